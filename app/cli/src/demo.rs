@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use testpion_format::{Error, Result, Value};
 use testpion_ops::example::{self, EXAMPLE_PORT};
-use testpion_ops::run::{Job, RunRequest};
+use testpion_ops::run::{RunJob, RunRequest};
 
 use crate::run::{self, RunOptions};
 use crate::{Line, Reply, Session};
@@ -54,8 +54,8 @@ fn run_suite(session: &Session, suite: String, port: u16) -> Result<Reply> {
     let demo = example::start_demo(port)?;
     let session = session.in_workspace(example::open_copy(&session.context.home)?);
     let (usual, actual) = (format!("127.0.0.1:{EXAMPLE_PORT}"), format!("127.0.0.1:{}", demo.port()));
-    let point_at_demo = |job: &mut Job| {
-        for value in job.drafts.iter_mut().flat_map(|draft| draft.plan.variables.environment.values_mut()) {
+    let point_at_demo = |job: &mut RunJob| {
+        for value in job.plans.iter_mut().flat_map(|draft| draft.plan.variables.environment.values_mut()) {
             if let Value::String(text) = value {
                 *text = text.replace(&usual, &actual);
             }

@@ -21,6 +21,9 @@ pub use control::{Control, Resume};
 pub use earlier::Earlier;
 pub use event::{Ending, Live, RunEvent, ScopeChange, StepRef};
 pub use load::{discover, relative_path};
-pub use plan::{DEFAULT_CONCURRENCY, Data, Pin, Plan, PlannedStep, Selection, Shard, Surroundings};
+pub use plan::{
+    ActiveEnvironment, DEFAULT_CONCURRENCY, Data, Pin, Plan, PlannedStep, Selection, Shard, TestFiles,
+    Workload,
+};
 pub use run::{list, run};
-pub use variables::{Outside, StartingVariables};
+pub use variables::{ExternalValues, StartingVariables};

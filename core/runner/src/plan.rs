@@ -16,15 +16,11 @@ use crate::{Earlier, StartingVariables, collection, steps};
 pub const DEFAULT_CONCURRENCY: usize = 4;
 pub const MAX_CONCURRENCY: usize = 4_096;
 
+/// Everything that a run needs. It is read by all of the run's threads and changed by none.
 pub struct Plan {
     /// The workspace's root or, outside one, the current folder. Results name files from here.
     pub root: PathBuf,
-    /// Files, folders and globs, absolute or from `root`.
-    pub tests: Vec<PathBuf>,
-    pub setup: Vec<PathBuf>,
-    pub teardown: Vec<PathBuf>,
-    /// Runs in place of the three lists above.
-    pub collection: Option<collection::CollectionRun>,
+    pub workload: Workload,
     /// Text to use in place of a file's content on disk, by the name that results give the file.
     pub texts: HashMap<String, String>,
     /// Runs each test file once for each row.
@@ -42,7 +38,7 @@ pub struct Plan {
     /// After the first failure, reports every unstarted test as skipped.
     pub bail: bool,
     pub variables: StartingVariables,
-    pub surroundings: Surroundings,
+    pub environment: ActiveEnvironment,
     /// Knows the secrets among `variables`. Those that the run meets later are added as it goes.
     pub masker: Masker,
     /// Responses to use in place of sending, by file and step id.
@@ -64,10 +60,7 @@ impl Plan {
     pub fn new(root: impl Into<PathBuf>, masker: Masker) -> Self {
         Self {
             root: root.into(),
-            tests: Vec::new(),
-            setup: Vec::new(),
-            teardown: Vec::new(),
-            collection: None,
+            workload: Workload::Files(TestFiles::default()),
             texts: HashMap::new(),
             data: None,
             inputs: Map::new(),
@@ -78,7 +71,7 @@ impl Plan {
             timeout: None,
             bail: false,
             variables: StartingVariables::default(),
-            surroundings: Surroundings::default(),
+            environment: ActiveEnvironment::default(),
             masker,
             pins: HashMap::new(),
             debug: false,
@@ -92,15 +85,50 @@ impl Plan {
     }
 }
 
+/// What a run carries out.
+#[derive(Clone)]
+pub enum Workload {
+    Files(TestFiles),
+    Collection(Box<collection::CollectionRun>),
+}
+
+impl Workload {
+    /// Test files with no setup or teardown.
+    pub fn files(tests: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self::Files(TestFiles { tests: tests.into_iter().map(Into::into).collect(), ..TestFiles::default() })
+    }
+}
+
+impl From<collection::CollectionRun> for Workload {
+    fn from(collection: collection::CollectionRun) -> Self {
+        Self::Collection(Box::new(collection))
+    }
+}
+
+/// Files, folders and globs, absolute or from the plan's root.
+#[derive(Clone, Debug, Default)]
+pub struct TestFiles {
+    pub setup: Vec<PathBuf>,
+    pub tests: Vec<PathBuf>,
+    pub teardown: Vec<PathBuf>,
+}
+
 /// The environment that a run is aimed at.
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings {
-    pub environment: Option<String>,
+pub struct ActiveEnvironment {
+    pub name: Option<String>,
     pub is_production: bool,
     /// The user has confirmed that this run may change production data.
     pub allow_production: bool,
     /// Writes the environment's name into each result, for a run that covers several.
     pub label_results: bool,
+}
+
+impl ActiveEnvironment {
+    /// Whether the production guard stops requests that change data.
+    pub fn is_guarded(&self) -> bool {
+        self.is_production && !self.allow_production
+    }
 }
 
 #[derive(Clone, Debug, Default)]

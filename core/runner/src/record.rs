@@ -31,7 +31,7 @@ impl Recorder {
     pub fn new(plan: &Plan) -> Self {
         Self {
             masker: plan.masker.clone(),
-            environment: plan.surroundings.environment.clone().filter(|_| plan.surroundings.label_results),
+            environment: plan.environment.name.clone().filter(|_| plan.environment.label_results),
             keep_live: plan.keep_live,
             for_failures: FAILURE_BUDGET,
             for_passes: PASS_BUDGET,

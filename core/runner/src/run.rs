@@ -17,7 +17,7 @@ use crate::record::Recorder;
 use crate::schedule::{Options, Output, Skipped, schedule};
 use crate::steps::{self, Report};
 use crate::variables::RunVariables;
-use crate::{Control, Ending, Plan, PlannedStep, RunEvent, collection};
+use crate::{Control, Ending, Plan, PlannedStep, RunEvent, TestFiles, Workload, collection};
 
 /// How many results may wait for the caller before the run does.
 const WAITING_RESULTS: usize = 512;
@@ -58,7 +58,7 @@ impl Run {
         if let Some(earlier) = &plan.earlier {
             variables.finished_files.seed(earlier.values());
         }
-        let http = std::mem::take(&mut plan.http);
+        let http = plan.http.clone();
         let run = Arc::new_cyclic(|me| Self {
             selector: Selector::new(&plan.selection),
             inputs: Arc::new(std::mem::take(&mut plan.inputs)),
@@ -96,8 +96,12 @@ struct Phases([(Role, Vec<PathBuf>); 3]);
 
 impl Phases {
     fn of(plan: &Plan) -> Result<Self> {
+        let files = match &plan.workload {
+            Workload::Files(files) => files,
+            Workload::Collection(_) => &TestFiles::default(),
+        };
         let [setup, tests, teardown] =
-            [&plan.setup, &plan.tests, &plan.teardown].map(|paths| discover(&plan.root, paths));
+            [&files.setup, &files.tests, &files.teardown].map(|paths| discover(&plan.root, paths));
         let (setup, mut tests, teardown) = (setup?, tests?, teardown?);
         tests.retain(|file| !setup.contains(file) && !teardown.contains(file));
         Ok(Self([(Role::Setup, setup), (Role::Test, tests), (Role::Teardown, teardown)]))
@@ -161,9 +165,9 @@ fn spawn<T: Send + 'static>(
 
 async fn drive(run: &Arc<Run>, phases: Phases) -> Result<Ending> {
     let mut ending = Ending::default();
-    let outcome = match &run.plan.collection {
-        Some(collection) => collection::run(collection, run, &mut ending).await,
-        None => run_files(run, phases, &mut ending).await,
+    let outcome = match &run.plan.workload {
+        Workload::Collection(collection) => collection::run(collection, run, &mut ending).await,
+        Workload::Files(_) => run_files(run, phases, &mut ending).await,
     };
     run.protocols.mcp.close().await;
     ending.cancelled = run.control.is_cancelled();
@@ -228,7 +232,7 @@ fn end_unit(run: &Run, unit: Unit, ending: &mut Ending) {
 
 /// The steps that `plan` would run, without running any or reading any data.
 pub fn list(mut plan: Plan) -> Result<Vec<PlannedStep>> {
-    if let Some(collection) = &plan.collection {
+    if let Workload::Collection(collection) = &plan.workload {
         return Ok(collection::list(collection));
     }
     let phases = Phases::of(&plan)?;

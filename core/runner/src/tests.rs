@@ -113,7 +113,7 @@ fn trace(case: &Case) -> Trace {
     }
     let plan = Plan::new(folder.path(), Default::default());
     let plan = Plan {
-        tests: vec![".".into()],
+        workload: crate::Workload::files(["."]),
         concurrency: case.concurrency,
         bail: case.bail,
         announce_starts: true,

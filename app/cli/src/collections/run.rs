@@ -66,18 +66,6 @@ struct Sending {
     /// Do not follow redirects
     #[arg(long)]
     ignore_redirects: bool,
-    /// Accept any TLS certificate
-    #[arg(short = 'k', long)]
-    insecure: bool,
-    /// More certificate authorities to trust (PEM)
-    #[arg(long, value_name = "FILE")]
-    ssl_extra_ca_certs: Option<String>,
-    /// A client certificate (PEM)
-    #[arg(long, value_name = "FILE")]
-    ssl_client_cert: Option<String>,
-    /// Its private key (PEM)
-    #[arg(long, value_name = "FILE")]
-    ssl_client_key: Option<String>,
 }
 
 #[derive(Args)]
@@ -145,10 +133,6 @@ impl RunCollection {
             global_variables: run::assignments("--global-var", &self.global_var)?,
             script_timeout_ms: sending.timeout_script,
             ignore_redirects: sending.ignore_redirects,
-            insecure: sending.insecure,
-            ca_path: sending.ssl_extra_ca_certs.map(from_root),
-            cert_path: sending.ssl_client_cert.map(from_root),
-            key_path: sending.ssl_client_key.map(from_root),
             working_dir: self.working_dir.map(from_root),
         };
         let query = self.iteration_query;

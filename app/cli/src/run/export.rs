@@ -7,7 +7,7 @@ use testpion_convert::postman;
 use testpion_format::step::block::Scope;
 use testpion_format::workspace::{Environment, KeyValue};
 use testpion_format::{Error, Map, Result, Value, template};
-use testpion_ops::run::Draft;
+use testpion_ops::run::EnvironmentPlan;
 use testpion_runner::ScopeChange;
 
 use super::RunOptions;
@@ -20,8 +20,8 @@ pub struct Export<'a> {
 }
 
 /// The scopes that `options` asks for, as the run starts with them.
-pub fn wanted<'a>(draft: &Draft, options: &'a RunOptions) -> Vec<Export<'a>> {
-    let (starting, masker) = (&draft.plan.variables, &draft.plan.masker);
+pub fn wanted<'a>(planned: &EnvironmentPlan, options: &'a RunOptions) -> Vec<Export<'a>> {
+    let (starting, masker) = (&planned.plan.variables, &planned.plan.masker);
     let export = |path: &'a Option<std::path::PathBuf>, scope, variables, values: &Map| {
         let mut export = Export { path: path.as_deref()?, scope, variables };
         for (name, value) in values {
@@ -32,7 +32,7 @@ pub fn wanted<'a>(draft: &Draft, options: &'a RunOptions) -> Vec<Export<'a>> {
         }
         Some(export)
     };
-    let environment = draft.environment.clone().unwrap_or_default();
+    let environment = planned.environment.clone().unwrap_or_default();
     let globals = Environment { name: "Globals".to_owned(), ..Environment::default() };
     let exports = [
         export(&options.export_environment, Scope::Environment, environment, &starting.environment),

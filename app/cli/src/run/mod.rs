@@ -12,7 +12,7 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use serde_json::json;
 use testpion_format::Result;
-use testpion_ops::run::{Job, MergeInput, MergeRuns, PlanTests, RunOutput, RunRequest};
+use testpion_ops::run::{MergeInput, MergeRuns, PlanTests, RunJob, RunOutput, RunRequest};
 use testpion_runner::Control;
 use testpion_store::Workspace;
 
@@ -90,7 +90,7 @@ pub fn execute_with(
     session: &Session,
     request: RunRequest,
     options: &RunOptions,
-    adjust: &dyn Fn(&mut Job),
+    adjust: &dyn Fn(&mut RunJob),
 ) -> Result<Reply> {
     let request = options.complete(request, session.environment.clone())?;
     if session.dry_run() {
@@ -100,17 +100,17 @@ pub fn execute_with(
         return Ok(Reply::new(&plan)?.failed_if(!is_sound));
     }
     let prepare = || {
-        let mut job = Job::prepare(&session.context, request.clone())?;
+        let mut job = RunJob::prepare(&session.context, request.clone())?;
         job.forecasts = session.terminal.interactive;
         adjust(&mut job);
         Ok(job)
     };
-    let run = |job: Job| run_job(session, job, options);
+    let run = |job: RunJob| run_job(session, job, options);
     if options.watch { watch::repeat(session, &prepare, &run) } else { run(prepare()?) }
 }
 
-fn run_job(session: &Session, job: Job, options: &RunOptions) -> Result<Reply> {
-    let exports = job.drafts.last().map(|draft| export::wanted(draft, options)).unwrap_or_default();
+fn run_job(session: &Session, job: RunJob, options: &RunOptions) -> Result<Reply> {
+    let exports = job.plans.last().map(|draft| export::wanted(draft, options)).unwrap_or_default();
     let mut console = Console::new(session, &options.output);
     let output =
         job.run(&Control::with_cancel(session.context.cancel.clone()), &mut |event| console.follow(event));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use testpion_format::duration::Millis;
 use testpion_format::{Error, Map, Result};
-use testpion_ops::run::{DataRequest, RunRequest};
+use testpion_ops::run::{DataRequest, HttpOptions, RunRequest};
 use testpion_report::Format;
 
 // Which tests of the files run, and with what.
@@ -112,7 +112,47 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     pub(super) export_globals: Option<PathBuf>,
     #[command(flatten)]
+    http: HttpFlags,
+    #[command(flatten)]
     pub(super) output: OutputOptions,
+}
+
+// The TLS and proxy flags of every command that sends requests, with Newman's names.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Connecting")]
+pub struct HttpFlags {
+    /// Accept any TLS certificate
+    #[arg(short = 'k', long)]
+    insecure: bool,
+    /// More certificate authorities to trust (PEM)
+    #[arg(long, value_name = "FILE")]
+    ssl_extra_ca_certs: Option<PathBuf>,
+    /// A client certificate (PEM)
+    #[arg(long, value_name = "FILE")]
+    ssl_client_cert: Option<PathBuf>,
+    /// Its private key (PEM)
+    #[arg(long, value_name = "FILE")]
+    ssl_client_key: Option<PathBuf>,
+    /// Send through this proxy: http://host:port or socks5://host:port
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+}
+
+impl HttpFlags {
+    /// With absolute paths, which mean the same from the workspace's root.
+    pub fn options(&self) -> HttpOptions {
+        let absolute = |path: &Option<PathBuf>| {
+            let path = path.as_ref()?;
+            Some(std::path::absolute(path).as_ref().unwrap_or(path).to_string_lossy().into_owned())
+        };
+        HttpOptions {
+            insecure: self.insecure,
+            proxy: self.proxy.clone(),
+            ca_path: absolute(&self.ssl_extra_ca_certs),
+            cert_path: absolute(&self.ssl_client_cert),
+            key_path: absolute(&self.ssl_client_key),
+        }
+    }
 }
 
 impl RunOptions {
@@ -130,6 +170,7 @@ impl RunOptions {
             environments: self.env_matrix.iter().map(|name| name.trim().to_owned()).collect(),
             retries: self.retries,
             timeout_ms: self.timeout.map(|timeout| timeout.0).or(request.timeout_ms),
+            http: self.http.options(),
             bail: self.bail,
             resume: self.resume.clone(),
             rerun_failed: self.rerun_failed.clone(),

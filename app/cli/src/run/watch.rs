@@ -3,15 +3,15 @@
 use std::sync::mpsc;
 
 use testpion_format::Result;
-use testpion_ops::run::Job;
+use testpion_ops::run::RunJob;
 
 use crate::{Line, Reply, Session, snippet};
 
 /// Goes on until Ctrl+C, and ends as the latest run did.
 pub fn repeat<'a>(
     session: &Session,
-    prepare: &dyn Fn() -> Result<Job<'a>>,
-    run: &dyn Fn(Job<'a>) -> Result<Reply>,
+    prepare: &dyn Fn() -> Result<RunJob<'a>>,
+    run: &dyn Fn(RunJob<'a>) -> Result<Reply>,
 ) -> Result<Reply> {
     let (wake, woken) = mpsc::channel();
     let (root, context, wake_to_stop) = (session.context.root(), session.context.clone(), wake.clone());

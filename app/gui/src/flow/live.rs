@@ -10,7 +10,7 @@ use testpion_designer::{Item, Progress};
 use testpion_format::Result;
 use testpion_ops::Context;
 use testpion_ops::authoring::{Debugging, FlowRun, Pinned, StepResults};
-use testpion_ops::run::{Job, RunOutput, RunRequest};
+use testpion_ops::run::{RunJob, RunOutput, RunRequest};
 use testpion_runner::{Control, Resume, RunEvent};
 
 use super::debugger::Pause;
@@ -63,9 +63,9 @@ struct Watched {
 
 impl Watched {
     fn run(&self, context: &Context, request: RunRequest) -> Result<RunOutput> {
-        let mut job = Job::prepare(context, request)?;
+        let mut job = RunJob::prepare(context, request)?;
         let mut masker = context.masker()?;
-        for plan in job.drafts.iter_mut().map(|draft| &mut draft.plan) {
+        for plan in job.plans.iter_mut().map(|draft| &mut draft.plan) {
             let pins = self
                 .debugging
                 .pins

@@ -10,14 +10,14 @@ use testpion_report::display::plain;
 use testpion_store::{Owner, Scope};
 
 use super::TaskInput;
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 use crate::{Context, collections};
 
 /// What fills the placeholders of a provider's URL, key and headers.
 pub(super) type ProviderVariables = Box<dyn Variables + Send + Sync>;
 
 pub(super) fn provider_variables(context: &Context, environment: Option<&str>) -> Result<ProviderVariables> {
-    Ok(Box::new(Draft::new(context, environment)?.plan.starting_variables()))
+    Ok(Box::new(EnvironmentPlan::new(context, environment)?.plan.starting_variables()))
 }
 
 /// The model for a task, if the settings allow it. No key is looked up before that is known.

@@ -14,8 +14,8 @@ use testpion_store::{Document, Owner, relative_to};
 
 use super::load;
 use super::transfer::{read_file, read_variables_file};
-use crate::run::{DataRequest, Draft, RunOutput, RunRequest, RunTests};
-use crate::{Context, Effect, Operation, to_json};
+use crate::run::{DataRequest, EnvironmentPlan, RunOutput, RunRequest, RunTests};
+use crate::{Context, Effect, Operation};
 
 /// Recorded with the run as `RunRequest::collection`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,16 +46,6 @@ pub struct CollectionRequest {
     pub script_timeout_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     pub ignore_redirects: bool,
-    /// Accepts any TLS certificate.
-    #[serde(skip_serializing_if = "is_default")]
-    pub insecure: bool,
-    /// PEM files: more authorities to trust, a client certificate, and its key.
-    #[serde(skip_serializing_if = "is_default")]
-    pub ca_path: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub cert_path: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub key_path: Option<String>,
     /// Where the paths of uploaded files start. Default: the workspace, else the current folder.
     #[serde(skip_serializing_if = "is_default")]
     pub working_dir: Option<String>,
@@ -68,15 +58,7 @@ impl CollectionRequest {
 
     /// A run request that asks for this and nothing else.
     pub fn into_run(self) -> RunRequest {
-        RunRequest { collection: to_json(&self).ok(), ..RunRequest::default() }
-    }
-
-    /// Nothing for a run of test files.
-    pub fn in_run(request: &RunRequest) -> Result<Option<Self>> {
-        let read = request.collection.as_ref().map(Self::deserialize).transpose();
-        read.map_err(|error| {
-            Error::config(format!("the options of the collection run are not valid: {error}"))
-        })
+        RunRequest { collection: Some(self), ..RunRequest::default() }
     }
 }
 
@@ -122,33 +104,33 @@ pub(super) fn aim(
     context: &Context,
     document: Document<Collection>,
     run: CollectionRun,
-    draft: &mut Draft,
+    planned: &mut EnvironmentPlan,
 ) -> Result<()> {
     let is_saved = document.hash().is_some();
     let Document { path, value: collection, .. } = document;
     let values = match is_saved {
-        true => draft.resolve(context, Owner::Collection(&collection.id), &collection.variables)?,
+        true => planned.resolve(context, Owner::Collection(&collection.id), &collection.variables)?,
         // A file that merely has the same id as a saved collection must not get its secrets.
-        false => given_values(&collection.variables, draft),
+        false => given_values(&collection.variables, planned),
     };
-    draft.plan.variables.collection = values;
-    draft.collection_id = is_saved.then(|| collection.id.clone());
-    draft.name.clone_from(&collection.name);
-    draft.files.push(path.clone().into());
-    draft.plan.collection = Some(CollectionRun { collection, file: path, ..run });
+    planned.plan.variables.collection = values;
+    planned.collection_id = is_saved.then(|| collection.id.clone());
+    planned.name.clone_from(&collection.name);
+    planned.files.push(path.clone().into());
+    planned.plan.workload = CollectionRun { collection, file: path, ..run }.into();
     Ok(())
 }
 
 /// Variables whose values are all in the file. The masker learns the secret ones.
-fn given_values(variables: &testpion_format::workspace::Pairs, draft: &mut Draft) -> Map {
+fn given_values(variables: &testpion_format::workspace::Pairs, planned: &mut EnvironmentPlan) -> Map {
     let values = variables.enabled().map(|variable| (variable.key.clone(), typed_value(variable))).collect();
     let secrets = variables.enabled().filter(|variable| variable.secret);
-    draft.plan.masker = draft.plan.masker.with(secrets.map(|variable| &variable.value));
-    draft.hide_sensitive(&values);
+    planned.plan.masker = planned.plan.masker.with(secrets.map(|variable| &variable.value));
+    planned.hide_sensitive(&values);
     values
 }
 
-pub(crate) fn plan(context: &Context, asked: CollectionRequest, draft: &mut Draft) -> Result<()> {
+pub(crate) fn plan(context: &Context, asked: CollectionRequest, planned: &mut EnvironmentPlan) -> Result<()> {
     if asked.iterations == Some(0) {
         return Err(Error::config("the number of iterations starts at 1"));
     }
@@ -165,30 +147,20 @@ pub(crate) fn plan(context: &Context, asked: CollectionRequest, draft: &mut Draf
         ignore_redirects: asked.ignore_redirects,
         ..CollectionRun::default()
     };
-    aim(context, document, run, draft)?;
+    aim(context, document, run, planned)?;
 
     if let Some(path) = located(&asked.globals)? {
-        let values = given_values(&read_variables_file(&path)?.variables, draft);
-        draft.plan.variables.global.extend(values);
-        draft.files.push(path);
+        let values = given_values(&read_variables_file(&path)?.variables, planned);
+        planned.plan.variables.global.extend(values);
+        planned.files.push(path);
     }
-    draft.hide_sensitive(&asked.global_variables);
-    draft.hide_sensitive(&asked.environment_variables);
-    let variables = &mut draft.plan.variables;
+    planned.hide_sensitive(&asked.global_variables);
+    planned.hide_sensitive(&asked.environment_variables);
+    let variables = &mut planned.plan.variables;
     // Workspace variables are what Postman's globals become, so a value given for one must replace it.
     variables.workspace.retain(|name, _| !asked.global_variables.contains_key(name));
     variables.global.extend(asked.global_variables);
     variables.environment.extend(asked.environment_variables);
-
-    let http = &mut draft.plan.http;
-    http.insecure |= asked.insecure;
-    for (given, path) in [
-        (&asked.ca_path, &mut http.ca_path),
-        (&asked.cert_path, &mut http.cert_path),
-        (&asked.key_path, &mut http.key_path),
-    ] {
-        *path = located(given)?.or(path.take());
-    }
     Ok(())
 }
 

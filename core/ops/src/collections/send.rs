@@ -15,12 +15,12 @@ use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
 use testpion_privacy::{Masker, is_sensitive_name};
 use testpion_runner::collection::CollectionRun;
-use testpion_runner::{Control, Live, Plan, RunEvent};
+use testpion_runner::{Control, Live, Plan, RunEvent, Workload};
 
 use super::save_test::with_draft;
 use super::{Found, HistoryEntry, cookies, running};
 use crate::protocols::ServerInput;
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 use crate::{Context, Effect, Operation, Surface, to_json};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ impl Operation for SendRequest {
             ..HistoryEntry::default()
         };
         let variables = document.value.variables.clone();
-        let mut draft = Draft::new(context, input.environment.as_deref())?;
+        let mut draft = EnvironmentPlan::new(context, input.environment.as_deref())?;
         let run = CollectionRun {
             selected: vec![item.id.clone()],
             folder: context.root(),
@@ -84,7 +84,7 @@ impl Operation for SendRequest {
         confirm(&draft.plan, &item)?;
 
         let (scopes, masker, mut plan) = (draft.scopes(), draft.plan.masker.clone(), draft.plan);
-        entry.environment.clone_from(&plan.surroundings.environment);
+        entry.environment.clone_from(&plan.environment.name);
         plan.cookies = cookies::jar(context, input.environment.clone());
         plan.keep_live = context.surface == Surface::App;
         let mut live = None;
@@ -125,17 +125,14 @@ fn find(context: &Context, input: &SendInput) -> Result<Found> {
 
 /// Asks before anything runs, since a script that the guard stops half-way could not be told from a broken one.
 fn confirm(plan: &Plan, item: &Item) -> Result<()> {
-    let place = &plan.surroundings;
-    let may_change = || {
-        plan.collection
-            .as_ref()
-            .is_some_and(|run| testpion_runner::collection::list(run).iter().any(|step| step.changes_data))
-    };
-    if place.is_production && !place.allow_production && may_change() {
+    let Workload::Collection(run) = &plan.workload else { return Ok(()) };
+    if plan.environment.is_guarded()
+        && testpion_runner::collection::list(run).iter().any(|step| step.changes_data)
+    {
         let message = format!(
             "\"{}\" may change data in {}",
             item.name,
-            place.environment.as_deref().unwrap_or("production")
+            plan.environment.name.as_deref().unwrap_or("production")
         );
         return Err(Error::new(ErrorKind::NeedsConfirmation, message).remedy(Remedy::AllowProduction));
     }
@@ -168,7 +165,7 @@ struct Known {
 
 impl Known {
     fn of(context: &Context, found: &Found, environment: Option<&str>) -> Result<Self> {
-        let mut draft = Draft::new(context, environment)?;
+        let mut draft = EnvironmentPlan::new(context, environment)?;
         let own = &found.document.value;
         let collection =
             draft.resolve(context, testpion_store::Owner::Collection(&own.id), &own.variables)?;

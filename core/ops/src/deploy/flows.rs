@@ -10,7 +10,7 @@ use testpion_store::runs::Trigger;
 use crate::Context;
 use crate::files::{FileKind, ListFiles};
 use crate::history::ResultRow;
-use crate::run::{Job, RunRequest};
+use crate::run::{RunJob, RunRequest};
 
 const STEPS_IN_REPLY: usize = 200;
 
@@ -128,9 +128,9 @@ impl Offered {
             environment,
             ..RunRequest::of_paths([context.root().join(&self.path).to_string_lossy()])
         };
-        let bare = Job::prepare(context, request.clone())?;
+        let bare = RunJob::prepare(context, request.clone())?;
         let is_taken = |name: &str| {
-            let mut scopes = bare.drafts.iter().map(|draft| &draft.plan.variables);
+            let mut scopes = bare.plans.iter().map(|draft| &draft.plan.variables);
             scopes.any(|own| {
                 own.environment.contains_key(name)
                     || own.workspace.contains_key(name)
@@ -146,7 +146,7 @@ impl Offered {
         let ignored_inputs: Vec<_> = inputs.keys().filter(is_ignored).cloned().collect();
         inputs.retain(|name, _| !ignored_inputs.contains(name));
 
-        let mut job = Job::prepare(context, RunRequest { inputs, ..request })?;
+        let mut job = RunJob::prepare(context, RunRequest { inputs, ..request })?;
         job.trigger = trigger;
         let mut steps = Vec::new();
         let output =

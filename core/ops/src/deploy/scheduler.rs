@@ -12,7 +12,7 @@ use testpion_store::runs::Trigger;
 
 use super::monitors::{LATEST, Latest};
 use super::{ListMonitors, Monitor, MonitorId, MonitorState, Outcome};
-use crate::run::{Job, RunOutput, RunRequest};
+use crate::run::{RunJob, RunOutput, RunRequest};
 use crate::{Context, Effect, NoInput, Operation, Surface};
 
 /// The monitors are read again this often, so that edits and a computer's sleep need no handling.
@@ -111,12 +111,11 @@ fn run_tests(context: &Context, Monitor { name, data, .. }: &Monitor) -> Result<
     match &data.test_file {
         Some(path) => request.paths.push(path.clone()),
         None => {
-            request.collection = Some(
-                json!({ "source": data.collection_id, "folders": data.selection.as_array().unwrap_or(&Vec::new()) }),
-            )
+            let asked = json!({ "source": data.collection_id, "folders": data.selection.as_array().unwrap_or(&Vec::new()) });
+            request.collection = Some(testpion_format::step::read_keys(&asked)?);
         }
     }
-    let mut job = Job::prepare(context, request)?;
+    let mut job = RunJob::prepare(context, request)?;
     (job.trigger, job.forecasts) = (Trigger::Schedule, false);
     job.run(&Control::with_cancel(context.cancel.child_token()), &mut drop)
 }

@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 
 use super::{FlowReply, Offered, offered_flows};
 use crate::Context;
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 
 pub const DEFAULT_PORT: u16 = 4020;
 pub const SECRET_HEADER: &str = "X-TestPion-Secret";
@@ -74,7 +74,7 @@ pub fn webhook_path(path: &str, webhook: &Webhook) -> String {
 impl Webhooks {
     /// Every flow with a `webhook`. A secret that has no value is an error, never an open door.
     pub fn find(context: &Context, environment: Option<String>) -> Result<Self> {
-        let starting = Draft::new(context, environment.as_deref())?.plan.variables;
+        let starting = EnvironmentPlan::new(context, environment.as_deref())?.plan.variables;
         let mut found = Self { hooks: IndexMap::new(), environment, generated_secret: None };
         for flow in offered_flows(context)? {
             let Some(webhook) = &flow.webhook else { continue };
@@ -160,7 +160,7 @@ fn own_secret(written: &str, starting: &testpion_runner::StartingVariables) -> R
         if let Some(how) = starting.unset_secrets.get(name) {
             return Err(Error::config(format!("{{{{{name}}}}} has no value on this computer")).hint(how));
         }
-        let outside = starting.outside.as_ref().and_then(|outside| match name.split_once('.')? {
+        let outside = starting.external.as_ref().and_then(|outside| match name.split_once('.')? {
             ("$secret", name) => outside.secret(name),
             ("$env", name) => outside.os_variable(name),
             _ => None,

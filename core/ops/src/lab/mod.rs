@@ -13,7 +13,7 @@ use testpion_llm::{Caps, Models, Stop};
 use testpion_runner::steps::ai::prompt_of;
 use testpion_store::{Change, Commit};
 
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 use crate::{Context, Effect, Operation, Progress};
 
 /// A saved test passes while the answer stays about this close to the one that was saved.
@@ -102,7 +102,7 @@ impl Operation for TryPrompt {
     type Output = Tried;
 
     fn run(context: &Context, TryPromptInput { form, environment }: TryPromptInput) -> Result<Tried> {
-        let variables = Draft::new(context, environment.as_deref())?.plan.starting_variables();
+        let variables = EnvironmentPlan::new(context, environment.as_deref())?.plan.starting_variables();
         let mut prompt = prompt_of(&form.step()?, None, &variables)?;
         prompt.chat.stream = true;
         let workspace = context.workspace_if_any();
@@ -154,7 +154,7 @@ impl Operation for SavePrompt {
 
     fn run(context: &Context, SavePromptInput { form, answer }: SavePromptInput) -> Result<SavedPrompt> {
         form.step()?;
-        let masker = Draft::new(context, None)?.plan.masker;
+        let masker = EnvironmentPlan::new(context, None)?.plan.masker;
         let first_words: Vec<_> = form.prompt.split_whitespace().take(6).collect();
         let name = words::prefix(&first_words.join(" "), 60).replace(['{', '}'], "");
         let mut test = present([("name", Some(name.clone().into()))]);

@@ -11,7 +11,7 @@ pub use testpion_protocols::mcp::mock::Mock;
 use testpion_store::{Commit, SettingsSection};
 
 use super::{Tried, ask, try_step};
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 use crate::{Context, Effect, NoInput, Operation, Surface};
 
 /// Kept with the user's settings, since a workspace must not be able to vouch for itself.
@@ -134,7 +134,7 @@ impl Operation for ListMcpTools {
     type Output = Vec<McpTool>;
 
     fn run(context: &Context, input: McpInput) -> Result<Vec<McpTool>> {
-        let draft = Draft::new(context, input.environment.as_deref())?;
+        let draft = EnvironmentPlan::new(context, input.environment.as_deref())?;
         ask(context, draft, json!({ "type": "mcp", "server": input.server, "list": "tools" }), "tools")
     }
 }
@@ -165,6 +165,6 @@ impl Operation for CallMcpTool {
     type Output = Tried;
 
     fn run(context: &Context, call: ToolCall) -> Result<Tried> {
-        try_step(context, Draft::new(context, call.environment.as_deref())?, call.step())
+        try_step(context, EnvironmentPlan::new(context, call.environment.as_deref())?, call.step())
     }
 }

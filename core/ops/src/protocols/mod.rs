@@ -15,7 +15,7 @@ pub use testpion_protocols::graphql::schema::{Field, Schema};
 use testpion_runner::collection::CollectionRun;
 use testpion_runner::{Control, RunEvent};
 
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 use crate::{Context, Effect, Operation, Registered, Surface};
 
 /// The operations of this area that agents can call.
@@ -37,13 +37,14 @@ pub struct Tried {
 }
 
 /// Runs one step with no record. A step that could not be carried out is an error; one that failed is not.
-fn try_step(context: &Context, mut draft: Draft, keys: Value) -> Result<Tried> {
+fn try_step(context: &Context, mut draft: EnvironmentPlan, keys: Value) -> Result<Tried> {
     let kind = keys["type"].as_str().unwrap_or_default().to_owned();
     let item = Item::new(kind.clone(), Content::Protocol { kind, request: read_keys(&keys)? });
     let collection = Collection { items: vec![item], ..Collection::default() };
     let masker = draft.plan.masker.clone();
-    draft.plan.collection =
-        Some(CollectionRun { collection, folder: context.root(), is_lone: true, ..CollectionRun::default() });
+    draft.plan.workload =
+        CollectionRun { collection, folder: context.root(), is_lone: true, ..CollectionRun::default() }
+            .into();
     draft.plan.keep_live = true;
     let mut finished = None;
     testpion_runner::run(draft.plan, &Control::with_cancel(context.cancel.clone()), &mut |event| {
@@ -68,7 +69,7 @@ fn try_step(context: &Context, mut draft: Draft, keys: Value) -> Result<Tried> {
 /// The body of a step that must pass, as `T`.
 fn ask<T: serde::de::DeserializeOwned>(
     context: &Context,
-    draft: Draft,
+    draft: EnvironmentPlan,
     keys: Value,
     field: &str,
 ) -> Result<T> {
@@ -93,12 +94,12 @@ pub struct ServerInput {
 
 impl ServerInput {
     /// Of the request, only what says how to reach the server is kept.
-    fn into_step(mut self, context: &Context, own: Value) -> Result<(Draft, Value)> {
+    fn into_step(mut self, context: &Context, own: Value) -> Result<(EnvironmentPlan, Value)> {
         const REACH: &[&str] = &[
             "url", "endpoint", "target", "address", "headers", "metadata", "auth", "settings", "tls",
             "protos", "proto",
         ];
-        let mut draft = Draft::new(context, self.environment.as_deref())?;
+        let mut draft = EnvironmentPlan::new(context, self.environment.as_deref())?;
         draft.hide_sensitive(&self.variables);
         draft.plan.variables.collection = self.variables;
         self.request.retain(|key, _| REACH.contains(&key.as_str()));

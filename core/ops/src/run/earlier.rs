@@ -6,7 +6,7 @@ use testpion_privacy::holds_mask;
 use testpion_runner::Earlier;
 use testpion_store::runs::{Run, RunState, Trigger};
 
-use super::{Draft, RunRequest};
+use super::{EnvironmentPlan, RunRequest};
 use crate::{Context, to_json};
 
 /// The keys of a request that may change when it is resumed, since they choose no tests and no values.
@@ -87,7 +87,7 @@ fn find(context: &Context, id: &str, fits_last: impl Fn(&Run) -> bool) -> Result
 }
 
 fn recorded_request(run: &Run) -> Result<Option<RunRequest>> {
-    serde_json::from_value(run.info.request.clone())
+    RunRequest::from_record(&run.info.request)
         .map_err(|error| Error::parse(format!("cannot read what {} was asked to do: {error}", run.id())))
 }
 
@@ -151,11 +151,11 @@ fn overlay(run: &Run, recorded: RunRequest, given: &RunRequest) -> Result<RunReq
 }
 
 /// Hands a recorded result to the plan of its environment, or to all if none has its label.
-pub(super) fn distribute(result: &TestResult, drafts: &mut [Draft]) {
-    let is_own = |draft: &Draft| draft.plan.surroundings.environment == result.environment;
-    let has_own = drafts.iter().any(is_own);
-    for draft in drafts.iter_mut().filter(|draft| !has_own || is_own(draft)) {
-        if let Some(earlier) = &mut draft.plan.earlier {
+pub(super) fn distribute(result: &TestResult, plans: &mut [EnvironmentPlan]) {
+    let is_own = |planned: &EnvironmentPlan| planned.plan.environment.name == result.environment;
+    let has_own = plans.iter().any(is_own);
+    for planned in plans.iter_mut().filter(|planned| !has_own || is_own(planned)) {
+        if let Some(earlier) = &mut planned.plan.earlier {
             earlier.add(result);
         }
     }
@@ -163,14 +163,14 @@ pub(super) fn distribute(result: &TestResult, drafts: &mut [Draft]) {
 
 impl Basis {
     /// A resumed run's results are handed over later, while its record is reopened.
-    pub(super) fn inform(&self, request: &RunRequest, drafts: &mut [Draft]) -> Result<()> {
+    pub(super) fn inform(&self, request: &RunRequest, plans: &mut [EnvironmentPlan]) -> Result<()> {
         let (run, earlier): (_, fn() -> Earlier) = match self {
             Self::Fresh => return Ok(()),
             Self::Resume(_) => (None, Earlier::resume),
             Self::RerunFailed(run) => (Some(run), Earlier::rerun_failed),
             Self::Seed(run) => (Some(run), Earlier::seed),
         };
-        drafts.iter_mut().for_each(|draft| draft.plan.earlier = Some(earlier()));
+        plans.iter_mut().for_each(|planned| planned.plan.earlier = Some(earlier()));
         let Some(run) = run else { return Ok(()) };
         for result in run.stream()? {
             let mut result = result?;
@@ -180,7 +180,7 @@ impl Basis {
             {
                 result.status = Status::Passed;
             }
-            distribute(&result, drafts);
+            distribute(&result, plans);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use testpion_format::dataset::Dataset;
 use testpion_runner::Shard;
 
-use super::{Job, RunRequest, targets};
+use super::{RunJob, RunRequest, targets};
 use crate::Context;
 
 /// A run that is over sooner pays nothing for a progress bar.
@@ -53,7 +53,7 @@ fn count(context: &Context, mut request: RunRequest) -> Option<u64> {
         let all = testpion_data::open(&file, &context.root()).ok()?.take_while(Result::is_ok).count() as u64;
         rows = Some((all + shards.count - shards.number) / shards.count);
     }
-    let plan = Job::assemble(context, request).and_then(Job::list).ok()?;
+    let plan = RunJob::assemble(context, request).and_then(RunJob::list).ok()?;
     let each: Option<u64> = plan.steps.iter().map(|step| if step.has_rows { rows } else { Some(1) }).sum();
     Some(each? * plan.environments.len().max(1) as u64)
 }

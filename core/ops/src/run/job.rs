@@ -6,27 +6,30 @@ use testpion_format::duration::Millis;
 use testpion_format::file::Suite;
 use testpion_format::result::Role;
 use testpion_format::{Error, ErrorKind, Remedy, Result, words};
-use testpion_runner::{Control, DEFAULT_CONCURRENCY, Earlier, Ending, RunEvent, Selection, Shard};
+use testpion_runner::{
+    Control, DEFAULT_CONCURRENCY, Earlier, Ending, RunEvent, Selection, Shard, TestFiles, Workload,
+};
 use testpion_store::ContentHash;
 use testpion_store::runs::{Inputs, RunInfo, RunState, Trigger};
 
 use super::earlier::{self, Basis};
 use super::forecast::Forecast;
-use super::{Draft, Recording, RunOutput, RunRequest, TestPlan, inputs, targets};
+use super::{EnvironmentPlan, Recording, RunOutput, RunRequest, TestPlan, inputs, targets};
 use crate::{Context, Progress, Surface, to_json};
 
-pub struct Job<'a> {
+/// A request that has been checked and turned into plans. Nothing is sent or recorded until [`Self::run`].
+pub struct RunJob<'a> {
     context: &'a Context,
     request: RunRequest,
     basis: Basis,
     /// One for each environment. Their plans may be adjusted: unsaved texts, pins, debugging, live responses.
-    pub drafts: Vec<Draft>,
+    pub plans: Vec<EnvironmentPlan>,
     pub trigger: Trigger,
     /// Works out the total for `Progress::Count` on the side, for someone who watches. On in the window.
     pub forecasts: bool,
 }
 
-impl<'a> Job<'a> {
+impl<'a> RunJob<'a> {
     /// See [`super::RunTests`] for the window's production guard.
     pub fn prepare(context: &'a Context, request: RunRequest) -> Result<Self> {
         let job = Self::assemble(context, request.clone())?;
@@ -61,22 +64,22 @@ impl<'a> Job<'a> {
             (chosen, []) => vec![chosen.as_deref().or(suite.environment.as_deref())],
             (_, several) => several.iter().map(|name| Some(name.as_str())).collect(),
         };
-        let mut drafts: Vec<Draft> = Vec::new();
+        let mut plans: Vec<EnvironmentPlan> = Vec::new();
         for environment in environments {
-            let mut draft = Draft::for_request(context, environment, &request)?;
-            aim(&mut draft, &request, &suite)?;
-            if drafts.iter().all(|other| other.environment != draft.environment) {
-                drafts.push(draft);
+            let mut planned = EnvironmentPlan::for_request(context, environment, &request)?;
+            aim(&mut planned, &request, &suite)?;
+            if plans.iter().all(|other| other.environment != planned.environment) {
+                plans.push(planned);
             }
         }
-        basis.inform(&request, &mut drafts)?;
+        basis.inform(&request, &mut plans)?;
         let trigger = match context.surface {
             Surface::App => Trigger::App,
             Surface::Cli => Trigger::Cli,
             Surface::Mcp => Trigger::Mcp,
             Surface::Ci => Trigger::Ci,
         };
-        Ok(Self { context, request, basis, drafts, trigger, forecasts: trigger == Trigger::App })
+        Ok(Self { context, request, basis, plans, trigger, forecasts: trigger == Trigger::App })
     }
 
     /// As it is recorded: complete, and with paths from the root.
@@ -85,22 +88,22 @@ impl<'a> Job<'a> {
     }
 
     fn environments(&self) -> Vec<String> {
-        self.drafts.iter().filter_map(|draft| draft.plan.surroundings.environment.clone()).collect()
+        self.plans.iter().filter_map(|planned| planned.plan.environment.name.clone()).collect()
     }
 
     fn guarded(&self) -> Vec<String> {
-        let all = self.drafts.iter().map(|draft| &draft.plan.surroundings);
-        all.filter(|place| place.is_production && !place.allow_production)
-            .filter_map(|place| place.environment.clone())
+        let all = self.plans.iter().map(|planned| &planned.plan.environment);
+        all.filter(|environment| environment.is_guarded())
+            .filter_map(|environment| environment.name.clone())
             .collect()
     }
 
     pub fn list(mut self) -> Result<TestPlan> {
         if let Basis::Resume(run) = &self.basis {
-            run.stream()?.flatten().for_each(|result| earlier::distribute(&result, &mut self.drafts));
+            run.stream()?.flatten().for_each(|result| earlier::distribute(&result, &mut self.plans));
         }
         let (environments, guarded) = (self.environments(), self.guarded());
-        let steps = self.drafts.into_iter().next().map(|draft| testpion_runner::list(draft.plan));
+        let steps = self.plans.into_iter().next().map(|planned| testpion_runner::list(planned.plan));
         Ok(TestPlan { steps: steps.transpose()?.unwrap_or_default(), environments, guarded })
     }
 
@@ -108,11 +111,11 @@ impl<'a> Job<'a> {
     pub fn inputs(&self) -> Result<Inputs> {
         let root = self.context.root();
         let mut files: Vec<_> =
-            self.drafts.iter().flat_map(|draft| &draft.files).map(|file| root.join(file)).collect();
-        if let Some(Draft { plan, .. }) = self.drafts.first() {
+            self.plans.iter().flat_map(|planned| &planned.files).map(|file| root.join(file)).collect();
+        if let Some(Workload::Files(own)) = self.plans.first().map(|planned| &planned.plan.workload) {
             files.extend(testpion_runner::discover(
                 &root,
-                &[&plan.setup[..], &plan.tests, &plan.teardown].concat(),
+                &[&own.setup[..], &own.tests, &own.teardown].concat(),
             )?);
         }
         Ok(inputs::fingerprint(&root, files))
@@ -124,8 +127,8 @@ impl<'a> Job<'a> {
         let mut recording = self.start_recording()?;
         let forecast = self.forecasts.then(|| Forecast::start(self.context, &self.request));
         let mut whole = Ending::default();
-        for draft in std::mem::take(&mut self.drafts) {
-            match self.run_draft(draft, control, &mut recording, forecast.as_ref(), watch) {
+        for planned in std::mem::take(&mut self.plans) {
+            match self.run_plan(planned, control, &mut recording, forecast.as_ref(), watch) {
                 Ok(ending) => {
                     whole.output.extend(ending.output);
                     whole.changes.extend(ending.changes);
@@ -149,7 +152,7 @@ impl<'a> Job<'a> {
                 self.context.warn("requests that were under way when the run was killed are sent again");
             }
             return Recording::resume(self.context, run, formats, |result| {
-                earlier::distribute(result, &mut self.drafts);
+                earlier::distribute(result, &mut self.plans);
                 Earlier::stands(result)
             });
         }
@@ -157,33 +160,33 @@ impl<'a> Job<'a> {
         info.environment = Some(self.environments().join(", ")).filter(|names| !names.is_empty());
         info.fingerprint = Some(ContentHash::of(to_json(&inputs)?.to_string()));
         info.request = to_json(&self.request)?;
-        for draft in &self.drafts {
-            info.name = self.request.name.clone().unwrap_or_else(|| draft.name.clone());
+        for planned in &self.plans {
+            info.name = self.request.name.clone().unwrap_or_else(|| planned.name.clone());
             // Names and paths stay whole, or a run could not be repeated when a secret happens to be a word.
             let values =
                 info.request.as_object_mut().into_iter().flatten().filter(|(_, value)| value.is_object());
-            values.for_each(|(_, value)| draft.plan.masker.value(value));
+            values.for_each(|(_, value)| planned.plan.masker.value(value));
         }
         // Two names, such as "Get access token" and "List patients", would be masked as a header and its value.
-        if let Some(folders) =
-            self.request.collection.as_ref().and_then(|collection| collection.get("folders"))
+        if let Some(collection) = &self.request.collection
+            && !collection.folders.is_empty()
         {
-            info.request["collection"]["folders"] = folders.clone();
+            info.request["collection"]["folders"] = to_json(&collection.folders)?;
         }
         Recording::start(self.context, info, &inputs, formats)
     }
 
-    fn run_draft(
+    fn run_plan(
         &self,
-        draft: Draft,
+        planned: EnvironmentPlan,
         control: &Control,
         recording: &mut Recording,
         forecast: Option<&Forecast>,
         watch: &mut dyn FnMut(RunEvent),
     ) -> Result<Ending> {
-        let scopes = draft.scopes();
+        let scopes = planned.scopes();
         let mut written = Ok(());
-        let ending = testpion_runner::run(draft.plan, control, &mut |event| {
+        let ending = testpion_runner::run(planned.plan, control, &mut |event| {
             match &event {
                 _ if written.is_err() => {}
                 RunEvent::Finished { result, .. } => written = recording.add(result),
@@ -212,34 +215,41 @@ impl<'a> Job<'a> {
         let Some(shard) = self.request.shard.as_ref().and_then(|shard| shard.parse::<Shard>().ok()) else {
             return false;
         };
-        let whole = Job::assemble(self.context, RunRequest { shard: None, ..self.request.clone() })
-            .and_then(Job::list);
+        let whole = RunJob::assemble(self.context, RunRequest { shard: None, ..self.request.clone() })
+            .and_then(RunJob::list);
         let mut tests = whole.unwrap_or_default().steps.into_iter().filter(|step| step.role == Role::Test);
         tests.any(|step| shard.number > 1 || !step.has_rows)
     }
 }
 
 /// Sets what the plan runs and how. The request outranks the suite.
-fn aim(draft: &mut Draft, request: &RunRequest, suite: &Suite) -> Result<()> {
-    let plan = &mut draft.plan;
-    plan.tests = request.paths.iter().map(PathBuf::from).collect();
+fn aim(planned: &mut EnvironmentPlan, request: &RunRequest, suite: &Suite) -> Result<()> {
+    let plan = &mut planned.plan;
+    let mut files =
+        TestFiles { tests: request.paths.iter().map(PathBuf::from).collect(), ..TestFiles::default() };
     if let Some(path) = &request.suite {
         let folder = Path::new(path).parent().unwrap_or(Path::new(""));
         let beside = |paths: &[String]| paths.iter().map(|path| folder.join(path)).collect();
-        (plan.setup, plan.tests, plan.teardown) =
-            (beside(&suite.setup), beside(&suite.tests), beside(&suite.teardown));
+        files = TestFiles {
+            setup: beside(&suite.setup),
+            tests: beside(&suite.tests),
+            teardown: beside(&suite.teardown),
+        };
         if suite.tests.is_empty() && !suite.tags.is_empty() {
-            plan.tests.push(folder.to_owned());
+            files.tests.push(folder.to_owned());
         }
-        draft.files.push(path.into());
-        draft.name =
+        planned.files.push(path.into());
+        planned.name =
             if suite.name.is_empty() { targets::suite_name(path).to_owned() } else { suite.name.clone() };
     } else if let [first, others @ ..] = &request.paths[..] {
-        draft.name =
+        planned.name =
             if others.is_empty() { first.clone() } else { format!("{first} and {} more", others.len()) };
     }
+    if request.collection.is_none() {
+        plan.workload = Workload::Files(files);
+    }
     if let Some(data) = request.data.as_ref().map(targets::data) {
-        draft
+        planned
             .files
             .extend(data.dataset.as_ref().and_then(|dataset| dataset.path.as_ref()).map(PathBuf::from));
         plan.data = Some(data);

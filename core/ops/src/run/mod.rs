@@ -1,7 +1,7 @@
 //! Running tests: from a request to a plan, and from its results to a recorded run.
 
-mod draft;
 mod earlier;
+mod environment_plan;
 mod forecast;
 mod hooks;
 mod inputs;
@@ -15,11 +15,11 @@ use serde::Serialize;
 use testpion_format::Result;
 use testpion_runner::{Control, PlannedStep};
 
-pub use draft::{Draft, Scopes};
-pub use job::Job;
+pub use environment_plan::{EnvironmentPlan, Scopes};
+pub use job::RunJob;
 pub use merge::{MergeInput, MergeRuns};
 pub use recording::{Recording, RunOutput};
-pub use request::{DataRequest, RunRequest};
+pub use request::{DataRequest, HttpOptions, RunRequest};
 pub use targets::{load_suite, suite_name};
 
 use crate::{Context, Effect, Operation, Registered};
@@ -29,7 +29,7 @@ pub fn tools() -> Vec<Registered> {
 }
 
 /// In the window, a run that would change production data is refused with `NeedsConfirmation` before it
-/// starts: ask the user, then call again with `Context::allow_production`. Use [`Job`] to debug or adjust a run.
+/// starts: ask the user, then call again with `Context::allow_production`. Use [`RunJob`] to debug or adjust a run.
 pub struct RunTests;
 
 impl Operation for RunTests {
@@ -41,7 +41,7 @@ impl Operation for RunTests {
     type Output = RunOutput;
 
     fn run(context: &Context, request: RunRequest) -> Result<RunOutput> {
-        Job::prepare(context, request)?.run(&Control::with_cancel(context.cancel.clone()), &mut drop)
+        RunJob::prepare(context, request)?.run(&Control::with_cancel(context.cancel.clone()), &mut drop)
     }
 }
 
@@ -64,6 +64,6 @@ impl Operation for PlanTests {
     type Output = TestPlan;
 
     fn run(context: &Context, request: RunRequest) -> Result<TestPlan> {
-        Job::assemble(context, request)?.list()
+        RunJob::assemble(context, request)?.list()
     }
 }

@@ -6,6 +6,8 @@ use testpion_format::lenient::is_default;
 use testpion_format::{Map, Value};
 use testpion_report::Format;
 
+use crate::collections::CollectionRequest;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct RunRequest {
@@ -15,10 +17,10 @@ pub struct RunRequest {
     /// A suite's name or path, in place of `paths`.
     #[serde(skip_serializing_if = "is_default")]
     pub suite: Option<String>,
-    /// A collection and its options, in place of `paths`, as the collections area describes it.
+    /// A collection and its options, in place of `paths`.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(skip)]
-    pub collection: Option<Value>,
+    pub collection: Option<CollectionRequest>,
     /// The environment's name or id.
     #[serde(skip_serializing_if = "is_default")]
     pub environment: Option<String>,
@@ -64,6 +66,10 @@ pub struct RunRequest {
     /// The timeout of steps that set none.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout_ms: Option<u64>,
+    /// TLS and proxy settings for the requests that have none of their own.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(skip)]
+    pub http: HttpOptions,
     /// Skips the remaining tests after the first failure.
     #[serde(skip_serializing_if = "is_default")]
     pub bail: bool,
@@ -101,7 +107,47 @@ pub struct DataRequest {
     pub concurrency: Option<usize>,
 }
 
+/// How a run reaches its servers. Paths start from the root.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HttpOptions {
+    /// Accepts any TLS certificate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub insecure: bool,
+    /// The URL of a proxy.
+    #[serde(skip_serializing_if = "is_default")]
+    pub proxy: Option<String>,
+    /// A PEM file of more authorities to trust.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ca_path: Option<String>,
+    /// A PEM file with a client certificate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cert_path: Option<String>,
+    /// A PEM file with that certificate's key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key_path: Option<String>,
+}
+
+impl HttpOptions {
+    pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.ca_path, &mut self.cert_path, &mut self.key_path].into_iter().flatten()
+    }
+}
+
 impl RunRequest {
+    /// What a recorded run was asked to do, if it was started here.
+    pub fn from_record(recorded: &Value) -> serde_json::Result<Option<Self>> {
+        let mut request = Option::<Self>::deserialize(recorded)?;
+        // Release 0.1 kept the TLS settings among the collection's options.
+        if let Some(request) = &mut request
+            && request.collection.is_some()
+            && is_default(&request.http)
+        {
+            request.http = HttpOptions::deserialize(&recorded["collection"])?;
+        }
+        Ok(request)
+    }
+
     pub fn of_paths(paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { paths: paths.into_iter().map(Into::into).collect(), ..Self::default() }
     }

@@ -31,9 +31,12 @@ pub(super) fn anchor(context: &Context, request: &mut RunRequest) -> Result<()> 
         *source = from_root(context.locate(source)?);
     }
     for wanted in request.environment.iter_mut().chain(&mut request.environments) {
-        if super::draft::is_environment_file(wanted) {
+        if super::environment_plan::is_environment_file(wanted) {
             *wanted = from_root(context.locate(wanted)?);
         }
+    }
+    for path in request.http.paths_mut() {
+        *path = from_root(context.locate(path)?);
     }
     match &request.paths[..] {
         [only] if file::is_suite_file(only) && request.suite.is_none() => request.suite = request.paths.pop(),

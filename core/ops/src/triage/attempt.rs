@@ -8,7 +8,7 @@ use testpion_runner::Control;
 
 use super::flaky::{FLAKY_KEY, FlakyRecord};
 use crate::ai::{ApplyInput, ApplyProposal};
-use crate::run::{Job, RunRequest, TestPlan};
+use crate::run::{RunJob, RunRequest, TestPlan};
 use crate::{Context, Effect, Operation, Progress, Surface, to_json};
 
 const ATTEMPT_KEY: &str = "attempt";
@@ -159,7 +159,7 @@ fn require_runnable(context: &Context, test: &FlakyRecord) -> Result<()> {
 }
 
 /// The test's whole file, run as it was when it last failed, but with no retries beyond its own.
-fn prepare<'a>(context: &'a Context, test: &FlakyRecord) -> Result<Job<'a>> {
+fn prepare<'a>(context: &'a Context, test: &FlakyRecord) -> Result<RunJob<'a>> {
     let recorded =
         context.runs().get(&test.run_id).ok().and_then(|run| RunRequest::deserialize(&run.info.request).ok());
     let RunRequest { suite, collection, mut variables, inputs, data, timeout_ms, .. } =
@@ -183,11 +183,12 @@ fn prepare<'a>(context: &'a Context, test: &FlakyRecord) -> Result<Job<'a>> {
         timeout_ms,
         ..RunRequest::default()
     };
-    let mut job = Job::prepare(context, request)?;
+    let mut job = RunJob::prepare(context, request)?;
     // The suite's setup and teardown still run around the file.
-    job.drafts
-        .iter_mut()
-        .filter(|_| is_in_suite)
-        .for_each(|draft| draft.plan.tests = vec![test.file.as_str().into()]);
+    for planned in &mut job.plans {
+        if is_in_suite && let testpion_runner::Workload::Files(files) = &mut planned.plan.workload {
+            files.tests = vec![test.file.as_str().into()];
+        }
+    }
     Ok(job)
 }

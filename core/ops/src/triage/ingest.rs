@@ -12,7 +12,7 @@ use testpion_store::runs::{Inputs, Run, RunInfo, Trigger};
 use testpion_triage::foreign::junit;
 
 use crate::generate::locate;
-use crate::run::{Draft, Recording, RunOutput};
+use crate::run::{EnvironmentPlan, Recording, RunOutput};
 use crate::{Context, Effect, Operation};
 
 /// In the run's folder: the path of the code that the tests ran from.
@@ -59,7 +59,7 @@ impl Operation for Ingest {
             .environment
             .as_deref()
             .filter(|name| context.workspace().is_ok_and(|own| own.environment(name).is_ok()));
-        let masker = Draft::new(context, known)?.plan.masker;
+        let masker = EnvironmentPlan::new(context, known)?.plan.masker;
         let first_name = || {
             input
                 .reports

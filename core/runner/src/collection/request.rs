@@ -214,7 +214,7 @@ impl<'a> Turn<'a> {
                 iteration_count: self.iteration.count,
                 request_name: item.name.clone(),
                 request_id: item.id.clone(),
-                environment_name: self.runner.run.plan.surroundings.environment.clone(),
+                environment_name: self.runner.run.plan.environment.name.clone(),
                 location: scripts(&asked.collection, self.entry).map(|(owner, _)| owner.to_owned()).collect(),
             },
             ..Job::new(found, attempt.variables.clone())

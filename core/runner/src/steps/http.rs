@@ -55,7 +55,8 @@ pub async fn download(
 ) -> Result<Vec<u8>> {
     let prepared = prepare(request, variables, folder)?;
     let timeout = run.plan.timeout.unwrap_or(DEFAULT_TIMEOUT).into();
-    let sent = testpion_http::Client::new(Default::default()).send(prepared, &Jar::default(), timeout).await;
+    let sent =
+        testpion_http::Client::new(run.plan.http.clone()).send(prepared, &Jar::default(), timeout).await;
     match sent.subject.map_err(|error| error.context("the dataset's URL"))? {
         Subject { status: 200..300, body, .. } => Ok(body.bytes().to_vec()),
         Subject { status, .. } => {

@@ -28,11 +28,10 @@ const MAX_LOG_LINES: usize = 1_000;
 
 /// The production guard. `what` names a request that changes data, such as `POST /orders`.
 pub(crate) fn guard(run: &Run, what: impl FnOnce() -> String) -> Result<()> {
-    let surroundings = &run.plan.surroundings;
-    if !surroundings.is_production || surroundings.allow_production {
+    if !run.plan.environment.is_guarded() {
         return Ok(());
     }
-    let environment = surroundings.environment.as_deref().unwrap_or("the environment");
+    let environment = run.plan.environment.name.as_deref().unwrap_or("the environment");
     let message =
         format!("needs confirmation: {} changes data, and {environment} is marked as production", what());
     let hint = "add --allow-production, or `safe: true` to a step that changes nothing";

@@ -45,7 +45,7 @@ pub async fn run(
         iteration: attempt.variables.iteration(),
         request_name: step.name.clone(),
         request_id: step.id.clone(),
-        environment_name: attempt.run.plan.surroundings.environment.clone(),
+        environment_name: attempt.run.plan.environment.name.clone(),
         ..Info::default()
     };
     let job = Job::new(vec![script(attempt, code, event)?], attempt.variables.clone());

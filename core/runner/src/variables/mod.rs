@@ -28,7 +28,7 @@ pub struct StartingVariables {
     pub run: Map,
     /// Secret variables that have no value on this machine, each with how to give it one.
     pub unset_secrets: HashMap<String, String>,
-    pub outside: Option<Arc<dyn Outside>>,
+    pub external: Option<Arc<dyn ExternalValues>>,
 }
 
 impl crate::Plan {
@@ -46,7 +46,7 @@ impl crate::Plan {
 }
 
 /// Answers `{{$secret.NAME}}` and `{{$env.NAME}}`.
-pub trait Outside: Send + Sync {
+pub trait ExternalValues: Send + Sync {
     fn secret(&self, name: &str) -> Option<String>;
     fn os_variable(&self, name: &str) -> Option<String>;
 }
@@ -188,9 +188,9 @@ impl RunVariables {
         if name == "workspaceDir" {
             return Some(self.workspace_dir.clone());
         }
-        let outside = self.starting.outside.as_ref()?;
+        let external = self.starting.external.as_ref()?;
         if let Some(name) = name.strip_prefix("$env.") {
-            let value = outside.os_variable(name)?;
+            let value = external.os_variable(name)?;
             if self.masker.is_sensitive_name(name) {
                 self.setup.add_secret(&value);
             }
@@ -201,7 +201,7 @@ impl RunVariables {
             .named_secrets
             .write()
             .entry(name.to_owned())
-            .or_insert_with(|| outside.secret(name))
+            .or_insert_with(|| external.secret(name))
             .clone()?;
         self.setup.add_secret(&secret);
         Some(secret.into())

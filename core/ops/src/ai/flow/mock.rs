@@ -41,7 +41,7 @@ pub fn try_on_mock(flow: &Flow, collection: &Collection, masker: &Masker) -> Res
     let (root, file) = (folder.path(), folder.path().join("flow.json"));
     std::fs::write(&file, json!(steps).to_string()).map_err(|error| Error::io("write", &file, error))?;
     let mut plan = Plan::new(root, masker.clone());
-    (plan.tests, plan.keep_live, plan.concurrency) = (vec![file], true, 1);
+    (plan.workload, plan.keep_live, plan.concurrency) = (testpion_runner::Workload::files([file]), true, 1);
     plan.variables.global =
         flow.steps.iter().flat_map(|step| &step.uses).map(|name| (name.clone(), STAND_IN.into())).collect();
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use testpion_format::{Error, ErrorKind, Map, Result, Value, template, yaml};
 use testpion_store::{Owner, Secrets, relative_to};
 
-use crate::run::{Job, RunRequest};
+use crate::run::{RunJob, RunRequest};
 use crate::{Context, Effect, Operation};
 
 /// Where the tool is built from, unless `install` says otherwise.
@@ -184,14 +184,14 @@ fn selection(context: &Context, input: &CiInput) -> Result<(String, Vec<Needed>)
         ));
         files.push(collection.path.clone());
     } else if input.run.is_none() {
-        let job = Job::assemble(context, request)?;
+        let job = RunJob::assemble(context, request)?;
         arguments = match &job.request().suite {
             Some(suite) => format!("run --suite {}", word(suite)?),
             None => job.request().paths.iter().try_fold("test".to_owned(), |line, path| {
                 Ok::<_, Error>(format!("{line} {}", word(path)?))
             })?,
         };
-        environment = job.drafts.first().and_then(|draft| Some(draft.environment.as_ref()?.id.clone()));
+        environment = job.plans.first().and_then(|draft| Some(draft.environment.as_ref()?.id.clone()));
         files.extend(job.inputs()?.into_keys());
     }
     let environment =

@@ -4,9 +4,9 @@ use testpion_format::Result;
 use testpion_llm::Models;
 
 use crate::Context;
-use crate::run::Draft;
+use crate::run::EnvironmentPlan;
 
-pub(super) fn prepare(context: &Context, draft: &mut Draft) -> Result<()> {
-    draft.plan.ai.models = Some(Models::open(&context.home, context.workspace_if_any()));
+pub(super) fn prepare(context: &Context, planned: &mut EnvironmentPlan) -> Result<()> {
+    planned.plan.ai.models = Some(Models::open(&context.home, context.workspace_if_any()));
     Ok(())
 }

@@ -11,17 +11,17 @@ use testpion_format::step::block::Scope as StepScope;
 use testpion_format::workspace::{Environment, Pairs};
 use testpion_format::{Error, Map, Result, Value};
 use testpion_report::display::plain;
-use testpion_runner::{Outside, Plan, ScopeChange, Surroundings};
+use testpion_runner::{ActiveEnvironment, ExternalValues, Plan, ScopeChange};
 use testpion_store::{
     ContentHash, CurrentValue, Document, MANIFEST, Owner, Scope, Secrets, TextFile, Workspace,
 };
 
-use super::{RunRequest, hooks};
+use super::{HttpOptions, RunRequest, hooks};
 use crate::masking::SecretSettings;
 use crate::{Context, Surface};
 
 /// A plan for one environment. To run it without a record, give `plan` to `testpion_runner::run`.
-pub struct Draft {
+pub struct EnvironmentPlan {
     pub plan: Plan,
     /// The run's name, unless the request gives one.
     pub name: String,
@@ -32,7 +32,7 @@ pub struct Draft {
     pub collection_id: Option<String>,
 }
 
-impl Draft {
+impl EnvironmentPlan {
     /// Has no tests yet. `environment` is a name, an id, or the path of an environment file.
     pub fn new(context: &Context, environment: Option<&str>) -> Result<Self> {
         Self::for_request(context, environment, &RunRequest::default())
@@ -43,7 +43,7 @@ impl Draft {
         environment: Option<&str>,
         request: &RunRequest,
     ) -> Result<Self> {
-        let mut draft = Self {
+        let mut planned = Self {
             plan: Plan::new(context.root(), context.masker()?),
             name: String::new(),
             files: Vec::new(),
@@ -52,30 +52,45 @@ impl Draft {
         };
         if let Some(workspace) = context.workspace_if_any() {
             let variables = workspace.manifest()?.value.variables;
-            draft.plan.variables.workspace = draft.resolve(context, Owner::Workspace, &variables)?;
-            draft.plan.variables.global = draft.current_values(context, &Scope::Global)?;
-            draft.files.push(MANIFEST.into());
+            planned.plan.variables.workspace = planned.resolve(context, Owner::Workspace, &variables)?;
+            planned.plan.variables.global = planned.current_values(context, &Scope::Global)?;
+            planned.files.push(MANIFEST.into());
         }
         if let Some(wanted) = environment {
             let Document { path, value: environment, .. } = find_environment(context, wanted)?;
             let owner = Owner::Environment(&environment.id);
-            draft.plan.variables.environment = draft.resolve(context, owner, &environment.variables)?;
-            draft.files.push(path.into());
-            draft.environment = Some(environment);
+            planned.plan.variables.environment = planned.resolve(context, owner, &environment.variables)?;
+            planned.files.push(path.into());
+            planned.environment = Some(environment);
         }
-        draft.plan.surroundings = Surroundings {
-            environment: draft.environment.as_ref().map(|environment| environment.name.clone()),
-            is_production: draft.environment.as_ref().is_some_and(|environment| environment.is_production),
+        planned.plan.environment = ActiveEnvironment {
+            name: planned.environment.as_ref().map(|environment| environment.name.clone()),
+            is_production: planned.environment.as_ref().is_some_and(|environment| environment.is_production),
             allow_production: context.allow_production,
             label_results: !request.environments.is_empty(),
         };
-        draft.hide_sensitive(&request.variables);
-        draft.hide_sensitive(&request.inputs);
-        draft.plan.variables.run.clone_from(&request.variables);
-        draft.plan.inputs.clone_from(&request.inputs);
-        draft.plan.variables.outside = Some(Arc::new(Computer::of(context)?));
-        hooks::prepare(context, request, &mut draft)?;
-        Ok(draft)
+        planned.hide_sensitive(&request.variables);
+        planned.hide_sensitive(&request.inputs);
+        planned.plan.variables.run.clone_from(&request.variables);
+        planned.plan.inputs.clone_from(&request.inputs);
+        planned.plan.variables.external = Some(Arc::new(Computer::of(context)?));
+        planned.use_http(context, &request.http)?;
+        hooks::prepare(context, request, &mut planned)?;
+        Ok(planned)
+    }
+
+    /// Has the plan's requests use these TLS and proxy settings, unless they have their own.
+    pub fn use_http(&mut self, context: &Context, options: &HttpOptions) -> Result<()> {
+        let locate = |path: &Option<String>| {
+            path.as_ref().map(|path| context.locate(&context.root().join(path).to_string_lossy())).transpose()
+        };
+        let http = &mut self.plan.http;
+        http.insecure = options.insecure;
+        http.proxy.clone_from(&options.proxy);
+        http.ca_path = locate(&options.ca_path)?;
+        http.cert_path = locate(&options.cert_path)?;
+        http.key_path = locate(&options.key_path)?;
+        Ok(())
     }
 
     /// The values of a variable list, with its secrets and, in the window, its current values.
@@ -122,7 +137,7 @@ impl Draft {
         Ok(values.into_iter().map(|(name, current)| (name, current.value)).collect())
     }
 
-    /// Where a run of this draft keeps what its steps write to a scope.
+    /// Where a run of this plan keeps what its steps write to a scope.
     pub fn scopes(&self) -> Scopes {
         let environment =
             self.environment.as_ref().map(|environment| Scope::Environment(environment.id.clone()));
@@ -215,7 +230,7 @@ impl Computer {
     }
 }
 
-impl Outside for Computer {
+impl ExternalValues for Computer {
     fn secret(&self, name: &str) -> Option<String> {
         let find = || match &self.secrets {
             Some(secrets) => secrets.get(name),
