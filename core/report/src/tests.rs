@@ -122,7 +122,7 @@ fn html_keeps_text_as_text() {
 
     let mut timeline = TimelineBuilder::default();
     awkward_results().iter().for_each(|result| timeline.add(result));
-    let page = timeline_page(&Summary::default(), &timeline.build());
+    let page = timeline_page(&Summary::default(), &timeline.build()).unwrap();
     assert!(page.contains("&lt;img") && !page.contains("<img") && !page.contains("<script"));
 }
 

@@ -196,7 +196,8 @@ fn make(context: &Context, run: &Run, export: Export, folder: &Path) -> Result<P
         write(context, run, folder, &[format])?;
     } else if export == Export::Timeline {
         let (summary, timeline) = timeline::of_run(context, run, None)?;
-        fs::write(&path, timeline_page(&summary, &timeline))
+        timeline_page(&summary, &timeline)
+            .and_then(|page| fs::write(&path, page))
             .map_err(|error| Error::io("write", &path, error))?;
     } else {
         let mut files: Vec<_> =

@@ -32,7 +32,7 @@ pub struct FlowReportOutput {
 impl FlowReportOutput {
     pub fn save_html(&self, path: &Path) -> Result<()> {
         let page = timeline_page(&self.summary, &self.timeline);
-        let written = export::create(path).and_then(|mut file| file.write_all(page.as_bytes()));
+        let written = page.and_then(|page| export::create(path)?.write_all(page.as_bytes()));
         written.map_err(|error| Error::io("write", path, error))
     }
 }

@@ -5,29 +5,20 @@
 
 mod charts;
 mod result;
-mod timeline;
+mod templates;
 
 use std::io::{self, Write};
 
+use minijinja::value::Serde;
+use minijinja::{Value, context};
 use testpion_format::result::{Status, Summary, TestResult};
 
-pub use self::timeline::timeline_page;
-use crate::TriageSection;
+use self::templates::render;
 use crate::breakdown::Counts;
-use crate::display::{counted, is_evaluation, number, title};
-use crate::escape::{Markup, put};
+use crate::display::{is_evaluation, title};
 use crate::overview::{byline, facts, verdict};
 use crate::writer::{Ending, Out, Renderer};
-
-const HEAD: &str = concat!(
-    "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n",
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
-    "<meta http-equiv=\"Content-Security-Policy\" ",
-    "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<style>\n",
-    include_str!("../../../../assets/report/report.css"),
-    "</style>\n"
-);
-const SCRIPT: &str = include_str!("../../../../assets/report/report.js");
+use crate::{Timeline, TriageSection};
 
 /// The list holds this many failures, and as many other results.
 const LISTED: u64 = 100_000;
@@ -42,7 +33,7 @@ const STATIC_FAILURES: u64 = 50;
 pub struct Html {
     failures: Share,
     others: Share,
-    static_failures: String,
+    static_failures: Vec<Value>,
     line: Vec<u8>,
 }
 
@@ -54,8 +45,8 @@ struct Share {
 
 impl Renderer for Html {
     fn begin(&mut self, out: &mut Out) -> io::Result<()> {
-        out.write_all(HEAD.as_bytes())?;
-        out.write_all(b"<script type=\"application/json\" id=\"rows\">[null")
+        out.write_all(render("head.html", context! {})?.as_bytes())?;
+        out.write_all(b"\n<script type=\"application/json\" id=\"rows\">[null")
     }
 
     fn add(&mut self, out: &mut Out, result: &TestResult) -> io::Result<()> {
@@ -68,11 +59,11 @@ impl Renderer for Html {
         let mut details = String::new();
         let deserves_details = is_failure || share.count <= DETAILED_PASSES || is_evaluation(result);
         if deserves_details && share.detail_bytes < DETAIL_BYTES {
-            result::details(&mut details, result);
+            details = result::details(result)?;
             share.detail_bytes += details.len();
         }
         if is_failure && share.count <= STATIC_FAILURES {
-            result::static_row(&mut self.static_failures, result, &details);
+            self.static_failures.push(result::static_row(result, &details));
         }
         let problem = if result.status == Status::Passed { String::new() } else { result::problem(result) };
         let row =
@@ -90,96 +81,37 @@ impl Renderer for Html {
         Ok(())
     }
 
-    fn end(&mut self, file: &mut Out, &Ending { summary, breakdown, triage }: &Ending) -> io::Result<()> {
-        let out = &mut String::from("]</script>\n");
-        header(out, summary, "Test report");
-        totals(out, summary);
-        if let Some(triage) = triage {
-            triage_section(out, triage);
-        }
-        charts::all(out, breakdown);
-        self.list(out);
-        put!(out, "</main><script>\n{SCRIPT}</script></body></html>\n");
-        file.write_all(out.as_bytes())
+    fn end(&mut self, out: &mut Out, &Ending { summary, breakdown, triage }: &Ending) -> io::Result<()> {
+        let facts =
+            facts(summary).into_iter().map(|fact| context! { label => fact.label, value => fact.value });
+        let values = context! {
+            page => page(summary, "Test report"),
+            total => summary.total,
+            counts => Serde(Counts::from(summary).by_status()),
+            facts => Value::from_iter(facts),
+            triage_heading => TriageSection::HEADING,
+            triage => Serde(triage),
+            charts => charts::figures(breakdown),
+            failures => Value::from_iter(self.static_failures.drain(..)),
+            left_out => self.failures.count.saturating_sub(LISTED) + self.others.count.saturating_sub(LISTED),
+        };
+        writeln!(out, "]</script>\n{}", render("report.html", values)?)
     }
 }
 
-impl Html {
-    fn list(&self, out: &mut String) {
-        out.push_str(concat!(
-            r#"<section class="card" id="results"><div class="bar"><h2>Results</h2>"#,
-            r#"<div id="controls" hidden><span id="statuses"></span>"#,
-            r#"<input id="search" type="search" placeholder="Filter results" aria-label="Filter results">"#,
-            r#"</div></div><div id="list">"#
-        ));
-        put!(
-            out,
-            r#"{}<p class="note">Allow scripts to see all results, or open report.json.</p></div>"#,
-            self.static_failures
-        );
-        out.push_str(r#"<div id="pager"></div>"#);
-        let left_out = self.failures.count.saturating_sub(LISTED) + self.others.count.saturating_sub(LISTED);
-        if left_out > 0 {
-            put!(out, r#"<p class="note">report.json has {} more.</p>"#, counted(left_out, "result"));
-        }
-        out.push_str("</section>\n");
-    }
+/// A run's timeline as one HTML file, without scripts.
+pub fn timeline_page(summary: &Summary, timeline: &Timeline) -> io::Result<String> {
+    let (page, ticks) = (page(summary, "Timeline"), Value::from_iter(timeline.ticks(8)));
+    render("timeline.html", context! { page, ticks, timeline => Serde(timeline) })
 }
 
-/// Ends the head and opens the page.
-fn header(out: &mut String, summary: &Summary, kind: &str) {
-    let (name, verdict) = (Markup(&summary.name), verdict(summary));
+/// What `header.html` shows.
+fn page(summary: &Summary, kind: &str) -> Value {
+    let verdict = verdict(summary);
     let status = match verdict {
         "Passed" => Status::Passed,
         "Failed" => Status::Failed,
         _ => Status::Skipped,
     };
-    put!(out, "<title>{name} · {kind}</title></head>\n<body><main><header><div>");
-    put!(out, r#"<p class="eyebrow">testpion · {kind}</p><h1>{name}</h1>"#);
-    put!(out, r#"<p class="muted">{}</p></div>"#, Markup(&byline(summary)));
-    put!(out, r#"<span class="verdict {status}">{} {verdict}</span></header>"#, symbol(status));
-    out.push('\n');
-}
-
-fn symbol(status: Status) -> &'static str {
-    match status {
-        Status::Passed => "✓",
-        Status::Failed => "✕",
-        Status::Error => "!",
-        Status::Skipped => "–",
-    }
-}
-
-fn totals(out: &mut String, summary: &Summary) {
-    let counts = Counts::from(summary);
-    put!(
-        out,
-        r#"<section class="card"><dl class="totals"><div><dt>Total</dt><dd>{}</dd></div>"#,
-        number(summary.total)
-    );
-    for ((status, count), label) in
-        counts.by_status().into_iter().zip(["Passed", "Failed", "Errors", "Skipped"])
-    {
-        let class = if count == 0 { "zero" } else { status.into() };
-        put!(out, r#"<div class="{class}"><dt>{label}</dt><dd>{}</dd></div>"#, number(count));
-    }
-    out.push_str("</dl>");
-    charts::status_bar(out, &counts, counts.total());
-    out.push_str(r#"<dl class="facts">"#);
-    for fact in facts(summary) {
-        put!(out, "<div><dt>{}</dt><dd>{}</dd></div>", fact.label, fact.value);
-    }
-    out.push_str("</dl></section>\n");
-}
-
-fn triage_section(out: &mut String, triage: &TriageSection) {
-    put!(out, r#"<section class="card triage"><h2>{}</h2>"#, TriageSection::HEADING);
-    put!(out, "<p>{}</p>", Markup(&triage.summary));
-    for finding in &triage.findings {
-        put!(out, "<h3>{}</h3>", Markup(&finding.title));
-        for detail in &finding.details {
-            put!(out, "<p>{}</p>", Markup(detail));
-        }
-    }
-    out.push_str("</section>\n");
+    context! { kind, verdict, name => &summary.name, byline => byline(summary), status => Serde(status) }
 }
