@@ -10,5 +10,5 @@ mod services;
 pub use process::{Output, Running, binary, wait_until};
 pub use project::Project;
 pub use server::Server;
-pub use services::service;
+pub use services::{opt_in, service};
 pub use testpion_demo::Demo;

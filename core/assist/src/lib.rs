@@ -3,15 +3,22 @@
 //! A [`Work`] supplies a task's context and judges its answer. [`Prepared::new`] redacts the context into
 //! messages, [`Preview`] shows them, and [`Prepared::send`] consumes that same value.
 
+pub mod asking;
+pub mod deciding;
+pub mod flow;
+pub mod input;
+pub mod job;
+pub mod material;
 mod prepared;
 mod preview;
 pub mod proposal;
 mod tasks;
+pub mod usage;
 pub mod verify;
 mod work;
 pub mod works;
 
 pub use prepared::{Asking, Line, Prepared, Reply, Turn};
 pub use preview::{Estimate, Preview, SectionPreview};
-pub use tasks::{TASKS, Task, task};
+pub use tasks::{TASKS, Task, TaskKind, task};
 pub use work::{Draft, Problem, Review, Work, read_answer, schema_of};

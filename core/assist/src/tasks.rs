@@ -4,6 +4,7 @@ use serde::Serialize;
 use testpion_format::{Error, Result, words};
 use testpion_llm::Tier::{self, Large, Small};
 
+/// One thing that the assistant can be asked to do.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -19,14 +20,55 @@ pub struct Task {
     pub version: u32,
     #[serde(skip)]
     pub prompt: &'static str,
+    #[serde(skip)]
+    pub kind: TaskKind,
+}
+
+/// What a task produces, which decides the context that it gets and how its answer is verified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskKind {
+    /// Text about the item.
+    Explanation,
+    /// Text about the item or, without one, the workspace's problems.
+    Priorities,
+    /// Causes and fixes of failures, a flaky test's pattern, or a run's summary.
+    Diagnosis,
+    CommitMessage,
+    Request,
+    ToolArguments,
+    MockData,
+    Checks,
+    Scripts,
+    TestFile,
+    /// A test file for the operations of a definition that no test reaches.
+    CoverageTests,
+    FlowFromCollection,
+    Query,
+    Toolset,
 }
 
 const fn answers(id: &'static str, title: &'static str, tier: Tier, prompt: &'static str) -> Task {
-    Task { id, aliases: &[], title, tier, proposes: false, works_without_model: false, version: 1, prompt }
+    Task {
+        id,
+        aliases: &[],
+        title,
+        tier,
+        proposes: false,
+        works_without_model: false,
+        version: 1,
+        prompt,
+        kind: TaskKind::Explanation,
+    }
 }
 
-const fn proposes(id: &'static str, title: &'static str, tier: Tier, prompt: &'static str) -> Task {
-    Task { proposes: true, ..answers(id, title, tier, prompt) }
+const fn proposes(
+    kind: TaskKind,
+    id: &'static str,
+    title: &'static str,
+    tier: Tier,
+    prompt: &'static str,
+) -> Task {
+    Task { proposes: true, kind, ..answers(id, title, tier, prompt) }
 }
 
 impl Task {
@@ -64,61 +106,61 @@ pub static TASKS: &[Task] = &[
         "Sum up the results: what passed, what failed, what the failures share, and what to do next."),
     answers("analyze-load", "Analyse a load test", Small,
         "Judge the load test by its throughput, latency percentiles and errors. Name the likely bottleneck and the next experiment."),
-    answers("triage-attention", "What to fix first", Small,
-        "Put the problems in the order to fix them, as a numbered list with one reason each. A problem that causes others comes first."),
+    Task { kind: TaskKind::Priorities, ..answers("triage-attention", "What to fix first", Small,
+        "Put the problems in the order to fix them, as a numbered list with one reason each. A problem that causes others comes first.") },
     answers("free", "Ask the assistant", Small,
         "Answer the user's question. The data is what they have on their screen."),
     answers("explain-api-changes", "Explain API changes", Large,
         "List the API's changes, breaking ones first. For each, say who is affected and what clients and tests must change."),
     answers("fix-openapi-lint", "Fix OpenAPI lint problems", Large,
         "For each problem in the OpenAPI definition, give its place and the corrected YAML of that place alone."),
-    proposes("summarize-failures", "Summarise the failures", Small,
+    proposes(TaskKind::Diagnosis, "summarize-failures", "Summarise the failures", Small,
         "Sum up the failed run for its developer, in a sentence or two each: `whatFailed`, `likelyCause`, and up to three \
          `nextSteps`. Say \"Not clear from the evidence\" when it is not. A section marked [TestSource] is the failing \
          test's code: use it to say what the test checks.").or_without_model(),
-    proposes("write-commit-message", "Write a commit message", Small,
+    proposes(TaskKind::CommitMessage, "write-commit-message", "Write a commit message", Small,
         "Write a git commit message for the changes. `subject` is imperative and under 72 characters. \
          `body` says why, and may be empty."),
-    proposes("generate-request", "Write a request", Small,
+    proposes(TaskKind::Request, "generate-request", "Write a request", Small,
         "Write the one HTTP request that the user describes. Start `url` with {{baseUrl}} when that variable exists. \
          Use only the listed variables, and never a literal credential. `body` is JSON text, or empty."),
-    proposes("generate-args", "Write tool arguments", Small,
+    proposes(TaskKind::ToolArguments, "generate-args", "Write tool arguments", Small,
         "Write realistic arguments for the tool, fitting its input schema. `json` holds them as JSON text."),
-    proposes("generate-mock-data", "Generate mock data", Small,
+    proposes(TaskKind::MockData, "generate-mock-data", "Generate mock data", Small,
         "Make up realistic, fictional data that fits the schema or the example. `json` holds it as JSON text."),
-    proposes("generate-assertions", "Suggest assertions", Large,
+    proposes(TaskKind::Checks, "generate-assertions", "Suggest assertions", Large,
         "Suggest three to six different checks that hold for this response and will keep holding. Check the status, \
          then the fields that a client relies on. Never pin an id, a time or a token: check its type. \
          Do not repeat an existing check.").alias(&["suggest-assertions"]),
-    proposes("generate-pm-tests", "Write tp tests", Large,
+    proposes(TaskKind::Scripts, "generate-pm-tests", "Write tp tests", Large,
         "Write two to five JavaScript tests that hold for this response and will keep holding. Each `code` is one whole \
          tp.test call. Never pin an id, a time or a token.").alias(&["generate-tests"]),
-    proposes("generate-test", "Write a test", Large,
+    proposes(TaskKind::TestFile, "generate-test", "Write a test", Large,
         "Write one test file for what the user describes. `yaml` is the whole file."),
-    proposes("design-flow", "Design an integration flow", Large,
+    proposes(TaskKind::TestFile, "design-flow", "Design an integration flow", Large,
         "Design one integration flow for what the user describes: steps that depend on each other, extract what later \
          steps need, check each response and clean up at the end. `yaml` is the whole file."),
-    proposes("flow-from-collection", "Integration flow", Large,
+    proposes(TaskKind::FlowFromCollection, "flow-from-collection", "Integration flow", Large,
         "Turn the saved requests into one integration flow: sign in, create, read, change, delete. Use only these \
          requests, extract what later steps need, and check each response. A `draft` is a working start: keep what \
          is right in it. `yaml` is the whole file.").or_without_model(),
-    proposes("triage-run", "Explain and fix failures", Large,
+    proposes(TaskKind::Diagnosis, "triage-run", "Explain and fix failures", Large,
         "Each group (g1, g2 …) holds failures of a test run. Give their causes; one cause may cover several groups. \
          `kind` is api-regression (the API broke), stale-test (the test is outdated or pins a generated value), auth, \
          environment, test-data, flaky or timing. Follow `likelyCause` unless the data contradicts it. Keep `title` and \
          `explanation` short. `evidence` quotes values of the data. `confidence` is 0 to 1. Never weaken a check to hide \
          a regression: then leave `fixes` empty, and say what to do in `advice`.").or_without_model(),
-    proposes("analyze-flaky", "Why is this flaky?", Large,
+    proposes(TaskKind::Diagnosis, "analyze-flaky", "Why is this flaky?", Large,
         "This test passes and fails without a change. Name its `pattern`, following `likelyPattern` unless the data \
          contradicts it. Keep `title` and `explanation` short. `evidence` quotes values of the data. `confidence` is 0 to 1. \
          Give one fix that makes the test stable and hides no failure: a wait, a stable check, or an edit that makes its \
          data unique with {{$guid}}. Never skip or disable the test.").or_without_model(),
-    proposes("suggest-coverage-tests", "Tests for coverage gaps", Large,
+    proposes(TaskKind::CoverageTests, "suggest-coverage-tests", "Tests for coverage gaps", Large,
         "Write one test file with a step for each operation that no test reaches. `yaml` is the whole file."),
-    proposes("generate-query", "Write a GraphQL query", Large,
+    proposes(TaskKind::Query, "generate-query", "Write a GraphQL query", Large,
         "Write the GraphQL operation that the user describes, with only the types and fields of the schema. \
          `variables` is JSON text, or empty."),
-    proposes("design-toolset", "Design an MCP toolset", Large,
+    proposes(TaskKind::Toolset, "design-toolset", "Design an MCP toolset", Large,
         "Design a few MCP tools for the purpose, as a mock file. `yaml` is the whole file: `name`, and `tools`, a list of \
          { name, description, inputSchema, responses: [{ json }] }. A response may use \"{{args.x}}\"."),
 ];

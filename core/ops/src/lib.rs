@@ -3,32 +3,31 @@
 pub mod ai;
 pub mod authoring;
 pub mod collections;
-mod context;
 pub mod deploy;
-pub mod environments;
 pub mod example;
-pub mod files;
 pub mod generate;
 pub mod history;
 pub mod lab;
-pub mod masking;
-mod operation;
 pub mod problems;
 pub mod protocols;
 pub mod reports;
 pub mod run;
-mod test_files;
 pub mod triage;
-pub mod watch;
+mod workspace;
 
-pub use context::{Context, Progress, Surface};
-pub use operation::{Effect, NoInput, Operation, Registered, next_offset, to_json};
+use testpion_operation::operations;
+pub use testpion_operation::{
+    Context, Effect, ItemRef, NoInput, Operation, Progress, Registered, Surface, masking, next_offset,
+    to_json,
+};
+pub use testpion_workspace::watch;
 pub use tokio_util::sync::CancellationToken;
+pub use workspace::{environments, files};
 
 /// Every operation that agents can call.
 pub fn tools() -> Vec<Registered> {
     [
-        test_files::tools(),
+        workspace::test_files::tools(),
         run::tools(),
         history::tools(),
         problems::tools(),

@@ -112,7 +112,7 @@ fn claude_code_gets_the_prompt_on_standard_input_and_no_tools() {
 /// The variable holds an address and a model, such as `http://127.0.0.1:11434 llama3.2`.
 #[test]
 fn a_real_ollama_answers_through_both_of_its_endpoints() {
-    let Some(service) = testpion_tests::service("TESTPION_TEST_OLLAMA") else { return };
+    let Some(service) = testpion_tests::opt_in("TESTPION_TEST_OLLAMA") else { return };
     let (url, model) = service.split_once(' ').unwrap();
     for (kind, path) in [("ollama", ""), ("openai-compatible", "/v1")] {
         let project = Project::new().env("TESTPION_AI_LOCAL_ONLY", "1");

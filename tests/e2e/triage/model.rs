@@ -146,7 +146,7 @@ fn many_groups_go_to_a_local_model_in_batches_and_a_failing_model_leaves_the_rul
 /// The two walk-throughs and a summary, on the model that `TESTPION_AI_*` names.
 #[test]
 fn a_real_model_takes_the_golden_cases_when_asked_for() {
-    if testpion_tests::service("AI_EVAL_LIVE").is_none() {
+    if testpion_tests::opt_in("AI_EVAL_LIVE").is_none() {
         return;
     }
     let ((_count_api, count), (_job_api, job)) = (pinned_count(), super::flaky::flipped("Development"));

@@ -6,7 +6,8 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use testpion_format::{Error, Result, words};
 use testpion_ops::deploy::{
-    DEFAULT_PORT, Delivery, ListMonitors, Monitor, Outcome, SECRET_HEADER, Scheduler, WebhookLimits, Webhooks,
+    DEFAULT_PORT, Delivery, ListMonitors, Monitor, Outcome, SECRET_HEADER, Scheduler, WebhookLimits,
+    Webhooks, find_webhooks,
 };
 use testpion_ops::{NoInput, Progress};
 
@@ -44,7 +45,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     });
     let wants = |part| arguments.only.is_none_or(|only| only == part);
     let webhooks =
-        wants(Part::Flows).then(|| Webhooks::find(&context, session.environment.clone())).transpose()?;
+        wants(Part::Flows).then(|| find_webhooks(&context, session.environment.clone())).transpose()?;
     let webhooks = webhooks.filter(|webhooks| webhooks.routes().len() > 0);
     let monitors = wants(Part::Monitors).then(|| context.call::<ListMonitors>(NoInput {})).transpose()?;
     let monitors = monitors.iter().flatten().filter(|state| state.monitor.data.enabled).count();

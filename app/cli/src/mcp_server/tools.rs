@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rmcp::model::{self, ToolAnnotations};
 use serde_json::Value;
 use testpion_format::Result;
-use testpion_ops::deploy::{Offered, offered_flows, tool_name};
+use testpion_ops::deploy::{Offered, call_flow, offered_flows, tool_name};
 use testpion_ops::{Context, Effect, Registered, to_json};
 use testpion_store::runs::Trigger;
 
@@ -115,8 +115,9 @@ impl Tool {
     pub fn call(&self, context: &Context, arguments: &Value, environment: Option<String>) -> Result<Value> {
         match self {
             Self::Operation(operation) => (operation.run)(context, arguments),
-            Self::Flow { flow, .. } => to_json(&flow.call(
+            Self::Flow { flow, .. } => to_json(&call_flow(
                 context,
+                flow,
                 arguments.as_object().cloned().unwrap_or_default(),
                 environment,
                 Trigger::Mcp,

@@ -1,16 +1,17 @@
 //! Running a task: plan it, show it, send it.
 
 use serde::Serialize;
+use testpion_assist::job::{Job, joined};
 use testpion_assist::proposal::{Proposal, Shelf};
-use testpion_assist::{Asking, Draft, Line, Prepared, Preview, TASKS, Task};
+use testpion_assist::{Asking, Draft, Line, Prepared, Preview, TASKS, Task, asking};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_llm::usage::{Call, Ledger, Total};
 use testpion_llm::{Answer, Chat, Format, Model, Models};
 use testpion_privacy::Masker;
 use testpion_store::new_id;
 
-use super::asking::{self, ProviderVariables};
-use super::jobs::{self, Job};
+use super::jobs;
+use super::setup::{ProviderVariables, provider_variables};
 use super::{TaskInput, TaskOutput};
 use crate::{Context, Effect, NoInput, Operation, Progress, Surface, to_json};
 
@@ -75,7 +76,7 @@ impl Planned {
     pub fn new(context: &Context, input: &TaskInput) -> Result<Self> {
         let task = testpion_assist::task(&input.task)?;
         let models = Models::open(&context.home, context.workspace_if_any())?;
-        let variables = asking::provider_variables(context, input.environment.as_deref())?;
+        let variables = provider_variables(context, input.environment.as_deref())?;
         let (model, fallback) = match (input.no_ai, asking::choose(&models, task, input, &*variables)) {
             (true, _) if task.works_without_model => (None, Some("as asked".to_owned())),
             (true, _) => {
@@ -128,7 +129,7 @@ impl Planned {
         }
         let draft = match self.job.finish {
             Some(finish) => finish(drafts)?,
-            None => jobs::joined(drafts),
+            None => joined(drafts),
         };
         let mut proposal = Proposal {
             model: output.model.clone(),

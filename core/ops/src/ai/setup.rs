@@ -7,8 +7,9 @@ use testpion_format::{Error, Result};
 use testpion_llm::{AiSettings, CLAUDE_APP, Models, Overrides, PROVIDERS_FILE, Provider, ProviderList, Tier};
 use testpion_store::{Commit, SecretStorage};
 
-use super::asking::{ProviderVariables, provider_variables};
 use crate::Context;
+use crate::run::EnvironmentPlan;
+use testpion_format::template::Variables;
 
 const PROBE_TIME: Duration = Duration::from_secs(2);
 
@@ -42,6 +43,13 @@ pub struct ProviderStatus {
     pub local: bool,
     /// Where its key is, if it has one.
     pub key: Option<SecretStorage>,
+}
+
+/// What fills the placeholders of a provider's URL, key and headers.
+pub(super) type ProviderVariables = Box<dyn Variables + Send + Sync>;
+
+pub(super) fn provider_variables(context: &Context, environment: Option<&str>) -> Result<ProviderVariables> {
+    Ok(Box::new(EnvironmentPlan::new(context, environment)?.plan.starting_variables()))
 }
 
 fn open(context: &Context) -> Result<(Models, ProviderVariables)> {

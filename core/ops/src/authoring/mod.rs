@@ -1,21 +1,19 @@
 //! Lint, the format's reference and edits of flows.
 
-mod canvas;
 mod flow;
-mod known;
-mod lint;
 
-pub use canvas::{Debugging, FlowRun, Pinned, StepResults};
 pub use flow::{EditFlow, EditFlowInput, FlowEdited, FlowInput, FlowOutline, ReadFlow, apply_edits};
-pub use known::{Linter, known};
-pub use lint::{Finding, LintInput, LintReport, LintTests};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_authoring::Severity;
 use testpion_format::{Location, Result};
+pub use testpion_workspace::canvas::{Debugging, FlowRun, Pinned, StepResults};
+pub use testpion_workspace::known::{Linter, known};
+use testpion_workspace::lint;
+pub use testpion_workspace::lint::{Finding, LintInput, LintReport};
 
 use crate::problems::{self, Problem, Source};
-use crate::{Context, Effect, Operation, Registered};
+use crate::{Context, Effect, Operation, Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
@@ -25,6 +23,12 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<ReadFlow>(),
         Registered::of::<EditFlow>(),
     ]
+}
+
+operations! {
+    /// Check test files and suites, or unsaved text, for mistakes without running them. Each finding has
+    /// its line and, where it can be told, what was meant.
+    LintTests: Read, lint::lint_tests(LintInput) -> LintReport;
 }
 
 /// What this area adds to the Problems list.

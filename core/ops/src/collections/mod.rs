@@ -1,41 +1,30 @@
 //! Collections: editing, sending, history, runs, import and export.
 
-mod cookies;
-mod editing;
-mod history;
 mod running;
-mod save_test;
-mod saved;
 mod send;
-mod transfer;
 
-pub use cookies::{ClearCookies, Cookie, CookiesInput, ListCookies};
-pub(crate) use editing::new_document;
-pub use editing::{
-    CollectionName, CreateCollection, DeleteCollection, DuplicateCollection, EditCollection, EditInput,
-    Edited, MoveInput, MoveItem, NewCollection,
-};
-pub use history::{
-    ClearHistory, ExampleInput, History, HistoryEntry, HistoryInput, RequestHistory, SaveExample,
-    history_entry,
-};
 pub(crate) use running::plan;
 pub use running::{CollectionRequest, RunCollection, RunCollectionInput, open};
-pub(crate) use save_test::free_test_path;
-pub use save_test::{SaveAsTest, SaveTestInput, SavedTest};
-pub use saved::{
-    CollectionList, CollectionSummary, Collections, Found, GetItem, ItemInput, ItemSummary, ListCollections,
-    Requests, item_ref, load, load_all, resolve,
-};
 pub use send::{
     CopyAsCurl, Curl, ScopedVariable, SendInput, SendRequest, Sent, VariablesInScope, server_input,
 };
+pub use testpion_collections::cookies::{Cookie, CookiesInput};
+pub(crate) use testpion_collections::editing::new_document;
+pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
+pub use testpion_collections::history::{ExampleInput, History, HistoryEntry, HistoryInput, history_entry};
+pub(crate) use testpion_collections::save_test::free_test_path;
+pub use testpion_collections::save_test::{SaveTestInput, SavedTest};
+pub use testpion_collections::saved::{
+    CollectionList, CollectionSummary, Collections, Found, ItemInput, ItemSummary, Requests, item_ref, load,
+    load_all, resolve,
+};
+pub use testpion_collections::transfer::{ExportInput, Exported, ImportInput, Imported, read_variables_file};
+use testpion_collections::{cookies, editing, history, save_test, saved, transfer};
 use testpion_format::Result;
 pub use testpion_runner::collection::{MockRoute, MockServer};
-pub use transfer::{Export, ExportInput, Exported, Import, ImportInput, Imported, read_variables_file};
 
 use crate::problems::{Problem, Source};
-use crate::{Context, Registered};
+use crate::{Context, Registered, generate, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
@@ -50,6 +39,64 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<Import>(),
         Registered::of::<SaveAsTest>(),
     ]
+}
+
+operations! {
+    /// The cookies that the next sent request may carry.
+    ListCookies: Read, cookies::list_cookies(CookiesInput) -> Vec<Cookie>;
+
+    /// Forget the cookies of sent requests.
+    ClearCookies: Write, cookies::clear_cookies(CookiesInput) -> ();
+
+    /// Make an empty collection.
+    CreateCollection: Write, editing::create_collection(NewCollection) -> Edited;
+
+    /// Copy a collection, with its secrets.
+    DuplicateCollection: Write, editing::duplicate_collection(CollectionName) -> Edited;
+
+    /// Delete a collection's file.
+    DeleteCollection: Write, editing::delete_collection(CollectionName) -> Edited;
+
+    /// Add, save, rename, move, duplicate or delete a request or folder, or change a collection's own
+    /// settings.
+    EditCollection: Write, editing::edit_collection(EditInput) -> Edited, asks editing::edit_collection_question;
+
+    /// Move a request or folder, also into another collection.
+    MoveItem: Write, editing::move_item(MoveInput) -> Edited;
+
+    /// The latest masked exchanges of a saved request, or of all requests.
+    RequestHistory: Read, history::request_history(HistoryInput) -> History;
+
+    /// Forget what was sent, for one request or for all.
+    ClearHistory: Write, history::clear_history(HistoryInput) -> usize;
+
+    /// Save a response from the history as an example of its request, with secrets masked.
+    SaveExample: Write, history::save_example(ExampleInput) -> Edited;
+
+    /// Write a saved request, a history entry, a folder or a collection as a new test file under tests/.
+    SaveAsTest: Write, save_test::save_test(SaveTestInput) -> SavedTest;
+
+    /// List the workspace's collections of saved requests.
+    ListCollections: Read, saved::list_collections() -> CollectionList;
+
+    /// List the requests of a collection or folder, or read one saved request with its checks, scripts and
+    /// examples.
+    GetItem: Read, saved::get_requests(ItemInput) -> Requests;
+
+    /// Import a Postman collection or environment, an API definition, a HAR file or a curl command.
+    /// Credentials go to the secret store, and nothing that exists is replaced.
+    Import: Write, self::import(ImportInput) -> Imported;
+
+    /// A collection or an environment in Postman's format 2.1, without the values of secrets.
+    Export: Read, transfer::export(ExportInput) -> Exported;
+}
+
+fn import(context: &Context, input: ImportInput) -> Result<Imported> {
+    if generate::is_definition(context, &input) {
+        generate::import_definition(context, &input)
+    } else {
+        transfer::import(context, input)
+    }
 }
 
 /// What this area adds to the Problems list.

@@ -13,9 +13,9 @@ use testpion_runner::collection::CollectionRun;
 use testpion_store::{Document, Owner, relative_to};
 
 use super::load;
-use super::transfer::{read_file, read_variables_file};
 use crate::run::{DataRequest, EnvironmentPlan, RunOutput, RunRequest, RunTests};
 use crate::{Context, Effect, Operation};
+use testpion_collections::transfer::{read_file, read_variables_file};
 
 /// Recorded with the run as `RunRequest::collection`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

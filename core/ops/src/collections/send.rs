@@ -17,11 +17,11 @@ use testpion_privacy::{Masker, is_sensitive_name};
 use testpion_runner::collection::CollectionRun;
 use testpion_runner::{Control, Live, Plan, RunEvent, Workload};
 
-use super::save_test::with_draft;
 use super::{Found, HistoryEntry, cookies, running};
 use crate::protocols::ServerInput;
 use crate::run::EnvironmentPlan;
 use crate::{Context, Effect, Operation, Surface, to_json};
+use testpion_collections::save_test::with_draft;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -1,29 +1,58 @@
 //! Flows on a schedule, behind a webhook, as tools for agents, and in CI.
 
 mod arazzo;
-mod ci;
-mod flows;
-mod monitors;
-mod offer;
-mod scheduler;
-mod webhooks;
+mod running;
 
 pub use arazzo::{
     ExportArazzo, ExportArazzoInput, ExportedArazzo, ImportArazzo, ImportArazzoInput, ImportedArazzo,
 };
-pub use ci::{CiInput, CiSystem, Needed, Pipeline, WritePipeline};
-pub use flows::{FlowReply, Offered, offered_flows, tool_name};
-pub(crate) use monitors::problems;
-pub use monitors::{
-    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorState, Outcome, SaveMonitor, Schedule,
+pub use running::{Scheduler, call_flow, find_webhooks};
+pub use testpion_deploy::ci::{CiInput, CiSystem, Needed, Pipeline};
+pub use testpion_deploy::flows::{FlowReply, Offered, offered_flows, tool_name};
+pub use testpion_deploy::monitors::{Monitor, MonitorId, MonitorState, Outcome, Schedule};
+pub use testpion_deploy::offer::{Offer, OfferInput};
+pub use testpion_deploy::webhooks::{
+    DEFAULT_PORT, Delivery, SECRET_HEADER, WebhookLimits, Webhooks, webhook_path,
 };
-pub use offer::{Offer, OfferFlow, OfferInput};
-pub use scheduler::{RunMonitor, Scheduler};
-pub use webhooks::{DEFAULT_PORT, Delivery, SECRET_HEADER, WebhookLimits, Webhooks, webhook_path};
+use testpion_deploy::{monitors, offer};
+use testpion_format::{Location, Result};
+use testpion_store::Commit;
 
-use crate::Registered;
+use crate::problems::{Problem, Severity, Source};
+use crate::{Context, NoInput, Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
     vec![Registered::of::<ListMonitors>()]
+}
+
+operations! {
+    /// List the tests that run on a schedule, and how each last went.
+    ListMonitors: Read, monitors::list_monitors() -> Vec<MonitorState>;
+
+    /// Add or change a monitor, and let the window on this computer run it.
+    SaveMonitor: Write, monitors::save_monitor(Monitor) -> Commit;
+
+    /// Delete a monitor. Its runs stay.
+    DeleteMonitor: Write, monitors::delete_monitor(MonitorId) -> Commit;
+
+    /// Offer a flow as a webhook or as an agent's tool, or take that back.
+    OfferFlow: Write, offer::offer_flow(OfferInput) -> Commit;
+
+    /// Run a monitor now.
+    RunMonitor: Network, running::run_monitor(MonitorId) -> Outcome;
+
+    /// Write a CI pipeline that runs tests, and name the secrets that it needs.
+    WritePipeline: Write, running::write_pipeline(CiInput) -> Pipeline;
+}
+
+/// The enabled monitors whose last run did not pass.
+pub(crate) fn problems(context: &Context) -> Result<Vec<Problem>> {
+    let failing = |MonitorState { monitor, last, .. }| {
+        let Outcome { run_id, problem } = last.filter(|_| monitor.data.enabled)?;
+        let message = format!("The monitor {} is failing: {}", monitor.name, problem?);
+        let location = monitor.data.test_file.map(|file| Location { file, line: 0, column: 0 });
+        Some(Problem { run_id, location, ..Problem::new(Severity::Error, Source::Monitor, message) })
+    };
+    Ok(context.call::<ListMonitors>(NoInput {})?.into_iter().filter_map(failing).collect())
 }

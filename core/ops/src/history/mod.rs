@@ -1,20 +1,22 @@
 //! Recorded runs, their results, and each test across them.
 
-mod runs;
-mod tests_over_time;
+mod problems;
 
-pub use runs::{
-    DeleteRun, GetResult, GetResultInput, GetRun, ListResults, ListResultsInput, ListRuns, ListRunsInput,
-    PruneInput, PruneRuns, Pruned, ResultPage, ResultRow, RunId, RunPage,
+pub(crate) use problems::problems;
+use testpion_format::result::TestResult;
+pub use testpion_history::runs::{
+    GetResultInput, ListResultsInput, ListRunsInput, PruneInput, Pruned, ResultPage, ResultRow, RunId,
+    RunPage,
 };
-pub(crate) use tests_over_time::problems;
-pub use tests_over_time::{
-    FlakyInput, FlakyList, FlakyTests, Latest, LatestInput, LatestResults, TestHistory, TestHistoryInput,
-    Timeline,
+pub use testpion_history::tests_over_time::{
+    FlakyInput, FlakyList, Latest, LatestInput, TestHistoryInput, Timeline,
 };
+use testpion_history::{runs, tests_over_time};
+use testpion_store::runs::Run;
 
-use crate::Registered;
+use crate::{Registered, operations};
 
+/// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
     vec![
         Registered::of::<ListRuns>(),
@@ -23,4 +25,34 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<TestHistory>(),
         Registered::of::<FlakyTests>(),
     ]
+}
+
+operations! {
+    /// List the recorded runs, newest first, with their totals.
+    ListRuns: Read, runs::list_runs(ListRunsInput) -> RunPage;
+
+    /// Read what a run ran, its state and its totals so far.
+    GetRun: Read, runs::get_run(RunId) -> Run;
+
+    /// List a page of a run's results in brief, filtered by status or text.
+    ListResults: Read, runs::list_results(ListResultsInput) -> ResultPage;
+
+    /// Read one result whole: its checks, and the request and response, masked.
+    GetResult: Read, runs::get_result(GetResultInput) -> TestResult;
+
+    /// Delete a run's record and reports for good.
+    DeleteRun: Write, runs::delete_run(RunId) -> ();
+
+    /// Delete the oldest runs now. Each test's last passing response is kept.
+    PruneRuns: Write, runs::prune_runs(PruneInput) -> Pruned;
+
+    /// Show one test in the latest runs: its status, time and failed checks, and whether it is flaky.
+    TestHistory: Read, tests_over_time::test_history(TestHistoryInput) -> Timeline;
+
+    /// List the tests whose result changed twice or more in the latest runs, or that passed only after a
+    /// retry.
+    FlakyTests: Read, tests_over_time::flaky_tests(FlakyInput) -> FlakyList;
+
+    /// List each step's result in the latest run that had it.
+    LatestResults: Read, tests_over_time::latest_results(LatestInput) -> Vec<Latest>;
 }

@@ -1,54 +1,28 @@
 //! Reports and exports of runs, made from their records.
 
-mod breakdown;
-mod export;
-mod timeline;
+pub use testpion_history::breakdown::{BreakdownOutput, RunRef};
+pub use testpion_history::export::{Export, ExportInput, Exported, WriteReportsInput, Written, add_triage};
+pub use testpion_history::timeline::{FlowReportInput, FlowReportOutput};
+use testpion_history::{breakdown, export, timeline};
 
-pub use breakdown::{BreakdownOutput, RunBreakdown, RunRef};
-pub use export::{
-    Export, ExportInput, ExportRun, Exported, WriteReports, WriteReportsInput, Written, add_triage,
-};
-use testpion_format::result::{Summary, TestResult};
-use testpion_format::{Result, Tally};
-use testpion_store::runs::{Run, RunState};
-pub use timeline::{FlowReport, FlowReportInput, FlowReportOutput};
-
-use crate::{Context, Progress, Registered};
+use crate::{Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
     vec![Registered::of::<RunBreakdown>(), Registered::of::<WriteReports>(), Registered::of::<FlowReport>()]
 }
 
-fn find_run(context: &Context, id: Option<&str>) -> Result<Run> {
-    context.runs().get(id.unwrap_or("last"))
-}
+operations! {
+    /// Break a run down: response-time ranges, results by type, the slowest and retried tests, time in DNS,
+    /// connect, TLS, waiting and download, the checks that failed most, and AI scores.
+    RunBreakdown: Read, breakdown::run_breakdown(RunRef) -> BreakdownOutput;
 
-/// Hands each result to `take`, and gives the summary, also of a run that never wrote one.
-fn replay(context: &Context, run: &Run, mut take: impl FnMut(&TestResult) -> Result<()>) -> Result<Summary> {
-    let total = run.summary.as_ref().map(|summary| summary.total);
-    let (mut tally, mut last_start) = (Tally::default(), run.info.started_at);
-    for (done, result) in (1..).zip(run.stream()?) {
-        let result = result?;
-        take(&result)?;
-        if run.summary.is_none() {
-            tally.add(&result);
-            last_start = last_start.max(result.started_at);
-        }
-        if done % 4_096 == 0 {
-            context.check_cancelled()?;
-            context.report(Progress::Count { done, total });
-        }
-    }
-    Ok(run.summary.clone().unwrap_or_else(|| Summary {
-        run_id: run.id().to_owned(),
-        name: run.info.name.clone(),
-        environment: run.info.environment.clone(),
-        started_at: run.info.started_at,
-        finished_at: last_start,
-        duration_ms: last_start.duration_since(run.info.started_at).as_secs_f64() * 1_000.0,
-        // Part of a run must never read as a pass.
-        cancelled: run.state != RunState::Finished,
-        ..tally.summary()
-    }))
+    /// Write a run's reports into its folder, from its recorded results.
+    WriteReports: Write, export::write_reports(WriteReportsInput) -> Written;
+
+    /// Save a report of a run as one file.
+    ExportRun: Write, export::export_run(ExportInput) -> Exported;
+
+    /// Show when each step of a test file ran, how long it waited, and which steps are the critical path.
+    FlowReport: Read, timeline::flow_report(FlowReportInput) -> FlowReportOutput;
 }

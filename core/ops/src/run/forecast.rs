@@ -65,7 +65,7 @@ mod tests {
 
     #[test]
     fn steps_are_multiplied_by_the_shards_rows() {
-        let (_folder, context) = crate::context::scratch();
+        let (_folder, context) = testpion_operation::scratch();
         std::fs::write(context.root().join("rows.csv"), "id\n1\n2\n3\n").unwrap();
         let data = Some(DataRequest { source: Some("rows.csv".into()), ..DataRequest::default() });
         let of_shard = |shard: &str| {

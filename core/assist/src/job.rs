@@ -1,0 +1,63 @@
+//! How a task is split into questions, and where its answer may go.
+
+use testpion_authoring::Known;
+use testpion_format::{Error, ErrorKind, Result};
+use testpion_operation::Context;
+
+use crate::input::TaskInput;
+use crate::works::Destination;
+use crate::{Draft, Work};
+
+type Finish = Box<dyn FnOnce(Vec<Draft>) -> Result<Draft> + Send>;
+
+/// A task's questions to the model, and how their answers become one proposal.
+pub struct Job {
+    pub parts: Vec<Box<dyn Work>>,
+    pub finish: Option<Finish>,
+    pub overview: Option<String>,
+}
+
+impl Job {
+    /// One call for each part. With no model there are none.
+    pub fn new(parts: Vec<Box<dyn Work>>) -> Self {
+        Self { parts, finish: None, overview: None }
+    }
+
+    pub fn of(work: impl Work + 'static) -> Self {
+        Self::new(vec![Box::new(work)])
+    }
+
+    /// A line on what the engine found by itself, shown before anything is sent.
+    pub fn overview(self, overview: impl Into<String>) -> Self {
+        Self { overview: Some(overview.into()), ..self }
+    }
+
+    /// `finish` gets the drafts of the parts whose answer could be read. By default they are joined.
+    pub fn finish(self, finish: impl FnOnce(Vec<Draft>) -> Result<Draft> + Send + 'static) -> Self {
+        Self { finish: Some(Box::new(finish)), ..self }
+    }
+}
+
+pub fn joined(drafts: Vec<Draft>) -> Draft {
+    let mut all = Draft::default();
+    drafts.into_iter().for_each(|draft| all.absorb(draft));
+    all
+}
+
+pub fn destination(input: &TaskInput, known: &Known) -> Destination {
+    let typed = input.path.as_ref().map(|path| path.replace('\\', "/"));
+    let in_folder = |path: String| if path.contains('/') { path } else { format!("tests/{path}") };
+    Destination { path: typed.map(in_folder), taken: known.files.clone().unwrap_or_default() }
+}
+
+/// Refuses a path before a model is paid to write for it.
+pub fn confine(context: &Context, path: Option<&str>, folder: &str) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let workspace = context.workspace()?;
+    match workspace.relative(&workspace.resolve(path)?).starts_with(folder) {
+        true => Ok(()),
+        false => {
+            Err(Error::new(ErrorKind::Refused, format!("{path} is outside {folder}, where this task writes")))
+        }
+    }
+}

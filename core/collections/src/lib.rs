@@ -1,0 +1,8 @@
+//! Saved collections: finding, editing, importing and exporting them, and the history of what was sent.
+
+pub mod cookies;
+pub mod editing;
+pub mod history;
+pub mod save_test;
+pub mod saved;
+pub mod transfer;

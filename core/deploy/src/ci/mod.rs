@@ -1,0 +1,286 @@
+//! Pipelines for CI systems. This module works out the commands; each system's module lays them out.
+
+mod azure;
+mod github;
+mod gitlab;
+mod jenkins;
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use testpion_collections::saved::load;
+use testpion_format::{Error, ErrorKind, Map, Result, Value, template, yaml};
+use testpion_operation::Context;
+use testpion_store::{Owner, Secrets, relative_to};
+
+/// Where the tool is built from, unless `install` says otherwise.
+const SOURCE_VARIABLE: &str = "TESTPION_GIT_URL";
+/// Folders of the CI job, from the repository's root.
+const TOOL: &str = ".testpion";
+const REPORTS: &str = "testpion-reports";
+const SHARDS: &str = "testpion-shards";
+const MOST_SHARDS: u32 = 99;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum CiSystem {
+    #[default]
+    Github,
+    Gitlab,
+    Azure,
+    Jenkins,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CiInput {
+    pub system: CiSystem,
+    pub suite: Option<String>,
+    pub collection: Option<String>,
+    /// Files and folders. Default: the tests folder.
+    pub tests: Vec<String>,
+    /// In place of those three: the arguments of testpion, such as `test -t smoke`.
+    pub run: Option<String>,
+    pub environment: Option<String>,
+    pub shards: Option<u32>,
+    /// A shell command that starts the API.
+    pub start: Option<String>,
+    /// A URL that answers once the API is up.
+    pub wait_for: Option<String>,
+    /// The workspace's folder, from the repository's root. Default: where it is in its git repository.
+    pub workspace_dir: Option<String>,
+    /// A shell command that puts testpion on the PATH. Default: build it from source.
+    pub install: Option<String>,
+    /// Where to write the file. Default: where the system looks for it.
+    pub out: Option<PathBuf>,
+    /// Replaces a file that exists.
+    pub force: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Pipeline {
+    pub path: PathBuf,
+    pub content: String,
+    pub secrets: Vec<Needed>,
+    /// Settings of the CI system that are no secrets.
+    pub variables: Vec<Needed>,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Needed {
+    pub name: String,
+    pub purpose: String,
+}
+
+/// The shell lines of a pipeline, which are the same for every system.
+struct Recipe {
+    install: Option<String>,
+    start: Vec<String>,
+    workspace: String,
+    command: String,
+    shards: u32,
+    secrets: Vec<String>,
+}
+
+/// What a run of the chosen test files would be, as the engine resolves it.
+pub struct ResolvedTests {
+    pub suite: Option<String>,
+    pub paths: Vec<String>,
+    /// The id of the environment.
+    pub environment: Option<String>,
+    /// Every file that the run reads.
+    pub files: Vec<String>,
+}
+
+pub type ResolveTests = fn(&Context, &CiInput) -> Result<ResolvedTests>;
+
+pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) -> Result<Pipeline> {
+    let root = context.workspace()?.root();
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+    let shards = input.shards.unwrap_or(1);
+    if !(1..=MOST_SHARDS).contains(&shards) || (shards > 1 && input.collection.is_some()) {
+        return Err(Error::config(format!(
+            "tests run in 1 to {MOST_SHARDS} shards, and a collection in one"
+        )));
+    }
+    let (arguments, secrets) = selection(context, &input, resolve)?;
+    let workspace =
+        match input.workspace_dir.clone().unwrap_or_else(|| relative_to(repository, root)).as_str() {
+            "" | "." => String::new(),
+            folder => format!(" --workspace {}", word(folder)?),
+        };
+    let recipe = Recipe {
+        install: input.install.clone(),
+        start: start_lines(&input)?,
+        command: format!("testpion {arguments}{workspace}"),
+        workspace,
+        shards,
+        secrets: secrets.iter().map(|secret| secret.name.clone()).collect(),
+    };
+    let (usual_path, content) = match input.system {
+        CiSystem::Github => (".github/workflows/testpion.yml", yaml::to_text(&github::pipeline(&recipe))),
+        CiSystem::Gitlab => (".gitlab-ci.yml", yaml::to_text(&gitlab::pipeline(&recipe))),
+        CiSystem::Azure => ("azure-pipelines.yml", yaml::to_text(&azure::pipeline(&recipe))),
+        CiSystem::Jenkins => ("Jenkinsfile", jenkins::pipeline(&recipe)),
+    };
+    let path = input.out.unwrap_or_else(|| repository.join(usual_path));
+    if !input.dry_run {
+        write(&path, &content, input.force)?;
+    }
+    let source =
+        Needed { name: SOURCE_VARIABLE.into(), purpose: "the git address to build testpion from".into() };
+    let variables = input.install.is_none().then_some(source).into_iter().collect();
+    Ok(Pipeline { path, content, secrets, variables, command: recipe.command })
+}
+
+/// The file is outside the workspace as often as not, so it has no undo, and is replaced only on request.
+fn write(path: &Path, content: &str, force: bool) -> Result<()> {
+    if !force && path.exists() && std::fs::read(path).ok().as_deref() != Some(content.as_bytes()) {
+        let error = Error::new(ErrorKind::Conflict, format!("{} exists already", path.display()));
+        return Err(error.hint("Write to another file, or ask to replace it (--force)."));
+    }
+    let written =
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
+    written.map_err(|error| Error::io("write", path, error))
+}
+
+/// The arguments of the test command, and the secrets that it will ask for.
+fn selection(context: &Context, input: &CiInput, resolve: ResolveTests) -> Result<(String, Vec<Needed>)> {
+    let workspace = context.workspace()?;
+    let mut lists =
+        vec![(Owner::Workspace, "the workspace".to_owned(), workspace.manifest()?.value.variables)];
+    let collection = input.collection.as_ref().map(|name| load(workspace, name)).transpose()?;
+    let (mut arguments, mut environment, mut files) =
+        (input.run.clone().unwrap_or_default(), input.environment.clone(), Vec::new());
+    if let Some(collection) = &collection {
+        arguments = format!("run-collection {}", word(&collection.value.id)?);
+        lists.push((
+            Owner::Collection(&collection.value.id),
+            collection.value.name.clone(),
+            collection.value.variables.clone(),
+        ));
+        files.push(collection.path.clone());
+    } else if input.run.is_none() {
+        let tests = resolve(context, input)?;
+        arguments = match &tests.suite {
+            Some(suite) => format!("run --suite {}", word(suite)?),
+            None => tests.paths.iter().try_fold("test".to_owned(), |line, path| {
+                Ok::<_, Error>(format!("{line} {}", word(path)?))
+            })?,
+        };
+        environment = tests.environment;
+        files.extend(tests.files);
+    }
+    let environment =
+        environment.map(|name| workspace.environment(&name)).transpose()?.map(|document| document.value);
+    if let Some(environment) = &environment {
+        arguments = format!("{arguments} --environment {}", word(&environment.id)?);
+        lists.push((
+            Owner::Environment(&environment.id),
+            environment.name.clone(),
+            environment.variables.clone(),
+        ));
+    }
+    if context.allow_production {
+        arguments += " --allow-production";
+    }
+    let needed = |name: &str, purpose| Needed { name: Secrets::variable_name(name), purpose };
+    let mut secrets = Vec::new();
+    for (owner, title, variables) in lists {
+        let keys = variables.enabled().filter(|variable| variable.secret).map(|variable| &variable.key);
+        secrets
+            .extend(keys.map(|key| needed(&workspace.secret_name(owner, key), format!("{key} of {title}"))));
+    }
+    for file in files
+        .iter()
+        .filter(|path| testpion_format::file::is_test_file(path))
+        .filter_map(|path| workspace.read(path).ok())
+    {
+        let names = template::names(&file.text).filter_map(|name| name.strip_prefix("$secret."));
+        secrets.extend(names.map(|name| needed(name, format!("$secret.{name} in {}", file.path))));
+    }
+    secrets.sort_by(|a, b| a.name.cmp(&b.name));
+    secrets.dedup_by(|a, b| a.name == b.name);
+    Ok((arguments.trim_start_matches("testpion ").to_owned(), secrets))
+}
+
+/// One word of a shell command. CI systems fill in `${{ }}` and `$( )` before the shell sees any quotes.
+fn word(text: &str) -> Result<String> {
+    let quoted = shlex::try_quote(text).ok().filter(|_| !text.contains(['$', '\n']));
+    quoted.map(Into::into).ok_or_else(|| {
+        Error::config(format!("{text} cannot stand in a pipeline, because of its $ or line break"))
+    })
+}
+
+fn start_lines(input: &CiInput) -> Result<Vec<String>> {
+    let start = input.start.iter().map(|command| format!("({command}) > api.log 2>&1 &"));
+    let url = input.wait_for.as_deref().map(word).transpose()?;
+    let wait = url.map(|url| format!("curl --fail --silent --show-error --output /dev/null --retry 60 --retry-delay 2 --retry-all-errors {url}"));
+    Ok(start.chain(wait).collect())
+}
+
+impl Recipe {
+    fn builds_from_source(&self) -> bool {
+        self.install.is_none()
+    }
+
+    fn cache_key() -> String {
+        format!("testpion-{}", env!("CARGO_PKG_VERSION"))
+    }
+
+    fn install_lines(&self) -> Vec<String> {
+        let build = format!(
+            r#"cargo install --git "${SOURCE_VARIABLE}" --no-default-features --root {TOOL} testpion"#
+        );
+        match &self.install {
+            Some(own) => vec![own.clone()],
+            None => vec![
+                format!("[ -x {TOOL}/bin/testpion ] || {build}"),
+                format!(r#"export PATH="$PWD/{TOOL}/bin:$PATH""#),
+            ],
+        }
+    }
+
+    /// `shard` is how the system spells this job's number, counted from 1.
+    fn test_lines(&self, shard: &str) -> Vec<String> {
+        let test = match self.shards {
+            1 => format!("{} --triage --out {REPORTS}", self.command),
+            // The merge gives the verdict, so a failed test is a finished shard.
+            count => format!(
+                r#"{} --shard "{shard}/{count}" --reporter console --out "{SHARDS}/{shard}" || [ $? -eq 1 ]"#,
+                self.command
+            ),
+        };
+        [self.install_lines(), self.start.clone(), vec![test]].concat()
+    }
+
+    fn merge_lines(&self) -> Vec<String> {
+        [
+            self.install_lines(),
+            vec![format!("testpion merge {SHARDS}{} --triage --out {REPORTS}", self.workspace)],
+        ]
+        .concat()
+    }
+
+    /// Each secret's name with the system's way of reading it.
+    fn secret_values(&self, read: impl Fn(&str) -> String) -> Map {
+        self.secrets.iter().map(|name| (name.clone(), Value::from(read(name)))).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs each monitor when it is due.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use testpion_format::Result;
+use testpion_operation::{Context, Surface};
+
+use crate::monitors::{LATEST, Latest, Monitor, MonitorState, Outcome, list_monitors};
+
+/// The monitors are read again this often, so that edits and a computer's sleep need no handling.
+const TICK: Duration = Duration::from_secs(5);
+const AT_ONCE: usize = 8;
+
+/// Runs a monitor's tests and says how they went.
+pub type RunTests = fn(&Context, &Monitor) -> Result<Outcome>;
+
+/// Starts the monitors that are due, each on a thread of its own.
+pub struct Scheduler<'a> {
+    pub context: &'a Context,
+    pub run_tests: RunTests,
+    /// Gets each monitor after its run.
+    pub finished: &'a (dyn Fn(&Monitor, &Outcome) + Sync),
+}
+
+impl Scheduler<'_> {
+    /// Goes on until the context is cancelled. A slow monitor holds up no other, and never overlaps itself.
+    pub fn run(&self) {
+        let mut last_error = None;
+        std::thread::scope(|scope| {
+            let mut running: HashMap<String, std::thread::ScopedJoinHandle<()>> = HashMap::new();
+            while !self.context.cancel.is_cancelled() {
+                running.retain(|_, thread| !thread.is_finished());
+                let started = self.due().and_then(|due| {
+                    for monitor in due {
+                        if running.len() < AT_ONCE
+                            && !running.contains_key(&monitor.id)
+                            && self.claim(&monitor)?
+                        {
+                            running.insert(monitor.id.clone(), scope.spawn(move || self.carry_out(&monitor)));
+                        }
+                    }
+                    Ok(())
+                });
+                if let Some(error) =
+                    started.as_ref().err().filter(|error| last_error.as_ref() != Some(*error))
+                {
+                    self.context.warn(format!("monitors cannot start: {error}"));
+                }
+                last_error = started.err();
+                let _ = self.context.block_on(async { tokio::time::sleep(TICK).map(Ok).await });
+            }
+        });
+    }
+
+    fn due(&self) -> Result<Vec<Monitor>> {
+        let is_ours = |state: &MonitorState| state.runs_in_window || self.context.surface != Surface::App;
+        let all = list_monitors(self.context)?.into_iter().filter(is_ours);
+        Ok(all
+            .filter(|state| state.monitor.is_due(state.last_started_at, Timestamp::now()))
+            .map(|state| state.monitor)
+            .collect())
+    }
+
+    /// The window and `testpion serve` may both be open, and only one of them must run it.
+    fn claim(&self, monitor: &Monitor) -> Result<bool> {
+        update(self.context, monitor, |latest| {
+            let is_due = monitor.is_due(latest.started_at, Timestamp::now());
+            if is_due {
+                latest.started_at = Some(Timestamp::now());
+            }
+            is_due
+        })
+    }
+
+    fn carry_out(&self, monitor: &Monitor) {
+        match run(self.context, monitor, self.run_tests) {
+            Ok(outcome) => (self.finished)(monitor, &outcome),
+            Err(_) if self.context.cancel.is_cancelled() => {}
+            Err(error) => self.context.warn(format!("{}: {error}", monitor.name)),
+        }
+    }
+}
+
+fn update<T>(context: &Context, monitor: &Monitor, edit: impl FnOnce(&mut Latest) -> T) -> Result<T> {
+    context.workspace()?.update_local(LATEST, |all: &mut BTreeMap<String, Latest>| {
+        Ok(edit(all.entry(monitor.id.clone()).or_default()))
+    })
+}
+
+/// A monitor that cannot start has failed. One that is cancelled keeps its earlier outcome.
+fn run(context: &Context, monitor: &Monitor, run_tests: RunTests) -> Result<Outcome> {
+    let output = run_tests(context, monitor);
+    context.check_cancelled()?;
+    let outcome = output.unwrap_or_else(|error| Outcome { problem: Some(error.to_string()), run_id: None });
+    update(context, monitor, |latest| latest.outcome = Some(outcome.clone()))?;
+    Ok(outcome)
+}
+
+/// Runs a monitor whether or not it is due. Its period starts again.
+pub fn run_now(context: &Context, monitor: &Monitor, run_tests: RunTests) -> Result<Outcome> {
+    update(context, monitor, |latest| latest.started_at = Some(Timestamp::now()))?;
+    run(context, monitor, run_tests)
+}
