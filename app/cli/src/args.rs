@@ -47,6 +47,9 @@ pub struct Common {
     /// Allow data-changing requests in an environment marked as production
     #[arg(long, global = true)]
     pub allow_production: bool,
+    /// Let tests read this folder or file, though it is outside the workspace (repeatable)
+    #[arg(long, global = true, value_name = "PATH")]
+    pub allow_path: Vec<PathBuf>,
 }
 
 impl Common {

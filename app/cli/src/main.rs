@@ -19,6 +19,7 @@ mod snippet;
 mod terminal;
 mod text;
 mod triage;
+mod typed_paths;
 mod workspace;
 
 use std::process::ExitCode;
@@ -40,9 +41,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let started = Instant::now();
-    let parsed = Cli::command()
-        .try_get_matches()
-        .and_then(|matches| Ok((args::command_name(&matches), Cli::from_arg_matches(&matches)?)));
+    let mut command_line = Cli::command();
+    let parsed = command_line.try_get_matches_from_mut(std::env::args_os()).and_then(|matches| {
+        typed_paths::allow(&command_line, &matches);
+        Ok((args::command_name(&matches), Cli::from_arg_matches(&matches)?))
+    });
     let (name, Cli { command, common }) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return refuse_arguments(&error, started),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_format::result::TestResult;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_store::runs::Runs;
-use testpion_store::{Home, Workspace};
+use testpion_store::{Files, Home, Workspace};
 use tokio_util::sync::CancellationToken;
 
 use crate::Operation;
@@ -98,6 +98,11 @@ impl Context {
             Some(workspace) => workspace.root().to_owned(),
             None => std::env::current_dir().unwrap_or_default(),
         }
+    }
+
+    /// What the workspace's files may name. Read every path that comes from one of them through this.
+    pub fn files(&self) -> Result<Files> {
+        self.home.files(&self.root())
     }
 
     /// The workspace's runs or, outside one, those of the current folder.

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use testpion_format::Result;
+use testpion_files::{Replacement, TEMPORARY_PREFIX};
+use testpion_format::{Error, ErrorKind, Result};
 
 use crate::errors::IoContext;
 
@@ -32,26 +33,49 @@ pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
 /// Replaces a file in one step, so that no reader and no crash meets half of it.
 pub(crate) fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // `File::create_new` gives the usual permissions, where a plain temp file would be private.
-        let mut temp =
-            tempfile::Builder::new().prefix(".testpion-").make_in(folder, |path| File::create_new(path))?;
-        if let Ok(existing) = fs::metadata(path) {
-            temp.as_file().set_permissions(existing.permissions())?;
-        }
-        temp.write_all(bytes)?;
+        let mut replacement = Replacement::begin(path)?;
+        replacement.write_all(bytes)?;
         if durability == Durability::Synced {
-            temp.as_file().sync_data()?;
+            replacement.sync()?;
         }
-        temp.persist(path)?;
-        Ok(())
+        replacement.finish()
     };
     write().cannot("write", path)
 }
 
+/// Removes what killed writers left in `folder`. The caller holds the lock that those writers held.
+pub(crate) fn remove_temporary_files(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// `runs/` and `.local/` hold only what testpion wrote, and it writes no links. One that came with a
+/// clone would turn a read or write of ours onto any other file.
+pub(crate) fn refuse_link(path: &Path) -> Result<()> {
+    if !path.is_symlink() {
+        return Ok(());
+    }
+    let message = format!("{} is a link, and none is followed in runs/ or .local/", path.display());
+    Err(Error::new(ErrorKind::Refused, message).hint("Remove the link."))
+}
+
+/// [`refuse_link`] for `folder` and what it holds, down to `depth` levels.
+pub(crate) fn refuse_links_in(folder: &Path, depth: u8) -> Result<()> {
+    refuse_link(folder)?;
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink() || (kind.is_dir() && depth > 1)) {
+            refuse_links_in(&entry.path(), depth.saturating_sub(1))?;
+        }
+    }
+    Ok(())
+}
+
 /// Waits until no other thread or process holds the lock at `path`. Dropping the file releases it.
 pub(crate) fn lock(path: &Path) -> Result<File> {
+    refuse_link(path)?;
     let file = File::options().create(true).append(true).read(true).open(path).cannot("open", path)?;
     file.lock().cannot("lock", path)?;
     Ok(file)
@@ -59,6 +83,7 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
 
 /// Makes a folder whose content git leaves alone.
 pub(crate) fn create_ignored_folder(path: &Path) -> Result<()> {
+    refuse_link(path)?;
     if !path.is_dir() {
         fs::create_dir_all(path).cannot("create", path)?;
         fs::write(path.join(".gitignore"), "*\n").cannot("write in", path)?;

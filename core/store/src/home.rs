@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use testpion_files::Files;
 use testpion_format::{Error, Result};
 
 use crate::disk::{self, Durability};
@@ -19,6 +21,21 @@ pub trait SettingsSection: Serialize + DeserializeOwned + Default {
     const KEY: &'static str;
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FileSettings {
+    /// Files and folders that the tests of any workspace may read.
+    pub allowed_paths: Vec<PathBuf>,
+}
+
+impl SettingsSection for FileSettings {
+    const KEY: &'static str = "files";
+}
+
+/// The paths on this process's command line.
+static TYPED_PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// The folder of the user's settings. Nothing in a workspace can change what is kept here.
 #[derive(Clone, Debug)]
 pub struct Home {
     folder: PathBuf,
@@ -43,6 +60,21 @@ impl Home {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Lets every workspace of this process read a file or folder that the user typed or picked.
+    pub fn allow_path(path: impl Into<PathBuf>) {
+        TYPED_PATHS.lock().push(path.into());
+    }
+
+    /// What the tests under `root` may read: their project, and what the user allowed.
+    pub fn files(&self, root: &Path) -> Result<Files> {
+        let user = std::env::home_dir().unwrap_or_default();
+        let allowed = self.settings::<FileSettings>()?.allowed_paths.into_iter().filter_map(|path| {
+            let path = path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| user.join(rest));
+            path.is_absolute().then_some(path)
+        });
+        Ok(Files::of_project(root).allowing(allowed).allowing(&*TYPED_PATHS.lock()))
     }
 
     pub fn settings<T: SettingsSection>(&self) -> Result<T> {

@@ -1,7 +1,6 @@
 //! What each commit replaced, under `.local/journal/<id>/`, so that it can be undone.
 
 use std::fs;
-use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use testpion_format::{Error, Result};
@@ -11,6 +10,7 @@ use crate::errors::{self, IoContext};
 use crate::writer::Checked;
 use crate::{Change, ChangedFile, Commit, ContentHash, Workspace, is_plain_id, new_id};
 
+const FOLDER: &str = ".local/journal";
 const ENTRY: &str = "commit.v1.json";
 const ALWAYS_KEPT: usize = 200;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
@@ -39,16 +39,22 @@ impl Workspace {
 
     /// What the commit's file at `index` held; `None` if it did not exist.
     pub(crate) fn bytes_before(&self, id: &str, index: usize, file: &ChangedFile) -> Result<Option<Vec<u8>>> {
-        let saved = self.journal_folder().join(id).join(index.to_string());
-        file.before.as_ref().map(|_| fs::read(&saved).cannot("read", &saved)).transpose()
+        let Some(hash) = &file.before else { return Ok(None) };
+        let saved = self.resolve(&format!("{FOLDER}/{id}/{index}"))?;
+        let bytes = fs::read(&saved).cannot("read", &saved)?;
+        if ContentHash::of(&bytes) != *hash {
+            return Err(errors::failed(format!("the saved copy of {} is damaged", file.path)));
+        }
+        Ok(Some(bytes))
     }
 
     pub fn journal_entry(&self, id: &str) -> Result<Commit> {
-        let path = self.journal_folder().join(id).join(ENTRY);
-        match if is_plain_id(id) { disk::read_if_present(&path)? } else { None } {
-            Some(bytes) => crate::document::parse(&path.display().to_string(), &bytes),
-            None => Err(Error::not_found(format!("there is no change {id} to undo"))),
+        let missing = || Error::not_found(format!("there is no change {id} to undo"));
+        if !is_plain_id(id) {
+            return Err(missing());
         }
+        let path = format!("{FOLDER}/{id}/{ENTRY}");
+        crate::document::parse(&path, &disk::read_if_present(&self.resolve(&path)?)?.ok_or_else(missing)?)
     }
 
     pub(crate) fn journal_add(&self, label: &str, files: &[Checked]) -> Result<Commit> {
@@ -63,7 +69,7 @@ impl Workspace {
             at: Timestamp::now(),
             files: files.iter().map(hashes).collect(),
         };
-        let folder = self.journal_folder().join(&commit.id);
+        let folder = self.resolve(FOLDER)?.join(&commit.id);
         for (index, file) in files.iter().enumerate() {
             if let Some(bytes) = &file.before {
                 disk::replace(&folder.join(index.to_string()), bytes, Durability::Cached)?;
@@ -75,21 +81,21 @@ impl Workspace {
     }
 
     pub(crate) fn journal_remove(&self, id: &str) {
-        // An entry that stays behind only takes space.
-        let _ = fs::remove_dir_all(self.journal_folder().join(id));
+        if let Ok(folder) = self.resolve(FOLDER) {
+            // An entry that stays behind only takes space.
+            let _ = fs::remove_dir_all(folder.join(id));
+        }
     }
 
     fn prune_journal(&self) -> Result<()> {
-        let ids = disk::names_in(&self.journal_folder())?;
+        let ids = disk::names_in(&self.resolve(FOLDER)?)?;
         let recent = |id: &str| {
             self.journal_entry(id).is_ok_and(|commit| Timestamp::now().duration_since(commit.at) < KEPT_FOR)
         };
         let surplus = ids.iter().take(ids.len().saturating_sub(ALWAYS_KEPT));
-        surplus.take_while(|id| !recent(id)).for_each(|id| self.journal_remove(id));
+        for id in surplus.take_while(|id| !recent(id)) {
+            self.journal_remove(id);
+        }
         Ok(())
-    }
-
-    fn journal_folder(&self) -> PathBuf {
-        self.root().join(".local/journal")
     }
 }

@@ -1,9 +1,9 @@
 //! Finding and making workspaces, and keeping paths inside them.
 
-use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use testpion_files::{Files, real_path, relative_to};
 use testpion_format::workspace::{Environment, KeyValue, Manifest, SCHEMA_VERSION};
 use testpion_format::{Error, ErrorKind, Result};
 
@@ -11,6 +11,8 @@ use crate::errors::{self, IoContext};
 use crate::{Change, ContentHash, Document, Secrets, disk};
 
 pub const MANIFEST: &str = "workspace.json";
+
+const STATE_FOLDERS: [&str; 2] = ["runs", ".local"];
 
 const FIRST_TEST: &str = "\
 # Start the demo API with `testpion demo`, or point baseUrl at your own API in
@@ -24,7 +26,7 @@ assertions:
 /// A folder with a `workspace.json`. Cheap to clone; it caches nothing that the user can edit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workspace {
-    root: Arc<Path>,
+    files: Files,
     id: Arc<str>,
 }
 
@@ -63,7 +65,7 @@ impl Workspace {
             variables: [KeyValue::new("baseUrl", "http://127.0.0.1:4010")].into_iter().collect(),
             ..Environment::default()
         };
-        let workspace = Self { root: root.into(), id: manifest.id.as_str().into() };
+        let workspace = Self { files: Files::inside(&root), id: manifest.id.as_str().into() };
         let mut changes = vec![Document::new(MANIFEST, manifest).change()?];
         if !workspace.exists("environments") {
             changes.push(Document::new("environments/development.json", development).change()?);
@@ -75,7 +77,7 @@ impl Workspace {
     }
 
     fn at(root: &Path) -> Result<Self> {
-        let unnamed = Self { root: root.into(), id: "".into() };
+        let unnamed = Self { files: Files::inside(root), id: "".into() };
         unnamed.recover();
         let Manifest { id, schema_version, .. } = unnamed.manifest()?.value;
         let major = schema_version.split('.').next().and_then(|major| major.parse().ok());
@@ -87,7 +89,7 @@ impl Workspace {
 
     /// Absolute, with symbolic links resolved.
     pub fn root(&self) -> &Path {
-        &self.root
+        self.files.root()
     }
 
     pub fn id(&self) -> &str {
@@ -105,31 +107,27 @@ impl Workspace {
     /// Where `path` is on disk, refused if that is outside the workspace once links are followed.
     /// The file need not exist.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
-        let outside = || Error::new(ErrorKind::Refused, format!("{path} is outside the workspace"));
-        let joined = self.root.join(path);
-        let existing = joined.ancestors().find(|part| part.symlink_metadata().is_ok()).ok_or_else(outside)?;
-        let mut real = real_path(existing).cannot("open", existing)?;
-        for part in joined.strip_prefix(existing).map_err(|_| outside())?.components() {
-            match part {
-                Component::Normal(name) => real.push(name),
-                _ => return Err(outside()),
-            }
+        let real = self.files.resolve(path).map_err(|error| Error { hint: None, ..error })?;
+        let written = self.root().join(path);
+        if STATE_FOLDERS.iter().any(|folder| written.starts_with(self.root().join(folder))) {
+            written.ancestors().take_while(|part| *part != self.root()).try_for_each(disk::refuse_link)?;
         }
-        if real.starts_with(&self.root) { Ok(real) } else { Err(outside()) }
+        Ok(real)
     }
 
     /// `path` from the root, with `/` separators; unchanged if it is elsewhere.
     pub fn relative(&self, path: &Path) -> String {
-        relative_to(&self.root, path)
+        relative_to(self.root(), path)
     }
 
     /// Where `.local/<name>` is, for state that is not one JSON file. `.local` is made if it is missing.
     pub fn local_path(&self, name: &str) -> Result<PathBuf> {
         let (folder, path) = (self.local_folder()?, self.resolve(&format!(".local/{name}"))?);
-        match path.starts_with(folder) {
-            true => Ok(path),
-            false => Err(Error::new(ErrorKind::Refused, format!("{name} is outside .local"))),
+        if !path.starts_with(folder) {
+            return Err(Error::new(ErrorKind::Refused, format!("{name} is outside .local")));
         }
+        disk::refuse_links_in(&path, u8::MAX)?;
+        Ok(path)
     }
 
     pub(crate) fn local_folder(&self) -> Result<PathBuf> {
@@ -137,19 +135,6 @@ impl Workspace {
         disk::create_ignored_folder(&folder)?;
         Ok(folder)
     }
-}
-
-/// `path` from `root`, with `/` separators; unchanged if it is elsewhere.
-pub fn relative_to(root: &Path, path: &Path) -> String {
-    path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// The absolute path of an existing file, links resolved, in the form that people and other programs know.
-pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    let real = path.canonicalize()?;
-    let drive_path =
-        real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|rest| !rest.starts_with("UNC"));
-    Ok(drive_path.map(PathBuf::from).unwrap_or(real))
 }
 
 #[cfg(test)]

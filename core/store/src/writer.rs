@@ -10,7 +10,7 @@ use testpion_format::{Error, Result};
 use crate::disk::{self, Durability};
 use crate::{ContentHash, Workspace, errors};
 
-/// Holds the id of a commit of several files while it is being written.
+/// Holds the id of a commit while it is being written.
 const UNFINISHED: &str = ".local/unfinished-commit";
 
 /// What a file must be for a change to go ahead.
@@ -107,10 +107,8 @@ impl Workspace {
             }
         }
         let commit = self.journal_add(label, &files)?;
-        let marker = self.root().join(UNFINISHED);
-        if files.len() > 1 {
-            disk::replace(&marker, commit.id.as_bytes(), Durability::Cached)?;
-        }
+        let marker = self.resolve(UNFINISHED)?;
+        disk::replace(&marker, commit.id.as_bytes(), Durability::Cached)?;
         for (done, file) in files.iter().enumerate() {
             if let Err(error) = file.put(file.after.as_deref()) {
                 // The journal keeps the old bytes if putting them back fails too.
@@ -133,10 +131,16 @@ impl Workspace {
 
     fn lock_for_writing(&self) -> Result<File> {
         let lock = disk::lock(&self.local_folder()?.join("write.lock"))?;
-        let marker = self.root().join(UNFINISHED);
+        let marker = self.resolve(UNFINISHED)?;
         if let Some(id) = disk::read_if_present(&marker)? {
             let id = String::from_utf8_lossy(&id);
             let files = self.journal_entry(&id).map(|commit| commit.files).unwrap_or_default();
+            let targets = files.iter().filter_map(|file| self.resolve(&file.path).ok());
+            let folders: HashSet<PathBuf> =
+                targets.filter_map(|path| Some(path.parent()?.to_owned())).collect();
+            for folder in folders {
+                disk::remove_temporary_files(&folder);
+            }
             for (index, file) in files.iter().enumerate() {
                 // A file that is not as the commit left it was never reached, or was edited since.
                 if let Ok(written) = self.check(Change::delete(&file.path, file.after.clone().into())) {
@@ -152,9 +156,6 @@ impl Workspace {
         let Change { path, content, expect } = change;
         let target = self.resolve(&path)?;
         let inside = self.relative(&target);
-        if inside.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
-            return Err(Error::config(format!("{path} belongs to git, so it is not written")));
-        }
         let before = disk::read_if_present(&target)?;
         match (&expect, &before) {
             (Expect::Missing, Some(_)) => {
@@ -212,7 +213,9 @@ mod tests {
         for (name, text) in [("unreached", "old"), ("edited", "mine"), (UNFINISHED, commit.id.as_str())] {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
+        std::fs::write(folder.path().join(".testpion-half"), "ne").unwrap();
         let reopened = Workspace::open(folder.path()).unwrap();
+        assert!(!reopened.exists(".testpion-half"));
         assert_eq!(names.map(|name| reopened.read(name).unwrap().text), ["old", "old", "old", "mine"]);
         assert!(!reopened.exists("made") && !reopened.exists(UNFINISHED));
     }
@@ -224,6 +227,24 @@ mod tests {
         std::fs::write(workspace.root().join("a"), "mine").unwrap();
         assert!(workspace.undo(&commit.id).is_err());
         assert_eq!(workspace.read("a").unwrap().text, "mine");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn links_among_runs_and_local_state_are_not_followed() {
+        use std::os::unix::fs::symlink;
+        let (_folder, workspace) = scratch();
+        let (root, test) = (workspace.root(), workspace.root().join("tests/health.yaml"));
+        let info = crate::runs::RunInfo::new("a", Default::default());
+        let run = workspace.runs().create(info, &Default::default()).unwrap().finish(|_| ()).unwrap();
+        std::fs::create_dir(root.join(".local/usage")).unwrap();
+        for link in [run.folder.join("running.lock"), root.join(".local/a.json"), root.join(".local/usage/a")]
+        {
+            symlink(&test, link).unwrap();
+        }
+        assert!(workspace.runs().get(run.id()).unwrap_err().message.contains("is a link"));
+        assert!(workspace.write_local("a.json", &1).is_err() && workspace.local_path("usage").is_err());
+        assert!(workspace.runs().history().is_err());
     }
 
     #[cfg(unix)]

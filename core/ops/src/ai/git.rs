@@ -1,10 +1,9 @@
 //! The workspace's uncommitted changes.
 
-use std::process::Command;
-
 use serde::Serialize;
 use testpion_format::{Error, Result, Value, yaml};
 use testpion_privacy::Masker;
+use testpion_store::Git;
 
 use crate::{Context, Effect, NoInput, Operation};
 
@@ -31,11 +30,11 @@ impl Operation for GitChanges {
     type Output = Vec<Changed>;
 
     fn run(context: &Context, _: NoInput) -> Result<Vec<Changed>> {
-        let prefix = git(context, &["rev-parse", "--show-prefix"])?;
-        let status = git(
-            context,
-            &["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", "."],
-        )?;
+        let git = Git::at(context.workspace()?.root())?;
+        let prefix = git.run(&["rev-parse", "--show-prefix"])?;
+        // A submodule has a configuration of its own.
+        let status = "status --porcelain -z --no-renames --untracked-files=all --ignore-submodules=all -- .";
+        let status = git.run(&status.split(' ').collect::<Vec<_>>())?;
         let changed = |line: &str| {
             let (state, path) = line.split_at_checked(3)?;
             let change = if state.contains(['A', '?']) {
@@ -60,16 +59,18 @@ pub(super) fn described_changes(context: &Context, masker: &Masker) -> Result<Ve
         WITH_CONTENT.iter().any(|folder| file.starts_with(folder))
             && testpion_format::file::is_test_file(file)
     };
+    let git = Git::at(context.workspace()?.root())?;
     for changed in changes.iter_mut().filter(|changed| is_ours(&changed.file)).take(MOST_DIFFS) {
-        let before =
-            git(context, &["cat-file", "blob", &format!("HEAD:./{}", changed.file)]).unwrap_or_default();
+        let before = git.run(&["cat-file", "blob", &format!("HEAD:./{}", changed.file)]).unwrap_or_default();
         let after = context.workspace()?.read(&changed.file).map(|file| file.text).unwrap_or_default();
         // A header's name and its value may stand on different lines, so secrets are found in the parsed files.
         let parsed: Result<Vec<Value>> =
             [&before, &after].into_iter().map(|text| yaml::to_value(text)).collect();
         let Ok(parsed) = parsed else { continue };
         let mut found = masker.find();
-        parsed.iter().for_each(|file| found.value(file));
+        for file in &parsed {
+            found.value(file);
+        }
         let masker = found.masker();
         let (before, after) = (masker.text(&before), masker.text(&after));
         changed.diff = Some(
@@ -77,17 +78,4 @@ pub(super) fn described_changes(context: &Context, masker: &Masker) -> Result<Ve
         );
     }
     Ok(changes)
-}
-
-fn git(context: &Context, arguments: &[&str]) -> Result<String> {
-    let mut command = Command::new("git");
-    command
-        .args(["--no-optional-locks", "-c", "core.fsmonitor=false"])
-        .args(arguments)
-        .current_dir(context.workspace()?.root());
-    let output = command.output().map_err(|error| Error::config(format!("cannot run git: {error}")))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(Error::config(format!("git: {}", String::from_utf8_lossy(&output.stderr).trim()))),
-    }
 }

@@ -76,6 +76,7 @@ impl Runs {
 
     pub(super) fn lock_history(&self) -> Result<File> {
         disk::create_ignored_folder(&self.local)?;
+        disk::refuse_links_in(&self.local, 1)?;
         disk::lock(&self.local.join("history.lock"))
     }
 }

@@ -163,6 +163,8 @@ impl Runs {
                 Error::not_found(format!("there is no run {id}")).hint("`testpion history` lists the runs.")
             );
         }
+        disk::refuse_link(&self.folder)?;
+        disk::refuse_links_in(&folder, u8::MAX)?;
         let mut run = Run::open(folder)?;
         id.clone_into(&mut run.info.id);
         Ok(run)
