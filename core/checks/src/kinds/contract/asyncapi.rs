@@ -2,14 +2,34 @@
 
 use testpion_format::definition::{Definition, entries, list, segment_fits, text};
 use testpion_format::{Error, ErrorKind, Result, Value};
+use testpion_openapi::{Direction, SchemaId, Schemas};
 
-use super::Contract;
+use super::Loaded;
 use crate::question::{Question, Verdict};
 
 const WEBSOCKET_STATUS: u16 = 101;
 
+/// An AsyncAPI document's channels, with the schemas of their messages.
+struct Contract {
+    channels: Vec<Channel>,
+    schemas: Schemas,
+}
+
+struct Channel {
+    name: String,
+    address: String,
+    payloads: Vec<Payload>,
+}
+
+enum Payload {
+    Schema(SchemaId),
+    /// In the schema format of this name.
+    Unsupported(String),
+}
+
 pub fn asyncapi(question: &Question) -> Result<Verdict> {
-    let (contract, subject) = (Contract::of(question)?, question.subject);
+    static CONTRACTS: Loaded<Contract> = Loaded::new();
+    let (contract, subject) = (CONTRACTS.get(question, Contract::read)?, question.subject);
     let named = question.text("channel")?;
     let body = subject.body.to_value().unwrap_or_default();
     if list(&body["received"]).is_empty() {
@@ -26,9 +46,9 @@ pub fn asyncapi(question: &Question) -> Result<Verdict> {
             _ => (text(received.get("topic").unwrap_or(&received["event"])), &received["data"]),
         };
         let address = named.as_deref().unwrap_or(address);
-        match channel(&contract.definition, address) {
+        match contract.channel(address) {
             Some(channel) => {
-                let broken = violations(&contract, channel, payload)?;
+                let broken = contract.violations(channel, payload)?;
                 faults.extend(
                     broken.into_iter().map(|fault| format!("message {number} on {address}: {fault}")),
                 );
@@ -40,21 +60,62 @@ pub fn asyncapi(question: &Question) -> Result<Verdict> {
     Ok(Verdict::faults(faults))
 }
 
-fn channel<'a>(definition: &'a Definition, wanted: &str) -> Option<&'a Value> {
-    let channels =
-        || entries(&definition.root["channels"]).map(|(name, channel)| (name, definition.resolve(channel)));
-    let fits = |(name, channel): &(&str, &Value)| {
-        let [written, sent] = [channel["address"].as_str().unwrap_or(name), wanted]
-            .map(|address| address.trim_matches('/').split(['/', '.']));
-        written.clone().count() == sent.clone().count()
-            && written.zip(sent).all(|(written, sent)| segment_fits(written, sent))
-    };
-    channels().find(|(name, _)| *name == wanted).or_else(|| channels().find(fits)).map(|(_, channel)| channel)
+impl Contract {
+    fn read(definition: Definition) -> Result<Self> {
+        let written: Vec<_> = entries(&definition.root["channels"])
+            .map(|(name, channel)| (name, definition.resolve(channel)))
+            .map(|(name, channel)| (name, channel, payloads(&definition, channel)))
+            .collect();
+        let all: Vec<&Value> = written.iter().flat_map(|(.., own)| own).map(|(_, schema)| *schema).collect();
+        let (schemas, ids) = Schemas::read(&definition, &all)?;
+        let mut ids = ids.into_iter();
+        let mut channels = Vec::new();
+        for (name, channel, own) in written {
+            let payload = |((format, _), id): ((&str, &Value), SchemaId)| {
+                if ["avro", "protobuf", "raml"].iter().any(|name| format.contains(name)) {
+                    Payload::Unsupported(format.to_owned())
+                } else {
+                    Payload::Schema(id)
+                }
+            };
+            channels.push(Channel {
+                name: name.to_owned(),
+                address: channel["address"].as_str().unwrap_or(name).to_owned(),
+                payloads: own.into_iter().zip(&mut ids).map(payload).collect(),
+            });
+        }
+        Ok(Self { channels, schemas })
+    }
+
+    fn channel(&self, wanted: &str) -> Option<&Channel> {
+        let fits = |channel: &&Channel| {
+            let [written, sent] =
+                [&channel.address, wanted].map(|address| address.trim_matches('/').split(['/', '.']));
+            written.clone().count() == sent.clone().count()
+                && written.zip(sent).all(|(written, sent)| segment_fits(written, sent))
+        };
+        self.channels
+            .iter()
+            .find(|channel| channel.name == wanted)
+            .or_else(|| self.channels.iter().find(fits))
+    }
+
+    /// Nothing when the payload is one of the channel's messages; else how it breaks the closest.
+    fn violations(&self, channel: &Channel, payload: &Value) -> Result<Vec<String>> {
+        let broken = channel.payloads.iter().map(|own| match own {
+            Payload::Schema(id) => Ok(self.schemas.validate(*id, payload, Direction::Response)),
+            Payload::Unsupported(format) => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("the schema format {format} is not supported"),
+            )),
+        });
+        let closest = broken.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len);
+        Ok(closest.iter().flatten().map(ToString::to_string).collect())
+    }
 }
 
-/// Nothing when the payload is one of the channel's messages; else how it breaks the closest.
-fn violations(contract: &Contract, channel: &Value, payload: &Value) -> Result<Vec<String>> {
-    let definition = &contract.definition;
+/// The schema of each of a channel's messages, after the name of its format.
+fn payloads<'a>(definition: &'a Definition, channel: &'a Value) -> Vec<(&'a str, &'a Value)> {
     let old = ["publish", "subscribe"]
         .into_iter()
         .filter_map(|way| definition.resolve(&channel[way]).get("message"));
@@ -64,18 +125,11 @@ fn violations(contract: &Contract, channel: &Value, payload: &Value) -> Result<V
         .map(|message| definition.resolve(message));
     let messages =
         messages.flat_map(|message| message.get("oneOf").map_or(std::slice::from_ref(message), list));
-    let broken = messages.map(|message| {
+    let payload = |message| {
         let message = definition.resolve(message);
-        let Some(written) = message.get("payload") else { return Ok(Vec::new()) };
+        let written = &message["payload"];
         let format = text(written.get("schemaFormat").unwrap_or(&message["schemaFormat"]));
-        if ["avro", "protobuf", "raml"].iter().any(|name| format.contains(name)) {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("the schema format {format} is not supported"),
-            ));
-        }
-        contract
-            .violations(written.get("schemaFormat").and(written.get("schema")).unwrap_or(written), payload)
-    });
-    Ok(broken.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len).unwrap_or_default())
+        (format, written.get("schemaFormat").and(written.get("schema")).unwrap_or(written))
+    };
+    messages.map(payload).collect()
 }

@@ -66,3 +66,17 @@ fn each_message_must_fit_its_channel() {
     assert!(received(json!([{ "topic": "other", "data": {} }])).contains("no channel other"));
     assert_eq!(received(json!([])), "no message was received");
 }
+
+#[test]
+fn a_response_is_checked_as_the_option_that_it_names() {
+    let spec = "openapi: 3.0.3
+paths: { '/pets/{id}': { get: { responses: { 200: { content: { application/json: { schema: { $ref: '#/components/schemas/Pet' } } } } } } } }
+components:
+  schemas:
+    Pet: { oneOf: [{ $ref: '#/components/schemas/Cat' }, { $ref: '#/components/schemas/Dog' }], discriminator: { propertyName: kind } }
+    Cat: { type: OBJECT }
+    Dog: { required: [bark] }";
+    let json = |body| message("openapi", spec, 200, "application/json", &body);
+    assert_eq!(json(json!({ "kind": "Dog", "bark": 3 })), "");
+    assert_eq!(json(json!({ "kind": "Dog" })), "$: \"bark\" is a required property");
+}

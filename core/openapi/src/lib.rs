@@ -1,0 +1,36 @@
+//! One typed model of a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 definition. No I/O.
+//!
+//! [`Api::read`] turns a loaded `Definition` into [`Operation`]s and normal [`Schema`]s, so nothing
+//! above this crate knows which version was written or follows a `$ref`. On that model stand:
+//!
+//! - [`Api::find`], which matches a request to its operation;
+//! - [`Api::check_request`], [`Api::check_response`] and [`Schemas::validate`];
+//! - [`Sampler`] and [`Call`], which make valid values and requests, in each parameter's style.
+
+mod api;
+mod call;
+mod exchange;
+pub mod names;
+mod operation;
+mod read;
+mod routes;
+mod schema;
+mod style;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use api::{Api, Fault, Pointer, SecurityKind, SecurityScheme, Version};
+pub use call::{BodyForm, Call, FormField};
+pub use exchange::{Departure, Part, SentRequest, SentResponse};
+pub use operation::{
+    Body, Header, Link, Media, Method, Operation, OperationId, Parameter, Place, Requirement, Response,
+    Status,
+};
+pub use routes::Route;
+pub use schema::{
+    Additional, Bound, Choice, ChoiceKind, Condition, Direction, Discriminator, Pattern, Rare, Rule, Schema,
+    SchemaId, Schemas, Type, Types, Violation, same_value,
+};
+pub use style::{Encoding, Style, encode_segment};
+pub use values::{Piece, Purpose, Sampler, Unique};

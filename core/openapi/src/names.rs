@@ -1,0 +1,101 @@
+//! The words in the names of paths, fields and parameters.
+
+use testpion_format::Value;
+
+/// `ownerID`, `owner_id` and `Owner-Id` all give `owner` and `id`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut previous = ' ';
+    for letter in name.chars() {
+        if letter.is_alphanumeric() {
+            if !previous.is_alphanumeric() || (letter.is_uppercase() && previous.is_lowercase()) {
+                words.push(String::new());
+            }
+            if let Some(word) = words.last_mut() {
+                word.extend(letter.to_lowercase());
+            }
+        }
+        previous = letter;
+    }
+    words
+}
+
+/// Only the letters and digits, in lower case.
+pub fn plain(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `word` is one of those in `list`, which has a space between them.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|own| own == word)
+}
+
+/// Whether any word of `name` is among those of `list`.
+pub fn mentions(name: &str, list: &str) -> bool {
+    words(name).iter().any(|word| is_among(word, list))
+}
+
+/// `owner_id` and `owner id` give `ownerId`.
+pub fn camel_case(name: &str) -> String {
+    let mut camel = String::new();
+    for word in name.split(|letter: char| !letter.is_alphanumeric()) {
+        let mut letters = word.chars();
+        match letters.next() {
+            Some(first) if camel.is_empty() => camel.extend(first.to_lowercase()),
+            first => camel.extend(first.into_iter().flat_map(char::to_uppercase)),
+        }
+        camel.extend(letters);
+    }
+    camel
+}
+
+pub fn singular(plural: &str) -> String {
+    const ENDINGS: [(&str, &str); 16] = [
+        ("people", "person"),
+        ("children", "child"),
+        ("shelves", "shelf"),
+        ("movies", "movie"),
+        ("statuses", "status"),
+        ("aliases", "alias"),
+        ("series", "series"),
+        ("ies", "y"),
+        ("sses", "ss"),
+        ("xes", "x"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("ss", "ss"),
+        ("status", "status"),
+        ("sis", "sis"),
+        ("s", ""),
+    ];
+    let changed =
+        ENDINGS.iter().find_map(|(ending, new)| Some(format!("{}{new}", plural.strip_suffix(ending)?)));
+    changed.unwrap_or_else(|| plural.to_owned())
+}
+
+/// `a pet`, `an order`.
+pub fn with_article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+}
+
+/// Whether a segment of a path names a thing, and is not a parameter, a version or `api`.
+pub fn is_subject(segment: &str) -> bool {
+    let number = segment.strip_prefix(['v', 'V']).unwrap_or(segment);
+    let is_version = number.starts_with(|letter: char| letter.is_ascii_digit());
+    !(segment.is_empty() || segment.starts_with('{') || segment == "api" || is_version)
+}
+
+/// The JSONPath of a field.
+pub fn child_path(parent: &str, name: &str) -> String {
+    let is_word = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    // `.length` would count the fields.
+    if is_word
+        && !name.is_empty()
+        && name != "length"
+        && !name.starts_with(|first: char| first.is_ascii_digit())
+    {
+        format!("{parent}.{name}")
+    } else {
+        format!("{parent}[{}]", Value::from(name))
+    }
+}
