@@ -7,8 +7,10 @@ mod collections;
 mod demo;
 mod deploy;
 mod generate;
+mod help;
 mod history;
 mod interrupt;
+mod logging;
 mod mcp_server;
 mod protocols;
 mod reply;
@@ -41,7 +43,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let started = Instant::now();
-    let mut command_line = Cli::command();
+    let mut command_line = help::grouped(Cli::command());
     let parsed = command_line.try_get_matches_from_mut(std::env::args_os()).and_then(|matches| {
         typed_paths::allow(&command_line, &matches);
         Ok((args::command_name(&matches), Cli::from_arg_matches(&matches)?))
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
         Ok(parsed) => parsed,
         Err(error) => return refuse_arguments(&error, started),
     };
+    logging::start(command.is_none());
     let terminal = Terminal::new(common.mode(), name);
     let Some(command) = command else { return open_window(common, &terminal, started) };
     let session = Session::new(common, terminal.clone(), command.needs_workspace());

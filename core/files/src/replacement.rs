@@ -72,6 +72,7 @@ impl Replacement {
     }
 
     pub fn finish(self) -> io::Result<()> {
+        tracing::debug!(path = %self.path.display(), "writing a file");
         let mut named = match self.staging {
             Staging::Stream => return Ok(()),
             Staging::Named(named) => named,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use testpion_format::result::TestResult;
@@ -10,7 +11,7 @@ use testpion_store::runs::Runs;
 use testpion_store::{Files, Home, Workspace};
 use tokio_util::sync::CancellationToken;
 
-use crate::Operation;
+use crate::{Effect, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,7 +79,16 @@ impl Context {
     }
 
     pub fn call<O: Operation>(&self, input: O::Input) -> Result<O::Output> {
-        O::run(self, input)
+        let started = Instant::now();
+        let outcome = O::run(self, input);
+        let ms = started.elapsed().as_millis();
+        // An error's message may quote what was typed, so only its kind is logged.
+        match &outcome {
+            Ok(_) if O::EFFECT == Effect::Read => tracing::debug!(name = O::NAME, ms, "operation done"),
+            Ok(_) => tracing::info!(name = O::NAME, ms, "operation done"),
+            Err(error) => tracing::info!(name = O::NAME, ms, kind = error.kind.code(), "operation failed"),
+        }
+        outcome
     }
 
     pub fn workspace(&self) -> Result<&Workspace> {

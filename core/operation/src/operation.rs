@@ -13,8 +13,10 @@ use crate::Context;
 #[serde(rename_all = "camelCase")]
 pub enum Effect {
     Read,
-    /// Changes files of the workspace.
+    /// Adds to the workspace, or changes it in a way that the call itself spells out.
     Write,
+    /// Replaces or removes what the user made. An agent's call waits for the user's yes.
+    Replace,
     /// Sends requests to the API under test.
     Network,
     /// May send masked context to a model.
@@ -35,8 +37,10 @@ pub trait Operation {
     fn run(context: &Context, input: Self::Input) -> Result<Self::Output>;
 
     /// The question that the user must answer with yes before an agent's call goes ahead.
+    ///
+    /// It follows from the effect. An operation overrides this to name what would change.
     fn confirmation(_context: &Context, _input: &Self::Input) -> Option<String> {
-        None
+        (Self::EFFECT == Effect::Replace).then(|| format!("Let the agent do this? {}", Self::DESCRIPTION))
     }
 }
 
@@ -45,7 +49,7 @@ pub trait Operation {
 /// ```text
 /// operations! {
 ///     /// Delete a monitor. Its runs stay.
-///     DeleteMonitor: Write, monitors::delete_monitor(MonitorId) -> Commit;
+///     DeleteMonitor: Replace, monitors::delete_monitor(MonitorId) -> Commit;
 /// }
 /// ```
 ///
@@ -98,7 +102,7 @@ impl Registered {
             effect: O::EFFECT,
             input_schema: || schemars::schema_for!(O::Input),
             confirmation: |context, input| Ok(O::confirmation(context, &read_input::<O>(input)?)),
-            run: |context, input| to_json(&O::run(context, read_input::<O>(input)?)?),
+            run: |context, input| to_json(&context.call::<O>(read_input::<O>(input)?)?),
         }
     }
 }
@@ -120,4 +124,31 @@ pub struct NoInput {}
 /// Where the page after this one starts, if there is one.
 pub fn next_offset(offset: usize, limit: usize, total: usize) -> Option<usize> {
     Some(offset.saturating_add(limit)).filter(|next| *next < total)
+}
+
+#[cfg(test)]
+mod tests {
+    use testpion_store::Home;
+
+    use super::*;
+    use crate::Surface;
+
+    fn touch(_: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    operations! {
+        /// Add a note.
+        Add: Write, self::touch() -> ();
+
+        /// Delete every note.
+        Delete: Replace, self::touch() -> ();
+    }
+
+    #[test]
+    fn an_operation_that_replaces_asks_without_being_told_to() {
+        let context = Context::new(None, Home::at("unused"), Surface::Mcp);
+        assert_eq!(Add::confirmation(&context, &NoInput {}), None);
+        assert!(Delete::confirmation(&context, &NoInput {}).unwrap().ends_with("? Delete every note."));
+    }
 }

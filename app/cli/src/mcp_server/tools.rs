@@ -86,6 +86,7 @@ impl Tool {
         schema.entry("properties").or_insert_with(|| serde_json::json!({}));
         let hints = ToolAnnotations::new()
             .read_only(effect == Effect::Read)
+            .destructive(matches!(effect, Effect::Replace | Effect::Network))
             .open_world(matches!(effect, Effect::Network | Effect::Model));
         model::Tool::new(self.name().to_owned(), description, Arc::new(schema)).annotate(hints)
     }

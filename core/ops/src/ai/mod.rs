@@ -47,7 +47,7 @@ operations! {
     ListProposals: Read, deciding::ai_proposals(ProposalsInput) -> ProposalList;
 
     /// Write a proposal's items to the workspace. ai_undo_proposal takes them back.
-    ApplyProposal: Write, deciding::ai_apply_proposal(ApplyInput) -> Applied, asks deciding::ai_apply_proposal_question;
+    ApplyProposal: Replace, deciding::ai_apply_proposal(ApplyInput) -> Applied, asks deciding::ai_apply_proposal_question;
 
     /// Put back what an applied proposal replaced, unless its files changed since.
     UndoProposal: Write, deciding::ai_undo_proposal(ProposalId) -> Applied;

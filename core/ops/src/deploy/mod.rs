@@ -34,7 +34,7 @@ operations! {
     SaveMonitor: Write, monitors::save_monitor(Monitor) -> Commit;
 
     /// Delete a monitor. Its runs stay.
-    DeleteMonitor: Write, monitors::delete_monitor(MonitorId) -> Commit;
+    DeleteMonitor: Replace, monitors::delete_monitor(MonitorId) -> Commit;
 
     /// Offer a flow as a webhook or as an agent's tool, or take that back.
     OfferFlow: Write, offer::offer_flow(OfferInput) -> Commit;

@@ -41,10 +41,10 @@ operations! {
     GetResult: Read, runs::get_result(GetResultInput) -> TestResult;
 
     /// Delete a run's record and reports for good.
-    DeleteRun: Write, runs::delete_run(RunId) -> ();
+    DeleteRun: Replace, runs::delete_run(RunId) -> ();
 
     /// Delete the oldest runs now. Each test's last passing response is kept.
-    PruneRuns: Write, runs::prune_runs(PruneInput) -> Pruned;
+    PruneRuns: Replace, runs::prune_runs(PruneInput) -> Pruned;
 
     /// Show one test in the latest runs: its status, time and failed checks, and whether it is flaky.
     TestHistory: Read, tests_over_time::test_history(TestHistoryInput) -> Timeline;

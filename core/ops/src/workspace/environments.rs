@@ -17,7 +17,7 @@ operations! {
     SaveEnvironment: Write, environments::save_environment(EnvironmentFile) -> SavedVariables<EnvironmentFile>;
 
     /// Delete an environment. It can be undone.
-    DeleteEnvironment: Write, environments::delete_environment(EnvironmentName) -> Commit;
+    DeleteEnvironment: Replace, environments::delete_environment(EnvironmentName) -> Commit;
 
     /// Read the workspace's name and variables.
     ReadManifest: Read, environments::read_workspace() -> ManifestFile;
@@ -29,5 +29,5 @@ operations! {
     ReadSecret: Read, environments::read_secret(SecretVariable) -> SecretState;
 
     /// Remove a secret variable's value from this computer.
-    ForgetSecret: Write, environments::forget_secret(SecretVariable) -> ();
+    ForgetSecret: Replace, environments::forget_secret(SecretVariable) -> ();
 }

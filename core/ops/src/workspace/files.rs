@@ -25,7 +25,7 @@ operations! {
     MovePath: Write, files::move_path(MoveInput) -> Commit;
 
     /// Delete a file or folder. It can be undone.
-    DeletePath: Write, files::delete_path(PathInput) -> Commit;
+    DeletePath: Replace, files::delete_path(PathInput) -> Commit;
 
     /// Put back the files that a change replaced, unless they were edited since.
     UndoChange: Write, files::undo_change(UndoInput) -> Commit;
