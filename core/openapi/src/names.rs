@@ -99,3 +99,14 @@ pub fn child_path(parent: &str, name: &str) -> String {
         format!("{parent}[{}]", Value::from(name))
     }
 }
+
+/// The JSONPath that some names lead to from `start`.
+pub fn json_path(start: &str, names: &[String]) -> String {
+    names.iter().fold(start.to_owned(), |parent, name| child_path(&parent, name))
+}
+
+/// Whether a POST to this path would by its name be a login.
+pub fn is_login_path(path: &str) -> bool {
+    let last = plain(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default());
+    is_among(&last, "token accesstoken authtoken apitokenauth login signin authenticate auth session")
+}

@@ -1,0 +1,182 @@
+//! Whether an operation can be sent without touching anything but our own records.
+
+use super::outline::Outline;
+use super::resources::{Found, is_created};
+use super::{Aim, Key, Login, Need, Plan, Record, ResourceId, Slot, Source};
+use crate::{Api, Method, Operation, Place, SecurityKind, names};
+
+/// The longest chain of records that are created for one call.
+const MAX_CHAIN: usize = 8;
+const COMPUTING: &str = "search query lookup filter validate check preview render calculate estimate quote \
+    convert parse format echo markdown markup";
+/// A GET that ends in one of these does something.
+const ACTING: &str = "logout signout logoff reset delete remove destroy purge clear flush revoke shutdown restart \
+    reboot stop kill unsubscribe trigger";
+const CALLING_OUT: &str = "hook hooks webhook webhooks mirror mirrors migrate callback callbacks";
+const FETCHING: &str =
+    "import imports migration migrations fetch proxy crawl scrape subscription subscriptions";
+const CALLER: &str = "me my user self account profile session auth settings";
+
+pub(super) fn login(api: &Api) -> Option<Login> {
+    let is_token = |kind: &SecurityKind| match kind {
+        SecurityKind::ApiKey { name, place } => {
+            *place == Place::Header && name.eq_ignore_ascii_case("authorization")
+        }
+        other => matches!(other, SecurityKind::Bearer | SecurityKind::OAuth2 { .. }),
+    };
+    let takes_token = |operation: &Operation| {
+        let mut schemes = operation.security.iter().flat_map(|schemes| schemes.keys());
+        schemes.any(|name| api.security_schemes.get(name).is_some_and(|scheme| is_token(&scheme.kind)))
+    };
+    if !api.operations.iter().any(takes_token) {
+        return None;
+    }
+    let is_login = |operation: &&Operation| {
+        let sent = Record::sent_to(api, operation, "").fields;
+        let has_secret = sent.keys().any(|name| names::mentions(name, "password secret grant"));
+        operation.method == Method::Post
+            && names::is_login_path(&operation.path)
+            && operation.path_names().next().is_none()
+            && (has_secret || !(operation.needs_credentials() && takes_token(operation)))
+    };
+    let operation = api.operations.iter().find(is_login)?;
+    let answer = Record::answered_by(api, operation, "token");
+    let named = ["accesstoken", "token", "access", "jwt", "idtoken", "authtoken", "key"];
+    let field = named.iter().find_map(|name| answer.field(name)).unwrap_or("access_token");
+    Some(Login { operation: operation.id, token: answer.path_to(field) })
+}
+
+/// Whether a POST only works something out, as a search does.
+pub(super) fn only_computes(operation: &Operation, outline: &Outline) -> bool {
+    let words = names::words(outline.last());
+    let is_named_so = matches!(&words[..], [only] if names::is_among(only, COMPUTING));
+    operation.method == Method::Post && is_named_so && !is_created(operation)
+}
+
+pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>) -> Vec<Plan> {
+    let operations = &found.api.operations;
+    let mut can_create = vec![false; found.resources.len()];
+    for _ in 0..MAX_CHAIN {
+        let is_possible = |(index, resource): (usize, &super::Resource)| {
+            can_create[index] || {
+                let aim = judge(found, &found.api[resource.create], &needs[resource.create.0], &can_create);
+                matches!(aim, Aim::Creates(_))
+            }
+        };
+        can_create = found.resources.iter().enumerate().map(is_possible).collect();
+    }
+    let plan = |(operation, mut needs): (&Operation, Vec<Need>)| {
+        let aim = match judge(found, operation, &needs, &can_create) {
+            _ if login.is_some_and(|login| login.operation == operation.id) => {
+                needs.clear();
+                Aim::LogsIn
+            }
+            Aim::Creates(id) if !can_create[id.0] => {
+                Aim::Unsafe("it needs too long a chain of other records".into())
+            }
+            aim => aim,
+        };
+        for need in &mut needs {
+            if matches!(need.source, Source::Made(id, _) if !can_create[id.0]) {
+                need.source = Source::Unknown;
+            }
+        }
+        Plan { needs, aim, after: None }
+    };
+    let mut plans: Vec<Plan> = operations.iter().zip(needs).map(plan).collect();
+    for operation in operations.iter().filter(|own| matches!(own.method, Method::Get | Method::Delete)) {
+        let outline = found.outline(operation).whole();
+        let is_home = found.items.get(&outline).is_some_and(|id| found.homes.get(id) == Some(&outline));
+        let setters = [Method::Put, Method::Post].into_iter().filter_map(|method| found.at(&outline, method));
+        let mut setters = setters.filter(|setter| matches!(plans[setter.id.0].aim, Aim::Changes(_)));
+        if !is_home && let Some(setter) = setters.next() {
+            plans[operation.id.0].after = Some(setter.id);
+        }
+    }
+    plans
+}
+
+fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[bool]) -> Aim {
+    let outline = found.outline(operation);
+    if operation.method.is_safe() || only_computes(operation, outline) {
+        return if names::is_among(&names::plain(outline.last()), ACTING) {
+            Aim::Unsafe("its name says that it changes something".into())
+        } else {
+            Aim::Reads
+        };
+    }
+    match changed(found, operation, needs, can_create) {
+        Ok(aim) => aim,
+        Err(reason) => Aim::Unsafe(reason),
+    }
+}
+
+fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[bool]) -> Result<Aim, String> {
+    let outline = found.outline(operation);
+    if calls_out(found.api, operation) {
+        return Err("it could make the server call another host".into());
+    }
+    let creates = found.created_by.get(&operation.id).copied();
+    let (mut in_path, mut elsewhere) = (None, None);
+    for need in needs.iter().filter(|need| need.required) {
+        let (name, is_in_path) = match &need.slot {
+            Slot::Parameter(position) => {
+                let parameter = &operation.parameters[*position];
+                (parameter.name.clone(), parameter.place == Place::Path)
+            }
+            Slot::Field(path) => (path.join("."), false),
+        };
+        match &need.source {
+            Source::Made(id, key) if can_create[id.0] && is_in_path => in_path = Some((*id, key)),
+            Source::Made(id, _) if can_create[id.0] => elsewhere = elsewhere.or(Some(*id)),
+            Source::Fresh => {}
+            // A new record may refer to what the API only lists, such as a category or a plan.
+            Source::Listed(..) if !is_in_path && (creates.is_some() || in_path.is_some()) => {}
+            _ => return Err(format!("its {name} names a record that the tests cannot create")),
+        }
+    }
+    let first =
+        outline.segments.iter().map(|segment| segment.text.as_str()).find(|text| names::is_subject(text));
+    let is_callers = first.is_some_and(|first| names::is_among(&first.to_lowercase(), CALLER));
+    let on_caller = || "it acts on the caller's own account".to_owned();
+    if let Some(id) = creates {
+        let is_sign_up = names::mentions(outline.last(), "register signup registration");
+        let is_lasting = found.resources[id.0].delete.is_none() && in_path.is_none();
+        return if is_callers && is_lasting && !is_sign_up { Err(on_caller()) } else { Ok(Aim::Creates(id)) };
+    }
+    let about = |id: &ResourceId| {
+        outline
+            .segments
+            .iter()
+            .enumerate()
+            .any(|(at, _)| outline.noun_before(at + 1) == found.resources[id.0].noun)
+    };
+    match (in_path, elsewhere.filter(about)) {
+        (Some((id, key)), _) => {
+            let is_named = !matches!(key, Key::Response(path) if path.last().is_some_and(|name| names::mentions(name, "id uuid")));
+            let has_own_target = elsewhere.is_some();
+            if (is_named && names::mentions(outline.last(), "rename move"))
+                || (!has_own_target && names::mentions(outline.last(), "transfer"))
+            {
+                return Err("the record could not be found again to remove it".into());
+            }
+            Ok(Aim::Changes(id))
+        }
+        (None, Some(id)) => Ok(Aim::Changes(id)),
+        (None, None) if is_callers => Err(on_caller()),
+        (None, None) => Err("it names no record, so it may act on any or all".into()),
+    }
+}
+
+fn calls_out(api: &Api, operation: &Operation) -> bool {
+    let literal: String = operation.path.split(['{', '}']).step_by(2).collect();
+    let sent = Record::sent_to(api, operation, "");
+    let is_address = |name: &&String| names::mentions(name, "url uri addr endpoint");
+    let is_required = |name: &&String| sent.schema.is_none_or(|id| api[id].required.contains(*name));
+    let mut addresses = sent.fields.keys().filter(is_address);
+    names::mentions(&literal, CALLING_OUT)
+        || (names::mentions(&literal, FETCHING) && addresses.clone().next().is_some())
+        || addresses.any(|name| {
+            is_required(&name) && names::mentions(name, "callback webhook notify remote clone target")
+        })
+}

@@ -1,0 +1,111 @@
+use crate::tests::api;
+use crate::*;
+
+/// A definition from lines of `METHOD /path [request schema] [-> response schema]`.
+fn defined(operations: &str, schemas: &str) -> Api {
+    let mut root = serde_json::json!({ "openapi": "3.0.3" });
+    root["components"]["schemas"] = testpion_format::yaml::to_value(schemas).unwrap();
+    let content = |name: &str| serde_json::json!({ "content": { "application/json": { "schema": { "$ref": format!("#/components/schemas/{name}") } } } });
+    for line in operations.lines() {
+        let (request, response) =
+            line.split_once(" -> ").map_or((line, None), |(one, other)| (one, Some(other)));
+        let words: Vec<&str> = request.split_whitespace().collect();
+        let operation = &mut root["paths"][words[1]][words[0].to_lowercase()];
+        let status = if words[0] == "POST" && response.is_some() { "201" } else { "200" };
+        operation["responses"][status] = response.map_or(serde_json::json!({}), content);
+        if let Some(body) = words.get(2) {
+            operation["requestBody"] = content(body);
+        }
+    }
+    api(&root.to_string())
+}
+
+/// The aim of an operation and where its needs come from, in short.
+fn plan(api: &Api, operation: &str) -> String {
+    let graph = Graph::of(api);
+    let plan = &graph[api.operations.iter().find(|own| own.to_string() == operation).unwrap().id];
+    let aim = match &plan.aim {
+        Aim::Creates(id) => format!("creates {}", graph[*id].noun),
+        Aim::Changes(id) => format!("changes {}", graph[*id].noun),
+        other => format!("{other:?}"),
+    };
+    let source = |need: &Need| match &need.source {
+        Source::Made(id, Key::Response(path)) => format!("{}.{}", graph[*id].noun, path.join(".")),
+        Source::Made(id, key) => format!("{}.{key:?}", graph[*id].noun),
+        Source::Listed(_, path) => path.clone(),
+        other => format!("{other:?}"),
+    };
+    [aim].into_iter().chain(plan.needs.iter().map(source)).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_path_gets_the_value_that_it_asks_for() {
+    let api = defined(
+        "POST /user/repos -> Repo\nGET /repos/{owner}/{repo} -> Repo\nDELETE /repos/{owner}/{repo}\n\
+         POST /repos/{owner}/{repo}/issues -> Issue\nPATCH /repos/{o}/{r}/issues/{index}/lock\n\
+         PATCH /repos/{owner}/{repo}/issues/{index}\nPOST /orgs/{org}/repos -> Repo\nPOST /orgs -> Wrapped\n\
+         POST /Keys.json -> Key\nDELETE /Keys/{Sid}.json",
+        "Repo: { properties: { id: { type: integer }, name: { type: string }, owner: { properties: { login: {} } } } }\n\
+         Issue: { properties: { id: { type: integer }, number: { type: integer } } }\n\
+         Wrapped: { properties: { data: { properties: { id: { type: integer }, slug: { type: string } } } } }\n\
+         Key: { properties: { id: {}, sid: {} } }",
+    );
+    assert_eq!(
+        plan(&api, "PATCH /repos/{owner}/{repo}/issues/{index}"),
+        "changes issue, repo.owner.login, repo.name, issue.number"
+    );
+    assert_eq!(plan(&api, "POST /orgs/{org}/repos"), "creates repo, org.data.slug");
+    assert_eq!(plan(&api, "DELETE /Keys/{Sid}.json"), "changes key, key.sid");
+    let graph = Graph::of(&api);
+    let under_org = graph.resources.iter().find(|own| own.variant_of.is_some()).unwrap();
+    assert_eq!(api[under_org.delete.unwrap()].path, "/repos/{owner}/{repo}");
+}
+
+#[test]
+fn a_body_refers_to_records_by_name() {
+    let api = defined(
+        "POST /accounts -> Thing\nGET /accounts/{id}\nGET /plans -> Things\nPOST /transfers Transfer -> Thing\n\
+         POST /claims Claim -> Thing",
+        "Thing: { properties: { id: { type: integer } } }\nThings: { items: { $ref: '#/components/schemas/Thing' } }\n\
+         Transfer: { required: [fromAccountId, toAccountId, plan], properties: { fromAccountId: {}, toAccountId: {}, \
+           plan: { type: integer }, externalId: {} } }\n\
+         Claim: { required: [policy_id], properties: { policy_id: { type: integer } } }",
+    );
+    assert_eq!(plan(&api, "POST /transfers"), "creates transfer, account.id, account.id, $[0].id");
+    assert!(Graph::of(&api).plans[3].needs[1].is_another);
+    assert!(plan(&api, "POST /claims").contains("policy_id names a record that the tests cannot create"));
+}
+
+#[test]
+fn only_our_own_records_are_changed() {
+    let api = defined(
+        "POST /keys -> Thing\nDELETE /keys/{id}\nDELETE /keys\nDELETE /legacy/keys/{id}\nPATCH /me\nGET /logout\n\
+         DELETE /threads/{id}\nPOST /search Thing\nPOST /webhooks -> Thing\nPOST /admin/reindex",
+        "Thing: { properties: { id: { type: integer } } }",
+    );
+    assert_eq!(plan(&api, "DELETE /keys/{id}"), "changes key, key.id");
+    assert_eq!(plan(&api, "POST /search"), "Reads");
+    for (operation, reason) in [
+        ("DELETE /keys", "any or all"),
+        ("POST /admin/reindex", "any or all"),
+        ("DELETE /legacy/keys/{id}", "cannot create"),
+        ("DELETE /threads/{id}", "cannot create"),
+        ("PATCH /me", "caller's own account"),
+        ("GET /logout", "changes something"),
+        ("POST /webhooks", "another host"),
+    ] {
+        assert!(plan(&api, operation).contains(reason), "{operation}: {}", plan(&api, operation));
+    }
+}
+
+#[test]
+fn links_and_the_location_header_name_a_record() {
+    let api = api("openapi: 3.0.3
+paths:
+  /notes: { post: { responses: { 201: { headers: { Location: {} } } } } }
+  /notes/{id}: { delete: {} }
+  /uploads: { post: { responses: { 201: { links: { a: { operationId: drop, parameters: { at: '$response.body#/ticket' } } } } } } }
+  /store/{at}: { delete: { operationId: drop } }");
+    assert_eq!(plan(&api, "DELETE /notes/{id}"), "changes note, note.Location");
+    assert_eq!(plan(&api, "DELETE /store/{at}"), "changes upload, upload.ticket");
+}
