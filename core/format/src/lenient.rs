@@ -66,3 +66,8 @@ fn scalar_text(value: Value) -> Result<String, &'static str> {
         scalar => Ok(into_text(scalar)),
     }
 }
+
+/// Whether text, which is all that an environment or a command line can hold, stands for false.
+pub fn means_no(text: &str) -> bool {
+    ["", "false", "no", "off", "0"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+}

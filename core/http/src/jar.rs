@@ -10,6 +10,12 @@ const MAX_COOKIES: usize = 3000;
 #[derive(Debug, Default)]
 pub struct Jar(RwLock<CookieStore>);
 
+impl Clone for Jar {
+    fn clone(&self) -> Self {
+        Self(self.0.read().clone().into())
+    }
+}
+
 impl Jar {
     /// The names and values that a request to `url` carries, longest path first.
     pub fn cookies(&self, url: &Url) -> Vec<(String, String)> {

@@ -8,12 +8,14 @@ use testpion_format::Map;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+/// A handle on a run for any thread. Clones control the same run.
 #[derive(Clone, Default)]
 pub struct Control {
     pub(crate) cancel: CancellationToken,
     debugger: Arc<Debugger>,
 }
 
+/// How a paused run goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resume {
     /// Runs to the next breakpoint.

@@ -7,6 +7,7 @@ use testpion_format::result::{Exchange, TestResult};
 use testpion_format::step::block::Scope;
 use testpion_format::{Map, Value};
 
+/// Given to the caller's sink on the caller's thread, in the order in which it happened.
 pub enum RunEvent {
     /// Only with `Plan::announce_starts`.
     Started(StepRef),
@@ -18,6 +19,7 @@ pub enum RunEvent {
     Idle,
 }
 
+/// Names a step that has no result yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StepRef {
     pub file: String,
@@ -46,6 +48,7 @@ pub struct Ending {
     pub changes: Vec<ScopeChange>,
 }
 
+/// The last thing that a run wrote to one variable of a scope that outlasts it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ScopeChange {
     pub scope: Scope,

@@ -131,6 +131,7 @@ impl ActiveEnvironment {
     }
 }
 
+/// The rows that a whole file or collection runs with.
 #[derive(Clone, Debug, Default)]
 pub struct Data {
     /// With a path that is absolute or from the root. Absent: each file's own `data`.
@@ -186,6 +187,7 @@ impl FromStr for Shard {
     }
 }
 
+/// A response that stands in for sending a step's request.
 pub type Pin = RecordedResponse;
 
 /// A step that a run would carry out, before data rows multiply it.

@@ -54,7 +54,7 @@ impl Recorder {
         {
             report.complete_exchange();
         }
-        let Report { mut result, subject, secrets } = report;
+        let Report { mut result, subject, secrets, .. } = report;
         let live = self.keep_live.then(|| Box::new(Live { exchange: result.exchange.clone(), subject }));
         if self.latest.0 != secrets {
             self.latest = (secrets.clone(), self.masker.with(&secrets));

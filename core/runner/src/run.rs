@@ -1,9 +1,9 @@
 //! One run, from its plan to its ending.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,37 +11,50 @@ use testpion_format::result::{Role, Skip};
 use testpion_format::step::Action;
 use testpion_format::{Error, ErrorKind, Map, Result};
 
-use crate::load::{Loader, Part, Selector, Source, Unit, discover};
+use crate::load::rows::off_thread;
+use crate::load::{Linked, Loader, Part, Selector, Source, Unit, discover};
 use crate::plan::MAX_CONCURRENCY;
 use crate::record::Recorder;
 use crate::schedule::{Options, Output, Skipped, schedule};
 use crate::steps::{self, Report};
-use crate::variables::RunVariables;
+use crate::variables::{FileVariables, RunVariables};
 use crate::{Control, Ending, Plan, PlannedStep, RunEvent, TestFiles, Workload, collection};
 
 /// How many results may wait for the caller before the run does.
 const WAITING_RESULTS: usize = 512;
 /// The caller gathers results for this long, since waking it for each costs more than a request.
 const GATHERING: Duration = Duration::from_micros(800);
-/// Deep flows poll deep futures, and expressions run on this thread too.
-const SCHEDULER_STACK: usize = 16 << 20;
+/// For a thread that runs steps: deep flows poll deep futures, and expressions run on it too.
+pub const THREAD_STACK: usize = 16 << 20;
+const OPEN_FILES: u64 = 1 << 17;
 
-/// What the steps of a run share.
+/// What the steps of a run share. A user of a [`crate::Driver`] has one with its own variables and cookies.
+#[derive(Clone)]
 pub(crate) struct Run {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub control: Control,
-    pub selector: Selector,
+    pub selector: Arc<Selector>,
     pub variables: Arc<RunVariables>,
-    pub inputs: Arc<Map>,
-    pub http: testpion_http::Client,
-    pub protocols: steps::protocol::Sessions,
-    /// Sub-flows and script files, each read once.
-    pub flows: Mutex<HashMap<PathBuf, Arc<Source>>>,
-    pub script_files: Mutex<HashMap<PathBuf, Arc<str>>>,
-    pub me: std::sync::Weak<Run>,
-    messages: SyncSender<Message>,
+    pub cookies: Arc<testpion_http::Jar>,
+    /// Connections belong to the thread that opened them, so each thread has its own of these two.
+    pub http: Arc<testpion_http::Client>,
+    pub protocols: Arc<steps::protocol::Sessions>,
+    pub files: Arc<ReadFiles>,
+    /// What every file starts from: the plan's inputs and no values.
+    inputs: Arc<Map>,
+    /// The way to the caller's thread. A driver has none.
+    messages: Option<SyncSender<Message>>,
 }
 
+/// Sub-flows and script files, each read once.
+#[derive(Default)]
+pub(crate) struct ReadFiles {
+    pub sources: Mutex<HashMap<PathBuf, Arc<Source>>>,
+    linked: Mutex<HashMap<PathBuf, Arc<Linked>>>,
+    pub scripts: Mutex<HashMap<PathBuf, Arc<str>>>,
+}
+
+/// From the scheduler's thread to the caller's.
 enum Message {
     Report(Box<Report>),
     Event(RunEvent),
@@ -51,33 +64,59 @@ enum Message {
 }
 
 impl Run {
-    fn new(mut plan: Plan, control: &Control) -> (Arc<Self>, Receiver<Message>) {
-        let (messages, received) = sync_channel(WAITING_RESULTS);
+    pub fn new(mut plan: Plan, control: &Control) -> Self {
+        // The usual soft limit of 1,024 is less than one connection for each worker or user.
+        let _ = rlimit::increase_nofile_limit(OPEN_FILES);
         let folder = plan.root.to_string_lossy().into_owned();
         let variables = RunVariables::new(std::mem::take(&mut plan.variables), plan.masker.clone(), folder);
         if let Some(earlier) = &plan.earlier {
             variables.finished_files.seed(earlier.values());
         }
-        let http = plan.http.clone();
-        let run = Arc::new_cyclic(|me| Self {
-            selector: Selector::new(&plan.selection),
+        Self {
+            selector: Arc::new(Selector::new(&plan.selection)),
             inputs: Arc::new(std::mem::take(&mut plan.inputs)),
-            plan,
             control: control.clone(),
             variables: Arc::new(variables),
-            http: testpion_http::Client::new(http),
-            protocols: Default::default(),
-            flows: Mutex::default(),
-            script_files: Mutex::default(),
-            me: me.clone(),
-            messages,
-        });
-        (run, received)
+            cookies: plan.cookies.clone(),
+            http: Arc::new(testpion_http::Client::new(plan.http.clone())),
+            protocols: Arc::default(),
+            files: Arc::default(),
+            messages: None,
+            plan: Arc::new(plan),
+        }
+    }
+
+    /// The variables that a file starts with.
+    pub fn file_variables(&self) -> FileVariables {
+        FileVariables::new(self.variables.clone(), self.inputs.clone())
+    }
+
+    /// A sub-flow's file.
+    pub fn source(&self, path: &Path) -> Arc<Source> {
+        let mut sources = self.files.sources.lock();
+        sources
+            .entry(path.to_owned())
+            .or_insert_with(|| Arc::new(Source::read(&self.plan, path, false)))
+            .clone()
+    }
+
+    /// That file with what it needs of others.
+    pub async fn linked(&self, path: PathBuf) -> Result<Arc<Linked>> {
+        if let Some(known) = self.files.linked.lock().get(&path) {
+            return Ok(known.clone());
+        }
+        let run = Arc::new(self.clone());
+        off_thread(move || {
+            let linked = Arc::new(Loader::link(run.clone(), run.source(&path)));
+            run.files.linked.lock().insert(path, linked.clone());
+            Ok(linked)
+        })
+        .await
     }
 
     /// Hands a finished test to the caller, who masks it first.
-    pub fn report(&self, report: Report) {
-        self.send(Message::Report(Box::new(report)));
+    pub fn report(&self, report: Box<Report>) {
+        self.send(Message::Report(report));
     }
 
     pub fn tell(&self, event: RunEvent) {
@@ -85,7 +124,7 @@ impl Run {
     }
 
     fn send(&self, message: Message) {
-        if self.messages.send(message).is_err() {
+        if self.messages.as_ref().is_some_and(|messages| messages.send(message).is_err()) {
             self.control.cancel();
         }
     }
@@ -119,7 +158,8 @@ pub fn run(plan: Plan, control: &Control, sink: &mut dyn FnMut(RunEvent)) -> Res
     }
     let phases = Phases::of(&plan)?;
     let mut recorder = Recorder::new(&plan);
-    let (run, messages) = Run::new(plan, control);
+    let (sender, messages) = sync_channel(WAITING_RESULTS);
+    let run = Arc::new(Run { messages: Some(sender), ..Run::new(plan, control) });
     let caller = std::thread::current();
     spawn("scheduler", move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -133,7 +173,9 @@ pub fn run(plan: Plan, control: &Control, sink: &mut dyn FnMut(RunEvent)) -> Res
         run.send(Message::End(Box::new(ending)));
         caller.unpark();
         // A name lookup or a database read that was cancelled may still be under way.
-        runtime.into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+        if let Ok(runtime) = runtime {
+            runtime.shutdown_background();
+        }
     })?;
 
     while let Ok(first) = messages.recv() {
@@ -159,7 +201,7 @@ fn spawn<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<std::thread::JoinHandle<T>> {
-    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(SCHEDULER_STACK);
+    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(THREAD_STACK);
     thread.spawn(work).map_err(|error| Error::new(ErrorKind::Io, format!("cannot start a thread: {error}")))
 }
 
@@ -182,16 +224,15 @@ async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Resul
     for (role, files) in phases.0.into_iter().filter(|(_, files)| !files.is_empty()) {
         let is_test = role == Role::Test;
         let workers = if is_test && !plan.debug { plan.concurrency } else { 1 };
-        let rows = plan
-            .data
-            .as_ref()
-            .filter(|_| !plan.debug)
-            .map_or(1, |data| data.concurrency.clamp(1, MAX_CONCURRENCY));
+        let rows = match &plan.data {
+            Some(data) if !plan.debug => data.concurrency.clamp(1, MAX_CONCURRENCY),
+            _ => 1,
+        };
         let options = Options {
             workers: if is_test { workers.max(rows) } else { workers },
             rows,
             bail: plan.bail && role != Role::Teardown,
-            stop: stop.take().filter(|_| is_test),
+            stop: if is_test { stop.take() } else { None },
             cancel: if role == Role::Teardown { Default::default() } else { run.control.cancel.clone() },
             callers: Arc::default(),
         };
@@ -237,7 +278,7 @@ pub fn list(mut plan: Plan) -> Result<Vec<PlannedStep>> {
     }
     let phases = Phases::of(&plan)?;
     let has_data = plan.data.take().is_some();
-    let (run, _messages) = Run::new(plan, &Control::default());
+    let run = Arc::new(Run::new(plan, &Control::default()));
     let mut loader = phases.loader(&run);
     let mut planned = Vec::new();
     for (role, files) in &phases.0 {

@@ -83,7 +83,7 @@ fn a_flow_with_no_secret_gets_one_and_runs_are_limited() {
     assert_eq!(post(&url, &secret, "{}").0, 429);
     server.interrupt();
     server.wait().exits(0);
-    waiting.wait().exits(0);
+    waiting.wait().exits(1);
     assert_eq!(slow.results()[0]["exchange"]["response"]["status"], 422);
 }
 

@@ -1,8 +1,10 @@
 //! The execution model, through the CLI against servers on loopback.
 
 mod blocks;
+mod driver;
 mod order;
 mod variables;
+mod verdicts;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};

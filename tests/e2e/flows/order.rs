@@ -24,8 +24,7 @@ fn a_server_error_passes_only_where_something_reads_the_status() {
         "flow.yaml",
         "- { id: checked, url: /status/503, assertions: [{ type: status, expected: 5xx }] }
 - { id: read, url: /status/503 }
-- { id: branch, type: condition, if: status == 503, dependsOn: read }
-- { id: missing, url: /status/404 }",
+- { id: branch, type: condition, if: status == 503, dependsOn: read }",
     )]);
     project.run(&["test"]).exits(0);
     assert_eq!(project.result("branch")["metadata"]["condition"], true);

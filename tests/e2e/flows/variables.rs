@@ -66,3 +66,51 @@ fn text_from_a_response_is_neither_a_template_nor_code() {
     assert_eq!(project.result("log")["output"], "{{baseUrl}}");
     assert_eq!(project.result("guarded")["status"], "skipped");
 }
+
+#[test]
+fn a_steps_own_values_outrank_what_others_set_but_not_what_it_sets_itself() {
+    let (server, project) = start(&[(
+        "flow.yaml",
+        "- { id: a, url: /ok/other, extract: { name: $.path } }
+- { id: b, dependsOn: a, url: '~/ok/{{name}}', vars: { name: 'own-{{name}}' } }
+- { id: c, dependsOn: b, url: '~/ok/{{name}}', dataset: [{ name: row }] }
+- { id: d, dependsOn: c, url: '~/ok/{{name}}x', vars: { name: first }, repeat: 2, extract: { name: $.path } }
+- dependsOn: d
+  url: '~/ok/{{name}}'
+  vars: { name: given }
+  preRequestScript: tp.variables.set('name', tp.variables.get('name') + '-changed')",
+    )]);
+    project.run(&["test"]).exits(0);
+    let paths = ["other", "own-other", "row", "firstx", "firstxx", "given-changed"];
+    assert_eq!(server.requests(), paths.map(|path| format!("GET /ok/{path}")));
+}
+
+#[test]
+fn what_a_finished_file_left_only_fills_gaps() {
+    let (server, project) = start(&[
+        ("a.yaml", "{ url: /ok/left, extract: { set: $.path, empty: $.path, unset: $.path } }"),
+        ("b.yaml", "{ url: '~/ok/{{set}}/{{empty}}/{{unset}}' }"),
+    ]);
+    project.environment("Dev", false, &[("set", "env"), ("empty", "")]);
+    project.run(&["test", "-e", "Dev", "-c", "1"]).exits(0);
+    assert_eq!(server.requests()[1], "GET /ok/env/left/left");
+}
+
+#[test]
+fn a_random_default_keeps_its_value_through_a_row() {
+    let (server, project) = start(&[(
+        "flow.yaml",
+        "defaults: { vars: { name: 'n-{{$guid}}-{{later}}' } }
+expose: { inputs: [{ name: input, default: '{{$guid}}' }] }
+data: [{ id: 1 }, { id: 2 }]
+tests:
+  - { id: a, type: set, set: { later: set } }
+  - { dependsOn: a, url: '~/ok/{{name}}/{{input}}', repeat: 2 }",
+    )]);
+    project.run(&["test", "--data"]).exits(0);
+    let sent = server.requests();
+    assert!(
+        sent[0] == sent[1] && sent[2] == sent[3] && sent[0] != sent[2] && sent[0].contains("-set/"),
+        "{sent:?}"
+    );
+}

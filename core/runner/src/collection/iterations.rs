@@ -12,6 +12,7 @@ use crate::load::rows::{self, off_thread};
 use crate::run::Run;
 use crate::variables::FileVariables;
 
+/// One pass through a collection.
 pub struct Iteration {
     /// From 0.
     pub index: u64,
@@ -38,6 +39,7 @@ impl Iteration {
     }
 }
 
+/// Yields the passes of a run, reading each data row only when its turn comes.
 pub struct Iterations {
     asked: Option<u64>,
     count: u64,
@@ -80,7 +82,7 @@ impl Iterations {
         if let Some(mut rows) = self.rows.take() {
             match off_thread(move || Ok(rows.next().transpose()?.map(|row| (row, rows)))).await? {
                 Some((row, rest)) => (self.last_row, self.rows) = (Some(Arc::new(row)), Some(rest)),
-                None if self.done == 0 => return Err(Error::config("the data has no rows")),
+                None if self.done == 0 => return Err(rows::none()),
                 None => {}
             }
         }

@@ -3,36 +3,38 @@
 mod iterations;
 mod mock;
 mod needs;
-mod request;
 mod routes;
+mod saved;
 mod selection;
-mod wire;
+pub(crate) mod wire;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 pub use mock::MockServer;
 pub use needs::{Given, Needs};
 pub use routes::MockRoute;
+pub(crate) use saved::SavedRequest;
 use testpion_format::collection::{Collection, Entry};
 use testpion_format::result::{Role, RowRef, Skip, TestResult};
 use testpion_format::step::Action;
 use testpion_format::{Error, Result, words};
 use testpion_script::{Next, Session};
 
-use self::iterations::{Iteration, Iterations};
-use self::request::Turn;
+pub(crate) use self::iterations::Iteration;
+use self::iterations::Iterations;
 use self::selection::Sequence;
 use crate::run::Run;
 use crate::schedule::Skipped;
-use crate::steps::{self, Report};
+use crate::steps::{Policy, Report, StepTask, Turn};
 use crate::variables::FileVariables;
-use crate::{Ending, PlannedStep, RunEvent, StepRef};
+use crate::{Ending, PlannedStep};
 
 /// How often `setNextRequest` may go back in one iteration.
 const MAX_JUMPS_BACK: u32 = 100_000;
 
+/// A collection as a run's workload, with the options that Newman has for it.
 #[derive(Clone, Default)]
 pub struct CollectionRun {
     pub collection: Collection,
@@ -71,83 +73,118 @@ impl CollectionRun {
     }
 }
 
-/// What the requests of one run share.
-struct Runner<'a> {
+/// The selected requests of a collection, ready for any number of passes.
+pub(crate) struct Requests {
+    pub saved: Vec<SavedRequest>,
+    /// By id and by name. As in Postman, an id comes before a name, and the last of two equal names counts.
+    positions: HashMap<String, usize>,
+}
+
+impl Requests {
+    pub fn new(asked: &CollectionRun) -> Self {
+        let saved = SavedRequest::all(asked);
+        let steps = || saved.iter().map(SavedRequest::step).zip(0..);
+        let by_name = steps().map(|(step, at)| (step.name.clone(), at));
+        let positions = by_name.chain(steps().map(|(step, at)| (step.id.clone(), at))).collect();
+        Self { saved, positions }
+    }
+}
+
+/// Goes through the requests one at a time, and holds what lasts from one iteration to the next.
+pub(crate) struct Passes<'a> {
     run: &'a Run,
     asked: &'a CollectionRun,
-    sequence: Sequence<'a>,
-    scripts: Session,
-    /// What `pm.variables.set` wrote lasts through all iterations.
+    requests: &'a Requests,
+    session: Option<Session>,
+    /// What `pm.variables.set` wrote.
     variables: FileVariables,
     has_sent: bool,
     has_bailed: bool,
 }
 
-pub(crate) async fn run(asked: &CollectionRun, run: &Arc<Run>, ending: &mut Ending) -> Result<()> {
-    let variables = FileVariables { inputs: run.inputs.clone(), ..FileVariables::new(run.variables.clone()) };
+pub(crate) async fn run(asked: &CollectionRun, run: &Run, ending: &mut Ending) -> Result<()> {
+    let variables = run.file_variables();
     let mut iterations = Iterations::open(asked, run, &variables).await?;
     let sequence = Sequence::new(asked, run)?;
-    let mut runner = Runner {
-        run,
-        asked,
-        sequence,
-        scripts: Session::default(),
-        variables,
-        has_sent: false,
-        has_bailed: false,
-    };
+    let requests = Requests::new(asked);
+    let mut passes =
+        Passes { session: Some(Session::default()), ..Passes::new(run, asked, &requests, variables) };
     while !run.control.is_cancelled()
         && let Some(iteration) = iterations.next().await?
     {
-        runner.iterate(&iteration).await;
+        passes.iterate(&iteration, &sequence.roles(&iteration), &mut |report| run.report(report)).await;
     }
-    ending.bailed = runner.has_bailed;
+    ending.bailed = passes.has_bailed;
     Ok(())
 }
 
-impl Runner<'_> {
-    async fn iterate(&mut self, iteration: &Iteration) {
-        let roles = self.sequence.roles(iteration);
+impl<'a> Passes<'a> {
+    pub fn new(
+        run: &'a Run,
+        asked: &'a CollectionRun,
+        requests: &'a Requests,
+        variables: FileVariables,
+    ) -> Self {
+        Self { run, asked, requests, session: None, variables, has_sent: false, has_bailed: false }
+    }
+
+    /// One pass. `roles` says why each request runs in it, if it does.
+    pub async fn iterate(
+        &mut self,
+        iteration: &Iteration,
+        roles: &[Option<Role>],
+        output: &mut dyn FnMut(Box<Report>),
+    ) {
         let mut row = iteration.row_ref();
         let (mut position, mut jumps_back) = (0, 0);
         while let Some((at, role)) = (position..roles.len()).find_map(|at| Some((at, roles[at]?))) {
             position = at + 1;
-            let entry = &self.sequence.requests[at];
-            let result = self.blank_result(entry, role, &mut row);
-            if self.has_bailed || self.wait_for_turn().await.is_none() {
+            let request = &self.requests.saved[at];
+            if self.has_sent && !self.has_bailed && !self.asked.delay.is_zero() {
+                self.run.control.cancel.run_until_cancelled(tokio::time::sleep(self.asked.delay)).await;
+            }
+            let mut report = Box::new(Report::new(self.blank_result(request, role, &mut row)));
+            if self.has_bailed || self.run.control.is_cancelled() {
                 let reason = if self.has_bailed { "the run bailed after a failure" } else { "cancelled" };
                 if role == Role::Test {
-                    self.run.report(Report::skipped(result, &Skipped::new(Skip::Stopped, reason)));
+                    report.skip(&Skipped::new(Skip::Stopped, reason));
+                    output(report);
                 }
                 continue;
             }
-            self.announce(&result);
             self.has_sent = true;
-            let (mut report, next) = Turn::new(self, entry, iteration).take(result).await;
-            if let Some(next) = next.filter(|_| !self.asked.is_lone) {
-                match self.jump(at, &next, &roles, &mut jumps_back, &mut report) {
-                    Ok(target) => position = target,
-                    Err(error) => {
+            let turn = Turn {
+                request,
+                session: self.session.as_ref(),
+                iteration: iteration.index,
+                iteration_count: iteration.count,
+                is_lone: self.asked.is_lone,
+            };
+            let variables = FileVariables {
+                defaults: request.variables.clone(),
+                row: iteration.row.clone(),
+                ..self.variables.clone()
+            };
+            let task = StepTask {
+                policy: Policy::Newman(&turn),
+                ..StepTask::alone(self.run, &request.source, variables)
+            };
+            task.execute(&mut report).await;
+            if !self.asked.is_lone
+                && let Some(next) = report.next.take()
+            {
+                position =
+                    self.jump(at, &next, roles, &mut jumps_back, &mut report).unwrap_or_else(|error| {
                         report.conclude(Err(error));
-                        position = roles.len();
-                    }
-                }
+                        roles.len()
+                    });
             }
             self.has_bailed = self.run.plan.bail && report.result.status.is_failure();
             if self.has_bailed {
                 position = at + 1;
             }
-            self.run.report(report);
+            output(report);
         }
-    }
-
-    /// Nothing when the run is cancelled.
-    async fn wait_for_turn(&self) -> Option<()> {
-        let cancel = &self.run.control.cancel;
-        if self.has_sent && !self.asked.delay.is_zero() {
-            cancel.run_until_cancelled(tokio::time::sleep(self.asked.delay)).await;
-        }
-        (!cancel.is_cancelled()).then_some(())
     }
 
     /// The place to go on from, after the request at `from` asked for `next`.
@@ -161,10 +198,10 @@ impl Runner<'_> {
     ) -> Result<usize> {
         let target = match next {
             Next::Stop => roles.len(),
-            Next::Request(name) => self
-                .sequence
-                .position(name)
-                .map_or_else(|| self.outside(name, report).map(|()| roles.len()), Ok)?,
+            Next::Request(name) => match self.requests.positions.get(name) {
+                Some(position) => *position,
+                None => self.outside(name, report).map(|()| roles.len())?,
+            },
         };
         // A rerun's requests all ran the first time, so none may be jumped over; only their loops count.
         if self.run.plan.earlier.is_some() && (target > from || roles[target].is_none()) {
@@ -196,11 +233,11 @@ impl Runner<'_> {
     }
 
     /// The row's values go on its first result only.
-    fn blank_result(&self, entry: &Entry, role: Role, row: &mut Option<RowRef>) -> TestResult {
+    fn blank_result(&self, request: &SavedRequest, role: Role, row: &mut Option<RowRef>) -> TestResult {
         TestResult {
-            id: entry.item.id.clone(),
-            name: entry.path(),
-            kind: entry.item.kind().to_owned(),
+            id: request.step().id.clone(),
+            name: request.path.clone(),
+            kind: request.kind.clone(),
             file: self.asked.file.clone(),
             row: row.as_mut().map(|row| RowRef { values: std::mem::take(&mut row.values), ..row.clone() }),
             role,
@@ -208,34 +245,20 @@ impl Runner<'_> {
             ..TestResult::default()
         }
     }
-
-    fn announce(&self, result: &TestResult) {
-        if self.run.plan.announce_starts {
-            let row = result.row.as_ref().map(|row| row.index);
-            let step =
-                StepRef { file: result.file.clone(), id: result.id.clone(), name: result.name.clone(), row };
-            self.run.tell(RunEvent::Started(step));
-        }
-    }
 }
 
 /// The requests of one iteration, in order.
 pub fn list(asked: &CollectionRun) -> Vec<PlannedStep> {
-    let planned = |entry: Entry| {
-        let step = request::step(asked, &entry);
-        let scripts_may = request::scripts(&asked.collection, &entry)
-            .any(|(_, pair)| pair.into_iter().any(steps::code_may_change_data));
-        PlannedStep {
-            file: asked.file.clone(),
-            line: 0,
-            name: entry.path(),
-            kind: entry.item.kind().to_owned(),
-            role: Role::Test,
-            changes_data: !step.safe && (scripts_may || steps::action_may_change_data(&step.action)),
-            has_rows: asked.iterations.is_some_and(|count| count > 1),
-            error: if let Action::Invalid(error) = step.action { Some(error) } else { None },
-            id: step.id,
-        }
+    let planned = |request: SavedRequest| PlannedStep {
+        file: asked.file.clone(),
+        line: 0,
+        id: request.step().id.clone(),
+        role: Role::Test,
+        changes_data: request.may_change_data(),
+        has_rows: asked.iterations.is_some_and(|count| count > 1),
+        error: if let Action::Invalid(error) = &request.step().action { Some(error.clone()) } else { None },
+        name: request.path,
+        kind: request.kind,
     };
-    asked.requests().map(planned).collect()
+    SavedRequest::all(asked).into_iter().map(planned).collect()
 }

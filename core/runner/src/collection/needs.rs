@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use testpion_format::collection::{Collection, Entry};
 
-use super::request;
+use super::saved;
 use crate::load::usage::Usage;
 
 /// What a variable is before any request has run.
@@ -42,7 +42,9 @@ impl Needs {
     pub fn include(&self, marked: &mut [bool]) {
         for at in (0..marked.len()).rev() {
             if marked[at] {
-                self.0[at].iter().for_each(|needed| marked[*needed] = true);
+                for needed in &self.0[at] {
+                    marked[*needed] = true;
+                }
             }
         }
     }
@@ -56,13 +58,19 @@ fn lacking(collection: &Collection, entry: &Entry, given: &dyn Fn(&str) -> Given
         &json!([entry.item.step_keys(entry.inherited_auth(collection)), entry.item.assertions, variables])
             .to_string(),
     );
-    request::scripts(collection, entry).flat_map(|(_, pair)| pair).for_each(|script| usage.scan_text(script));
+    for script in saved::scripts(collection, entry).flat_map(|(_, pair)| pair) {
+        usage.scan_text(script);
+    }
     let (mut seen, mut lacking) = (HashSet::new(), Vec::new());
     while let Some(name) = usage.reads.pop() {
         if seen.insert(name.clone()) {
             let Given { texts, suffices } = given(&name);
-            texts.iter().for_each(|text| usage.scan_text(text));
-            lacking.extend((!suffices).then_some(name));
+            for text in &texts {
+                usage.scan_text(text);
+            }
+            if !suffices {
+                lacking.push(name);
+            }
         }
     }
     lacking

@@ -1,7 +1,6 @@
 //! Which requests run in an iteration, and why.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
 use testpion_format::collection::Entry;
 use testpion_format::result::Role;
@@ -14,11 +13,9 @@ use crate::run::Run;
 
 /// The requests of a run, in order.
 pub struct Sequence<'a> {
-    pub requests: Vec<Entry<'a>>,
+    requests: Vec<Entry<'a>>,
     asked: &'a CollectionRun,
     run: &'a Run,
-    /// By id and by name.
-    positions: OnceCell<HashMap<String, usize>>,
     needs: OnceCell<Needs>,
 }
 
@@ -31,25 +28,7 @@ impl<'a> Sequence<'a> {
                 "a collection that uses setNextRequest cannot be resumed, since its scripts decide the order";
             return Err(Error::config(message).hint("run it again, or use --rerun-failed"));
         }
-        Ok(Self {
-            requests: asked.requests().collect(),
-            asked,
-            run,
-            positions: OnceCell::new(),
-            needs: OnceCell::new(),
-        })
-    }
-
-    /// As in Postman, an id comes before a name, and the last of two equal names counts.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        let positions = self.positions.get_or_init(|| {
-            let items = || self.requests.iter().map(|entry| entry.item).zip(0..);
-            items()
-                .map(|(item, at)| (item.name.clone(), at))
-                .chain(items().map(|(item, at)| (item.id.clone(), at)))
-                .collect()
-        });
-        positions.get(name).copied()
+        Ok(Self { requests: asked.requests().collect(), asked, run, needs: OnceCell::new() })
     }
 
     /// Why each request runs in this iteration, if it does.

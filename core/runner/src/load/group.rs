@@ -38,7 +38,9 @@ impl<'l> Group<'l> {
         while let Some((unit, step)) = group.pending.pop() {
             group.meet_needs(unit, step);
         }
-        (0..group.units.len()).for_each(|unit| group.spare_finished_clean_ups(unit));
+        for unit in 0..group.units.len() {
+            group.spare_finished_clean_ups(unit);
+        }
         group.units.retain(|unit| unit.parts.iter().any(Part::is_included));
         group.units.reverse();
         group.units
@@ -59,11 +61,15 @@ impl<'l> Group<'l> {
         }
         // The tests that remain need the whole setup and teardown, also where those are done.
         if matches!(role, Some(Role::Setup | Role::Teardown)) {
-            (0..wanted.len()).for_each(|step| self.need(position, step));
+            for step in 0..wanted.len() {
+                self.need(position, step);
+            }
         }
         if let Some(last) = (0..wanted.len()).rfind(|step| wanted[*step]) {
             self.restore_state(position, last);
-            source.finally.iter().for_each(|step| self.need(position, *step));
+            for step in &source.finally {
+                self.need(position, *step);
+            }
         }
         position
     }
@@ -76,10 +82,16 @@ impl<'l> Group<'l> {
         let end = if earlier.is_resume() { source.steps().len() } else { last_wanted };
         let mut rerun = Vec::new();
         for (index, step) in source.steps().iter().enumerate() {
-            let seed = earlier.seed_of(&source.name, &step.id, row).filter(|_| index < end && !step.finally);
+            let seed = if index < end && !step.finally {
+                earlier.seed_of(&source.name, &step.id, row)
+            } else {
+                None
+            };
             if self.units[position].parts[index].is_wanted() {
                 if step.depends_on.is_empty() {
-                    rerun.iter().for_each(|other| self.order_after(position, index, *other));
+                    for other in &rerun {
+                        self.order_after(position, index, *other);
+                    }
                 }
             } else if let Some(seed) = seed.filter(|seed| seed.status == Status::Passed) {
                 if seed.is_lost {
@@ -205,7 +217,9 @@ impl<'l> Group<'l> {
             self.order_after(position, index, request);
         }
         if self.units[position].parts[index].runs() {
-            links.usage.reads.iter().for_each(|name| self.provide(position, index, name));
+            for name in &links.usage.reads {
+                self.provide(position, index, name);
+            }
         }
         for (position, index, producer) in std::mem::take(&mut self.producers) {
             let path = self.loader.run.plan.root.join(&producer.file);
@@ -246,11 +260,7 @@ impl<'l> Group<'l> {
         let in_group = self.units.iter().position(|unit| unit.source.path == path);
         let runs_here = |position: usize| {
             let unit = &self.units[position];
-            unit.source
-                .steps()
-                .iter()
-                .zip(&unit.parts)
-                .any(|(step, part)| step.id == id && part.is_included())
+            unit.source.position(id).is_some_and(|step| unit.parts[step].is_included())
         };
         if !in_group.is_some_and(runs_here)
             && let Some(wait) = self.loader.sent_step(path, id, reads_response)
@@ -263,13 +273,15 @@ impl<'l> Group<'l> {
             self.open(source, role, true)
         });
         let source = self.units[position].source.clone();
-        let step = source.steps().iter().position(|step| step.id == id);
+        let step = source.position(id);
         let step = step.ok_or_else(|| Error::not_found(format!("{} has no step `{id}`", source.name)))?;
         if source.steps()[step].finally {
             return Err(Error::config(format!("`{id}` is a finally step, and nothing may wait for one")));
         }
         self.need(position, step);
-        source.finally.iter().for_each(|step| self.need(position, *step));
+        for step in &source.finally {
+            self.need(position, *step);
+        }
         Ok(Wait { unit: Some(self.units[position].progress.clone()), step, id: None })
     }
 }

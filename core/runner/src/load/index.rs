@@ -12,6 +12,7 @@ use crate::{Plan, Shard};
 /// Linked files go to one shard, unless that would be more than its share and this many.
 const SMALL_GROUP: usize = 16;
 
+/// The ids that some files define and need, without the files' contents.
 #[derive(Default)]
 pub struct Index {
     files: Vec<PathBuf>,
@@ -98,7 +99,9 @@ impl Index {
         }
         let leaders: Vec<usize> = (0..self.files.len()).map(|file| leader_of(&mut leaders, file)).collect();
         let mut sizes = vec![0; leaders.len()];
-        leaders.iter().for_each(|leader| sizes[*leader] += 1);
+        for leader in &leaders {
+            sizes[*leader] += 1;
+        }
         let share =
             SMALL_GROUP.max(self.files.len() / usize::try_from(shard.count).unwrap_or(usize::MAX).max(1));
         let mut turns: HashMap<usize, u64> = HashMap::new();

@@ -17,12 +17,12 @@ pub use files::{discover, normalize, relative_path};
 use group::Group;
 use index::Index;
 pub use select::{Selector, row_tags};
-pub use source::{Links, Source, read_text};
+pub use source::{Links, Source, has_response, read_text};
 use testpion_format::dataset::Dataset;
 use testpion_format::result::Role;
 use testpion_format::{Error, Result};
 use tokio_util::sync::CancellationToken;
-pub use unit::{End, Part, Progress, Unit, Wait};
+pub use unit::{End, Linked, Part, Progress, Unit, Wait};
 
 use crate::run::Run;
 use crate::variables::FileVariables;
@@ -31,7 +31,10 @@ use crate::variables::FileVariables;
 const REMEMBERED_FILES: usize = 4_096;
 /// Up to this many files, responses are kept in case a step of another file reads one.
 const SMALL_RUN: usize = 100;
+/// So many unknown ids get a "did you mean", each of which compares with every id there is.
+const SUGGESTIONS: usize = 20;
 
+/// Reads and links the files of a run, in order. It lives on a thread of its own.
 pub struct Loader {
     run: Arc<Run>,
     is_partial: bool,
@@ -49,6 +52,7 @@ pub struct Loader {
     setup_ids: HashMap<String, PathBuf>,
     /// Steps that the user named and no file has had so far.
     unseen: Vec<String>,
+    unknown_ids: usize,
 }
 
 /// What is remembered of a file that went to the scheduler.
@@ -73,6 +77,7 @@ impl Loader {
             sent: HashMap::new(),
             sent_order: VecDeque::new(),
             setup_ids: HashMap::new(),
+            unknown_ids: 0,
         }
     }
 
@@ -86,7 +91,10 @@ impl Loader {
     ) {
         let run = self.run.clone();
         let is_test = role == Role::Test;
-        if let Some(shard) = run.plan.selection.shard.filter(|_| is_test && run.plan.data.is_none()) {
+        if is_test
+            && run.plan.data.is_none()
+            && let Some(shard) = run.plan.selection.shard
+        {
             self.shard_files = Some(Index::of(&run.plan, files).files_of(shard).into_iter().collect());
         }
         (self.unread, self.role) = (files.iter().cloned().collect(), role);
@@ -98,9 +106,10 @@ impl Loader {
                 continue;
             }
             let source = Arc::new(self.read(path));
-            let goes_on = match run.plan.data.is_some() && is_test && !source.is_broken {
-                true => self.load_rows(&source, cancel, send),
-                false => self.load_file(source, role, self.variables(), send),
+            let goes_on = if run.plan.data.is_some() && is_test && !source.is_broken {
+                self.load_rows(&source, cancel, send)
+            } else {
+                self.load_file(source, role, run.file_variables(), send)
             };
             if !goes_on || cancel.is_cancelled() {
                 return;
@@ -108,10 +117,11 @@ impl Loader {
         }
     }
 
-    /// The one unit of a sub-flow, with whatever it needs of other files.
-    pub fn sub_flow(run: Arc<Run>, source: Arc<Source>, variables: FileVariables) -> Vec<Unit> {
+    /// The whole of one file, with whatever it needs of other files.
+    pub fn link(run: Arc<Run>, source: Arc<Source>) -> Linked {
+        let variables = run.file_variables();
         let mut loader = Self { is_partial: false, ..Self::new(run, Vec::new()) };
-        Group::build(&mut loader, source, Role::Prerequisite, variables)
+        Linked::new(source.clone(), Group::build(&mut loader, source, Role::Prerequisite, variables))
     }
 
     /// An error if the user named a step that no file has.
@@ -120,10 +130,6 @@ impl Loader {
             Some(name) => Err(Error::not_found(format!("no step has the id or the name `{name}`"))),
             None => Ok(()),
         }
-    }
-
-    fn variables(&self) -> FileVariables {
-        FileVariables { inputs: self.run.inputs.clone(), ..FileVariables::new(self.run.variables.clone()) }
     }
 
     fn load_file(
@@ -135,7 +141,9 @@ impl Loader {
     ) -> bool {
         let units = Group::build(self, source, role, variables);
         if self.files.len() > 1 {
-            units.iter().filter(|unit| unit.variables.row.is_none()).for_each(|unit| self.remember(unit));
+            for unit in units.iter().filter(|unit| unit.variables.row.is_none()) {
+                self.remember(unit);
+            }
         }
         units.is_empty() || send(units)
     }
@@ -149,7 +157,7 @@ impl Loader {
         let run = self.run.clone();
         let mut feed = || -> Result<bool> {
             let (dataset, folder) = self.data_of(source)?;
-            let variables = FileVariables { defaults: source.defaults.clone(), ..self.variables() };
+            let variables = FileVariables { defaults: source.defaults.clone(), ..self.run.file_variables() };
             let mut has_rows = false;
             for row in rows::open_blocking(&run, &dataset, &folder, variables)? {
                 let row = row?;
@@ -158,17 +166,17 @@ impl Loader {
                 }
                 has_rows = true;
                 if run.plan.selection.shard.is_none_or(|shard| shard.holds(row.index)) {
-                    let variables = FileVariables { row: Some(Arc::new(row)), ..self.variables() };
+                    let variables = FileVariables { row: Some(Arc::new(row)), ..self.run.file_variables() };
                     if !self.load_file(source.clone(), Role::Test, variables, send) {
                         return Ok(false);
                     }
                 }
             }
-            if has_rows { Ok(true) } else { Err(Error::config("the data has no rows")) }
+            if has_rows { Ok(true) } else { Err(rows::none()) }
         };
         feed().unwrap_or_else(|error| {
             let broken = Source::broken(&source.path, source.name.clone(), error);
-            self.load_file(Arc::new(broken), Role::Test, self.variables(), send)
+            self.load_file(Arc::new(broken), Role::Test, self.run.file_variables(), send)
         })
     }
 
@@ -214,9 +222,10 @@ impl Loader {
     fn wanted(&mut self, unit: &mut Unit, role: Role) -> Vec<bool> {
         let (source, plan) = (&unit.source, &self.run.plan);
         let is_test = role == Role::Test;
-        let mut wanted = match is_test && !source.is_broken {
-            true => self.run.selector.wanted(source),
-            false => vec![true; source.steps().len()],
+        let mut wanted = if is_test && !source.is_broken {
+            self.run.selector.wanted(source)
+        } else {
+            vec![true; source.steps().len()]
         };
         if role == Role::Prerequisite {
             return wanted;
@@ -225,9 +234,10 @@ impl Loader {
             !source.is_broken && !source.steps().iter().any(|step| select::is_called(step, name))
         });
         // Every shard needs the setup and the teardown, but only the first counts them.
-        unit.is_guest = match is_test {
-            true => self.shard_files.as_ref().is_some_and(|files| !files.contains(&source.path)),
-            false => plan.selection.shard.is_some_and(|shard| shard.number > 1),
+        unit.is_guest = if is_test {
+            self.shard_files.as_ref().is_some_and(|files| !files.contains(&source.path))
+        } else {
+            plan.selection.shard.is_some_and(|shard| shard.number > 1)
         };
         let earlier = plan.earlier.as_ref().filter(|earlier| !earlier.wants_whole_file(&source.name));
         for ((wanted, step), links) in wanted.iter_mut().zip(source.steps()).zip(&source.links) {
@@ -253,8 +263,13 @@ impl Loader {
         let around = self.index_around.get_or_insert_with(|| Index::around(plan, &from.path));
         around.find(id, &from.path, &plan.root)?.map(Path::to_owned).ok_or_else(|| {
             let error = Error::not_found(format!("dependsOn names `{id}`, which no step defines"));
-            let own = testpion_format::words::nearest(id, from.steps().iter().map(|step| step.id.as_str()));
-            match own.or_else(|| around.similar_id(id)) {
+            self.unknown_ids += 1;
+            let similar = || {
+                let own =
+                    testpion_format::words::nearest(id, from.steps().iter().map(|step| step.id.as_str()));
+                own.or_else(|| around.similar_id(id))
+            };
+            match (self.unknown_ids <= SUGGESTIONS).then(similar).flatten() {
                 Some(near) => error.hint(format!("did you mean `{near}`?")),
                 None => error.hint("give the step that it should wait for an `id`, and use that"),
             }

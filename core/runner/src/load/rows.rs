@@ -42,6 +42,11 @@ pub async fn open(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVa
     off_thread(move || testpion_data::open(&dataset, &base)).await
 }
 
+/// The error of data that is empty, and so would test nothing.
+pub fn none() -> Error {
+    Error::config("the data has no rows")
+}
+
 /// [`open`], for a thread that has no runtime.
 pub fn open_blocking(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVariables) -> Result<Rows> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

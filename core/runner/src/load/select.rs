@@ -8,6 +8,7 @@ use testpion_format::{Value, lenient};
 use super::Source;
 use crate::{Plan, Selection};
 
+/// A run's [`Selection`], ready to be asked about steps and rows.
 pub struct Selector {
     selection: Selection,
     grep: Option<Regex>,
@@ -52,7 +53,9 @@ impl Selector {
         for (name, reach) in ranges.into_iter().filter_map(|(name, reach)| Some((name.as_ref()?, reach))) {
             let mut reached: Vec<bool> = steps.iter().map(|step| is_called(step, name)).collect();
             reach(source, &mut reached);
-            wanted.iter_mut().zip(reached).for_each(|(wanted, reached)| *wanted &= reached);
+            for (wanted, reached) in wanted.iter_mut().zip(reached) {
+                *wanted &= reached;
+            }
         }
         wanted
     }
@@ -92,7 +95,9 @@ fn downstream(source: &Source, reached: &mut [bool]) {
     upstream(source, &mut before);
     let mut dependants = vec![Vec::new(); reached.len()];
     for (index, links) in source.links.iter().enumerate() {
-        links.own().for_each(|other| dependants[other].push(index));
+        for other in links.own() {
+            dependants[other].push(index);
+        }
         reached[index] |= index > first && links.dependencies.is_empty() && !before[index];
     }
     spread(reached, |index| dependants[index].clone());

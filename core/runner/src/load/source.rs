@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use testpion_format::file::{MAX_FILE_BYTES, TestFile};
+use testpion_format::result::TestResult;
 use testpion_format::step::block::{AssertSubject, Block};
 use testpion_format::step::{Action, Step};
 use testpion_format::{Error, ErrorKind, Map, Result, yaml};
@@ -13,7 +14,9 @@ use testpion_script::Expression;
 use super::relative_path;
 use super::usage::{self, Usage};
 use crate::Plan;
+use crate::steps::{QuickBelow, scripts};
 
+/// A parsed file with the links between its steps. It never changes, so threads and rows share it.
 pub struct Source {
     pub path: PathBuf,
     /// As results name it.
@@ -30,8 +33,11 @@ pub struct Source {
     pub is_ordered: bool,
     /// The steps that set each variable, in order.
     writers: HashMap<String, Vec<usize>>,
+    /// By id, once a step of another file asks for one.
+    positions: OnceLock<HashMap<String, usize>>,
 }
 
+/// What follows for one step from the file around it.
 #[derive(Default)]
 pub struct Links {
     pub dependencies: Vec<Dependency>,
@@ -42,12 +48,16 @@ pub struct Links {
     pub reads_response: bool,
     /// A later `if`, `assert` or script reads this step's response.
     pub response_is_read: bool,
+    /// The steps that are handed this step's response, and read it or hand it on to one that does.
+    pub heirs: Vec<usize>,
+    pub quick_below: QuickBelow,
     pub condition: Option<Expression>,
     pub until: Option<Expression>,
     /// Worked out only for runs that leave steps out.
     pub usage: Usage,
 }
 
+/// One entry of `dependsOn`.
 #[derive(Clone)]
 pub enum Dependency {
     Own(usize),
@@ -58,21 +68,34 @@ pub enum Dependency {
 impl Source {
     pub fn read(plan: &Plan, path: &Path, with_usage: bool) -> Self {
         let name = relative_path(&plan.root, path);
-        let load = |text: &str| {
-            let root = yaml::parse(text)?;
-            Ok((
-                TestFile::from_node(&root, &name)?,
-                if with_usage { usage::of_steps(&root) } else { Vec::new() },
-            ))
-        };
-        let loaded = match plan.texts.get(&name) {
-            Some(text) => load(text),
-            None => read_text(path).and_then(|text| load(&text)),
-        };
+        match plan.texts.get(&name) {
+            Some(text) => Self::parse(path, name, text, with_usage),
+            None => match read_text(path) {
+                Ok(text) => Self::parse(path, name, &text, with_usage),
+                Err(error) => Self::broken(path, name, error),
+            },
+        }
+    }
+
+    pub fn parse(path: &Path, name: String, text: &str, with_usage: bool) -> Self {
+        let loaded = yaml::parse(text).and_then(|root| {
+            let usage = if with_usage { usage::of_steps(&root) } else { Vec::new() };
+            Ok((TestFile::from_node(&root, &name)?, usage))
+        });
         match loaded {
             Ok((file, usage)) => Self::new(path, name, file, usage),
             Err(error) => Self::broken(path, name, error),
         }
+    }
+
+    /// A step that stands in no file. Its relative paths start at `folder`.
+    pub fn of_step(folder: &Path, name: String, step: Step) -> Self {
+        Self::new(
+            &folder.join("step"),
+            name,
+            TestFile { steps: vec![step], ..TestFile::default() },
+            Vec::new(),
+        )
     }
 
     /// Stands for a file that cannot run: one step that reports why.
@@ -99,10 +122,14 @@ impl Source {
 
     pub fn new(path: &Path, name: String, mut file: TestFile, usage: Vec<Usage>) -> Self {
         let mut links = link(&file.steps);
-        links.iter_mut().zip(usage).for_each(|(links, usage)| links.usage = usage);
+        for (links, usage) in links.iter_mut().zip(usage) {
+            links.usage = usage;
+        }
         let mut writers: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, links) in links.iter().enumerate().filter(|(index, _)| !file.steps[*index].finally) {
-            links.usage.writes.iter().for_each(|name| writers.entry(name.clone()).or_default().push(index));
+            for name in &links.usage.writes {
+                writers.entry(name.clone()).or_default().push(index);
+            }
         }
         let is_ordered =
             links.iter().enumerate().all(|(index, links)| links.own().all(|other| other < index));
@@ -123,6 +150,7 @@ impl Source {
             is_broken: false,
             is_ordered,
             writers,
+            positions: OnceLock::new(),
         }
     }
 
@@ -130,6 +158,28 @@ impl Source {
     pub fn last_writer(&self, name: &str, step: usize) -> Option<usize> {
         let writers = self.writers.get(name)?;
         writers[..writers.partition_point(|writer| *writer < step)].last().copied()
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        let of_steps =
+            || self.steps().iter().zip(0..).map(|(step, index)| (step.id.clone(), index)).collect();
+        self.positions.get_or_init(of_steps).get(id).copied()
+    }
+
+    /// A result that says which step it is of, and nothing yet of how that went.
+    pub fn blank_result(&self, index: usize) -> TestResult {
+        let step = &self.steps()[index];
+        TestResult {
+            id: step.id.clone(),
+            name: step.name.clone(),
+            kind: step.type_name.to_owned(),
+            file: self.name.clone(),
+            line: step.line,
+            depends_on: step.depends_on.clone(),
+            tags: step.tags.clone(),
+            started_at: jiff::Timestamp::now(),
+            ..TestResult::default()
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -175,6 +225,7 @@ fn link(steps: &[Step]) -> Vec<Links> {
             dependencies: step.depends_on.iter().map(dependency).collect(),
             condition: step.condition.as_deref().map(Expression::new),
             until: step.until.as_ref().map(|until| Expression::new(&until.condition)),
+            quick_below: QuickBelow::of(&step.assertions),
             ..Links::default()
         })
         .collect();
@@ -234,7 +285,8 @@ fn refuse_cycles(steps: &mut [Step], links: &mut [Links], file: &str) -> Vec<usi
     order
 }
 
-fn has_response(step: &Step) -> bool {
+/// Whether the step makes a response of its own. The others hand on the one before them.
+pub fn has_response(step: &Step) -> bool {
     !matches!(step.action, Action::Block(_)) || matches!(step.action, Action::Block(Block::Flow(_)))
 }
 
@@ -244,7 +296,13 @@ fn mark_read_responses(steps: &[Step], links: &mut [Links], is_ordered: bool) {
         let reads = links[index].condition.as_ref().is_some_and(Expression::reads_response)
             || match &step.action {
                 Action::Block(Block::Assert(assert)) => assert.subject == AssertSubject::Response,
-                Action::Block(Block::Script(script)) => script.script.contains(".response"),
+                Action::Block(Block::Script(script)) => {
+                    script.script.contains("response") || scripts::is_file(&script.script)
+                }
+                Action::Block(Block::Flow(_)) => false,
+                Action::Block(_) => {
+                    !step.assertions.is_empty() || !step.extract.is_empty() || step.test_script.is_some()
+                }
                 _ => false,
             };
         links[index].reads_response = reads;
@@ -263,6 +321,7 @@ fn mark_read_responses(steps: &[Step], links: &mut [Links], is_ordered: bool) {
                 let sources: Vec<usize> =
                     links[reader].own().rev().take(count).chain(links[reader].follows).collect();
                 for source in sources {
+                    links[source].heirs.push(reader);
                     if !std::mem::replace(&mut links[source].response_is_read, true)
                         && !has_response(&steps[source])
                     {

@@ -9,8 +9,13 @@ use testpion_format::result::{Role, Skip, Status};
 
 use super::Source;
 use crate::earlier::Seed;
-use crate::variables::{FileVariables, Values};
+use crate::variables::{FileVariables, Values, with_dynamic_values};
 
+/// Responses kept in case a step of another file reads them are at most this large.
+const SHARED_RESPONSE_BYTES: usize = 64 << 10;
+
+/// One file, or one file with one data row, together with its variables. The scheduler drops it when its
+/// last step ends.
 pub struct Unit {
     pub source: Arc<Source>,
     pub role: Role,
@@ -24,6 +29,7 @@ pub struct Unit {
     pub is_guest: bool,
 }
 
+/// Why a step of a unit runs, if it does.
 #[derive(Clone)]
 pub enum Part {
     Omitted,
@@ -53,6 +59,7 @@ impl Part {
     }
 }
 
+/// A step that another must wait for.
 #[derive(Clone)]
 pub struct Wait {
     /// Absent for the step's own unit.
@@ -68,6 +75,13 @@ pub struct Progress {
     pub ends: Mutex<Vec<Option<End>>>,
     /// Keeps responses for steps of other files to read.
     pub shares_responses: bool,
+}
+
+impl Progress {
+    /// Whether a response is to be kept in case a step of another file reads it.
+    pub fn shares(&self, response: &Subject) -> bool {
+        self.shares_responses && response.body.bytes().len() <= SHARED_RESPONSE_BYTES
+    }
 }
 
 /// How a step ended.
@@ -93,7 +107,7 @@ impl Unit {
         shares_responses: bool,
     ) -> Self {
         let steps = source.steps().len();
-        variables.defaults = source.defaults.clone();
+        variables.defaults = with_dynamic_values(&source.defaults);
         let progress =
             Progress { values: variables.own.clone(), ends: Mutex::new(vec![None; steps]), shares_responses };
         Self {
@@ -113,5 +127,41 @@ impl Unit {
 
     pub fn role_of(&self, step: usize) -> Role {
         if self.parts[step].is_wanted() { self.role } else { Role::Prerequisite }
+    }
+}
+
+/// A file with whatever it needs of other files, worked out once to be run many times.
+pub struct Linked {
+    pub source: Arc<Source>,
+    /// They never run; each run is of copies.
+    patterns: Vec<Unit>,
+}
+
+impl Linked {
+    pub fn new(source: Arc<Source>, patterns: Vec<Unit>) -> Self {
+        Self { source, patterns }
+    }
+
+    /// Fresh units that wait for each other as the patterns do.
+    pub fn units(&self, variables: &FileVariables) -> Vec<Unit> {
+        let copy = |pattern: &Unit| {
+            let variables = FileVariables { own: Arc::default(), ..variables.clone() };
+            let fresh =
+                Unit::new(pattern.source.clone(), pattern.role, variables, pattern.progress.shares_responses);
+            Unit { parts: pattern.parts.clone(), waits: pattern.waits.clone(), ..fresh }
+        };
+        let mut units: Vec<Unit> = self.patterns.iter().map(copy).collect();
+        if units.len() > 1 {
+            let fresh: Vec<_> = units.iter().map(|unit| unit.progress.clone()).collect();
+            let waits = units.iter_mut().flat_map(|unit| &mut unit.waits).flatten();
+            for other in waits.filter_map(|wait| wait.unit.as_mut()) {
+                if let Some(at) =
+                    self.patterns.iter().position(|pattern| Arc::ptr_eq(&pattern.progress, other))
+                {
+                    *other = fresh[at].clone();
+                }
+            }
+        }
+        units
     }
 }

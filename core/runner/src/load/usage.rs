@@ -22,7 +22,9 @@ static IN_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 pub fn of_steps(root: &Node) -> Vec<Usage> {
     let mut defaults = Usage::default();
-    root.get("defaults").into_iter().for_each(|node| defaults.scan(node));
+    if let Some(node) = root.get("defaults") {
+        defaults.scan(node);
+    }
     let of_step = |node: &Node| {
         let mut usage = defaults.clone();
         usage.scan(node);
@@ -37,8 +39,16 @@ impl Usage {
     fn scan(&mut self, node: &Node) {
         match &node.kind {
             Kind::Scalar(text, _) => self.scan_text(text),
-            Kind::List(items, _) => items.iter().for_each(|item| self.scan(item)),
-            Kind::Map(entries, _) => entries.iter().for_each(|(_, value)| self.scan(value)),
+            Kind::List(items, _) => {
+                for item in items {
+                    self.scan(item);
+                }
+            }
+            Kind::Map(entries, _) => {
+                for (_, value) in entries {
+                    self.scan(value);
+                }
+            }
             Kind::Alias(target) => self.scan(target),
         }
     }

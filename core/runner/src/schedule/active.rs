@@ -19,11 +19,14 @@ pub enum State {
     Ended,
 }
 
+/// The state of a unit's steps. Every list has one entry for each step of its file.
 pub struct Active {
     pub unit: Unit,
     pub states: Vec<State>,
     /// For each step, the steps of this unit that wait for it.
     pub dependants: Vec<Vec<usize>>,
+    /// For each step, how many of those have not ended and so may yet read its response.
+    readers_left: Vec<usize>,
     /// What the steps that are ready have inherited.
     pub gates: HashMap<usize, Gate>,
     pub streams: HashMap<usize, RowStream>,
@@ -54,6 +57,7 @@ impl Active {
         Self {
             unit,
             states,
+            readers_left: dependants.iter().map(Vec::len).collect(),
             dependants,
             gates: HashMap::new(),
             streams: HashMap::new(),
@@ -66,28 +70,29 @@ impl Active {
         }
     }
 
+    /// Lets go of the responses that only the step which has just ended could still read.
+    pub fn release_responses(&mut self, ended: usize) {
+        let progress = &self.unit.progress;
+        for wait in self.unit.waits[ended].iter().filter(|wait| wait.unit.is_none()) {
+            let left = &mut self.readers_left[wait.step];
+            *left = left.saturating_sub(1);
+            if *left == 0
+                && let Some(end) = &mut progress.ends.lock()[wait.step]
+            {
+                end.response.take_if(|response| !progress.shares(response));
+            }
+        }
+    }
+
     /// A result that says which test it is, and nothing yet of how it went.
     pub fn blank_result(&mut self, index: usize) -> TestResult {
         let (source, is_first) = (&self.unit.source, !std::mem::replace(&mut self.has_reported, true));
-        let step = &source.steps()[index];
         let row = self.unit.variables.row.as_ref().map(|row| RowRef {
             index: row.index,
             id: row.id.to_string(),
             from_dataset: false,
             values: if is_first { row.to_map() } else { Default::default() },
         });
-        TestResult {
-            id: step.id.clone(),
-            name: step.name.clone(),
-            kind: step.type_name.to_owned(),
-            file: source.name.clone(),
-            line: step.line,
-            role: self.unit.role_of(index),
-            row,
-            depends_on: step.depends_on.clone(),
-            tags: step.tags.clone(),
-            started_at: jiff::Timestamp::now(),
-            ..TestResult::default()
-        }
+        TestResult { role: self.unit.role_of(index), row, ..source.blank_result(index) }
     }
 }

@@ -8,6 +8,7 @@ use testpion_format::result::{Skip, Status};
 use crate::load::{End, Unit};
 use crate::variables::Values;
 
+/// Why a step does not run.
 #[derive(Clone)]
 pub struct Skipped {
     pub kind: Skip,
@@ -67,7 +68,7 @@ impl Gate {
                 }
             }
         }
-        let not_taken = other_branch.or(not_taken.filter(|_| !any_taken));
+        let not_taken = other_branch.or(if any_taken { None } else { not_taken });
         gate.skipped = blocked.or(not_taken.map(|reason| Skipped { kind: Skip::NotTaken, reason }));
         gate
     }

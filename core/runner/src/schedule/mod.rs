@@ -22,21 +22,20 @@ use tokio_util::sync::CancellationToken;
 
 use crate::load::{End, Part, Progress, Unit};
 use crate::run::Run;
-use crate::steps::{self, Job, Report};
+use crate::steps::{Policy, Report, StepTask, is_always_skipped};
 use crate::variables::{FileVariables, Values};
 
 /// Files that wait for a step of another file hold no worker; this many may be parked.
 const PARKED_UNITS: usize = 256;
-/// Responses kept in case a step of another file reads them are at most this large.
-const SHARED_RESPONSE_BYTES: usize = 64 << 10;
 
-#[expect(clippy::large_enum_variant, reason = "passed straight to a callback, never stored")]
+/// What the scheduler hands to its caller.
 pub enum Output {
-    Report(Report),
+    Report(Box<Report>),
     /// Every step of the unit has ended.
     Ended(Unit),
 }
 
+/// How one call of [`schedule`] goes: a phase of a run, or a sub-flow.
 pub struct Options {
     pub workers: usize,
     /// How many data rows may be under way at once.
@@ -116,6 +115,10 @@ enum Done {
     Rows(Place, rows::Batch),
 }
 
+/// Lives on one thread and polls its steps there, so it needs no lock and they need not be `Send`.
+///
+/// A step goes from waiting to `unblocked`, to `ready`, to `tasks`, and ends exactly once. `busy` and
+/// `reading` together never pass `options.workers`, and `rows_under_way` counts the units of data rows.
 struct Scheduler<'a> {
     run: &'a Run,
     options: Options,
@@ -130,6 +133,7 @@ struct Scheduler<'a> {
     /// The steps that wait for a step of another unit, by that unit's address.
     waiters: HashMap<(usize, usize), Vec<Place>>,
     tasks: FuturesUnordered<LocalBoxFuture<'a, Done>>,
+    /// Workers that are taken: one for each running step or row, or for a whole parallel group.
     busy: usize,
     /// Datasets whose next rows are on their way.
     reading: usize,
@@ -226,7 +230,9 @@ impl Scheduler<'_> {
             (Part::Faulty { error, .. }, _) | (_, Action::Invalid(error)) => Some(error.clone()),
             _ => None,
         };
-        if let Some(reason) = &step.skip {
+        if is_always_skipped(step)
+            && let Some(reason) = &step.skip
+        {
             return self.skip(place, &Skipped::new(Skip::Asked, reason.as_str()), gate);
         }
         // A step that cannot run is an error even where it would have been skipped.
@@ -234,14 +240,17 @@ impl Scheduler<'_> {
             let result = TestResult { attempts: 1, ..active.blank_result(place.step) };
             return self.finish(place, Report::failed(result, error), gate);
         }
-        if let Some(skipped) = gate.skipped.clone().filter(|_| step.dataset.is_none()) {
+        if step.dataset.is_none()
+            && let Some(skipped) = gate.skipped.clone()
+        {
             return self.skip(place, &skipped, gate);
         }
         active.states[place.step] = State::Ready;
         active.gates.insert(place.step, gate);
-        match step.parallel.as_ref().is_some_and(|group| active.groups.contains_key(group)) {
-            true => self.start(place),
-            false => self.ready.push(place.into()),
+        if step.parallel.as_ref().is_some_and(|group| active.groups.contains_key(group)) {
+            self.start(place);
+        } else {
+            self.ready.push(place.into());
         }
     }
 
@@ -252,7 +261,7 @@ impl Scheduler<'_> {
         let source = active.unit.source.clone();
         let step = &source.steps()[place.step];
         // A clean-up runs whatever happened, unless nothing of its file ever did.
-        let stop = stop.filter(|_| !(step.finally && active.has_started));
+        let stop = if step.finally && active.has_started { None } else { stop };
         if step.dataset.is_some() && !self.cancel.is_cancelled() {
             return self.open_rows(place, gate);
         }
@@ -261,7 +270,7 @@ impl Scheduler<'_> {
         }
         active.states[place.step] = State::Running;
         let (result, variables) = (active.blank_result(place.step), active.unit.variables.clone());
-        let group = step.parallel.as_ref().filter(|_| !self.run.plan.debug);
+        let group = if self.run.plan.debug { None } else { step.parallel.as_ref() };
         let running = group.map(|group| {
             *active.groups.entry(group.clone()).and_modify(|running| *running += 1).or_insert(1)
         });
@@ -273,7 +282,9 @@ impl Scheduler<'_> {
         };
         self.launch(place, result, gate, variables, running.is_none_or(|running| running == 1));
         others.sort_unstable();
-        others.into_iter().for_each(|step| self.start(Place { step, ..place }));
+        for step in others {
+            self.start(Place { step, ..place });
+        }
     }
 
     fn launch(
@@ -284,6 +295,7 @@ impl Scheduler<'_> {
         mut variables: FileVariables,
         takes_worker: bool,
     ) {
+        let is_after_stop = self.stopped_by().is_some();
         let Some(active) = self.units.get_mut(&place.unit) else { return };
         active.has_started = true;
         self.busy += usize::from(takes_worker);
@@ -293,9 +305,20 @@ impl Scheduler<'_> {
         variables.outer.extend(gate.imports.iter().cloned());
         let cancel = if step.finally { CancellationToken::new() } else { self.cancel.clone() };
         let (run, previous, callers) = (self.run, gate.previous.clone(), self.options.callers.clone());
+        let mut report = Box::new(Report::new(result));
         let task = async move {
-            let job = Job { run, source: &source, index: place.step, variables, previous, cancel, callers };
-            let report = Box::new(steps::execute(&job, result).await);
+            let task = StepTask {
+                run,
+                source: &source,
+                index: place.step,
+                policy: Policy::Native,
+                variables,
+                previous,
+                cancel: &cancel,
+                callers: &callers,
+                is_after_stop,
+            };
+            task.execute(&mut report).await;
             Done::Step { place, report, gate, row }
         };
         self.tasks.push(task.boxed_local());
@@ -306,7 +329,7 @@ impl Scheduler<'_> {
             Done::Rows(place, batch) => self.take_batch(place, batch),
             Done::Step { place, report, row: Some(values), .. } => {
                 self.busy -= 1;
-                self.end_row(place, *report, &values);
+                self.end_row(place, report, &values);
             }
             Done::Step { place, report, gate, row: None } => {
                 let Some(active) = self.units.get_mut(&place.unit) else { return };
@@ -318,7 +341,7 @@ impl Scheduler<'_> {
                         self.busy -= 1;
                     }
                 }
-                self.finish(place, *report, gate);
+                self.finish(place, report, gate);
             }
         }
     }
@@ -330,30 +353,29 @@ impl Scheduler<'_> {
         }
     }
 
-    fn finish(&mut self, place: Place, report: Report, gate: Gate) {
+    fn finish(&mut self, place: Place, report: Box<Report>, gate: Gate) {
         let Some(active) = self.units.get_mut(&place.unit) else { return };
         let (result, unit) = (&report.result, &active.unit);
         if report.subject.is_some() {
             active.last_response.clone_from(&report.subject);
         }
         let is_kept = |response: &Arc<Subject>| {
-            unit.source.links[place.step].response_is_read
-                || (unit.progress.shares_responses && response.body.bytes().len() <= SHARED_RESPONSE_BYTES)
+            unit.source.links[place.step].response_is_read || unit.progress.shares(response)
         };
-        let has_run = result.status != Status::Skipped;
+        let handed_on = if result.status == Status::Skipped { None } else { gate.previous };
         let end = End {
             status: result.status,
             skip: result.metadata.skip,
             condition: result.metadata.condition,
             reason: result.metadata.reason.as_deref().map(Arc::from),
-            response: report.subject.clone().or(gate.previous.filter(|_| has_run)).filter(is_kept),
+            response: report.subject.clone().or(handed_on).filter(is_kept),
             imports: gate.imports,
         };
         self.publish(report);
         self.end(place, end);
     }
 
-    fn publish(&mut self, report: Report) {
+    fn publish(&mut self, report: Box<Report>) {
         self.has_failed |= report.result.status.is_failure();
         (self.output)(Output::Report(report));
     }
@@ -363,6 +385,7 @@ impl Scheduler<'_> {
         let Some(active) = self.units.get_mut(&place.unit) else { return };
         active.states[place.step] = State::Ended;
         active.unit.progress.ends.lock()[place.step] = Some(end);
+        active.release_responses(place.step);
         active.remaining -= usize::from(!active.unit.source.steps()[place.step].finally);
         let is_last = active.remaining == 0;
         let own = std::mem::take(&mut active.dependants[place.step])
@@ -395,8 +418,8 @@ impl Scheduler<'_> {
         }
         let Some(Active { unit, .. }) = self.units.remove(&number) else { return };
         self.rows_under_way -= usize::from(unit.variables.row.is_some() && unit.role == Role::Test);
-        if !unit.progress.shares_responses {
-            unit.progress.ends.lock().iter_mut().flatten().for_each(|end| end.response = None);
+        for end in unit.progress.ends.lock().iter_mut().flatten() {
+            end.response.take_if(|response| !unit.progress.shares(response));
         }
         (self.output)(Output::Ended(unit));
     }

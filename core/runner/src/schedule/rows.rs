@@ -17,6 +17,7 @@ use crate::steps::Report;
 /// Rows are read on another thread; this many at once make the trip worth its cost.
 const BATCH: usize = 64;
 
+/// The rows of one step's dataset, while they are read and run.
 #[derive(Default)]
 pub struct RowStream {
     gate: Gate,
@@ -30,6 +31,7 @@ pub struct RowStream {
     was_stopped: bool,
 }
 
+/// Rows on their way from the thread that read them.
 pub struct Batch {
     rows: VecDeque<Row>,
     /// The reader, if it has more; or what went wrong after these rows.
@@ -94,17 +96,15 @@ impl Scheduler<'_> {
             Ok(rest @ Some(_)) => stream.reader = rest,
             Ok(None) if stream.has_rows => {}
             rest => {
-                let report = match (rest, stream.gate.skipped.clone()) {
-                    (Err(_), _) if self.cancel.is_cancelled() => {
+                let report = match stream.gate.skipped.clone() {
+                    _ if self.cancel.is_cancelled() => {
+                        stream.was_stopped = true;
                         Report::skipped(result, &Skipped::new(Skip::Stopped, "cancelled"))
                     }
-                    (Err(_), Some(skipped)) => Report::skipped(result, &skipped),
-                    (Err(error), None) => {
+                    Some(skipped) => Report::skipped(result, &skipped),
+                    None => {
                         (stream.has_failed, result.attempts) = (true, 1);
-                        Report::failed(result, error)
-                    }
-                    (Ok(_), _) => {
-                        Report::skipped(result, &Skipped::new(Skip::NotTaken, "the dataset has no rows"))
+                        Report::failed(result, rest.err().unwrap_or_else(rows::none))
                     }
                 };
                 if is_reported {
@@ -175,7 +175,7 @@ impl Scheduler<'_> {
         }
     }
 
-    pub(super) fn end_row(&mut self, place: Place, report: Report, values: &crate::variables::Values) {
+    pub(super) fn end_row(&mut self, place: Place, report: Box<Report>, values: &crate::variables::Values) {
         if let Some(active) = self.units.get_mut(&place.unit)
             && let Some(stream) = active.streams.get_mut(&place.step)
         {
@@ -207,7 +207,6 @@ impl Scheduler<'_> {
             Some(skipped) => (Status::Skipped, Some(skipped.kind)),
             None if stream.has_failed || failed_before => (Status::Failed, None),
             None if stream.was_stopped => (Status::Skipped, Some(Skip::Stopped)),
-            None if !stream.has_rows => (Status::Skipped, Some(Skip::NotTaken)),
             None => (Status::Passed, None),
         };
         self.end(place, End { status, skip, imports: stream.gate.imports, ..End::default() });

@@ -1,56 +1,49 @@
-//! One try of a step: its pre-request script, its action, then its test script, checks and extracts.
+//! The life of a step, for test files and collections alike. One attempt runs the scripts before the
+//! action, the action, then the scripts after it, the checks and the extracts.
 
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use testpion_checks::{Context, Subject};
-use testpion_format::check::{Check, CheckKind};
+use testpion_checks::Subject;
 use testpion_format::duration::Millis;
 use testpion_format::result::{CheckResult, Exchange, Skip};
-use testpion_format::step::block::Scope;
+use testpion_format::step::block::{Block, Scope};
 use testpion_format::step::{Action, DEFAULT_TIMEOUT, Step};
-use testpion_format::{Error, ErrorKind, Result, Value, template};
-use testpion_script::{Dialect, Event, Request};
-use tokio_util::sync::CancellationToken;
+use testpion_format::{Error, ErrorKind, Result, Value};
+use testpion_script::{Event, Request};
 
-use super::{Report, ai, blocks, http, protocol, scripts};
-use crate::Pin;
-use crate::load::rows::off_thread;
+use super::{Policy, Report, StepTask, ai, blocks, http, protocol, scripts, status, sub_flow};
 use crate::run::Run;
 use crate::schedule::Skipped;
-use crate::variables::StepVariables;
+use crate::variables::{LoopRow, StepVariables};
 
-/// A larger body is first read on another thread, so that other steps' timings stay true.
-const LARGE_BODY: usize = 512 << 10;
 /// Lets an action report its own timeout, which says more than ours, before it is dropped.
 const GRACE: Duration = Duration::from_millis(50);
 
+/// One try of a step. A retry, a poll or the next round of a loop is a new one, with fresh `vars`.
 pub struct Attempt<'a> {
+    pub task: &'a StepTask<'a>,
     pub run: &'a Run,
     pub step: &'a Step,
     pub variables: Arc<StepVariables>,
     /// Where relative paths start.
     pub folder: &'a Path,
+    /// Bounds the action, each script and the checks, each on its own.
     pub timeout: Duration,
-    /// The response before this step, for blocks that read it.
-    pub previous: Option<Arc<Subject>>,
-    /// Something else looks at this step's status, so a 5xx does not fail it by itself.
-    pub status_is_read: bool,
-    pub pin: Option<&'a Pin>,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(
-        run: &'a Run,
-        step: &'a Step,
-        variables: Arc<StepVariables>,
-        folder: &'a Path,
-        timeout: Option<Millis>,
-    ) -> Self {
-        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT).into();
-        Self { run, step, variables, folder, timeout, previous: None, status_is_read: false, pin: None }
+    pub(super) fn new(task: &'a StepTask<'a>, round: Option<LoopRow>) -> Self {
+        Self {
+            task,
+            run: task.run,
+            step: task.step(),
+            variables: task.step_variables(round),
+            folder: task.source.folder(),
+            timeout: task.timeout().unwrap_or(DEFAULT_TIMEOUT).into(),
+        }
     }
 
     /// The production guard, for a request of this step that changes data.
@@ -58,20 +51,9 @@ impl<'a> Attempt<'a> {
         if self.step.safe { Ok(()) } else { super::guard(self.run, what) }
     }
 
-    /// Ends `work` at the step's timeout, or when the run is cancelled.
-    pub async fn bounded(
-        &self,
-        cancel: &CancellationToken,
-        work: impl Future<Output = Result<()>>,
-    ) -> Result<()> {
-        // The HTTP client times each of its tries itself, and a script has its own limit.
-        let times_itself = matches!(self.step.action, Action::Http(_));
-        tokio::select! {
-            biased;
-            outcome = work => outcome,
-            () = cancel.cancelled() => Err(Error::cancelled()),
-            () = tokio::time::sleep(self.timeout.saturating_add(GRACE)), if !times_itself => Err(self.timed_out()),
-        }
+    /// Ends `work` at the step's timeout.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::time::timeout(self.timeout.saturating_add(GRACE), work).await.map_err(|_| self.timed_out())
     }
 
     pub fn timed_out(&self) -> Error {
@@ -80,39 +62,63 @@ impl<'a> Attempt<'a> {
             .hint("raise the step's `timeout` if it needs longer")
     }
 
-    /// Sets a run variable and shows it in the result.
-    pub fn set(&self, name: &str, value: Value, is_secret: bool, report: &mut Report) {
+    /// Sets a variable and shows it in the result.
+    pub(super) fn set(&self, scope: Scope, name: &str, value: Value, is_secret: bool, report: &mut Report) {
         report.result.variables.insert(name.to_owned(), testpion_checks::bounded(&value));
-        self.variables.write(Scope::Run, name, Some(value), is_secret);
+        self.variables.write(scope, name, Some(value), is_secret);
     }
 
     pub(super) async fn carry_out(&self, report: &mut Report) -> Result<()> {
+        // A sub-flow is cancelled, never dropped, so that its finally steps still run.
+        if let Action::Block(Block::Flow(flow)) = &self.step.action {
+            return Box::pin(sub_flow::run(flow, self, report)).await;
+        }
+        tokio::select! {
+            biased;
+            outcome = self.live(report) => outcome,
+            () = self.task.cancel.cancelled() => Err(Error::cancelled()),
+        }
+    }
+
+    async fn live(&self, report: &mut Report) -> Result<()> {
+        let policy = self.task.policy;
         let mut action = Cow::Borrowed(&self.step.action);
-        if let Some(code) = &self.step.pre_request_script {
-            let request =
-                if let Action::Http(request) = &*action { Some(Request::from(&**request)) } else { None };
-            let outcome =
-                Box::pin(scripts::run(self, code, Event::PreRequest, request, None, report)).await?;
+        if self.has_scripts(Event::PreRequest) {
+            let request = policy.request_of(&action);
+            let outcome = Box::pin(scripts::run(self, Event::PreRequest, request, None, report)).await?;
             if let Some(failure) = outcome.failures.into_iter().next() {
-                return Err(failure.into());
+                if !policy.sends_after_script_error() {
+                    return Err(failure.into());
+                }
+                report.result.error = Some(failure.into());
             }
             if outcome.skip_request {
-                report.skip(&Skipped::new(Skip::Asked, "skipped by its pre-request script"));
+                report.skip(&Skipped::new(Skip::Asked, "skipped by a pre-request script"));
                 return Ok(());
             }
-            if let Some(changed) = outcome.request
-                && let Action::Http(request) = action.to_mut()
-            {
-                changed.apply(request, Dialect::Native);
+            if let Some(changed) = outcome.request {
+                policy.change(action.to_mut(), changed);
             }
         }
-        self.perform(&action, report).await?;
-        self.examine(report).await
+        policy.before_sending(&mut action, &*self.variables)?;
+        match self.perform(&action, report).await {
+            Ok(()) => self.examine(report).await,
+            Err(error) => {
+                if error.kind.is_transport() && policy.tests_without_response() {
+                    self.test(None, report).await?;
+                }
+                // A script that failed first is the likelier cause.
+                Err(report.result.error.take().unwrap_or(error))
+            }
+        }
     }
 
     /// Carries out the action alone, and leaves its subject and exchange in `report`.
-    pub async fn perform(&self, action: &Action, report: &mut Report) -> Result<()> {
-        if let Some(pin) = self.pin {
+    async fn perform(&self, action: &Action, report: &mut Report) -> Result<()> {
+        let pins = &self.run.plan.pins;
+        if !pins.is_empty()
+            && let Some(pin) = pins.get(&(self.task.source.name.clone(), self.step.id.clone()))
+        {
             report.result.metadata.pinned = true;
             report.result.exchange =
                 Some(Box::new(Exchange { response: Some(pin.clone()), ..Exchange::default() }));
@@ -120,86 +126,52 @@ impl<'a> Attempt<'a> {
             return Ok(());
         }
         match action {
+            // The HTTP client times each of its tries itself, and a script has its own limit.
             Action::Http(request) => http::perform(request, self, report).await,
-            Action::Protocol(action) => Box::pin(protocol::perform(action, self, report)).await,
-            Action::Ai(action) => Box::pin(ai::perform(action, self, report)).await,
             Action::Block(block) => Box::pin(blocks::perform(block, self, report)).await,
+            Action::Protocol(action) => {
+                Box::pin(self.in_time(protocol::perform(action, self, report))).await?
+            }
+            Action::Ai(action) => Box::pin(self.in_time(ai::perform(action, self, report))).await?,
             Action::Invalid(error) => Err(error.clone()),
         }
     }
 
-    /// Runs the test script, the checks and the extracts on what the action produced.
+    /// Runs the test scripts, the checks and the extracts on what the action produced.
     pub(super) async fn examine(&self, report: &mut Report) -> Result<()> {
         let step = self.step;
         let is_http = matches!(step.action, Action::Http(_));
-        if !is_http && step.test_script.is_none() && step.assertions.is_empty() && step.extract.is_empty() {
+        if !is_http && !self.has_scripts(Event::Test) && step.assertions.is_empty() && step.extract.is_empty()
+        {
             return Ok(());
         }
-        let subject = match report.subject.clone().or_else(|| self.previous.clone()) {
-            Some(subject) => subject,
-            None => {
-                return Err(Error::config("there is no response to check: no request ran before this step"));
-            }
+        let Some(subject) = report.subject.as_ref().or(self.task.previous.as_ref()).cloned() else {
+            return Err(Error::config("there is no response to check: no request ran before this step"));
         };
-        let reads_paths =
-            !step.extract.is_empty() || step.assertions.iter().any(|check| check.path().is_some());
-        if reads_paths && subject.body.bytes().len() > LARGE_BODY {
-            let body = subject.body.clone();
-            off_thread(move || Ok(body.is_json())).await?;
+        self.test(Some(&subject), report).await?;
+        if is_http && matches!(self.task.policy, Policy::Native) {
+            let unread = status::unread_error(self, &subject, report);
+            report.result.checks.extend(unread);
         }
-        if let Some(code) = &step.test_script {
-            let sent = report.result.exchange.as_ref().map(|exchange| Request::from(&exchange.request));
-            let outcome =
-                Box::pin(scripts::run(self, code, Event::Test, sent, Some(&subject), report)).await?;
-            let thrown = |failure: testpion_script::Failure| {
-                CheckResult::new("script", "test script", false, failure.to_string())
-            };
-            report.result.checks.extend(outcome.failures.into_iter().map(thrown));
-        }
-        let is_status_check =
-            |check: &Check| check.kind() == Some(CheckKind::Status) || check.path() == Some("$status");
-        let has_script_test = report.result.checks.iter().any(|check| check.kind == "script");
-        if is_http && !self.status_is_read && !has_script_test && !step.assertions.iter().any(is_status_check)
-        {
-            report.result.checks.extend(testpion_checks::unchecked_status(&subject));
-        }
-        self.check(&step.assertions, &subject, report).await;
+        self.check_assertions(&subject, report).await?;
         self.extract(&subject, report)
     }
 
-    pub async fn check(&self, checks: &[Check], subject: &Arc<Subject>, report: &mut Report) {
-        let context = Context { variables: &*self.variables, root: &self.run.plan.root, folder: self.folder };
-        report.result.checks.reserve(checks.len());
-        for (index, check) in (0..).zip(checks) {
-            let mut result = match check.is_scored() {
-                true => Box::pin(ai::score(check, subject, self, report)).await,
-                false => testpion_checks::evaluate(check, subject, &context),
-            };
-            result.index = Some(index);
-            result.line = self.step.check_lines.get(index as usize).copied().filter(|_| !result.passed);
-            report.result.checks.push(result);
+    async fn test(&self, subject: Option<&Subject>, report: &mut Report) -> Result<()> {
+        if !self.has_scripts(Event::Test) {
+            return Ok(());
         }
-    }
-
-    fn extract(&self, subject: &Subject, report: &mut Report) -> Result<()> {
-        for (name, written) in &self.step.extract {
-            let path = template::text(written, &*self.variables)?;
-            match testpion_checks::extract(&path, subject)
-                .map_err(|error| error.context(format!("extract `{name}`")))?
-            {
-                Some(value) => {
-                    let field = path.trim_end_matches([']', '\'', '"']);
-                    self.set(name, value, self.run.plan.masker.is_sensitive_name(field), report);
-                }
-                None => {
-                    let why = format!(
-                        "the step \"{}\" extracts it from {path}, which matched nothing",
-                        self.step.name
-                    );
-                    report.result.variables.shift_remove(name);
-                    report.result.metadata.logs.push(format!("extract {name}: {path} matched nothing"));
-                    self.variables.miss(name, why);
-                }
+        let sent = report.result.exchange.as_ref().map(|exchange| Request::from(&exchange.request));
+        let response = subject.map(scripts::response).unwrap_or_default();
+        let outcome = Box::pin(scripts::run(self, Event::Test, sent, Some(response), report)).await?;
+        let checks = &mut report.result.checks;
+        if subject.is_some() {
+            for failure in outcome.failures {
+                checks.push(CheckResult::new("script", "test script", false, failure.to_string()));
+            }
+        } else {
+            for check in checks.iter_mut().filter(|check| !check.passed) {
+                *check = CheckResult::new("script", &check.name, false, "there is no response");
             }
         }
         Ok(())

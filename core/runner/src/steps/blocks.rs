@@ -3,48 +3,21 @@
 use std::sync::Arc;
 
 use testpion_checks::{Subject, bounded};
-use testpion_format::duration::Millis;
-use testpion_format::step::block::{AssertSubject, Block, Delay, Set};
+use testpion_format::step::block::{AssertSubject, Block, Set};
 use testpion_format::{Error, Map, Result, Value, template};
 use testpion_script::Event;
 
-use super::{Attempt, Job, Report, scripts};
-
-pub async fn delay(
-    delay: &Delay,
-    job: &Job<'_>,
-    attempt: &Attempt<'_>,
-    timeout: Option<Millis>,
-    report: &mut Report,
-) -> Result<()> {
-    let asked = delay.length(&*attempt.variables)?;
-    let length = timeout.map_or(asked, |timeout| timeout.min(asked));
-    if length < asked {
-        report
-            .result
-            .metadata
-            .logs
-            .push(format!("paused for its timeout of {length}, not the {asked} asked for"));
-    }
-    job.pause(length.into()).await?;
-    attempt.examine(report).await
-}
+use super::{Attempt, Report, scripts};
 
 pub async fn perform(block: &Block, attempt: &Attempt<'_>, report: &mut Report) -> Result<()> {
     let variables = &*attempt.variables;
     match block {
+        Block::Delay(delay) => tokio::time::sleep(delay.length(variables)?.into()).await,
         Block::Log(log) => report.result.output = Some(template::text(&log.message, variables)?.into()),
         Block::Set(set) => report.result.output = Some(write(set, attempt, report)?.into()),
-        Block::Script(block) => {
-            let outcome = scripts::run(
-                attempt,
-                &block.script,
-                Event::Script,
-                None,
-                attempt.previous.as_deref(),
-                report,
-            )
-            .await?;
+        Block::Script(_) => {
+            let response = attempt.task.previous.as_deref().map(scripts::response);
+            let outcome = scripts::run(attempt, Event::Script, None, response, report).await?;
             if let Some(failure) = outcome.failures.into_iter().next() {
                 return Err(failure.into());
             }
@@ -55,12 +28,12 @@ pub async fn perform(block: &Block, attempt: &Attempt<'_>, report: &mut Report) 
         Block::Assert(assert) if assert.subject == AssertSubject::Variables => {
             report.subject = Some(Arc::new(Subject::from_value(&variables.to_map().into())));
         }
-        Block::Assert(_) if attempt.previous.is_none() => {
+        Block::Assert(_) if attempt.task.previous.is_none() => {
             let error =
                 Error::config("there is no response to check: no request ran before this assert step");
             return Err(error.hint("make it depend on a request, or use `subject: variables`"));
         }
-        Block::Assert(_) | Block::Condition | Block::Delay(_) | Block::Flow(_) => {}
+        Block::Assert(_) | Block::Condition | Block::Flow(_) => {}
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ pub async fn send(request: &HttpRequest, attempt: &Attempt<'_>, report: &mut Rep
     if !is_read_only(prepared.method().as_ref()) {
         attempt.guard(|| format!("{} {}", prepared.method(), prepared.url().path()))?;
     }
-    let sent = run.http.send(prepared, &run.plan.cookies, attempt.timeout).await;
+    let sent = run.http.send(prepared, &run.cookies, attempt.timeout).await;
     report.secrets.extend(sent.secrets.into_iter().map(Arc::from));
     report.result.exchange = Some(Box::new(sent.exchange));
     let subject = sent.subject?;

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use indexmap::IndexSet;
 use testpion_format::dataset::Dataset;
 use testpion_format::duration::as_millis;
 use testpion_format::result::{CheckResult, Iteration, Skip, Status, TestResult};
 use testpion_format::step::MAX_ITERATIONS;
 use testpion_format::{Error, Result, Value, template};
 
-use super::{Job, Report};
+use super::{Report, StepTask};
 use crate::load::rows;
 use crate::schedule::Skipped;
 use crate::variables::LoopRow;
@@ -17,38 +18,48 @@ use crate::variables::LoopRow;
 /// Failed checks are listed for this many iterations; each still has its line in the table.
 const DETAILED_FAILURES: usize = 50;
 
-pub async fn run(job: &Job<'_>, report: &mut Report) -> Result<()> {
-    let rounds = match &job.step().for_each {
-        Some(rows) => rounds_of(job, &rows.0).await?,
-        None => (0..job.step().repeat.unwrap_or(0))
-            .map(|index| LoopRow { index, item: index.into(), row: None })
+pub async fn run(task: &StepTask<'_>, report: &mut Report) -> Result<()> {
+    let mut rounds: Vec<LoopRow> = match &task.step().for_each {
+        Some(rows) => rounds_of(task, &rows.0).await?,
+        None => (0..task.step().repeat.unwrap_or(0))
+            .map(|index| LoopRow { index, item: index.into(), row: None, is_last: false })
             .collect(),
     };
-    if rounds.is_empty() {
+    let Some(last) = rounds.last_mut() else {
         report.skip(&Skipped::new(Skip::NotTaken, "there are no rows to run with"));
         return Ok(());
-    }
+    };
+    last.is_last = true;
     let total = rounds.len();
     let mut whole = TestResult::default();
-    let (mut failures, mut shown) = (0, None);
+    let (mut failures, mut skipped, mut shown) = (0, 0, None);
+    let mut secrets = IndexSet::new();
     for round in rounds {
-        if job.cancel.is_cancelled() {
+        if task.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
         let (index, began) = (round.index, Instant::now());
         let mut one = Report::new(TestResult { attempts: 1, ..TestResult::default() });
-        job.with_retries(Some(round), &mut one).await?;
+        task.with_retries(Some(round), &mut one).await?;
         add_round(&mut whole, &mut one.result, index, began, failures < DETAILED_FAILURES);
-        report.secrets.extend(
-            one.secrets.iter().filter(|secret| !report.secrets.contains(secret)).cloned().collect::<Vec<_>>(),
-        );
+        secrets.extend(one.secrets.drain(..));
+        if one.result.status == Status::Skipped {
+            skipped += 1;
+            continue;
+        }
         failures += usize::from(one.result.status.is_failure());
         // The exchange to keep is the first that failed, else the last.
         if failures == 0 || (failures == 1 && one.result.status.is_failure()) {
             shown = Some(one);
         }
     }
-    let passed = total - failures;
+    report.secrets.extend(secrets);
+    if skipped == total {
+        report.result.metadata = whole.metadata;
+        report.skip(&Skipped::new(Skip::Asked, "every round was skipped"));
+        return Ok(());
+    }
+    let passed = total - failures - skipped;
     let mut summary =
         CheckResult::new("iterations", format!("{passed} of {total} iterations passed"), failures == 0, "");
     summary.actual = Some(passed.into());
@@ -101,8 +112,8 @@ fn add_round(whole: &mut TestResult, one: &mut TestResult, index: u32, began: In
     super::add_usage(whole, one);
 }
 
-async fn rounds_of(job: &Job<'_>, dataset: &Dataset) -> Result<Vec<LoopRow>> {
-    let variables = job.step_variables(None);
+async fn rounds_of(task: &StepTask<'_>, dataset: &Dataset) -> Result<Vec<LoopRow>> {
+    let variables = task.step_variables(None);
     let listed = match (&dataset.records, dataset.path.as_deref().and_then(template::lone)) {
         (Some(records), _) => {
             Some(records.iter().map(|record| template::value(record, &*variables)).collect::<Result<_>>()?)
@@ -126,11 +137,16 @@ async fn rounds_of(job: &Job<'_>, dataset: &Dataset) -> Result<Vec<LoopRow>> {
                 .collect()
         }
         None => {
-            let rows = rows::open(job.run, dataset, job.source.folder(), job.variables.clone()).await?;
+            let rows = rows::open(task.run, dataset, task.source.folder(), task.variables.clone()).await?;
             let read = move || {
                 rows.take(most).map(|row| row.map(|row| (row.to_map().into(), Some(Arc::new(row))))).collect()
             };
-            rows::off_thread(read).await?
+            let items: Vec<_> = rows::off_thread(read).await?;
+            // A query may well find nothing to work on. A file with no rows was not meant.
+            if items.is_empty() && dataset.path.is_some() && dataset.query.is_none() {
+                return Err(rows::none());
+            }
+            items
         }
     };
     if items.len() == most {
@@ -139,5 +155,5 @@ async fn rounds_of(job: &Job<'_>, dataset: &Dataset) -> Result<Vec<LoopRow>> {
             error.hint("set a `limit`, or use `dataset`, which makes a test of each row and has no limit")
         );
     }
-    Ok((0..).zip(items).map(|(index, (item, row))| LoopRow { index, item, row }).collect())
+    Ok((0..).zip(items).map(|(index, (item, row))| LoopRow { index, item, row, is_last: false }).collect())
 }

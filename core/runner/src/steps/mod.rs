@@ -1,20 +1,28 @@
 //! Carries out one step, whatever its type.
+//!
+//! A [`StepTask`] is one step whose turn has come. It makes [`Attempt`]s under a [`Policy`], and they
+//! fill in its [`Report`]. Test files, collections, Send and the [`crate::Driver`] all come this way.
 
 pub mod ai;
 mod attempt;
 mod blocks;
-mod execute;
+mod checks;
 pub(crate) mod http;
 mod loops;
+mod policy;
 pub mod protocol;
 mod report;
 pub(crate) mod scripts;
+mod status;
 mod sub_flow;
+mod task;
 
 pub(crate) use attempt::Attempt;
-pub(crate) use execute::{Job, execute, prepare_retry};
-pub(crate) use report::Report;
+pub(crate) use checks::QuickBelow;
+pub(crate) use policy::{Policy, Turn};
+pub use report::Report;
 pub(crate) use sub_flow::masked_output;
+pub(crate) use task::StepTask;
 use testpion_format::result::TestResult;
 use testpion_format::step::block::Block;
 use testpion_format::step::http::is_read_only;
@@ -38,18 +46,26 @@ pub(crate) fn guard(run: &Run, what: impl FnOnce() -> String) -> Result<()> {
     Err(Error::new(ErrorKind::NeedsConfirmation, message).hint(hint).remedy(Remedy::AllowProduction))
 }
 
+/// Whether `skip` leaves the step out whatever the variables are.
+pub(crate) fn is_always_skipped(step: &Step) -> bool {
+    step.skip.as_ref().is_some_and(|reason| !reason.contains("{{"))
+}
+
 /// Whether the guard may stop the step, as far as can be told without running it.
 pub(crate) fn may_change_data(run: &Run, source: &Source, step: &Step, depth: usize) -> bool {
     let action_may = match &step.action {
         Action::Block(Block::Flow(flow)) if depth < sub_flow::MAX_DEPTH => {
             match sub_flow::find(run, source.folder(), &flow.file) {
-                Ok(inner) => inner.steps().iter().any(|step| may_change_data(run, &inner, step, depth + 1)),
+                Ok(path) => {
+                    let inner = run.source(&path);
+                    inner.steps().iter().any(|step| may_change_data(run, &inner, step, depth + 1))
+                }
                 Err(_) => flow.file.contains("{{"),
             }
         }
         other => action_may_change_data(other),
     };
-    step.skip.is_none()
+    !is_always_skipped(step)
         && !step.safe
         && (action_may
             || step.pre_request_script.iter().chain(&step.test_script).any(|code| code_may_change_data(code)))

@@ -8,6 +8,8 @@ use testpion_format::{Error, Result};
 
 use crate::schedule::Skipped;
 
+/// How one step went, with its whole request and response. Nothing in it is masked, so it is stored or
+/// shown only once it has been recorded.
 pub struct Report {
     /// Not yet masked. Its exchange may lack the response's headers and body, which are taken from
     /// `subject` only if the record has room for them.
@@ -15,26 +17,28 @@ pub struct Report {
     pub subject: Option<Arc<Subject>>,
     /// To mask, besides the secrets that the run began with.
     pub secrets: Vec<Arc<str>>,
+    /// What the last script to call `setNextRequest` asked for.
+    pub(crate) next: Option<testpion_script::Next>,
 }
 
 impl Report {
     pub fn new(result: TestResult) -> Self {
-        Self { result, subject: None, secrets: Vec::new() }
+        Self { result, subject: None, secrets: Vec::new(), next: None }
     }
 
-    pub fn skipped(result: TestResult, skipped: &Skipped) -> Self {
-        let mut report = Self::new(result);
+    pub(crate) fn skipped(result: TestResult, skipped: &Skipped) -> Box<Self> {
+        let mut report = Box::new(Self::new(result));
         report.skip(skipped);
         report
     }
 
-    pub fn failed(result: TestResult, error: Error) -> Self {
-        let mut report = Self::new(result);
+    pub(crate) fn failed(result: TestResult, error: Error) -> Box<Self> {
+        let mut report = Box::new(Self::new(result));
         report.conclude(Err(error));
         report
     }
 
-    pub fn skip(&mut self, skipped: &Skipped) {
+    pub(crate) fn skip(&mut self, skipped: &Skipped) {
         let result = &mut self.result;
         (result.status, result.error) = (Status::Skipped, None);
         (result.metadata.skip, result.metadata.reason) =
@@ -57,9 +61,10 @@ impl Report {
     }
 
     /// Clears what one try produced, and returns it as a result of its own.
-    pub fn start_over(&mut self) -> TestResult {
+    pub(crate) fn start_over(&mut self) -> TestResult {
         self.complete_exchange();
         self.subject = None;
+        self.next = None;
         let result = &mut self.result;
         let tried = TestResult {
             name: result.name.clone(),
@@ -79,13 +84,14 @@ impl Report {
     }
 
     /// Takes in the report of a part of this step, and returns its result.
-    pub fn adopt(&mut self, mut part: Report) -> TestResult {
+    pub(crate) fn adopt(&mut self, mut part: Report) -> TestResult {
         part.complete_exchange();
         part.secrets.retain(|secret| !self.secrets.contains(secret));
         self.secrets.append(&mut part.secrets);
         part.result
     }
 
+    /// Copies the response's headers and body into the exchange.
     pub fn complete_exchange(&mut self) {
         let (Some(exchange), Some(subject)) = (&mut self.result.exchange, &self.subject) else { return };
         if exchange

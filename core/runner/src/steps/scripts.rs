@@ -1,17 +1,19 @@
 //! Gives a step's scripts their inputs and their few ways out of the sandbox.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use testpion_checks::{Subject, bounded};
 use testpion_format::result::TestResult;
-use testpion_format::step::Language;
+use testpion_format::step::block::Block;
 use testpion_format::step::http::{Body, HttpRequest, PartKind};
+use testpion_format::step::{Action, Language, Step};
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_script::{Event, Info, Job, Outcome, Request, Response, Script, Services};
+use testpion_script::{Event, Info, Job, Outcome, Request, Response, Scope, Script, Services};
 
-use super::{Attempt, MAX_LOG_LINES, Report, http};
+use super::{Attempt, MAX_LOG_LINES, Policy, Report, http};
 use crate::load::{normalize, read_text};
 
 /// Whether `code` is the path of a script file and not code itself.
@@ -30,33 +32,68 @@ pub fn response(subject: &Subject) -> Response {
     }
 }
 
-/// Runs one script of a native step. Its variables, tests and logs are taken into `report`.
-pub async fn run(
-    attempt: &Attempt<'_>,
-    code: &str,
-    event: Event,
-    request: Option<Request>,
-    subject: Option<&Subject>,
-    report: &mut Report,
-) -> Result<Outcome> {
-    let step = attempt.step;
-    let info = Info {
-        event,
-        iteration: attempt.variables.iteration(),
-        request_name: step.name.clone(),
-        request_id: step.id.clone(),
-        environment_name: attempt.run.plan.environment.name.clone(),
-        ..Info::default()
-    };
-    let job = Job::new(vec![script(attempt, code, event)?], attempt.variables.clone());
-    let job = Job { request, response: subject.map(response), info, timeout: attempt.timeout, ..job };
-    let mut outcome = testpion_script::run(job, attempt).await;
-    take_outcome(&mut outcome, attempt, report);
-    Ok(outcome)
+impl Attempt<'_> {
+    pub(super) fn has_scripts(&self, event: Event) -> bool {
+        match self.task.policy {
+            Policy::Native => code_of(self.step, event).is_some(),
+            Policy::Newman(turn) => !turn.request.scripts(event).is_empty(),
+        }
+    }
 }
 
-/// Applies the variable changes, and moves the tests and logs into `report`.
-pub fn take_outcome(outcome: &mut Outcome, attempt: &Attempt, report: &mut Report) {
+fn code_of(step: &Step, event: Event) -> Option<&str> {
+    match (event, &step.action) {
+        (Event::PreRequest, _) => step.pre_request_script.as_deref(),
+        (Event::Test, _) => step.test_script.as_deref(),
+        (Event::Script, Action::Block(Block::Script(block))) => Some(&block.script),
+        (Event::Script, _) => None,
+    }
+}
+
+/// Runs the step's chain of scripts for `event`. Their variables, tests and logs are taken into `report`.
+pub async fn run(
+    attempt: &Attempt<'_>,
+    event: Event,
+    request: Option<Request>,
+    response: Option<Response>,
+    report: &mut Report,
+) -> Result<Outcome> {
+    let (step, policy) = (attempt.step, attempt.task.policy);
+    let mut job = Job {
+        dialect: policy.dialect(),
+        request,
+        response,
+        info: Info {
+            event,
+            iteration: attempt.variables.iteration(),
+            request_name: step.name.clone(),
+            request_id: step.id.clone(),
+            environment_name: attempt.run.plan.environment.name.clone(),
+            ..Info::default()
+        },
+        timeout: attempt.timeout,
+        ..Job::new(Vec::new(), attempt.variables.clone())
+    };
+    let mut outcome = match policy {
+        Policy::Native => {
+            job.scripts.extend(code_of(step, event).map(|code| script(attempt, code, event)).transpose()?);
+            testpion_script::run(job, attempt).await
+        }
+        Policy::Newman(turn) => {
+            job.scripts = turn.request.scripts(event).to_vec();
+            job.timeout = turn.request.script_timeout;
+            job.info.iteration = turn.iteration;
+            job.info.iteration_count = turn.iteration_count;
+            job.info.location.clone_from(&turn.request.location);
+            let mut outcome = match turn.session {
+                Some(session) => session.run(job, attempt).await,
+                None => testpion_script::run(job, attempt).await,
+            };
+            // A change to the data row ends with the script, as in Newman.
+            outcome.changes.retain(|change| change.scope != Scope::Data);
+            outcome
+        }
+    };
     let result = &mut report.result;
     for (name, value) in outcome.changes.drain(..).filter_map(|change| attempt.variables.apply(change)) {
         result.variables.insert(name, bounded(&value));
@@ -64,28 +101,38 @@ pub fn take_outcome(outcome: &mut Outcome, attempt: &Attempt, report: &mut Repor
     result.checks.extend(outcome.tests.drain(..).filter_map(|test| test.into_check()));
     let room = MAX_LOG_LINES.saturating_sub(result.metadata.logs.len());
     result.metadata.logs.extend(outcome.logs.drain(..).take(room).map(|log| log.to_string()));
+    report.next = outcome.next.take().or(report.next.take());
+    Ok(outcome)
 }
 
 fn script(attempt: &Attempt, code: &str, event: Event) -> Result<Script> {
     let is_rhai =
         attempt.step.language == Some(Language::Rhai) || (is_file(code) && code.trim().ends_with(".rhai"));
-    let language =
-        if is_rhai { testpion_script::Language::Rhai } else { testpion_script::Language::JavaScript };
+    let language = if is_rhai { Language::Rhai } else { Language::JavaScript };
+    let label = if is_file(code) { Cow::Owned(code.trim().to_owned()) } else { label(event).into() };
+    Ok(Script::new(source_of(attempt, code)?, language, label))
+}
+
+/// What errors call the script of an event.
+pub fn label(event: Event) -> &'static str {
+    match event {
+        Event::PreRequest => "pre-request script",
+        Event::Test => "test script",
+        Event::Script => "script",
+    }
+}
+
+/// The code itself, or the text of the file that it names.
+pub fn source_of(attempt: &Attempt, code: &str) -> Result<Arc<str>> {
     if !is_file(code) {
-        let label = match event {
-            Event::PreRequest => "pre-request script",
-            Event::Test => "test script",
-            Event::Script => "script",
-        };
-        return Ok(Script::new(code, language, label));
+        return Ok(code.into());
     }
     let path = normalize(&attempt.folder.join(code.trim()));
-    let mut files = attempt.run.script_files.lock();
-    let source = match files.get(&path) {
+    let mut files = attempt.run.files.scripts.lock();
+    Ok(match files.get(&path) {
         Some(source) => source.clone(),
         None => files.entry(path.clone()).or_insert(read_text(&path)?.into()).clone(),
-    };
-    Ok(Script::new(source, language, code.trim().to_owned()))
+    })
 }
 
 impl Services for Attempt<'_> {
@@ -94,20 +141,22 @@ impl Services for Attempt<'_> {
             refuse_files(&request)?;
             let mut report = Report::new(TestResult::default());
             let subject = http::send(&request, self, &mut report).await;
-            report.secrets.iter().for_each(|secret: &Arc<str>| self.variables.file.own.add_secret(secret));
+            for secret in &report.secrets {
+                self.variables.file.own.add_secret(secret);
+            }
             subject.map(|subject| response(&subject))
         })
     }
 
     fn cookies(&self, url: &str) -> Vec<(String, String)> {
-        url.parse().map(|url| self.run.plan.cookies.cookies(&url)).unwrap_or_default()
+        url.parse().map(|url| self.run.cookies.cookies(&url)).unwrap_or_default()
     }
 
     fn set_cookie(&self, url: &str, name: &str, value: Option<&str>) {
         let cookie = value
             .map_or_else(|| format!("{name}=; Path=/; Max-Age=0"), |value| format!("{name}={value}; Path=/"));
         if let Ok(url) = url.parse() {
-            self.run.plan.cookies.set(&url, &cookie);
+            self.run.cookies.set(&url, &cookie);
         }
     }
 

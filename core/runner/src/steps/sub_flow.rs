@@ -1,17 +1,16 @@
 //! Another test file, run as one step.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use testpion_checks::Subject;
-use testpion_format::duration::Millis;
 use testpion_format::result::{CheckResult, Role, Status};
-use testpion_format::step::block::SubFlow;
+use testpion_format::step::block::{Scope, SubFlow};
 use testpion_format::{Error, Map, Result, Value, template};
 use testpion_script::Dialect;
 
-use super::{Attempt, Job, Report};
-use crate::load::{Loader, Source, Unit, normalize, rows};
+use super::{Attempt, Report};
+use crate::load::{Source, Unit, normalize};
 use crate::run::Run;
 use crate::schedule::{Options, Output, schedule};
 use crate::variables::{FileVariables, StepVariables};
@@ -21,34 +20,27 @@ pub const MAX_DEPTH: usize = 5;
 const KEPT_STEPS: usize = 100;
 
 /// The file that a `flow` step names: beside the calling file, else in `tests/`, else from the root.
-pub fn find(run: &Run, folder: &Path, file: &str) -> Result<Arc<Source>> {
+pub fn find(run: &Run, folder: &Path, file: &str) -> Result<PathBuf> {
     let root = &run.plan.root;
-    let is_known =
-        |path: &Path| path.is_file() || run.plan.texts.contains_key(&crate::relative_path(root, path));
-    let path = [folder.join(file), root.join("tests").join(file), root.join(file)]
-        .into_iter()
-        .map(|path| normalize(&path))
-        .find(|path| is_known(path));
-    let path = path.ok_or_else(|| {
-        Error::not_found(format!("the flow {file} is neither beside this file nor in tests/"))
-    })?;
-    Ok(run
-        .flows
-        .lock()
-        .entry(path)
-        .or_insert_with_key(|path| Arc::new(Source::read(&run.plan, path, false)))
-        .clone())
+    let is_known = |path: &PathBuf| {
+        run.files.sources.lock().contains_key(path)
+            || path.is_file()
+            || run.plan.texts.contains_key(&crate::relative_path(root, path))
+    };
+    let places = [folder.join(file), root.join("tests").join(file), root.join(file)];
+    places
+        .iter()
+        .map(|path| normalize(path))
+        .find(is_known)
+        .ok_or_else(|| Error::not_found(format!("the flow {file} is neither beside this file nor in tests/")))
 }
 
-pub async fn run(
-    flow: &SubFlow,
-    job: &Job<'_>,
-    attempt: &Attempt<'_>,
-    timeout: Option<Millis>,
-    report: &mut Report,
-) -> Result<()> {
-    let source = find(job.run, attempt.folder, &template::text(&flow.file, &*attempt.variables)?)?;
-    let callers: Arc<[String]> = job.callers.iter().chain([&job.source.name]).cloned().collect();
+pub async fn run(flow: &SubFlow, attempt: &Attempt<'_>, report: &mut Report) -> Result<()> {
+    let task = attempt.task;
+    let path = find(task.run, attempt.folder, &template::text(&flow.file, &*attempt.variables)?)?;
+    let linked = task.run.linked(path).await?;
+    let source = &linked.source;
+    let callers: Arc<[String]> = task.callers.iter().chain([&task.source.name]).cloned().collect();
     let chain = || format!("{} → {}", callers.join(" → "), source.name);
     if callers.contains(&source.name) {
         return Err(Error::config(format!("a flow cannot run itself: {}", chain())));
@@ -56,24 +48,25 @@ pub async fn run(
     if callers.len() > MAX_DEPTH {
         return Err(Error::config(format!("flows nest deeper than {MAX_DEPTH} levels: {}", chain())));
     }
-    let variables = inner_variables(flow, &source, attempt)?;
-    let (shared, loaded) = (job.run.me.upgrade().ok_or_else(Error::cancelled)?, source.clone());
-    let units = rows::off_thread(move || Ok(Loader::sub_flow(shared, loaded, variables))).await?;
+    if source.steps().is_empty() {
+        return Err(Error::config(format!("the flow {} has no steps", source.name)));
+    }
+    let units = linked.units(&inner_variables(flow, source, attempt)?);
 
-    let cancel = job.cancel.child_token();
+    let cancel = task.cancel.child_token();
     let options = Options { workers: 1, rows: 1, bail: false, stop: None, cancel: cancel.clone(), callers };
     let mut returned = Ok(Map::new());
     let mut output = |output| match output {
-        Output::Report(step) => add_step(report, step),
-        Output::Ended(unit) if Arc::ptr_eq(&unit.source, &source) => {
-            unit.variables.own.secrets().iter().for_each(|secret| job.variables.own.add_secret(secret));
+        Output::Report(step) => add_step(report, *step),
+        Output::Ended(unit) if Arc::ptr_eq(&unit.source, source) => {
+            task.variables.own.absorb_secrets(&unit.variables.own);
             returned = output_of(&unit);
         }
         _ => {}
     };
     // The flow is cancelled, never dropped, so that its finally steps still run.
     let deadline = async {
-        match timeout {
+        match task.timeout() {
             Some(timeout) => tokio::time::sleep(timeout.into()).await,
             None => std::future::pending().await,
         }
@@ -81,10 +74,10 @@ pub async fn run(
         std::future::pending().await
     };
     let has_failed = tokio::select! {
-        has_failed = schedule(job.run, futures::stream::iter([units]), options, &mut output) => has_failed,
+        has_failed = schedule(task.run, futures::stream::iter([units]), options, &mut output) => has_failed,
         never = deadline => never,
     };
-    if job.cancel.is_cancelled() {
+    if task.cancel.is_cancelled() {
         return Err(Error::cancelled());
     }
     if cancel.is_cancelled() {
@@ -94,7 +87,9 @@ pub async fn run(
         return Ok(());
     }
     let returned = returned?;
-    returned.iter().for_each(|(name, value)| attempt.set(name, value.clone(), false, report));
+    for (name, value) in &returned {
+        attempt.set(Scope::Run, name, value.clone(), false, report);
+    }
     let body = Value::Object(returned);
     report.subject = Some(Arc::new(Subject::from_value(&body)));
     report.result.output = Some(body);

@@ -3,13 +3,14 @@
 mod step;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
 use parking_lot::RwLock;
 pub use step::{LoopRow, StepVariables};
 use testpion_data::Row;
 use testpion_format::step::block::Scope;
+use testpion_format::template::{self, Part, dynamic};
 use testpion_format::{Map, Value};
 use testpion_privacy::Masker;
 
@@ -18,6 +19,7 @@ use crate::ScopeChange;
 /// How many secrets that a file came upon are kept for masking its later results.
 const MAX_MET_SECRETS: usize = 64;
 
+/// The variables that a run begins with, by scope.
 #[derive(Clone, Default)]
 pub struct StartingVariables {
     pub global: Map,
@@ -37,7 +39,7 @@ impl crate::Plan {
         let root = self.root.to_string_lossy().into_owned();
         let run = RunVariables::new(self.variables.clone(), self.masker.clone(), root);
         StepVariables::new(
-            FileVariables::new(Arc::new(run)),
+            FileVariables::new(Arc::new(run), Arc::default()),
             &Map::new(),
             None,
             testpion_script::Dialect::Native,
@@ -55,7 +57,7 @@ pub trait ExternalValues: Send + Sync {
 #[derive(Clone, Debug)]
 pub enum Slot {
     Set {
-        value: Value,
+        value: Arc<Value>,
         is_secret: bool,
     },
     /// Removed by a script; lower scopes show through.
@@ -86,7 +88,7 @@ impl Values {
 
     pub fn seed(&self, values: &Map) {
         for (name, value) in values {
-            self.put(name, Slot::Set { value: value.clone(), is_secret: false });
+            self.put(name, Slot::Set { value: value.clone().into(), is_secret: false });
         }
     }
 
@@ -95,12 +97,22 @@ impl Values {
         for (name, slot) in other.slots.read().iter() {
             self.put(name, slot.clone());
         }
-        other.secrets().iter().for_each(|secret| self.add_secret(secret));
+        self.absorb_secrets(other);
+    }
+
+    pub fn absorb_secrets(&self, other: &Values) {
+        for secret in other.secrets() {
+            self.add_secret(&secret);
+        }
+    }
+
+    fn copy(&self) -> Self {
+        Self { slots: self.slots.read().clone().into(), secrets: self.secrets().into() }
     }
 
     pub fn to_map(&self) -> Map {
         let set = |(name, slot): (&String, &Slot)| match slot {
-            Slot::Set { value, .. } => Some((name.clone(), value.clone())),
+            Slot::Set { value, .. } => Some((name.clone(), Value::clone(value))),
             _ => None,
         };
         self.slots.read().iter().filter_map(set).collect()
@@ -128,7 +140,7 @@ impl Values {
 
 /// What every step of a run can see.
 pub struct RunVariables {
-    starting: StartingVariables,
+    starting: Arc<StartingVariables>,
     masker: Masker,
     workspace_dir: Value,
     /// What steps wrote to the environment, collection and global scopes.
@@ -145,13 +157,26 @@ const WRITABLE: [Scope; 3] = [Scope::Environment, Scope::Collection, Scope::Glob
 impl RunVariables {
     pub fn new(starting: StartingVariables, masker: Masker, workspace_dir: String) -> Self {
         Self {
-            starting,
+            starting: Arc::new(starting),
             masker,
             workspace_dir: workspace_dir.into(),
             written: Default::default(),
             setup: Values::default(),
             finished_files: Values::default(),
             named_secrets: RwLock::default(),
+        }
+    }
+
+    /// The same values, of which later changes are kept apart.
+    pub fn copy(&self) -> Self {
+        Self {
+            starting: self.starting.clone(),
+            masker: self.masker.clone(),
+            workspace_dir: self.workspace_dir.clone(),
+            written: self.written.each_ref().map(Values::copy),
+            setup: self.setup.copy(),
+            finished_files: self.finished_files.copy(),
+            named_secrets: self.named_secrets.read().clone().into(),
         }
     }
 
@@ -166,7 +191,7 @@ impl RunVariables {
 
     /// The values that `name` has in the scopes that the run starts with.
     pub fn starting_values(&self, name: &str) -> impl Iterator<Item = &Value> {
-        let StartingVariables { global, workspace, collection, environment, run, .. } = &self.starting;
+        let StartingVariables { global, workspace, collection, environment, run, .. } = &*self.starting;
         [global, workspace, collection, environment, run].into_iter().filter_map(move |scope| scope.get(name))
     }
 
@@ -175,7 +200,7 @@ impl RunVariables {
         for (scope, values) in WRITABLE.into_iter().zip(&self.written) {
             changes.extend(values.slots.read().iter().map(|(name, slot)| {
                 let (value, is_secret) = match slot {
-                    Slot::Set { value, is_secret } => (Some(value.clone()), *is_secret),
+                    Slot::Set { value, is_secret } => (Some(Value::clone(value)), *is_secret),
                     _ => (None, false),
                 };
                 ScopeChange { scope, name: name.clone(), value, is_secret }
@@ -220,17 +245,24 @@ pub struct FileVariables {
     /// A flow's inputs.
     pub inputs: Arc<Map>,
     pub row: Option<Arc<Row>>,
+    /// The row is one of the step's own `dataset`, and so ranks with its `vars`.
+    pub row_is_of_step: bool,
+    /// What the running step has set, which alone outranks its `vars` and its row. Absent if it has neither.
+    pub set_by_step: Option<Arc<Values>>,
 }
 
 impl FileVariables {
-    pub fn new(run: Arc<RunVariables>) -> Self {
+    pub fn new(run: Arc<RunVariables>, inputs: Arc<Map>) -> Self {
+        static NO_DEFAULTS: LazyLock<Arc<Map>> = LazyLock::new(Arc::default);
         Self {
             run,
             own: Arc::default(),
             outer: Vec::new(),
-            defaults: Arc::default(),
-            inputs: Arc::default(),
+            defaults: NO_DEFAULTS.clone(),
+            inputs,
             row: None,
+            row_is_of_step: false,
+            set_by_step: None,
         }
     }
 
@@ -247,14 +279,67 @@ impl FileVariables {
     /// displaced by what this file has produced.
     pub fn for_sub_flow(&self, inputs: Map, defaults: &Map) -> Self {
         let caller = Values::default();
-        self.outer.iter().rev().chain([&self.own]).for_each(|values| caller.absorb(values));
-        inputs.keys().chain(defaults.keys()).for_each(|name| caller.put(name, Slot::Removed));
-        Self { outer: vec![Arc::new(caller)], inputs: Arc::new(inputs), ..Self::new(self.run.clone()) }
+        for values in self.outer.iter().rev().chain([&self.own]) {
+            caller.absorb(values);
+        }
+        for name in inputs.keys().chain(defaults.keys()) {
+            caller.slots.write().swap_remove(name);
+        }
+        Self { outer: vec![Arc::new(caller)], ..Self::new(self.run.clone(), Arc::new(inputs)) }
     }
 
     /// The scope of one row of a step's dataset: it sees the file's values and keeps its own apart.
     pub fn for_row(&self, row: Arc<Row>) -> Self {
         let outer = std::iter::once(&self.own).chain(&self.outer).cloned().collect();
-        Self { own: Arc::default(), outer, row: Some(row), ..self.clone() }
+        let own = Arc::<Values>::default();
+        Self {
+            set_by_step: Some(own.clone()),
+            own,
+            outer,
+            row: Some(row),
+            row_is_of_step: true,
+            ..self.clone()
+        }
     }
+}
+
+/// `variables` with `{{$guid}}` and its kin filled in, so that each keeps one value through a run of its
+/// file. Other placeholders stay, since a later step may be the one to set them.
+pub fn with_dynamic_values(variables: &Arc<Map>) -> Arc<Map> {
+    fn fill(value: &mut Value) {
+        match value {
+            Value::String(text) => match template::lone(text).and_then(dynamic::generate) {
+                Some(generated) => *value = generated,
+                None => {
+                    let generate = |part| match part {
+                        Part::Placeholder { name, span } => Some((span, dynamic::generate(name)?)),
+                        Part::Text(_) => None,
+                    };
+                    let generated: Vec<_> = template::parts(text).filter_map(generate).collect();
+                    for (span, generated) in generated.into_iter().rev() {
+                        text.replace_range(span, &template::display(&generated));
+                    }
+                }
+            },
+            Value::Array(items) => {
+                for item in items {
+                    fill(item);
+                }
+            }
+            Value::Object(map) => {
+                for item in map.values_mut() {
+                    fill(item);
+                }
+            }
+            _ => {}
+        }
+    }
+    if !variables.values().any(template::has_placeholders) {
+        return variables.clone();
+    }
+    let mut filled = Map::clone(variables);
+    for value in filled.values_mut() {
+        fill(value);
+    }
+    Arc::new(filled)
 }

@@ -1,7 +1,7 @@
 //! What one step sees, in order of precedence.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use testpion_data::Row;
@@ -19,8 +19,31 @@ pub struct LoopRow {
     pub item: Value,
     /// Where the item is a row of a dataset, whose cells code sees with their types.
     pub row: Option<Arc<Row>>,
+    pub is_last: bool,
 }
 
+/// Keeps the lists and maps that steps produced alive while an attempt reads them, so that reading one
+/// item copies no more than that item. It only grows, which is what lets it lend them out.
+#[derive(Default)]
+struct Lent(OnceLock<(Arc<Value>, Box<Lent>)>);
+
+impl Lent {
+    fn lend(&self, value: &Arc<Value>) -> &Value {
+        let mut link = self;
+        loop {
+            let (held, next) = link.0.get_or_init(|| (value.clone(), Box::default()));
+            if Arc::ptr_eq(held, value) {
+                return held;
+            }
+            link = next;
+        }
+    }
+}
+
+/// The variables of one attempt of a step. From high to low: the loop's row; what the step has set; its
+/// `vars` and dataset row; what other steps of the file, of files that it waits for and of the setup have
+/// set; `--var`; the file's row and inputs; its defaults; the environment and the scopes below it. `--var`
+/// also outranks `vars` and the row. What finished files left fills only the gaps.
 pub struct StepVariables {
     pub file: FileVariables,
     /// The step's `vars`, each with whether it is still a template.
@@ -28,11 +51,19 @@ pub struct StepVariables {
     round: Option<LoopRow>,
     dialect: Dialect,
     unresolved: Mutex<Vec<String>>,
+    lent: Lent,
 }
 
 impl StepVariables {
     pub fn new(file: FileVariables, vars: &Map, round: Option<LoopRow>, dialect: Dialect) -> Self {
-        let mut variables = Self { file, own: Vec::new(), round, dialect, unresolved: Mutex::default() };
+        let mut variables = Self {
+            file,
+            own: Vec::new(),
+            round,
+            dialect,
+            unresolved: Mutex::default(),
+            lent: Lent::default(),
+        };
         for (name, written) in vars {
             // Filled once, so that a random value is the same in the request and in its checks. One
             // that cannot be filled yet may be after the pre-request script.
@@ -50,6 +81,11 @@ impl StepVariables {
         self.round.as_ref().map_or_else(row, |round| round.index.into())
     }
 
+    /// Whether this is the only round, or the last of a loop.
+    pub fn is_last_round(&self) -> bool {
+        self.round.as_ref().is_none_or(|round| round.is_last)
+    }
+
     /// The names that templates asked for in vain since the last call.
     pub fn take_unresolved(&self) -> Vec<String> {
         std::mem::take(&mut self.unresolved.lock())
@@ -57,8 +93,7 @@ impl StepVariables {
 
     /// Writes a variable, or removes it.
     pub fn write(&self, scope: Writable, name: &str, value: Option<Value>, is_secret: bool) {
-        let values = self.file.run.written(scope).unwrap_or(&self.file.own);
-        let Some(value) = value else { return values.put(name, Slot::Removed) };
+        let Some(value) = value else { return self.put(scope, name, Slot::Removed) };
         let is_named_secret = is_secret || self.file.run.masker.is_sensitive_name(name);
         if is_named_secret {
             self.meet_secret(&value);
@@ -68,7 +103,18 @@ impl StepVariables {
             self.file.secrets().iter().any(|secret| text.contains(&**secret))
                 || (scope != Writable::Run && self.file.run.masker.holds_secret(&text))
         };
-        values.put(name, Slot::Set { is_secret: is_named_secret || holds_secret(), value });
+        self.put(
+            scope,
+            name,
+            Slot::Set { is_secret: is_named_secret || holds_secret(), value: value.into() },
+        );
+    }
+
+    fn put(&self, scope: Writable, name: &str, slot: Slot) {
+        if let (Writable::Run, Some(set_by_step)) = (scope, &self.file.set_by_step) {
+            set_by_step.put(name, slot.clone());
+        }
+        self.file.run.written(scope).unwrap_or(&self.file.own).put(name, slot);
     }
 
     /// Applies what a script did, and returns the value that it set.
@@ -84,8 +130,8 @@ impl StepVariables {
     }
 
     /// Notes that `name` was to be set and was not, so that no older value stands in for it.
-    pub fn miss(&self, name: &str, why: String) {
-        self.file.own.put(name, Slot::Missed(why.into()));
+    pub fn miss(&self, scope: Writable, name: &str, why: String) {
+        self.put(scope, name, Slot::Missed(why.into()));
     }
 
     /// Every variable, as a script would read it.
@@ -106,7 +152,18 @@ impl StepVariables {
     }
 
     fn run_slot(&self, name: &str) -> Option<Slot> {
+        if let Some(set_by_step) = &self.file.set_by_step
+            && self.is_given_by_step(name)
+        {
+            return set_by_step.get(name);
+        }
         self.file.run_layers().find_map(|values| values.get(name))
+    }
+
+    fn is_given_by_step(&self, name: &str) -> bool {
+        let is_in = |row: &Arc<Row>| row.get(name).is_some();
+        self.own.iter().any(|(own, ..)| own == name)
+            || (self.file.row_is_of_step && self.file.row.as_ref().is_some_and(is_in))
     }
 
     fn produced(&self, slot: Slot) -> Option<Variable<'_>> {
@@ -114,7 +171,12 @@ impl StepVariables {
         if is_secret {
             self.meet_secret(&value);
         }
-        Some(Variable { value: Cow::Owned(value), nests: self.dialect == Dialect::Postman })
+        let value = if value.is_array() || value.is_object() {
+            Cow::Borrowed(self.lent.lend(&value))
+        } else {
+            Cow::Owned(Value::clone(&value))
+        };
+        Some(Variable { value, nests: self.dialect == Dialect::Postman })
     }
 
     fn given<'a>(&self, name: &str, value: &'a Value, nests: bool) -> Variable<'a> {
@@ -131,12 +193,16 @@ impl StepVariables {
         if let Some(value) = self.file.run.starting.run.get(name) {
             return Some(self.given(name, value, true));
         }
-        // What another file left behind must not displace what this one says itself.
+        // Which files have finished depends on timing, so what they left displaces nothing.
         let left = self.file.run.finished_files.get(name)?;
-        let is_own = [Scope::Step, Scope::Data, Scope::Defaults]
-            .iter()
-            .any(|scope| self.in_scope(*scope, name).is_some());
-        self.produced(left).filter(|_| !is_own)
+        let is_open = |scope: &Scope| match self.in_scope(*scope, name) {
+            Some(variable) => {
+                (*scope as usize) < Scope::Defaults as usize && template::display(&variable.value).is_empty()
+            }
+            None => true,
+        };
+        let mut lower = Scope::ALL[..Scope::Run as usize].iter();
+        if lower.all(is_open) && self.in_any_case(name).is_none() { self.produced(left) } else { None }
     }
 
     fn in_scope(&self, scope: Scope, name: &str) -> Option<Variable<'_>> {
@@ -252,8 +318,9 @@ impl Variables for StepVariables {
 
 impl Scopes for StepVariables {
     fn get(&self, scope: Scope, name: &str) -> Option<Variable<'_>> {
+        let variable = self.in_scope(scope, name)?;
         let is_hidden = scope != Scope::Loop && matches!(self.run_slot(name), Some(Slot::Missed(_)));
-        self.in_scope(scope, name).filter(|_| !is_hidden)
+        (!is_hidden).then_some(variable)
     }
 
     fn names(&self, scope: Scope) -> Vec<String> {

@@ -4,7 +4,7 @@ mod settled;
 
 use std::sync::Arc;
 
-use testpion_checks::{Context, Subject};
+use testpion_checks::Subject;
 use testpion_format::check::{Check, CheckKind};
 use testpion_format::result::CheckResult;
 use testpion_format::step::protocol::{Mcp, ProtocolAction};
@@ -54,7 +54,7 @@ fn call<'a>(attempt: &'a Attempt<'_>, guard: &'a (dyn Fn(&str) -> Result<()> + S
     let run = attempt.run;
     Call {
         http: &run.http,
-        jar: &run.plan.cookies,
+        jar: &run.cookies,
         variables: &*attempt.variables,
         root: &run.plan.root,
         folder: attempt.folder,
@@ -65,17 +65,13 @@ fn call<'a>(attempt: &'a Attempt<'_>, guard: &'a (dyn Fn(&str) -> Result<()> + S
     }
 }
 
-fn context<'a>(attempt: &'a Attempt<'_>) -> Context<'a> {
-    Context { variables: &*attempt.variables, root: &attempt.run.plan.root, folder: attempt.folder }
-}
-
 /// What a step must meet although it does not say so.
 fn implicit_check(action: &ProtocolAction, attempt: &Attempt<'_>, subject: &Subject) -> Option<CheckResult> {
     let checks = &attempt.step.assertions;
     let has = |kind: CheckKind| checks.iter().any(|check| check.kind() == Some(kind));
     let reads =
         |field: &str| checks.iter().filter_map(Check::path).any(|path| settled::first_field(path) == field);
-    let evaluate = |check: Check| testpion_checks::evaluate(&check, subject, &context(attempt));
+    let evaluate = |check: Check| testpion_checks::evaluate(&check, subject, &attempt.context());
     let success = || evaluate(Check::new("status").with("expected", "success"));
     // An error must not pass only because it lacks what a check forbids.
     let asks_for_something = checks.iter().any(asks_for_something_in_body);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use testpion_checks::{JsonPath, Subject, evaluate, extract};
 use testpion_format::check::{Check, CheckKind};
+use testpion_script::Event;
 
 use super::super::Attempt;
 
@@ -16,7 +17,9 @@ static ONE_MESSAGE: LazyLock<Regex> =
 pub fn may_settle(attempt: &Attempt<'_>) -> bool {
     let step = attempt.step;
     let asks = !step.assertions.is_empty() || !step.extract.is_empty();
-    asks && !attempt.status_is_read && step.test_script.is_none() && step.until.is_none()
+    asks && !attempt.task.links().response_is_read
+        && !attempt.has_scripts(Event::Test)
+        && step.until.is_none()
 }
 
 pub fn is_settled(attempt: &Attempt<'_>, subject: &Subject) -> bool {
@@ -28,7 +31,7 @@ pub fn is_settled(attempt: &Attempt<'_>, subject: &Subject) -> bool {
     step.extract.values().all(|path| finds(path))
         && step.assertions.iter().all(|check| {
             cannot_change(check, subject)
-                || (stays_passed(check) && evaluate(check, subject, &super::context(attempt)).passed)
+                || (stays_passed(check) && evaluate(check, subject, &attempt.context()).passed)
         })
 }
 

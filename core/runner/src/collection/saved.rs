@@ -1,0 +1,185 @@
+//! A saved request, made into a step with the chain of scripts that it inherits.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use testpion_format::collection::{Collection, Entry, UNSUPPORTED_AUTH, typed_value};
+use testpion_format::step::http::{Auth, HttpRequest};
+use testpion_format::step::{Action, Language, Step};
+use testpion_format::workspace::Pairs;
+use testpion_format::{Error, ErrorKind, Map, Value, template};
+use testpion_script::{Dialect, Event, Request, Script};
+
+use super::CollectionRun;
+use crate::load::Source;
+use crate::steps;
+
+/// Postman sets no limit, and scripts that sleep for a minute are common.
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(300);
+/// The keys under which the other protocols hold what scripts see as the URL and the headers.
+const ADDRESS_KEYS: [&str; 3] = ["endpoint", "target", "url"];
+
+/// A request of a collection, ready to run any number of times.
+pub struct SavedRequest {
+    /// Holds the one step, which has no scripts of its own.
+    pub source: Arc<Source>,
+    /// Its name after those of its folders.
+    pub path: String,
+    pub kind: String,
+    /// Those of its folders, then its own.
+    pub variables: Arc<Map>,
+    /// The names of the collection, the folders and the request.
+    pub location: Vec<String>,
+    pub script_timeout: Duration,
+    pre_request_scripts: Vec<Script>,
+    test_scripts: Vec<Script>,
+    /// What the step was read from, unless it is HTTP.
+    protocol_keys: Map,
+}
+
+/// The pre-request and test scripts that a request inherits, then its own, each pair with its owner's name.
+pub fn scripts<'a>(
+    collection: &'a Collection,
+    entry: &Entry<'a>,
+) -> impl Iterator<Item = (&'a str, [&'a str; 2])> {
+    let of_items =
+        entry.chain().map(|item| (item.name.as_str(), [item.pre_request_script.as_str(), &item.test_script]));
+    [(collection.name.as_str(), [collection.pre_request_script.as_str(), &collection.test_script])]
+        .into_iter()
+        .chain(of_items)
+}
+
+impl SavedRequest {
+    /// The selected requests, in order.
+    pub fn all(asked: &CollectionRun) -> Vec<Self> {
+        // By address, so that the requests of a folder share one copy of its scripts.
+        let mut sources = HashMap::new();
+        asked.requests().map(|entry| Self::new(asked, &entry, &mut sources)).collect()
+    }
+
+    fn new(asked: &CollectionRun, entry: &Entry, sources: &mut HashMap<usize, Arc<str>>) -> Self {
+        let (mut location, mut chains) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for (owner, pair) in scripts(&asked.collection, entry) {
+            let is_own = location.len() > entry.folders.len();
+            location.push(owner.to_owned());
+            for ((event, code), chain) in
+                [Event::PreRequest, Event::Test].into_iter().zip(pair).zip(&mut chains)
+            {
+                if code.trim().is_empty() {
+                    continue;
+                }
+                let label = steps::scripts::label(event);
+                let label = if is_own { Cow::from(label) } else { format!("{label} of {owner}").into() };
+                let source = sources.entry(code.as_ptr().addr()).or_insert_with(|| code.into());
+                chain.push(Script::new(source.clone(), Language::JavaScript, label));
+            }
+        }
+        let [pre_request_scripts, test_scripts] = chains;
+        let item = entry.item;
+        let inherited = entry.inherited_auth(&asked.collection);
+        let protocol_keys = if item.http().is_some() { Map::new() } else { item.step_keys(inherited) };
+        let Step { type_name, mut action, timeout_ms, .. } = match item.http() {
+            Some(saved) => {
+                Step { type_name: "http", action: http_action(asked, saved, inherited), ..Step::default() }
+            }
+            None => protocol_step(item.kind(), protocol_keys.clone()),
+        };
+        if let Some(reason) = item.other.get(UNSUPPORTED_AUTH)
+            && matches!(&action, Action::Http(request) if matches!(request.auth, Auth::None | Auth::Inherit))
+        {
+            let error = Error::new(ErrorKind::Unsupported, template::display(reason));
+            action = Action::Invalid(error.hint("choose another auth for the request"));
+        }
+        let step = Step {
+            id: item.id.clone(),
+            name: item.name.clone(),
+            safe: item.safe,
+            assertions: item.assertions.clone(),
+            type_name,
+            action,
+            timeout_ms,
+            ..Step::default()
+        };
+        let variables = entry.chain().flat_map(|item| item.variables.enabled());
+        Self {
+            source: Arc::new(Source::of_step(&asked.folder, asked.file.clone(), step)),
+            path: entry.path(),
+            kind: item.kind().to_owned(),
+            variables: Arc::new(
+                variables.map(|variable| (variable.key.clone(), typed_value(variable))).collect(),
+            ),
+            location,
+            script_timeout: asked.script_timeout.unwrap_or(SCRIPT_TIMEOUT),
+            pre_request_scripts,
+            test_scripts,
+            protocol_keys,
+        }
+    }
+
+    pub fn step(&self) -> &Step {
+        &self.source.steps()[0]
+    }
+
+    /// Those of the collection, of each folder, then its own.
+    pub fn scripts(&self, event: Event) -> &[Script] {
+        if event == Event::Test { &self.test_scripts } else { &self.pre_request_scripts }
+    }
+
+    /// Whether the production guard may stop it.
+    pub fn may_change_data(&self) -> bool {
+        let mut scripts = self.pre_request_scripts.iter().chain(&self.test_scripts);
+        !self.step().safe
+            && (steps::action_may_change_data(&self.step().action)
+                || scripts.any(|script| steps::code_may_change_data(&script.source)))
+    }
+
+    fn headers_key(&self) -> &'static str {
+        if self.kind == "grpc" { "metadata" } else { "headers" }
+    }
+
+    /// The address and the headers of a request that is not HTTP, as `pm.request` shows them.
+    pub fn protocol_as_http(&self) -> HttpRequest {
+        let keys = &self.protocol_keys;
+        HttpRequest {
+            method: "POST".to_owned(),
+            url: ADDRESS_KEYS.iter().find_map(|key| keys.get(*key)?.as_str()).unwrap_or_default().to_owned(),
+            headers: keys
+                .get(self.headers_key())
+                .and_then(|headers| Pairs::deserialize(headers).ok())
+                .unwrap_or_default(),
+            ..HttpRequest::default()
+        }
+    }
+
+    /// That request with the address and the headers that a script gave it.
+    pub fn changed_protocol(&self, changed: Request) -> Action {
+        let mut request = self.protocol_as_http();
+        changed.apply(&mut request, Dialect::Postman);
+        let mut keys = self.protocol_keys.clone();
+        if let Some((_, address)) = keys.iter_mut().find(|(key, _)| ADDRESS_KEYS.contains(&key.as_str())) {
+            *address = Value::String(request.url);
+        }
+        keys.insert(self.headers_key().to_owned(), json!(request.headers));
+        protocol_step(&self.kind, keys).action
+    }
+}
+
+fn http_action(asked: &CollectionRun, saved: &HttpRequest, inherited: &Auth) -> Action {
+    let mut request = Box::new(saved.clone());
+    if request.auth == Auth::Inherit {
+        request.auth = inherited.clone();
+    }
+    if asked.ignore_redirects {
+        request.settings.follow_redirects.get_or_insert(false);
+    }
+    Action::Http(request)
+}
+
+fn protocol_step(kind: &str, mut keys: Map) -> Step {
+    keys.insert("type".to_owned(), kind.into());
+    Step::from_value(keys.into())
+}

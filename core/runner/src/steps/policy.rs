@@ -1,0 +1,86 @@
+//! Every point at which a collection's request, which follows Newman, lives otherwise than a test
+//! file's step. Its scripts and variables also speak Postman's dialect, and no status fails it unchecked.
+
+use std::borrow::Cow;
+
+use testpion_format::Result;
+use testpion_format::step::Action;
+use testpion_format::step::block::Scope;
+use testpion_format::template::Variables;
+use testpion_script::{Dialect, Request, Session};
+
+use crate::collection::{SavedRequest, wire};
+
+/// Whose rules a step follows.
+#[derive(Clone, Copy)]
+pub enum Policy<'a> {
+    Native,
+    Newman(&'a Turn<'a>),
+}
+
+/// One turn of a saved request in a pass through its collection.
+pub struct Turn<'a> {
+    pub request: &'a SavedRequest,
+    /// The context in which the collection's scripts share their globals. Without one they share none.
+    pub session: Option<&'a Session>,
+    /// From 0.
+    pub iteration: u64,
+    pub iteration_count: u64,
+    /// Sent alone, from the editor.
+    pub is_lone: bool,
+}
+
+impl Policy<'_> {
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Self::Native => Dialect::Native,
+            Self::Newman(_) => Dialect::Postman,
+        }
+    }
+
+    /// What a pre-request script sees as the request. In a collection, every protocol shows its address
+    /// and headers there, so that a folder's script can sign all its requests.
+    pub fn request_of(self, action: &Action) -> Option<Request> {
+        match (action, self) {
+            (Action::Http(request), _) => Some(Request::from(&**request)),
+            (_, Self::Newman(turn)) => Some(Request::from(&turn.request.protocol_as_http())),
+            (_, Self::Native) => None,
+        }
+    }
+
+    /// Takes over what a script did to that request.
+    pub fn change(self, action: &mut Action, changed: Request) {
+        if let Action::Http(request) = action {
+            changed.apply(request, self.dialect());
+        } else if let (Action::Protocol(_), Self::Newman(turn)) = (&action, self) {
+            *action = turn.request.changed_protocol(changed);
+        }
+    }
+
+    pub fn before_sending(self, action: &mut Cow<Action>, variables: &dyn Variables) -> Result<()> {
+        if let Self::Newman(_) = self
+            && let Action::Http(request) = action.to_mut()
+        {
+            wire::adjust(request, variables)?;
+        }
+        Ok(())
+    }
+
+    /// Newman sends a request whose pre-request script threw, and counts the failure. Send does not.
+    pub fn sends_after_script_error(self) -> bool {
+        matches!(self, Self::Newman(turn) if !turn.is_lone)
+    }
+
+    /// Newman runs test scripts after a network fault too, and collections use that to try again.
+    pub fn tests_without_response(self) -> bool {
+        matches!(self, Self::Newman(_))
+    }
+
+    /// Where an `extract` writes. A saved request is often sent alone, so its values must outlast the run.
+    pub fn extract_scope(self) -> Scope {
+        match self {
+            Self::Native => Scope::Run,
+            Self::Newman(_) => Scope::Environment,
+        }
+    }
+}
