@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{Response, Sense, Ui, WidgetInfo, WidgetType, pos2};
 use serde_json::Value;
-use testpion_format::words;
+use testpion_format::{json_path, words};
 
 use crate::button::{focus_ring, paint_caret};
 use crate::{List, colors, context_menu, font, icon, menu_item, text};
@@ -33,15 +33,10 @@ impl Trail {
     }
 
     fn path(&self) -> String {
-        let is_plain = |key: &str| {
-            key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-                && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
         match &self.0 {
-            None => "$".to_owned(),
-            Some((parent, Step::Index(index))) => format!("{}[{index}]", parent.path()),
-            Some((parent, Step::Key(key))) if is_plain(key) => format!("{}.{key}", parent.path()),
-            Some((parent, Step::Key(key))) => format!("{}[{}]", parent.path(), Value::from(key.as_str())),
+            None => json_path::ROOT.to_owned(),
+            Some((parent, Step::Index(index))) => json_path::item(&parent.path(), *index),
+            Some((parent, Step::Key(key))) => json_path::member(&parent.path(), key),
         }
     }
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::dataset::Rows;
 use crate::duration::Millis;
+use crate::shape::stray;
 use crate::step::{self, Action, Step, read_keys};
 use crate::yaml::{self, Node};
-use crate::{Error, Map, Result, Value, lenient, words};
+use crate::{Error, Fingerprint, Map, Result, Value, lenient, words};
 
 pub const MAX_FILE_BYTES: usize = 64 << 20;
 
@@ -104,7 +105,8 @@ pub fn stem(path: &str) -> &str {
 
 /// The nodes of a file's steps, in the order of [`TestFile::steps`].
 pub fn step_nodes<'n, 'a>(root: &'n Node<'a>) -> &'n [Node<'a>] {
-    let is_file_key = |key: &str| FILE_KEYS.contains(&key) || matches!(key, "name" | "description");
+    let is_file_key =
+        |key: &str| FILE_KEYS.contains(&key) || matches!(key, "name" | "description") || stray::is_free(key);
     match (root.get("tests"), root.as_map()) {
         (Some(tests), _) => tests.as_list().unwrap_or_default(),
         (None, Some(entries)) if entries.iter().all(|(key, _)| key.as_str().is_some_and(is_file_key)) => &[],
@@ -121,6 +123,15 @@ impl TestFile {
     }
 
     pub fn from_node(root: &Node, path: &str) -> Result<Self> {
+        let file = Self::despite_stray_keys(root, path)?;
+        match stray::in_file(root, &file.defaults, &file.steps).first() {
+            Some(stray) => Err(stray.error(Some(root))),
+            None => Ok(file),
+        }
+    }
+
+    /// For editors, which show a file's steps even while a stray key keeps it from running.
+    pub fn despite_stray_keys(root: &Node, path: &str) -> Result<Self> {
         let list = root.get("tests").unwrap_or(root);
         if list.as_list().is_none()
             && !list.is_null()
@@ -129,12 +140,6 @@ impl TestFile {
             let error =
                 Error::parse("expected a list of steps here").hint("start each step with `- name: ...`");
             return Err(list.locate(error));
-        }
-        let is_stray = |key: &str| key != "tests" && step::is_about_checks(key);
-        let beside_tests = root.get("tests").and(root.as_map()).unwrap_or_default();
-        if let Some((key, _)) = beside_tests.iter().find(|(key, _)| key.as_str().is_some_and(is_stray)) {
-            let error = Error::parse("these checks belong to no step, so they would never run");
-            return Err(key.locate(error.hint("indent them under a step, or put them in `defaults`")));
         }
         let is_header = |key: &str| FILE_KEYS.contains(&key) || matches!(key, "name" | "description");
         let header =
@@ -152,8 +157,14 @@ impl TestFile {
         }
         file.steps = step_nodes(root)
             .iter()
-            .map(|node| step::read::read(node.to_value(), &defaults, Some(node)))
+            .map(|node| step::read::read(node.to_value(), &defaults, Some(node), std::ptr::eq(node, root)))
             .collect();
+        if !file.variables.is_empty() {
+            let variables = Fingerprint::of(&file.variables);
+            for step in &mut file.steps {
+                step.fingerprint = step.fingerprint.and(variables);
+            }
+        }
         name_steps(&mut file.steps, path);
         Ok(file)
     }
@@ -232,7 +243,10 @@ pub struct Suite {
 impl Suite {
     pub fn load(text: &str, path: &str) -> Result<Self> {
         let read = |root: Node| match root.to_value() {
-            Value::Object(keys) => read_document(&root, keys),
+            Value::Object(keys) => match stray::in_suite(&keys).first() {
+                Some(stray) => Err(stray.error(Some(&root))),
+                None => read_document(&root, keys),
+            },
             _ => Err(root.locate(Error::parse("a suite is a map with a `tests` list"))),
         };
         yaml::parse(text).and_then(read).map_err(|error| error.in_file(path))

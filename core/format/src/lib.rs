@@ -7,8 +7,11 @@ pub mod definition;
 pub mod duration;
 mod error;
 pub mod file;
+mod fingerprint;
+pub mod json_path;
 pub mod lenient;
 pub mod result;
+pub mod shape;
 pub mod step;
 mod tally;
 pub mod template;
@@ -17,6 +20,7 @@ pub mod workspace;
 pub mod yaml;
 
 pub use error::{Error, ErrorKind, Location, Remedy, Result};
+pub use fingerprint::Fingerprint;
 pub use serde_json::Value;
 pub use tally::Tally;
 

@@ -7,7 +7,7 @@ pub use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::lenient::{self, is_default};
-use crate::{Error, Map, Value};
+use crate::{Error, Fingerprint, Map, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -26,6 +26,9 @@ pub struct TestResult {
     pub line: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row: Option<RowRef>,
+    /// Of the step as it was written, so that a rerun can tell whether it was edited.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fingerprint: Fingerprint,
     #[serde(skip_serializing_if = "is_default")]
     pub role: Role,
     /// Set when one run covers several environments.
@@ -175,6 +178,9 @@ pub struct RowRef {
     /// The row is from the step's own `dataset`, not from data that the whole file runs with.
     #[serde(skip_serializing_if = "is_default")]
     pub from_dataset: bool,
+    /// Of the row's fields, without those that are named like secrets.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fingerprint: Fingerprint,
     /// The row's fields, on the first result of the row only.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub values: Map,

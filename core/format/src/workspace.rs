@@ -51,6 +51,7 @@ pub struct Environment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KeyValue {
     #[serde(alias = "name", deserialize_with = "lenient::text")]
+    #[schemars(extend("x-aliases" = ["name"]))]
     pub key: String,
     #[serde(default, deserialize_with = "lenient::any_text")]
     pub value: String,

@@ -134,7 +134,7 @@ fn checks_that_would_never_run_are_an_error() {
         (format!("tests:\n- url: /ok/a\nassertions: {check}"), 3),
     ] {
         let (_server, project) = start(&[("a.yaml", &text)]);
-        project.run(&["test"]).exits(1).says("would never run").says(&format!("tests/a.yaml:{line}"));
+        project.run(&["test"]).exits(1).says("is not a key of").says(&format!("tests/a.yaml:{line}"));
     }
 }
 

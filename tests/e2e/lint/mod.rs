@@ -13,8 +13,8 @@ fn the_example_workspace_is_clean() {
 #[test]
 fn findings_show_their_source_and_errors_fail() {
     let project = Project::with_base_url("http://127.0.0.1:1");
-    project.write("tests/warn.yaml", "url: \"{{baseUrl}}\"\nheadres: {}\n");
-    project.run(&["lint-tests"]).exits(0).says("tests/warn.yaml:2:1").says("did you mean `headers`?");
+    project.write("tests/warn.yaml", "name: Slip\nurl: \"{{baseURL}}\"\n");
+    project.run(&["lint-tests"]).exits(0).says("tests/warn.yaml:2:9").says("did you mean `baseUrl`?");
     project.run(&["lint-tests", "--strict"]).exits(1);
 
     project.write("tests/bad.yaml", "url: u\nassertions:\n  - { type: exists, path: $.items[0].id }\n");

@@ -86,7 +86,7 @@ fn agent(flags: &[&str]) -> (Demo, Project, Agent) {
 #[test]
 fn an_agent_writes_runs_and_reads_a_test() {
     let (_demo, _project, agent) = agent(&[]);
-    let text = "name: Down\nurl: '{{baseUrl}}/status/503'\ncolour: red\nassertions: [{ type: status }]\n";
+    let text = "name: Down\nurl: '{{baseUrl}}/status/503'\nwhen: true\nassertions: [{ type: status }]\n";
     let written = agent.call("write_test", json!({ "path": "a.yaml", "text": text }));
     assert_eq!(
         (&written["path"], &written["problems"][0]["line"]),

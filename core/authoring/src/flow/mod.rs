@@ -97,7 +97,7 @@ impl Flow {
     }
 
     pub(crate) fn from_node(root: &Node, path: &str) -> Result<Self> {
-        let mut file = TestFile::from_node(root, path)?;
+        let mut file = TestFile::despite_stray_keys(root, path)?;
         let loaded = std::mem::take(&mut file.steps);
         let positions: HashMap<_, _> =
             loaded.iter().enumerate().map(|(at, step)| (step.id.clone(), at)).collect();

@@ -13,7 +13,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 use testpion_format::file::{Suite, is_suite_file, step_nodes};
-use testpion_format::step::{Action, Step, step_type};
+use testpion_format::shape::stray;
+use testpion_format::step::{Action, Step, read_keys, step_type};
 use testpion_format::yaml::{self, Kind, Node, Style};
 use testpion_format::{Error, words};
 
@@ -132,11 +133,15 @@ struct Linter<'a> {
 
 impl Linter<'_> {
     fn test_file(&mut self, root: &Node) {
-        self.file_keys(root);
         let flow = match Flow::from_node(root, self.path) {
             Ok(flow) => flow,
             Err(error) => return self.error(Code::InvalidFile, &error),
         };
+        let steps = flow.steps.iter().map(|step| &step.step);
+        self.stray_keys(stray::in_file(root, &flow.file.defaults, steps), root);
+        if let Some(defaults) = root.get("defaults") {
+            self.checks(defaults);
+        }
         if flow.steps.is_empty() {
             self.report(Severity::Info, Code::Empty, root.span.clone(), "this file has no steps yet");
         }
@@ -146,7 +151,7 @@ impl Linter<'_> {
                 return;
             }
             self.step = Some(step.step.id.clone());
-            self.step_keys(&step.step, node, std::ptr::eq(node, root));
+            self.step_keys(&step.step, node, &flow.file.defaults, std::ptr::eq(node, root));
             if let Action::Invalid(error) = &step.step.action {
                 self.error(Code::InvalidStep, error);
             }
@@ -161,10 +166,13 @@ impl Linter<'_> {
     }
 
     fn suite(&mut self, root: &Node) {
-        self.keys(root, crate::shape::suite(), &[], "a suite");
-        match Suite::load(self.text, self.path) {
-            Ok(suite) => self.suite_references(&suite, root),
-            Err(error) => self.error(Code::InvalidFile, &error),
+        let keys = root.to_value();
+        self.stray_keys(keys.as_object().map(stray::in_suite).unwrap_or_default(), root);
+        if let Err(error) = Suite::load(self.text, self.path) {
+            self.error(Code::InvalidFile, &error);
+        }
+        if let Ok(suite) = read_keys(&keys) {
+            self.suite_references(&suite, root);
         }
     }
 
@@ -198,6 +206,10 @@ impl Linter<'_> {
 
     /// Reports an error of the loader, from its place to the end of the value there.
     fn error(&mut self, code: Code, error: &Error) {
+        // The loader's error for a stray key repeats what was found already.
+        if self.found.iter().any(|found| found.code == Code::UnknownKey && found.message == error.message) {
+            return;
+        }
         let (line, column) =
             error.location.as_ref().map_or((1, 1), |at| (at.line.max(1), at.column as usize));
         let line_start = self.line_starts.get(line as usize - 1).copied().unwrap_or(self.text.len());

@@ -54,13 +54,25 @@ fn other_spellings_and_shapes_are_clean() {
 
 #[test]
 fn slips_get_the_word_that_was_meant() {
-    finds("- name: é\n  url: u\n  retires: 1", &["warning unknown-key [retires -> retries]"]);
+    finds("- name: é\n  url: u\n  retires: 1", &["error unknown-key [retires -> retries]"]);
+    finds(
+        "url: u\nexpectedStatus: 404",
+        &["error unknown-key [expectedStatus: 404 -> assertions: [{ type: status, expected: 404 }]]"],
+    );
+    finds(
+        "tests: [{ url: u, methd: a, untill: b }]\nnmae: n",
+        &[
+            "error unknown-key [methd -> method]",
+            "error unknown-key [untill -> until]",
+            "error unknown-key [nmae -> name]",
+        ],
+    );
     finds("- { type: htp, url: u }", &["error invalid-step [htp -> http]"]);
-    finds("url: u\nauth: { type: bearer, tokn: t }", &["warning unknown-key [tokn -> token]"]);
+    finds("url: u\nauth: { type: bearer, tokn: t }", &["error unknown-key [tokn -> token]"]);
     finds("url: u\nassertions:\n  - { type: statsu }", &["error invalid-check [statsu -> status]"]);
-    finds("url: u\nchecks: [{ type: status, value: 404 }]", &["error invalid-check [value -> expected]"]);
+    finds("url: u\nchecks: [{ type: status, value: 404 }]", &["error unknown-key [value -> expected]"]);
     finds("url: u\nchecks: [{ type: exists }]", &["error invalid-check [{ type: exists }]"]);
-    finds("url: u\nuntil: { if: a, evry: 1s }", &["warning unknown-key [evry -> every]"]);
+    finds("url: u\nuntil: { if: a, evry: 1s }", &["error unknown-key [evry -> every]"]);
     finds(
         "url: \"{{baseURL}}/{{$guidd}}\"",
         &["warning unset-variable [baseURL -> baseUrl]", "warning unset-variable [$guidd -> $guid]"],
@@ -117,7 +129,7 @@ fn suites_name_what_exists() {
         [
             "error missing-file [rets -> rest]",
             "error unknown-environment [Stagng -> Staging]",
-            "warning unknown-key [retrys -> retries]",
+            "error unknown-key [retrys -> retries]",
         ]
     );
 }

@@ -22,8 +22,8 @@ pub fn json_schema() -> Value {
         "type": ["object", "array", "null"],
         "items": step,
         "if": { "required": ["tests"] },
-        "then": { "properties": properties(file), "additionalProperties": false },
-        "else": { "properties": loose_properties(&one_step), "additionalProperties": false },
+        "then": closed(properties(file)),
+        "else": closed(loose_properties(&one_step)),
         "definitions": { "step": tagged(super::steps()), "check": tagged(super::checks()) },
     })
 }
@@ -35,6 +35,7 @@ pub fn suite_json_schema() -> Value {
         "title": "testpion suite",
         "type": "object",
         "properties": properties,
+        "patternProperties": { "^x-": {} },
         "additionalProperties": false,
     })
 }
@@ -45,9 +46,7 @@ fn properties(fields: &[Field]) -> Map {
         let mut schema = match &field.shape {
             // Aliases and letter case make the list of types a suggestion.
             Shape::Choice(_) if field.name == "type" => json!({ "anyOf": [schema(&field.shape), {}] }),
-            Shape::Record(defaults) if field.name == "defaults" => {
-                json!({ "properties": loose_properties(defaults), "additionalProperties": false })
-            }
+            Shape::Record(defaults) if field.name == "defaults" => closed(loose_properties(defaults)),
             shape => schema(shape),
         };
         schema["description"] = field.help.as_str().into();
@@ -97,8 +96,15 @@ fn schema(shape: &Shape) -> Value {
     }
 }
 
+/// For a map: only these keys, and the user's own.
+fn closed(properties: Map) -> Value {
+    json!({ "properties": properties, "patternProperties": { "^x-": {} }, "additionalProperties": false })
+}
+
 fn record(properties: Map) -> Value {
-    json!({ "type": "object", "properties": properties, "additionalProperties": false })
+    let mut schema = closed(properties);
+    schema["type"] = "object".into();
+    schema
 }
 
 fn tagged(tagged: &Tagged) -> Value {

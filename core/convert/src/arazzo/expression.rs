@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use testpion_format::Value;
+pub(super) use testpion_format::json_path::of_steps as json_path;
 
 use super::criteria::quoted;
 
@@ -70,20 +71,6 @@ pub(super) fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
 
 pub(super) fn pointer<'a>(keys: impl IntoIterator<Item = &'a str>) -> String {
     keys.into_iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
-}
-
-pub(super) fn json_path(keys: &[String]) -> String {
-    let step = |key: &String| match key {
-        index if index.parse::<u32>().is_ok() => format!("[{index}]"),
-        name if name != "length"
-            && name.starts_with(char::is_alphabetic)
-            && name.chars().all(|c| c.is_alphanumeric() || c == '_') =>
-        {
-            format!(".{name}")
-        }
-        other => format!("[{}]", Value::from(other.as_str())),
-    };
-    std::iter::once("$".to_owned()).chain(keys.iter().map(step)).collect()
 }
 
 /// The expression for a JSONPath that names one value by plain keys and indexes.

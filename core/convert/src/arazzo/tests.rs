@@ -33,5 +33,5 @@ fn a_condition_cannot_bring_code() {
 fn only_paths_to_one_value_are_pointers() {
     assert_eq!(of_json_path("$.items[0].id").as_deref(), Some("$response.body#/items/0/id"));
     assert_eq!(["$.a[*]", "$..id", "$.a.length", "$.a[-1]"].map(of_json_path), [None, None, None, None]);
-    assert_eq!(json_path(&["length".into()]), "$[\"length\"]");
+    assert_eq!(json_path(["length"]), "$[\"length\"]");
 }

@@ -9,6 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::shape::stray::{foreign_meanings, is_free};
 use crate::{Error, Map, Value, template, words};
 
 pub struct CheckType {
@@ -69,6 +70,27 @@ pub enum Need {
     OneOf,
 }
 
+impl CheckKind {
+    /// Whether the check passes on what is absent, so that half an answer or none proves nothing.
+    pub fn is_negative(self) -> bool {
+        use CheckKind::*;
+        matches!(
+            self,
+            NotEquals
+                | NotExists
+                | NotContains
+                | NotRegex
+                | NoError
+                | NoLeak
+                | NotRefusal
+                | ToolNotCalled
+                | AllowedTools
+                | MaxToolCalls
+                | ToolArgsValid
+        )
+    }
+}
+
 impl Key {
     fn takes_null(&self) -> bool {
         matches!(self.shape, KeyShape::Any)
@@ -114,9 +136,6 @@ pub struct Check {
     definition: Option<&'static CheckType>,
     keys: Map,
 }
-
-/// What people write for `expected` after using other tools.
-const MISTAKEN_FOR_EXPECTED: &[&str] = &["value", "equals", "is", "code", "status", "contains", "expect"];
 
 impl Check {
     /// A check with only its `type`; add keys with [`Check::with`].
@@ -174,20 +193,29 @@ impl Check {
     }
 
     /// Why the check cannot run as written. A misspelt key counts, since ignoring it would test
-    /// something other than what was meant.
+    /// something other than what was meant. In a test file, the loader refuses any other unknown key too.
     pub fn problem(&self) -> Option<Error> {
         let Some(definition) = self.definition else { return Some(self.unknown_type()) };
         let name = definition.name;
-        for written in self.keys.keys().filter(|written| definition.key(written).is_none()) {
+        for written in
+            self.keys.keys().filter(|written| definition.key(written).is_none() && !is_free(written))
+        {
             let absent =
                 || definition.all_keys().filter(|key| self.get(key.name).is_none()).flat_map(Key::spellings);
-            let mistaken = || {
-                absent().find(|key| *key == "expected" && MISTAKEN_FOR_EXPECTED.contains(&written.as_str()))
-            };
-            if let Some(meant) = words::nearest(written, absent()).or_else(mistaken) {
+            let foreign =
+                || foreign_meanings(written).find(|ours| *ours != "name" && absent().any(|key| key == *ours));
+            if let Some(meant) = words::nearest(written, absent()).or_else(foreign) {
                 let message = format!("`{written}` is not a key of a {name} check; did you mean `{meant}`?");
                 return Some(Error::parse(message));
             }
+        }
+        let is_empty = |key: &&Key| {
+            self.get(key.name).is_none()
+                && key.spellings().any(|name| name != "name" && self.keys.contains_key(name))
+        };
+        if let Some(key) = definition.keys.iter().find(is_empty) {
+            let error = Error::parse(format!("`{}` of this {name} check is empty", key.name));
+            return Some(error.hint("give it a value, or remove it"));
         }
         let with = |need: Need| definition.keys.iter().filter(move |key| key.need == need);
         let missing = match with(Need::Required).find(|key| self.get(key.name).is_none()) {
@@ -285,6 +313,7 @@ mod tests {
         let problem = |yaml| read(yaml).problem().map(|error| error.message).unwrap_or_default();
         assert!(problem("{ type: status, expectd: 404 }").contains("did you mean `expected`"));
         assert!(problem("{ type: status, value: 404 }").contains("did you mean `expected`"));
+        assert!(problem("{ type: header, header: a, expected: }").contains("is empty"));
         assert!(problem("{ type: equal }").contains("did you mean `equals`"));
         assert!(problem("{ type: length, path: $.a }").contains("`expected` or `min` or `max`"));
         assert_eq!(problem("{ type: equals, path: $.a, expected: null, id: a1 }"), "");

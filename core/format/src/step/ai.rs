@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
 use super::{Action, StepType, read_keys};
+use crate::shape::stray::without_free_keys;
 use crate::template::{self, Variables};
 use crate::{Error, Result, Value, lenient};
 
@@ -25,7 +26,7 @@ pub enum AiAction {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Asking {
-    /// provider/name, or a map with its settings. Default: the offline mock.
+    /// provider/name, or a map with its settings. `mock` answers offline.
     pub model: Option<ModelTemplate>,
     /// The system prompt.
     #[serde(deserialize_with = "lenient::optional_text")]
@@ -101,9 +102,8 @@ pub struct MockTool {
     pub result: Option<Value>,
 }
 
-/// A misspelt limit is refused, since ignoring it would pass what it was to stop.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Limits {
     /// The most milliseconds.
     #[serde(alias = "latencyMs")]
@@ -122,7 +122,7 @@ pub struct Limits {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ModelSettings {
-    /// A provider's id, name or kind. Default: mock.
+    /// A provider's id, name or kind.
     pub provider: Option<String>,
     /// The model's name. Default: the provider's default model.
     #[serde(alias = "model", deserialize_with = "lenient::optional_text")]
@@ -147,7 +147,7 @@ pub struct ModelSettings {
 impl ModelSettings {
     /// From `provider/name`, `provider` or a map, with no placeholders left.
     pub fn read(value: &Value) -> Result<Self> {
-        let Value::String(text) = value else { return read_keys(value) };
+        let Value::String(text) = value else { return read_keys(&without_free_keys(value.clone())) };
         let (provider, name) =
             text.split_once('/').map_or((&**text, None), |(provider, name)| (provider, Some(name)));
         Ok(Self { provider: Some(provider.to_owned()), name: name.map(str::to_owned), ..Self::default() })
@@ -264,6 +264,20 @@ fn has_rows(keys: &Value) -> bool {
     keys.get("dataset").is_some()
 }
 
+/// The mock repeats its prompt, so as a default it would pass most checks on an answer.
+fn require_model(keys: &Value) -> Result<()> {
+    match &keys["model"] {
+        Value::String(text) if !text.trim().is_empty() => Ok(()),
+        settings if settings.get("provider").is_some() => Ok(()),
+        _ => Err(no_model()),
+    }
+}
+
+pub fn no_model() -> Error {
+    Error::config("this step names no model")
+        .hint("write `model: provider/name`, or `model: mock` for the offline stand-in")
+}
+
 fn read_llm(keys: &Value) -> Result<Action> {
     let llm: Llm = read_all(keys)?;
     if llm.prompt.is_none() && llm.input.is_none() && !has_rows(keys) {
@@ -274,6 +288,7 @@ fn read_llm(keys: &Value) -> Result<Action> {
     {
         return Err(Error::parse("`responseFormat`: json_schema needs `schema`"));
     }
+    require_model(keys)?;
     Ok(action(AiAction::Llm(llm)))
 }
 
@@ -293,6 +308,7 @@ fn read_agent(keys: &Value) -> Result<Action> {
     if agent.max_steps.is_some_and(|steps| !(1..=MOST_MAX_STEPS).contains(&steps)) {
         return Err(Error::parse(format!("`maxSteps`: a number from 1 to {MOST_MAX_STEPS}")));
     }
+    require_model(keys)?;
     Ok(action(AiAction::Agent(agent)))
 }
 

@@ -10,7 +10,7 @@ mod registry;
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-pub use read::{is_about_checks, read_keys};
+pub use read::read_keys;
 pub use registry::{KEY_ALIASES, StepType, infer_type, step_type, step_types};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
@@ -19,7 +19,7 @@ use serde::{Deserialize, Deserializer};
 use crate::check::Check;
 use crate::dataset::Rows;
 use crate::duration::Millis;
-use crate::{Error, Map, Value, lenient};
+use crate::{Error, Fingerprint, Map, Value, lenient};
 
 pub const DEFAULT_TIMEOUT: Millis = Millis(30_000);
 pub const MAX_ITERATIONS: u32 = 10_000;
@@ -98,6 +98,9 @@ pub struct Step {
     /// Where each of `assertions` stands, as far as known.
     #[serde(skip)]
     pub check_lines: Vec<u32>,
+    /// Changes when the step's keys or its file's `defaults` do.
+    #[serde(skip)]
+    pub fingerprint: Fingerprint,
 }
 
 #[derive(Clone, Debug)]

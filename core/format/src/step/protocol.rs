@@ -8,6 +8,7 @@ use super::http::{Auth, Settings};
 use super::{Action, StepType, read_keys};
 use crate::duration::Millis;
 use crate::lenient::{self, is_default};
+use crate::shape::stray::without_free_keys;
 use crate::workspace::Pairs;
 use crate::{Error, Map, Result, Value};
 
@@ -112,7 +113,7 @@ pub struct SocketIo {
     /// Where the server listens. Default: /socket.io.
     pub path: Option<String>,
     /// The events to emit, in order.
-    #[serde(deserialize_with = "one_or_many")]
+    #[serde(deserialize_with = "records")]
     #[schemars(schema_with = "messages_schema")]
     pub send: Vec<Emit>,
     /// What the server reads as `socket.handshake.auth`.
@@ -151,7 +152,7 @@ pub struct Mqtt {
     #[schemars(schema_with = "messages_schema")]
     pub subscribe: Vec<Subscription>,
     /// The messages to publish once subscribed, each as { topic, payload, qos, retain }.
-    #[serde(deserialize_with = "one_or_many")]
+    #[serde(deserialize_with = "records")]
     #[schemars(schema_with = "messages_schema")]
     pub send: Vec<Publication>,
     /// Default: a random one.
@@ -237,7 +238,11 @@ pub struct Named {
 
 impl<'de> Deserialize<'de> for Named {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let written = Value::deserialize(deserializer)?;
+        let written = without_free_keys(Value::deserialize(deserializer)?);
+        let mut keys = written.as_object().into_iter().flat_map(Map::keys);
+        if let Some(key) = keys.find(|key| !matches!(key.as_str(), "name" | "arguments")) {
+            return Err(D::Error::custom(format!("`{key}` is not a key here; write `name` and `arguments`")));
+        }
         let name = written.get("name").unwrap_or(&written).as_str();
         let name = name.ok_or_else(|| D::Error::custom("expected a name, or a map with `name`"))?;
         Ok(Self { name: name.to_owned(), arguments: written.get("arguments").cloned() })
@@ -315,10 +320,16 @@ fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) 
     items.into_iter().map(|item| T::deserialize(item).map_err(D::Error::custom)).collect()
 }
 
+/// One or many maps with fixed keys.
+fn records<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let read = |item| T::deserialize(without_free_keys(item)).map_err(D::Error::custom);
+    one_or_many(deserializer)?.into_iter().map(read).collect()
+}
+
 fn subscriptions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Subscription>, D::Error> {
     let read = |item| match item {
         Value::String(topic) => Ok(Subscription { topic, qos: 0 }),
-        map => Subscription::deserialize(map).map_err(D::Error::custom),
+        map => Subscription::deserialize(without_free_keys(map)).map_err(D::Error::custom),
     };
     one_or_many(deserializer)?.into_iter().map(read).collect()
 }
@@ -338,15 +349,22 @@ fn read<T: DeserializeOwned>(
     }
 }
 
+/// The type that a websocket step really is, by its `mode` or else its scheme.
+pub(crate) fn messaging_type(mode: Option<&str>, url: Option<&str>) -> Option<&'static str> {
+    match (mode, url.and_then(|url| url.split_once("://")).map(|(scheme, _)| scheme)) {
+        (Some("socketio" | "socket.io"), _) => Some("socketio"),
+        (Some("mqtt"), _) | (None, Some("mqtt" | "mqtts")) => Some("mqtt"),
+        (None | Some("websocket" | "ws"), _) => Some("websocket"),
+        (Some(_), _) => None,
+    }
+}
+
 fn read_websocket(keys: &Value) -> Result<Action> {
-    let scheme = keys["url"].as_str().and_then(|url| url.split_once("://")).map(|(scheme, _)| scheme);
-    match (keys["mode"].as_str(), scheme) {
-        (Some("socketio" | "socket.io"), _) => read(keys, &["url"], ProtocolAction::SocketIo),
-        (Some("mqtt"), _) | (None, Some("mqtt" | "mqtts")) => read(keys, &["url"], ProtocolAction::Mqtt),
-        (None | Some("websocket" | "ws"), _) => read(keys, &["url"], ProtocolAction::WebSocket),
-        (Some(other), _) => {
-            Err(Error::parse(format!("`mode`: `{other}` is not websocket, socketio or mqtt")))
-        }
+    match messaging_type(keys["mode"].as_str(), keys["url"].as_str()) {
+        Some("socketio") => read(keys, &["url"], ProtocolAction::SocketIo),
+        Some("mqtt") => read(keys, &["url"], ProtocolAction::Mqtt),
+        Some(_) => read(keys, &["url"], ProtocolAction::WebSocket),
+        None => Err(Error::parse(format!("`mode`: {} is not websocket, socketio or mqtt", keys["mode"]))),
     }
 }
 

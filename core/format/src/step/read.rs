@@ -5,8 +5,9 @@ use serde::de::DeserializeOwned;
 
 use super::block::Block;
 use super::{Action, MAX_ITERATIONS, MAX_RETRIES, Step, StepType, infer_type, step_type, step_types};
+use crate::shape::stray;
 use crate::yaml::Node;
-use crate::{Error, ErrorKind, Map, Result, Value, lenient, words};
+use crate::{Error, ErrorKind, Fingerprint, Map, Result, Value, lenient, words};
 
 /// Types of the original TestPion that are not built here.
 const UNSUPPORTED_TYPES: &[&str] = &["kafka"];
@@ -26,28 +27,43 @@ pub fn read_keys<T: DeserializeOwned>(keys: &Value) -> Result<T> {
 impl Step {
     /// Reads a step that stands in no file.
     pub fn from_value(keys: Value) -> Self {
-        read(keys, &Map::new(), None)
+        read(keys, &Map::new(), None, false)
     }
 }
 
-pub(crate) fn read(keys: Value, defaults: &Map, node: Option<&Node>) -> Step {
-    let Value::Object(keys) = keys else {
+/// In a file that is one step, the file's keys stand among the step's.
+pub(crate) fn read(keys: Value, defaults: &Map, node: Option<&Node>, is_whole_file: bool) -> Step {
+    let Value::Object(mut keys) = keys else {
         let error = Error::parse("a step is a map of keys, such as `name` and `url`");
         return invalid(&Value::Null, None, error, node);
     };
-    let kind = match find_type(&keys, defaults) {
+    let kind = find_type(&keys, defaults);
+    let strays = stray::in_step(&keys, kind.as_ref().ok().copied(), defaults, is_whole_file);
+    let stray = strays.first().map(|stray| stray.error(node));
+    let kind = match kind {
         Ok(kind) => kind,
-        Err(error) => return invalid(&Value::Object(keys), None, error, node),
+        Err(error) => {
+            // A misspelt `url` explains a missing type, but an unknown type explains its keys.
+            let is_explained =
+                !keys.contains_key("type") && strays.first().is_some_and(|stray| stray.meant.is_some());
+            let error = if is_explained { stray.unwrap_or(error) } else { error };
+            return invalid(&Value::Object(keys), None, error, node);
+        }
     };
+    if is_whole_file {
+        keys.shift_remove("layout");
+    }
     let (mut keys, clash) = canonical(keys, kind);
     if !defaults.is_empty() {
         for (key, value) in canonical(defaults.clone(), kind).0 {
             keys.entry(key).or_insert(value);
         }
     }
+    let fingerprint = Fingerprint::of(&keys);
     let keys = Value::Object(keys);
-    match clash.or_else(|| unread_checks(&keys)).map_or_else(|| read_typed(&keys, kind), Err) {
+    match stray.or(clash).map_or_else(|| read_typed(&keys, kind), Err) {
         Ok(mut step) => {
+            step.fingerprint = fingerprint;
             if let Some(node) = node {
                 step.line = node.line;
                 step.check_lines = check_lines(node, kind, step.assertions.len());
@@ -88,7 +104,7 @@ fn canonical(mut keys: Map, kind: &StepType) -> (Map, Option<Error>) {
     if kind.nests_request() {
         match keys.shift_remove("request") {
             Some(Value::Object(request)) => keys.extend(request),
-            Some(url @ Value::String(_)) => keys.extend([("url".to_owned(), url)]),
+            Some(url) if !url.is_null() => keys.extend([("url".to_owned(), url)]),
             _ => {}
         }
     }
@@ -109,24 +125,6 @@ fn canonical(mut keys: Map, kind: &StepType) -> (Map, Option<Error>) {
         }
     }
     (renamed, clash)
-}
-
-/// Whether `key` is, or was probably meant to be, one that holds checks.
-pub fn is_about_checks(key: &str) -> bool {
-    const FROM_OTHER_TOOLS: [&str; 8] =
-        ["assert", "asserts", "expect", "expects", "expectations", "validate", "verify", "tests"];
-    // Most keys are ruled out by their first letter, which spares each step the costlier test.
-    key.starts_with(['a', 'A', 'c', 'C', 'e', 'E', 't', 'T', 'v', 'V'])
-        && (FROM_OTHER_TOOLS.iter().any(|word| word.eq_ignore_ascii_case(key))
-            || words::nearest(key, ["assertions", "checks", "evaluators", "testScript"]).is_some())
-}
-
-/// Other unknown keys are ignored, but a step whose checks are never run would pass for nothing.
-fn unread_checks(keys: &Value) -> Option<Error> {
-    let is_read = |key: &str| matches!(key, "assertions" | "evaluators" | "testScript" | "extract");
-    let key = keys.as_object()?.keys().find(|key| !is_read(key) && is_about_checks(key))?;
-    let error = Error::parse(format!("`{key}`: a step has no such key, so these checks would never run"));
-    Some(error.hint("list checks under `assertions`, and put code under `testScript`"))
 }
 
 fn read_typed(keys: &Value, kind: &'static StepType) -> Result<Step> {
@@ -172,8 +170,8 @@ fn invalid(keys: &Value, kind: Option<&'static StepType>, error: Error, node: Op
     step.type_name = kind.map_or("", |kind| kind.name);
     step.line = node.map_or(0, |node| node.line);
     step.action = Action::Invalid(match node {
-        Some(node) => place_of(&error, node, kind).locate(error),
-        None => error,
+        Some(node) if error.location.is_none() => place_of(&error, node, kind).locate(error),
+        _ => error,
     });
     step
 }

@@ -97,15 +97,20 @@ fn next_marker(text: &str, from: usize) -> Option<(Range<usize>, Part<'_>)> {
         if open > from && bytes[open - 1] == b'\\' {
             return Some((open - 1..open + 2, Part::Text("{{")));
         }
-        let inside = &text[open + 2..];
-        let length = inside.find(['{', '}', '"', '\n'])?;
-        let name = inside[..length].trim();
-        if inside[length..].starts_with("}}") && !name.is_empty() {
-            let span = open..open + length + 4;
+        if let Some((name, length)) = placeholder_at(&text[open..]) {
+            let span = open..open + length;
             return Some((span.clone(), Part::Placeholder { name, span }));
         }
     }
     None
+}
+
+/// The name and the whole length of the placeholder that `text` starts with.
+pub fn placeholder_at(text: &str) -> Option<(&str, usize)> {
+    let inside = text.strip_prefix("{{")?;
+    let length = inside.find(['{', '}', '"', '\n'])?;
+    let name = inside[..length].trim();
+    (inside[length..].starts_with("}}") && !name.is_empty()).then_some((name, length + 4))
 }
 
 /// The names of the placeholders in `text`.

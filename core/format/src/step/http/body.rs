@@ -50,13 +50,15 @@ impl TextKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Part {
     #[serde(alias = "name", deserialize_with = "lenient::text")]
+    #[schemars(extend("x-aliases" = ["name"]))]
     pub key: String,
     /// The text, or the file's path.
     #[serde(default, alias = "filePath", deserialize_with = "lenient::any_text")]
+    #[schemars(extend("x-aliases" = ["filePath"]))]
     pub value: String,
     #[serde(default = "crate::workspace::enabled")]
     pub enabled: bool,
@@ -72,7 +74,7 @@ impl Part {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PartKind {
     #[default]

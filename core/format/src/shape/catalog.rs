@@ -1,33 +1,45 @@
 //! The shapes of whole files, steps and checks, built when first needed.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use crate::check::{COMMON_KEYS, CheckType, Key, KeyShape, Need, check_types};
+use crate::file::{Suite, TestFile};
+use crate::step::http::Part;
+use crate::step::{KEY_ALIASES, Step, StepType, step_types};
 use schemars::JsonSchema;
-use testpion_format::check::{COMMON_KEYS, CheckType, Key, KeyShape, Need, check_types};
-use testpion_format::file::{Suite, TestFile};
-use testpion_format::step::{KEY_ALIASES, Step, StepType, step_types};
 
 use super::from_schema::fields;
 use super::{Choice, Family, Field, Shape, Tagged, Variant};
 
 pub fn steps() -> &'static Arc<Tagged> {
-    static STEPS: LazyLock<Arc<Tagged>> = LazyLock::new(|| {
-        let mut shared = fields(Step::json_schema);
-        add_aliases(&mut shared, KEY_ALIASES.iter().copied());
-        let variants = step_types().map(step_variant).collect();
-        let help = "What the step does. Without it, a `url` makes an HTTP request.";
-        let mut steps = Tagged::new(Family::Step, help, variants, &shared);
-        for (variant, kind) in steps.variants.iter_mut().zip(step_types()) {
-            for field in &mut variant.fields {
-                field
-                    .aliases
-                    .retain(|alias| kind.canonical_key(alias) == field.name || !is_step_alias(kind, alias));
-            }
-            add_aliases(&mut variant.fields, kind.key_aliases.iter().copied());
-        }
-        Arc::new(steps)
-    });
+    static STEPS: LazyLock<Arc<Tagged>> =
+        LazyLock::new(|| Arc::new(family_of(&step_types().collect::<Vec<_>>())));
     &STEPS
+}
+
+/// The keys of one type of step. A run builds only the types that it meets.
+pub(super) fn step_fields(kind: &'static StepType) -> &'static [Field] {
+    static FIELDS: LazyLock<Vec<OnceLock<Vec<Field>>>> =
+        LazyLock::new(|| step_types().map(|_| OnceLock::new()).collect());
+    let position = step_types().position(|known| known.name == kind.name).unwrap_or_default();
+    FIELDS[position].get_or_init(|| family_of(&[kind]).variants.swap_remove(0).fields)
+}
+
+fn family_of(kinds: &[&StepType]) -> Tagged {
+    let mut shared = fields(Step::json_schema);
+    add_aliases(&mut shared, KEY_ALIASES.iter().copied());
+    let variants = kinds.iter().copied().map(step_variant).collect();
+    let help = "What the step does. Without it, a `url` makes an HTTP request.";
+    let mut steps = Tagged::new(Family::Step, help, variants, &shared);
+    for (variant, kind) in steps.variants.iter_mut().zip(kinds) {
+        for field in &mut variant.fields {
+            field
+                .aliases
+                .retain(|alias| kind.canonical_key(alias) == field.name || !is_step_alias(kind, alias));
+        }
+        add_aliases(&mut variant.fields, kind.key_aliases.iter().copied());
+    }
+    steps
 }
 
 fn is_step_alias(kind: &StepType, key: &str) -> bool {
@@ -107,4 +119,10 @@ pub fn test_file() -> &'static [Field] {
 pub fn suite() -> &'static [Field] {
     static SUITE: LazyLock<Vec<Field>> = LazyLock::new(|| fields(Suite::json_schema));
     &SUITE
+}
+
+/// The keys of one field of a multipart body.
+pub(super) fn part() -> &'static [Field] {
+    static PART: LazyLock<Vec<Field>> = LazyLock::new(|| fields(Part::json_schema));
+    &PART
 }

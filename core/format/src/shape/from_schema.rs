@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::check::Check;
+use crate::{Map, Value, template};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use testpion_format::check::Check;
-use testpion_format::{Map, Value, template};
 
 use super::{Choice, Family, Field, Shape, Tagged, Variant};
 
