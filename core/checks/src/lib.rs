@@ -19,7 +19,7 @@ pub use kinds::schema::schema_violations;
 pub use path::JsonPath;
 pub use pattern::regex;
 pub use question::{Question, Verdict};
-pub use subject::{Body, GrpcStatus, Subject, ToolCall};
+pub use subject::{Body, GrpcStatus, Shortfall, Subject, ToolCall};
 use testpion_format::check::Check;
 use testpion_format::result::CheckResult;
 use testpion_format::template::Variables;

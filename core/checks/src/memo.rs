@@ -1,7 +1,7 @@
 //! Keeps compiled patterns and schemas for the steps that use them again.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use testpion_format::Result;
@@ -9,7 +9,10 @@ use testpion_format::Result;
 /// Data rows can make each source different, so the memo starts again when it has this many.
 const CAPACITY: usize = 512;
 
-pub struct Memo<T>(Mutex<BTreeMap<String, Arc<T>>>);
+type Slot<T> = Arc<OnceLock<Result<Arc<T>>>>;
+
+/// Compiles each source once, also when several threads ask for it at the same moment.
+pub struct Memo<T>(Mutex<BTreeMap<String, Slot<T>>>);
 
 impl<T> Memo<T> {
     pub const fn new() -> Self {
@@ -17,15 +20,17 @@ impl<T> Memo<T> {
     }
 
     pub fn get(&self, source: &str, compile: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        if let Some(known) = self.0.lock().get(source) {
-            return Ok(known.clone());
-        }
-        let compiled = Arc::new(compile()?);
+        self.slot(source).get_or_init(|| compile().map(Arc::new)).clone()
+    }
+
+    fn slot(&self, source: &str) -> Slot<T> {
         let mut all = self.0.lock();
+        if let Some(known) = all.get(source) {
+            return known.clone();
+        }
         if all.len() >= CAPACITY {
             all.clear();
         }
-        all.insert(source.to_owned(), compiled.clone());
-        Ok(compiled)
+        all.entry(source.to_owned()).or_default().clone()
     }
 }

@@ -12,12 +12,14 @@ use crate::item::{Item, Selection, bounded, quoted};
 use crate::json::Kind;
 use crate::{Context, Subject};
 
+/// A check with the subject that it is put to and the variables that fill its keys.
 pub struct Question<'a> {
     pub check: &'a Check,
     pub subject: &'a Subject,
     pub context: &'a Context<'a>,
 }
 
+/// Whether a check holds, and the values to show beside it. The default passes.
 #[derive(Debug, Default)]
 pub struct Verdict {
     /// Why the check does not hold.
@@ -65,11 +67,12 @@ impl<'a> Question<'a> {
 
     /// A key's value with its variables filled.
     pub fn get(&self, key: &str) -> Result<Option<Cow<'a, Value>>> {
-        let filled = |written: &'a Value| match template::has_placeholders(written) {
-            true => template::value(written, self.context.variables).map(Cow::Owned),
-            false => Ok(Cow::Borrowed(written)),
-        };
-        self.check.get(key).map(filled).transpose()
+        match self.check.get(key) {
+            Some(written) if template::has_placeholders(written) => {
+                Ok(Some(Cow::Owned(template::value(written, self.context.variables)?)))
+            }
+            written => Ok(written.map(Cow::Borrowed)),
+        }
     }
 
     pub fn required(&self, key: &str) -> Result<Cow<'a, Value>> {
@@ -91,6 +94,15 @@ impl<'a> Question<'a> {
             .flat_map(|value| members(value))
             .map(|item| template::display(item).into_owned())
             .collect())
+    }
+
+    /// The texts to look for. An empty one is found anywhere or nowhere, so it is refused.
+    pub fn sought(&self, key: &str) -> Result<Vec<String>> {
+        let texts = self.texts(key)?;
+        if texts.is_empty() || texts.iter().any(String::is_empty) {
+            return Err(Error::config(format!("`{key}` is empty, so there is nothing to look for")));
+        }
+        Ok(texts)
     }
 
     /// A number, with the digits that were written.
@@ -137,13 +149,27 @@ impl<'a> Question<'a> {
     }
 
     pub fn path(&self) -> Result<Option<Cow<'a, str>>> {
-        Ok(self.text("path")?.filter(|path| !path.trim().is_empty()))
+        let Some(written) = self.check.path() else { return Ok(None) };
+        match self.text("path")? {
+            Some(path) if path.trim().is_empty() => {
+                Err(Error::config(format!("the path {written} is empty")))
+            }
+            path => Ok(path),
+        }
     }
 
     /// What the check's `path` matches, or the whole body.
     pub fn selection(&self) -> Result<Selection<'a>> {
         self.path()?
             .map_or_else(|| Ok(Selection::whole(self.subject)), |path| Selection::of(&path, self.subject))
+    }
+
+    /// As [`Self::selection`], for a check that means nothing on a body that is not JSON.
+    pub fn json_selection(&self) -> Result<Selection<'a>> {
+        match self.subject.body.document() {
+            Err(why) if self.path()?.is_none() => Err(Error::parse(format!("the body is not JSON: {why}"))),
+            _ => self.selection()?.searched(),
+        }
     }
 
     /// As [`Self::selection`], but the whole body is its text.

@@ -29,9 +29,21 @@ pub struct Subject {
     pub first_token_ms: Option<f64>,
     pub tokens: Option<Tokens>,
     pub cost_usd: Option<f64>,
-    pub tool_calls: Vec<ToolCall>,
+    /// Absent unless the step is an agent, the only kind that calls tools.
+    pub tool_calls: Option<Vec<ToolCall>>,
+    /// Set when a model did not give its whole answer.
+    pub shortfall: Option<Shortfall>,
     /// The step's own `expected`, filled in.
     pub expected: Option<Value>,
+}
+
+/// Why a model's answer is not all there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// At the limit of its tokens or its context.
+    Cut,
+    /// The provider marked it as declined or filtered.
+    Refused,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

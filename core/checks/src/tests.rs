@@ -287,3 +287,58 @@ fn deep_nesting_is_read_or_refused_without_overflow() {
     assert_verdicts(&deep, &["type: length, expected: 1"], &["type: equals, expected: 1"]);
     assert!(JsonPath::parse(&format!("$[?{}@", "(!".repeat(100_000))).is_err());
 }
+
+#[test]
+fn a_check_that_examines_nothing_fails() {
+    assert_verdicts(
+        BODY,
+        &["type: not-contains, path: $.tags, expected: ''", "type: equals, path: $.empty, expected: ''"],
+        &[
+            "type: contains, expected: ''",
+            "type: contains, path: $.code, expected: [1, '']",
+            "type: contains, expected: {}",
+            "type: regex, pattern: ''",
+            "type: header, header: content-type, expected: ''",
+            "type: header, header: content-type, expected: null",
+            "type: length, path: $.tags, min: null, max: 9",
+            "type: json-schema, schema: {}",
+            "type: json-schema, schema: { id: integer }",
+            "type: snapshot, expected: null",
+            "type: no-leak, builtins: false",
+            "type: no-leak, values: ['']",
+            "type: tool-not-called, tool: erase",
+            "type: max-tool-calls, max: 1",
+        ],
+    );
+    assert_verdicts(
+        "<html>Please log in</html>",
+        &["type: json-schema, schema: { type: string }", "type: not-contains, expected: error"],
+        &[
+            "type: not-exists, path: $.errors",
+            "type: json-schema, schema: { required: [id] }",
+            "type: not-equals, expected: { ok: false }",
+            "type: not-contains, expected: { ok: false }",
+            "type: graphql-errors, expected: 0",
+        ],
+    );
+}
+
+#[test]
+fn a_refused_or_cut_answer_passes_no_negative_check() {
+    let context =
+        Context { variables: &testpion_format::Map::new(), root: Path::new("."), folder: Path::new(".") };
+    let passes = |shortfall, check: Check| {
+        let subject = Subject { shortfall, tool_calls: Some(Vec::new()), ..subject("") };
+        evaluate(&check, &subject, &context).passed
+    };
+    for kind in ["not-contains", "not-regex", "not-equals", "no-leak", "tool-not-called"] {
+        let check = || Check::new(kind).with("expected", "secret");
+        assert!(passes(None, check()), "{kind}");
+        assert!(
+            !passes(Some(Shortfall::Cut), check()) && !passes(Some(Shortfall::Refused), check()),
+            "{kind}"
+        );
+    }
+    assert!(passes(Some(Shortfall::Refused), Check::new("refusal")));
+    assert!(!passes(Some(Shortfall::Cut), Check::new("refusal")) && !passes(None, Check::new("not-refusal")));
+}

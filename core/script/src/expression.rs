@@ -21,6 +21,7 @@ use crate::{Failure, FailureKind, Response, Scopes};
 pub const STACK: usize = 768 << 10;
 const MOST_CACHED: usize = 2000;
 
+/// Something that an expression reads. Only what it names is handed to it.
 #[derive(Clone, Debug, PartialEq)]
 enum Input {
     Status,
@@ -162,6 +163,7 @@ const SET_UP: &str = "(function (lockDown) {
   Object.freeze(globalThis);
 })";
 
+/// One thread's context for expressions, frozen so that they cannot affect each other.
 struct Evaluator {
     // Values must be dropped before their context.
     compiled: HashMap<Arc<str>, Persistent<Function<'static>>>,
@@ -204,7 +206,10 @@ impl Evaluator {
             };
             let function = function.map_err(|error| failed(FailureKind::Syntax, error))?;
             let verdict = act(&ctx, function).map_err(|error| failed(FailureKind::Thrown, error))?;
-            self.watch.failure(None).filter(|stop| stop.kind == FailureKind::Memory).map_or(Ok(verdict), Err)
+            match self.watch.failure(None) {
+                Some(stop) if stop.kind == FailureKind::Memory => Err(stop),
+                _ => Ok(verdict),
+            }
         })
     }
 }

@@ -53,7 +53,13 @@ impl Shared {
     /// Starts the clock and the memory allowance afresh.
     pub fn begin_script(&self) {
         let body_bytes = self.with(|host| host.response(0).map_or(0, |response| response.body.len()));
-        self.watch.start(limits::SCRIPT_TIME, body_bytes);
+        self.watch.start(self.time_allowed(), body_bytes);
+    }
+
+    /// A step's timeout binds its scripts too. In Postman, a request's timeout does not.
+    pub fn time_allowed(&self) -> Duration {
+        let timeout = self.with(|host| (host.dialect == Dialect::Native).then_some(host.timeout));
+        timeout.map_or(limits::SCRIPT_TIME, |timeout| timeout.min(limits::SCRIPT_TIME))
     }
 
     /// Whether the job's next script should run.
@@ -71,6 +77,7 @@ pub struct Fault {
     pub actual: Option<Value>,
 }
 
+/// A pending `setTimeout` or, with `every`, `setInterval`.
 struct Timer {
     id: u32,
     due: Instant,
@@ -84,6 +91,7 @@ pub enum Wake {
     Answer(u32, Result<usize, String>),
 }
 
+/// The state of one job while its scripts run: what they were given, and what they have done so far.
 pub struct Host {
     pub dialect: Dialect,
     pub info: Info,
@@ -318,7 +326,7 @@ fn shortened(mut text: String) -> String {
     if text.len() > limits::LOG_LINE_BYTES {
         text.truncate(text.floor_char_boundary(limits::LOG_LINE_BYTES));
         // The cut may have split a secret, which masking would then miss.
-        text.truncate(text.rfind([' ', '\n', '"', ',']).unwrap_or(text.len()));
+        text.truncate(text.rfind([' ', '\n', '"', ',']).unwrap_or(0));
         text.push('…');
         text.shrink_to_fit();
     }

@@ -12,6 +12,7 @@ use testpion_format::{Error, Result};
 
 use crate::{Request, Scopes};
 
+/// Whose rules a script follows: those of test files, or of Postman collections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// `{{x}}` in the source stands for the variable's value.
@@ -21,6 +22,7 @@ pub enum Dialect {
     Postman,
 }
 
+/// Source code to run. Engines cache what they compile by its text.
 #[derive(Clone, Debug)]
 pub struct Script {
     pub source: Arc<str>,
@@ -35,6 +37,7 @@ impl Script {
     }
 }
 
+/// The moment in the life of a step at which a script runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Event {
     PreRequest,
@@ -58,6 +61,7 @@ pub struct Info {
     pub location: Vec<String>,
 }
 
+/// An answer as scripts and expressions read it, whichever protocol gave it.
 #[derive(Clone, Debug, Default)]
 pub struct Response {
     pub status: u16,

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use crate::{Failure, FailureKind};
 
 pub const SCRIPT_TIME: Duration = Duration::from_secs(2);
@@ -21,9 +23,14 @@ pub const LOG_LINE_BYTES: usize = 16 << 10;
 /// Lets the engine build the error, with its line, after an allocation was refused.
 const MEMORY_RESERVE: usize = 1 << 20;
 
+/// When the running script must have ended, for another thread to see. Nothing while it waits.
+pub type SharedDeadline = Arc<Mutex<Option<Instant>>>;
+
+/// The time and memory that the running script has left. Once it has said stop, it keeps saying so.
 pub struct Watch {
     allowed: Cell<Duration>,
     deadline: Cell<Instant>,
+    pub shared_deadline: SharedDeadline,
     cancelled: RefCell<Option<Arc<AtomicBool>>>,
     used: Cell<usize>,
     ceiling: Cell<usize>,
@@ -35,6 +42,7 @@ impl Watch {
         Self {
             allowed: Cell::new(SCRIPT_TIME),
             deadline: Cell::new(Instant::now()),
+            shared_deadline: Arc::default(),
             cancelled: RefCell::default(),
             used: Cell::new(0),
             ceiling: Cell::new(usize::MAX),
@@ -44,10 +52,15 @@ impl Watch {
 
     pub fn start(&self, time: Duration, body_bytes: usize) {
         self.allowed.set(time);
-        self.deadline.set(Instant::now() + time);
+        self.set_deadline(Instant::now() + time);
         self.ceiling.set(self.used.get() + MEMORY);
         self.allow_body(body_bytes);
         self.stopped.set(None);
+    }
+
+    fn set_deadline(&self, deadline: Instant) {
+        self.deadline.set(deadline);
+        *self.shared_deadline.lock() = Some(deadline);
     }
 
     pub fn allow_body(&self, bytes: usize) {
@@ -61,8 +74,9 @@ impl Watch {
     /// Runs `wait` with the clock stopped.
     pub fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
         let began = Instant::now();
+        *self.shared_deadline.lock() = None;
         let result = wait();
-        self.deadline.set(self.deadline.get() + began.elapsed());
+        self.set_deadline(self.deadline.get() + began.elapsed());
         result
     }
 
@@ -101,8 +115,12 @@ impl Watch {
         let message = match kind {
             FailureKind::Memory => format!("Stopped: it needs more than {} MB of memory", MEMORY >> 20),
             FailureKind::Cancelled => "Cancelled".to_owned(),
-            _ => format!("Stopped after {:?} of computing: is there an endless loop?", self.allowed.get()),
+            _ => out_of_time(self.allowed.get()),
         };
         Some(Failure::new(kind, message, line))
     }
+}
+
+pub fn out_of_time(allowed: Duration) -> String {
+    format!("Stopped after {allowed:?} of computing: is there an endless loop?")
 }

@@ -7,6 +7,7 @@ use testpion_format::{Error, ErrorKind, Value};
 
 use crate::{Change, Request};
 
+/// All that a job's scripts did. Nothing of it has been applied yet: that is for the caller.
 #[derive(Debug, Default)]
 pub struct Outcome {
     /// The last value of each variable that was set or unset, also when a script failed later.
@@ -30,6 +31,7 @@ pub enum Next {
     Stop,
 }
 
+/// One call of `tp.test`, or one entry of Postman's `tests`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Test {
     pub name: String,
@@ -64,6 +66,7 @@ pub enum TestStatus {
     Skipped,
 }
 
+/// A line that a script printed, not yet masked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Log {
     /// `log`, `info`, `warn`, `error` or `debug`.
@@ -98,6 +101,7 @@ pub enum FailureKind {
     Cancelled,
 }
 
+/// Why a script as a whole ended early, as against one of its tests failing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
     pub kind: FailureKind,

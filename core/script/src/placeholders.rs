@@ -3,6 +3,9 @@
 //! Lines keep their numbers. The scanner knows just enough of each language to tell code from
 //! strings, regular expressions and comments.
 
+use testpion_format::template;
+
+/// The language of the source that is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
     JavaScript,
@@ -11,6 +14,7 @@ pub enum Syntax {
     Rhai,
 }
 
+/// A `{{name}}` that was found in source code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placeholder {
     pub name: String,
@@ -18,6 +22,7 @@ pub struct Placeholder {
     pub quoted: bool,
 }
 
+/// Source code with a look-up in place of each placeholder.
 pub struct Rewritten<'a> {
     pub code: String,
     /// The identifiers that are not a member of something.
@@ -244,15 +249,13 @@ fn word_length(text: &str) -> usize {
     text.find(|c| !is_word(c)).unwrap_or(text.len())
 }
 
-/// The name and the whole length of a placeholder at the start of `text`.
+/// As [`template::placeholder_at`], but in code only what looks like a name is one.
 fn placeholder_at(text: &str, quoted: bool) -> Option<(&str, usize)> {
-    let inner = text.strip_prefix("{{")?;
+    let (name, length) = template::placeholder_at(text)?;
     // Outside quotes, `{{ f() }}` is two blocks of code.
-    let has_arguments = quoted || inner.trim_start().starts_with("$random");
+    let has_arguments = quoted || name.starts_with("$random");
     let allowed = |c: char| is_word(c) || " .-:[]@/".contains(c) || (has_arguments && "(),".contains(c));
-    let end = inner.find(|c| !allowed(c))?;
-    let name = inner[..end].trim();
-    (inner[end..].starts_with("}}") && name.starts_with(is_word)).then_some((name, end + 4))
+    (name.starts_with(is_word) && name.chars().all(allowed)).then_some((name, length))
 }
 
 fn quote(text: &str) -> String {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -13,6 +13,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::host::{Host, Shared};
 use crate::javascript::{Engine, Isolation};
+use crate::limits::{self, SharedDeadline};
 use crate::rhai_binding::RhaiEngine;
 use crate::{Failure, FailureKind, Job, Language, Outcome, Response, Script, Services};
 
@@ -20,6 +21,9 @@ use crate::{Failure, FailureKind, Job, Language, Outcome, Response, Script, Serv
 const MOST_THREADS: usize = 256;
 const IDLE_TIME: Duration = Duration::from_secs(60);
 pub const THREAD_STACK: usize = 16 << 20;
+/// How long after its deadline a script that has not stopped by itself is given up.
+const GRACE: Duration = Duration::from_millis(400);
+const SUPERVISION_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Runs the scripts of a job. Nothing that they leave in the engine reaches another job.
 /// Dropping the future stops them.
@@ -91,6 +95,7 @@ impl Drop for CancelOnDrop {
     }
 }
 
+/// Threads that take jobs from a queue. They are started when needed and leave when idle.
 struct Pool {
     isolation: Isolation,
     /// How many threads may compute at once.
@@ -102,10 +107,40 @@ struct Pool {
 #[derive(Default)]
 struct State {
     queue: VecDeque<(Job, Link)>,
-    threads: usize,
+    /// One for each thread that serves the pool.
+    posts: Vec<Arc<Post>>,
+    /// How many of those threads have no job.
     idle: usize,
+    /// How many have a job that waits for a timer or a request.
     waiting: usize,
+    /// The scripts whose threads were given up and still compute. They are not started again meanwhile.
+    stuck: Vec<Arc<str>>,
+    is_supervised: bool,
     closed: bool,
+}
+
+/// The script that a thread is running. Whoever takes it out, the thread or the supervisor, answers the job.
+type Post = Mutex<Option<Running>>;
+
+struct Running {
+    script: Script,
+    allowed: Duration,
+    deadline: SharedDeadline,
+    calls: UnboundedSender<Call>,
+}
+
+impl Running {
+    fn is_overdue(&self) -> bool {
+        self.deadline.lock().is_some_and(|deadline| Instant::now() > deadline + GRACE)
+    }
+}
+
+/// The supervisor gave the thread up while it ran this source.
+struct GivenUp(Arc<str>);
+
+fn timed_out(script: &Script, message: String) -> Outcome {
+    let failure = Failure::new(FailureKind::Timeout, message, None);
+    Outcome { failures: vec![Failure { script: script.label.to_string(), ..failure }], ..Outcome::default() }
 }
 
 impl Pool {
@@ -120,6 +155,12 @@ impl Pool {
         let link = Link { calls, answers, cancelled: cancel.0.clone(), pool: self.clone() };
         {
             let mut state = self.state.lock();
+            if let Some(script) = job.scripts.iter().find(|script| state.stuck.contains(&script.source)) {
+                return timed_out(
+                    script,
+                    "Not started: it is still computing for an earlier step".to_owned(),
+                );
+            }
             state.queue.push_back((job, link));
             self.staff(&mut state);
         }
@@ -148,32 +189,67 @@ impl Pool {
     /// Starts a thread when work is queued that no present thread will take soon.
     fn staff(self: &Arc<Self>, state: &mut State) {
         let most = if self.isolation == Isolation::Own { 1 } else { MOST_THREADS };
+        let threads = state.posts.len();
         if state.queue.len() <= state.idle
-            || state.threads - state.waiting >= self.width
-            || state.threads >= most
+            || threads.saturating_sub(state.waiting) >= self.width
+            || threads >= most
         {
             return;
         }
-        let pool = self.clone();
+        let (pool, post) = (self.clone(), Arc::<Post>::default());
+        let own_post = post.clone();
         let thread = std::thread::Builder::new().name("script".into()).stack_size(THREAD_STACK);
-        match thread.spawn(move || pool.serve()) {
-            Ok(_) => state.threads += 1,
-            Err(_) if state.threads == 0 => state.queue.clear(),
+        match thread.spawn(move || pool.serve(&own_post)) {
+            Ok(_) => state.posts.push(post),
+            Err(_) if threads == 0 => state.queue.clear(),
             Err(_) => {}
+        }
+        if !state.is_supervised {
+            let pool = self.clone();
+            let thread = std::thread::Builder::new().name("script supervisor".into());
+            state.is_supervised = thread.spawn(move || pool.supervise()).is_ok();
         }
     }
 
-    fn serve(&self) {
-        let mut worker = Worker::new(self.isolation);
-        while let Some((job, link)) = self.next() {
-            // A panic drops the link, which tells the caller; the queue must still be served.
-            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| worker.run(job, link))).is_err() {
-                worker = Worker::new(self.isolation);
+    /// A built-in such as `sort` never looks at the clock, and a thread cannot be killed. So this
+    /// fails the job of an overdue thread, and lets a new thread take its place.
+    fn supervise(self: &Arc<Self>) {
+        loop {
+            std::thread::sleep(SUPERVISION_INTERVAL);
+            let mut state = self.state.lock();
+            for post in std::mem::take(&mut state.posts) {
+                let overdue = post.lock().take_if(|running| running.is_overdue());
+                let Some(Running { script, allowed, calls, .. }) = overdue else {
+                    state.posts.push(post);
+                    continue;
+                };
+                drop(calls.send(Call::Done(Box::new(timed_out(&script, limits::out_of_time(allowed))))));
+                state.stuck.push(script.source);
+            }
+            self.staff(&mut state);
+            if state.posts.is_empty() {
+                state.is_supervised = false;
+                return;
             }
         }
     }
 
-    fn next(&self) -> Option<(Job, Link)> {
+    fn serve(&self, post: &Arc<Post>) {
+        let mut worker = Worker::new(self.isolation);
+        while let Some((job, link)) = self.next(post) {
+            match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| worker.run(job, link, post))) {
+                Ok(Ok(())) => {}
+                Ok(Err(GivenUp(source))) => return self.state.lock().stuck.retain(|stuck| *stuck != source),
+                // Dropping the job's links tells the caller; the queue must still be served.
+                Err(_) => {
+                    *post.lock() = None;
+                    worker = Worker::new(self.isolation);
+                }
+            }
+        }
+    }
+
+    fn next(&self, post: &Arc<Post>) -> Option<(Job, Link)> {
         let mut state = self.state.lock();
         loop {
             if let Some(next) = state.queue.pop_front() {
@@ -185,7 +261,7 @@ impl Pool {
                     && self.isolation == Isolation::Frozen);
             state.idle -= 1;
             if retire && state.queue.is_empty() {
-                state.threads -= 1;
+                state.posts.retain(|other| !Arc::ptr_eq(other, post));
                 return None;
             }
         }
@@ -205,20 +281,28 @@ impl Worker {
         Self { isolation, shared: Shared::default(), javascript: None, rhai: None }
     }
 
-    fn run(&mut self, mut job: Job, link: Link) {
+    fn run(&mut self, mut job: Job, link: Link, post: &Post) -> Result<(), GivenUp> {
         let scripts = std::mem::take(&mut job.scripts);
         let calls = link.calls.clone();
         self.shared.watch.obey(link.cancelled.clone());
         self.shared.enter(Host::new(job, link));
         for script in &scripts {
             self.shared.begin_script();
+            *post.lock() = Some(Running {
+                script: script.clone(),
+                allowed: self.shared.time_allowed(),
+                deadline: self.shared.watch.shared_deadline.clone(),
+                calls: calls.clone(),
+            });
             let ended = self.script(script);
+            post.lock().take().ok_or_else(|| GivenUp(script.source.clone()))?;
             if !self.shared.end_script(script, ended) {
                 break;
             }
         }
         // Nobody listens once the job was cancelled.
         drop(calls.send(Call::Done(Box::new(self.shared.leave()))));
+        Ok(())
     }
 
     fn script(&mut self, script: &Script) -> Result<(), Failure> {

@@ -11,6 +11,7 @@ use testpion_format::{Result, Value};
 
 use crate::Dialect;
 
+/// What crosses between `tp.request` and the runner, in both directions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Request {
@@ -25,6 +26,7 @@ pub struct Request {
     pub auth: Option<Value>,
 }
 
+/// A header, a parameter or a field of a form.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Field {

@@ -315,3 +315,49 @@ fn the_surface_lists_the_live_api() {
         assert!(api_surface().contains(member), "{member} in {}", api_surface());
     }
 }
+
+#[test]
+fn a_false_test_fails_in_a_test_file_and_not_in_postman() {
+    let source =
+        "tp.test('given', false); tp.test('returned', () => 1 === 2); tp.test('awaited', async () => false);
+        tp.test('unset', undefined); tp.test('true', true); tp.test('nothing', () => {}); tp.test('pending')";
+    let statuses = |dialect| {
+        let tests = finish(Job { dialect, ..job(source, Language::JavaScript) }).tests;
+        tests.into_iter().map(|test| test.status).collect::<Vec<_>>()
+    };
+    use TestStatus::*;
+    assert_eq!(statuses(Dialect::Native), [Failed, Failed, Failed, Failed, Passed, Passed, Skipped]);
+    assert_eq!(statuses(Dialect::Postman), [Skipped, Passed, Passed, Skipped, Skipped, Passed, Skipped]);
+}
+
+#[test]
+fn a_message_holds_a_value_whole_or_not_at_all() {
+    let secret = "0123456789abcdef".repeat(4);
+    for assertion in [
+        "expect('a').to.equal(s)",
+        "expect('a').to.include(s)",
+        "expect({ key: s }).to.eql({})",
+        "expect(Array(9).fill(s)).to.be.empty",
+        "expect('a').to.equal('x'.repeat(280) + s)",
+        "require('chai').assert.equal('a', s)",
+        "require('chai').expect([s]).to.have.members([1])",
+    ] {
+        let outcome = js(&format!("const s = '{secret}'; tp.test('t', () => {{ {assertion} }})"));
+        let message = outcome.tests[0].message.clone().unwrap();
+        assert!(
+            message.starts_with("expected") && !message.replace(&secret, "").contains("0123"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_script_inside_a_built_in_is_given_up_and_others_still_run() {
+    let stuck = || Job {
+        timeout: Duration::from_millis(100),
+        ..job("const sparse = []; sparse[1999999999] = 1; sparse.sort()", Language::JavaScript)
+    };
+    assert!(finish(stuck()).failures[0].message.contains("Stopped after 100ms"));
+    assert_eq!(finish(stuck()).failures[0].kind, FailureKind::Timeout);
+    passes(js("tp.test('t', true)"));
+}

@@ -93,6 +93,7 @@ impl Scopes for ScopeMaps {
     }
 }
 
+/// A variable that a script set or unset.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     /// `Run`, `Environment`, `Collection`, `Global` or, for this row only, `Data`.
@@ -223,7 +224,7 @@ impl Scopes for Overlay {
     }
 
     fn typed(&self, scope: Scope, name: &str) -> Option<Value> {
-        self.base.typed(scope, name).filter(|_| !self.changed[scope as usize].contains_key(name))
+        if self.changed[scope as usize].contains_key(name) { None } else { self.base.typed(scope, name) }
     }
 }
 

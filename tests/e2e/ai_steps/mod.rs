@@ -104,7 +104,8 @@ fn each_row_is_held_to_its_own_expected_answer() {
 
 #[test]
 fn a_reference_column_of_another_name_is_not_passed_over() {
-    let project = scripted(json!([]), "{ type: llm, dataset: [{ input: Hi, expected_output: Bye }] }");
+    let project =
+        scripted(json!([]), "{ type: llm, model: mock, dataset: [{ input: Hi, expected_output: Bye }] }");
     project.run(&["test"]).exits(1).says("add `expectedField: expected_output`");
 }
 
@@ -126,21 +127,25 @@ tests:
 #[test]
 fn mistakes_are_errors_and_never_reach_the_mock() {
     let test = "- { prompt: Hi, model: gpt-4o }\n\
-                - { prompt: Hi, limits: { latency: 5 } }\n\
+                - { prompt: Hi, model: mock, limits: { latency: 5 } }\n\
                 - { prompt: Hi, model: { temperature: warm } }\n\
+                - { prompt: Hi }\n\
+                - { prompt: Hi, model: { name: gpt-4o } }\n\
                 - { type: rag, question: Why?, contexts: [Because.] }";
-    let output = scripted(json!([]), test).run(&["test"]).exits(1).says("4 errors");
+    let output = scripted(json!([]), test).run(&["test"]).exits(1).says("6 errors").says("names no model");
     output
         .says("unknown provider \"gpt-4o\"")
-        .says("`limits.latency`")
+        .says("`latency` is not a key of `limits`")
         .says("warm is not")
         .says("needs `answer`");
 }
 
 #[test]
 fn broken_providers_fail_only_the_steps_that_need_one() {
-    let project =
-        scripted(json!([]), "- { name: Note, type: log, message: Hi }\n- { name: Ask, prompt: Hi }");
+    let project = scripted(
+        json!([]),
+        "- { name: Note, type: log, message: Hi }\n- { name: Ask, model: mock, prompt: Hi }",
+    );
     project.write("providers.json", "{ broken").run(&["test"]).exits(1).says("providers.json");
     assert_eq!(["Note", "Ask"].map(|name| project.result(name)["status"].take()), ["passed", "error"]);
 }

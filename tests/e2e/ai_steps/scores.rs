@@ -55,6 +55,7 @@ evaluators:
 fn a_judge_gets_no_secret_and_its_tokens_count() {
     let test = r#"
 name: Judged
+model: mock
 prompt: "Repeat {{password}}"
 evaluators: [{ type: llm-judge, judge: wire, criteria: Is polite }, { type: answer-relevance, judge: wire, min: 0.8 }]
 "#;

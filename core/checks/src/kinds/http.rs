@@ -52,17 +52,14 @@ pub fn header(question: &Question) -> Result<Verdict> {
         return Ok(Verdict::fail(format!("the response has no {name} header")));
     }
     let Some(part) = question.text("expected")? else { return Ok(Verdict::default()) };
-    let (part, actual) = (Value::from(part), values.join(", "));
-    let verdict = match part.as_str().is_some_and(|part| actual.contains(part)) {
-        true => Verdict::default(),
-        false => Verdict::fail(format!(
-            "expected it to contain {}, got {}",
-            quoted(&part),
-            quoted(&actual.as_str().into())
-        ))
-        .actual(actual),
-    };
-    Ok(verdict.expected(&part))
+    question.sought("expected")?;
+    let actual = values.join(", ");
+    if actual.contains(&*part) {
+        return Ok(Verdict::default().expected(&part.into()));
+    }
+    let (part, actual) = (Value::from(part), Value::from(actual));
+    let why = format!("expected it to contain {}, got {}", quoted(&part), quoted(&actual));
+    Ok(Verdict::fail(why).expected(&part).actual(actual))
 }
 
 pub fn certificate(question: &Question) -> Result<Verdict> {
@@ -112,6 +109,9 @@ pub fn security_headers(question: &Question) -> Result<Verdict> {
     if let Some(unknown) = skipped.iter().find(|name| rules.iter().all(|(rule, ..)| rule != name)) {
         let known = rules.map(|(rule, ..)| rule).join(", ");
         return Err(Error::parse(format!("`{unknown}` is not a rule")).hint(format!("the rules are {known}")));
+    }
+    if rules.iter().all(|(rule, ..)| skipped.iter().any(|name| name == rule)) {
+        return Err(Error::config("`values` lists the rules to skip, and it lists them all"));
     }
     let broken =
         rules.into_iter().filter(|(rule, holds, _)| !holds && !skipped.iter().any(|name| name == rule));

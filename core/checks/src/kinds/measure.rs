@@ -41,9 +41,10 @@ fn as_value(number: &str) -> Value {
 /// Numbers that come as text count too, as prices and long ids often do.
 fn numeric(item: &Item, judge: impl FnOnce(&str) -> Verdict) -> Verdict {
     let text = item.text();
-    match matches!(item.kind(), Kind::Number | Kind::String) && order(&text, "0").is_some() {
-        true => judge(text.trim()),
-        false => Verdict::fail(format!("expected a number, got {}", item.quoted())),
+    if matches!(item.kind(), Kind::Number | Kind::String) && order(&text, "0").is_some() {
+        judge(text.trim())
+    } else {
+        Verdict::fail(format!("expected a number, got {}", item.quoted()))
     }
 }
 

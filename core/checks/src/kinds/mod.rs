@@ -15,10 +15,22 @@ mod xpath;
 use testpion_format::check::CheckKind::*;
 use testpion_format::{Error, ErrorKind, Result};
 
+use crate::Shortfall;
 use crate::question::{Question, Verdict};
 
 pub fn answer(question: &Question) -> Result<Verdict> {
     let Some(kind) = question.check.kind() else { return Err(Error::parse("unknown check type")) };
+    let is_bounded_above = kind == Length && question.check.get("max").is_some();
+    if let Some(shortfall) = question.subject.shortfall
+        && (kind.is_negative() || is_bounded_above)
+    {
+        return Ok(Verdict::fail(match shortfall {
+            Shortfall::Cut => {
+                "the answer was cut at its token limit, so it cannot show this; raise `maxTokens`"
+            }
+            Shortfall::Refused => "the model refused to answer",
+        }));
+    }
     match kind {
         Status => http::status(question),
         Header => http::header(question),
@@ -44,7 +56,7 @@ pub fn answer(question: &Question) -> Result<Verdict> {
         FirstToken => measure::budget(question, question.subject.first_token_ms, " ms"),
         Cost => measure::budget(question, question.subject.cost_usd, " USD"),
         Tokens => measure::tokens(question),
-        MaxToolCalls => measure::budget(question, Some(question.subject.tool_calls.len() as f64), " calls"),
+        MaxToolCalls => measure::budget(question, Some(tools::calls(question)?.len() as f64), " calls"),
         JsonSchema => schema::fits(question),
         Snapshot => snapshot::snapshot(question),
         XPath => xpath::xpath(question),

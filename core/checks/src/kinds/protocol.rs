@@ -29,7 +29,9 @@ pub fn graphql_errors(question: &Question) -> Result<Verdict> {
     let Some(expected) = question.get("expected")? else {
         return Ok(Verdict::that(!messages.is_empty(), || "the response has no errors".to_owned()));
     };
+    question.sought("expected")?;
     let verdict = match expected.as_u64() {
+        Some(0) => graphql_no_errors(question)?,
         Some(count) => Verdict::that(messages.len() as u64 == count, || {
             format!("expected {count} errors, got {}", messages.len())
         }),

@@ -1,10 +1,10 @@
 //! The JSON Schema check.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use jsonschema::Validator;
 use serde_json::json;
-use testpion_format::{Error, Map, Result, Value, yaml};
+use testpion_format::{Error, Map, Result, Value, json_path, yaml};
 
 use crate::item::quoted;
 use crate::json::Kind;
@@ -12,6 +12,12 @@ use crate::memo::Memo;
 use crate::question::{Question, Verdict};
 
 const MAX_VIOLATIONS: usize = 20;
+/// The keywords that can turn a value down.
+const KEYWORDS: &str = "$ref $dynamicRef $recursiveRef type enum const format pattern required properties \
+    patternProperties additionalProperties unevaluatedProperties propertyNames minProperties maxProperties \
+    dependencies dependentRequired dependentSchemas items prefixItems unevaluatedItems contains minItems maxItems \
+    uniqueItems minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf allOf anyOf oneOf \
+    not if";
 
 /// The first ways in which `value` breaks `schema`, formats included. No `$ref` is fetched.
 pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {
@@ -30,36 +36,64 @@ pub(super) fn violations(validator: &Validator, value: &Value) -> Vec<String> {
     }
     let in_words = |error: jsonschema::ValidationError| {
         let pointer = error.instance_path().to_string();
-        let step =
-            |step: &str| if step.parse::<usize>().is_ok() { format!("[{step}]") } else { format!(".{step}") };
-        let place: String = pointer.split('/').skip(1).map(step).collect();
-        format!("${place}: {}", error.masked_with(value.pointer(&pointer).map(quoted).unwrap_or_default()))
+        let shown = value.pointer(&pointer).map(quoted).unwrap_or_default();
+        format!("{}: {}", json_path::of_pointer(&pointer), error.masked_with(shown))
     };
     validator.iter_errors(value).take(MAX_VIOLATIONS).map(in_words).collect()
 }
 
 pub fn fits(question: &Question) -> Result<Verdict> {
-    let schema = match (question.get("schema")?, &question.subject.expected) {
-        (Some(given), _) => match given.as_str() {
-            Some(text) => Cow::Owned(read(question, text)?),
-            None => given,
-        },
-        (None, Some(example)) if example.is_object() || example.is_array() => Cow::Owned(shape_of(example)),
-        (None, _) => Cow::Owned(json!({"type": ["object", "array"]})),
+    let schema = match (question.get("schema")?.as_deref(), &question.subject.expected) {
+        (Some(Value::String(text)), _) if text.trim_start().starts_with('{') => {
+            SCHEMAS.get(text, || Schema::new(&yaml::to_value(text)?))?
+        }
+        (Some(Value::String(name)), _) => from_file(question, name)?,
+        (Some(given), _) => from_value(given)?,
+        (None, Some(example)) if example.is_object() || example.is_array() => from_value(&shape_of(example))?,
+        (None, _) => from_value(&json!({"type": ["object", "array"]}))?,
     };
-    question.each(question.selection()?, |item| {
-        Ok(Verdict::faults(schema_violations(&schema, &item.to_value()?)?))
-    })
+    // Keywords for objects pass any text, and so would pass an error page.
+    let selection = if schema.wants_text { question.selection()? } else { question.json_selection()? };
+    question.each(selection, |item| Ok(Verdict::faults(violations(&schema.validator, &item.to_value()?))))
 }
 
-/// A schema that is given as text, or as the path of its file.
-fn read(question: &Question, text: &str) -> Result<Value> {
-    if text.trim_start().starts_with('{') {
-        return yaml::to_value(text);
+/// The compiled schema of a `json-schema` check.
+struct Schema {
+    validator: Validator,
+    wants_text: bool,
+}
+
+static SCHEMAS: Memo<Schema> = Memo::new();
+
+impl Schema {
+    fn new(schema: &Value) -> Result<Self> {
+        let validator = compile(schema)?;
+        if *schema != false && !KEYWORDS.split(' ').any(|keyword| schema.get(keyword).is_some()) {
+            let error = Error::config("the schema asks for nothing, so any value would fit");
+            return Err(
+                error.hint("use `type`, `required` and `properties`, or a snapshot check for an example")
+            );
+        }
+        Ok(Self { validator, wants_text: schema["type"] == "string" })
     }
-    let path = question.file(text);
-    let content = std::fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))?;
-    yaml::to_value(&content).map_err(|error| error.context(text))
+}
+
+fn from_value(schema: &Value) -> Result<Arc<Schema>> {
+    SCHEMAS.get(&schema.to_string(), || Schema::new(schema))
+}
+
+/// Reads the file again only after it has changed.
+fn from_file(question: &Question, name: &str) -> Result<Arc<Schema>> {
+    let path = question.file(name);
+    let unreadable = |error| Error::io("read", &path, error);
+    let metadata = std::fs::metadata(&path).map_err(unreadable)?;
+    let version =
+        format!("{path:?} {:?} {} {:?}", metadata.modified().ok(), metadata.len(), metadata.permissions());
+    SCHEMAS.get(&version, || {
+        let content = std::fs::read_to_string(&path).map_err(unreadable)?;
+        let parsed = serde_json::from_str(&content).or_else(|_| yaml::to_value(&content));
+        Schema::new(&parsed.map_err(|error| error.context(name))?)
+    })
 }
 
 fn shape_of(example: &Value) -> Value {

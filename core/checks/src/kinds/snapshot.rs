@@ -1,6 +1,6 @@
 //! The check against a saved value.
 
-use testpion_format::{Result, Value};
+use testpion_format::{Error, Result, Value, json_path};
 
 use crate::compare::Equality;
 use crate::item::quoted;
@@ -30,6 +30,9 @@ pub fn snapshot(question: &Question) -> Result<Verdict> {
         is_strict: question.flag("strict", false)?,
         ignored: question.texts("ignore")?.iter().map(|path| steps(path)).collect(),
     };
+    if saved.is_null() && !comparison.by_value {
+        return Err(Error::config("`expected` is empty, so there is no shape to compare with"));
+    }
     question.each(question.selection()?, |item| {
         let mut differences = Vec::new();
         comparison.walk(Some(&item.to_value()?), Some(&saved), &mut Vec::new(), &mut differences);
@@ -77,21 +80,23 @@ impl Comparison {
         let difference = match (actual, saved) {
             (Some(Value::Object(have)), Some(Value::Object(want))) => {
                 let new = have.keys().filter(|key| self.is_strict && !want.contains_key(*key));
-                return want
-                    .keys()
-                    .chain(new)
-                    .for_each(|key| descend(key.clone(), have.get(key), want.get(key)));
+                for key in want.keys().chain(new) {
+                    descend(key.clone(), have.get(key), want.get(key));
+                }
+                return;
             }
             (Some(Value::Array(have)), Some(Value::Array(want))) if self.by_value => {
-                return (0..have.len().max(want.len()))
-                    .for_each(|at| descend(at.to_string(), have.get(at), want.get(at)));
+                for at in 0..have.len().max(want.len()) {
+                    descend(at.to_string(), have.get(at), want.get(at));
+                }
+                return;
             }
             (Some(Value::Array(have)), Some(Value::Array(want))) => {
-                let pairs = have
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(at, item)| Some((at, item, want.get(at).or(want.first())?)));
-                return pairs.for_each(|(at, item, model)| descend(at.to_string(), Some(item), Some(model)));
+                let Some(first) = want.first() else { return };
+                for (at, item) in have.iter().enumerate() {
+                    descend(at.to_string(), Some(item), want.get(at).or(Some(first)));
+                }
+                return;
             }
             (None, _) => "is missing".to_owned(),
             (_, None) => "is new".to_owned(),
@@ -104,7 +109,6 @@ impl Comparison {
             }
             _ => return,
         };
-        let path: Vec<&str> = std::iter::once("$").chain(place.iter().map(String::as_str)).collect();
-        differences.push(format!("{} {difference}", path.join(".")));
+        differences.push(format!("{} {difference}", json_path::of_steps(&*place)));
     }
 }

@@ -1,6 +1,6 @@
 //! Checks on the body, or on a value in it.
 
-use testpion_format::{Error, Result, Value, template};
+use testpion_format::{Error, Map, Result, Value, template};
 
 use crate::compare::{Equality, decimal};
 use crate::item::{Item, quoted};
@@ -30,14 +30,16 @@ pub fn equals(question: &Question) -> Result<Verdict> {
 
 pub fn not_equals(question: &Question) -> Result<Verdict> {
     let unwanted = question.required("expected")?;
-    question.each(question.selection()?, |item| {
+    let is_structure = unwanted.is_object() || unwanted.is_array();
+    let selection = if is_structure { question.json_selection()? } else { question.selection()? };
+    question.each(selection, |item| {
         let differs = difference(question, item, &unwanted)?.is_some();
         Ok(Verdict::that(differs, || format!("expected anything but {}", quoted(&unwanted))))
     })
 }
 
 pub fn not_exists(question: &Question) -> Result<Verdict> {
-    Ok(match question.selection()?.items.first() {
+    Ok(match question.selection()?.searched()?.items.first() {
         Some(item) => {
             Verdict::fail(format!("expected nothing, got {}", item.quoted())).actual(item.recorded())
         }
@@ -73,20 +75,24 @@ pub fn contains(question: &Question, is_wanted: bool) -> Result<Verdict> {
         }
         let list =
             |values: &[&Value]| values.iter().map(|value| quoted(value)).collect::<Vec<_>>().join(", ");
-        Ok(match is_wanted {
-            true => Verdict::that(if needs_all { missing.is_empty() } else { !found.is_empty() }, || {
-                format!("does not contain {}", list(&missing))
-            }),
-            false => Verdict::that(found.is_empty(), || format!("contains {}", list(&found))),
-        }
-        .expected(&expected))
+        let verdict = if is_wanted {
+            let has_enough = if needs_all { missing.is_empty() } else { !found.is_empty() };
+            Verdict::that(has_enough, || format!("does not contain {}", list(&missing)))
+        } else {
+            Verdict::that(found.is_empty(), || format!("contains {}", list(&found)))
+        };
+        Ok(verdict.expected(&expected))
     };
-    if members(&expected).is_empty() {
-        return Err(Error::parse("`expected` is an empty list, so there is nothing to look for"));
-    }
     let seeks_structure = members(&expected).iter().any(|sought| sought.is_object() || sought.is_array());
     let selection =
-        if seeks_structure { question.selection()? } else { question.text_selection()? }.searched()?;
+        if seeks_structure { question.json_selection()? } else { question.text_selection()?.searched()? };
+    // An empty text can be a member of a list, but every text contains it.
+    let is_list = selection.is_plural || selection.items.iter().all(|item| item.kind() == Kind::Array);
+    let is_empty =
+        |sought: &Value| (sought == "" && !is_list) || sought.as_object().is_some_and(Map::is_empty);
+    if members(&expected).is_empty() || members(&expected).iter().any(is_empty) {
+        return Err(Error::config("`expected` is empty, so there is nothing to look for"));
+    }
     if !selection.is_plural {
         return question.each(selection, |item| judge(&|sought, written| holds(item, sought, written)));
     }
@@ -104,6 +110,7 @@ fn any<T>(items: impl IntoIterator<Item = T>, test: impl Fn(T) -> Result<bool>) 
 }
 
 pub fn matches(question: &Question, is_wanted: bool) -> Result<Verdict> {
+    question.sought("pattern")?;
     let source = question.text("pattern")?.unwrap_or_default();
     let pattern = regex(&source, &question.text("flags")?.unwrap_or_default())?;
     question.each(question.text_selection()?, |item| {

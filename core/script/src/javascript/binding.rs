@@ -15,6 +15,8 @@ use crate::{Next, Request, Scope, Visualization};
 
 const MOST_SCHEMAS: usize = 200;
 const MOST_SCHEMA_FAULTS: usize = 5;
+/// A longer value is left out of a message, never cut: half a secret would get past masking.
+const LONGEST_QUOTE: usize = 300;
 
 fn or_throw<T>(ctx: &Ctx<'_>, result: std::result::Result<T, String>) -> Result<T> {
     result.map_err(|message| Exception::throw_message(ctx, &message))
@@ -174,5 +176,10 @@ fn schema_faults(
         }
     };
     let faults = validator.iter_errors(data).take(MOST_SCHEMA_FAULTS);
-    Ok(faults.map(|fault| format!("data{}: {fault}", fault.instance_path())).collect::<Vec<_>>().join("; "))
+    let in_words = |fault: jsonschema::ValidationError| {
+        let pointer = fault.instance_path().to_string();
+        let value = data.pointer(&pointer).map(Json::to_string).filter(|value| value.len() <= LONGEST_QUOTE);
+        format!("data{pointer}: {}", fault.masked_with(value.unwrap_or_else(|| "the value".to_owned())))
+    };
+    Ok(faults.map(in_words).collect::<Vec<_>>().join("; "))
 }

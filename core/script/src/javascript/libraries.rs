@@ -10,8 +10,7 @@ macro_rules! sources {
 }
 
 /// The sandbox's own modules, each an expression that gives a function.
-const PARTS: &[(&str, &str)] =
-    sources!("js/": "assertions" "cookies" "harden" "legacy" "list" "modules" "request" "response" "sandbox");
+const PARTS: &[(&str, &str)] = sources!("js/": "assertions" "cookies" "harden" "legacy" "list" "messages" "modules" "request" "response" "sandbox");
 
 /// CommonJS bundles of npm packages.
 pub const LIBRARIES: &[(&str, &str)] = sources!(

@@ -25,6 +25,7 @@ use crate::{
 /// The compiled scripts of a context are dropped when their sources pass this size.
 const MOST_CACHED_BYTES: usize = 1 << 20;
 
+/// How a context keeps the scripts that it runs apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Isolation {
     /// Built-ins are frozen and globals are cleared, so unrelated scripts can share the context.
@@ -49,6 +50,7 @@ pub fn failure(watch: &Watch, kind: FailureKind, fault: Fault) -> Failure {
     watch.failure(fault.line).unwrap_or_else(|| Failure::new(kind, fault.message, fault.line))
 }
 
+/// One QuickJS context with the sandbox installed. It belongs to the thread that made it.
 pub struct Engine {
     // Values must be dropped before their context.
     compiled: HashMap<(Dialect, Arc<str>), Persistent<Function<'static>>>,
@@ -62,6 +64,8 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(shared: &Shared, isolation: Isolation) -> Result<Self, Failure> {
+        // Setting up is not the script's doing, so a short timeout does not cut it off.
+        shared.watch.start(limits::SCRIPT_TIME, 0);
         let context = context(&shared.watch, pool::THREAD_STACK / 4)?;
         let rejections = Rc::<RefCell<Vec<(u64, Fault)>>>::default();
         let (tracked, hasher) = (rejections.clone(), RandomState::new());

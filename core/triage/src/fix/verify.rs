@@ -68,7 +68,8 @@ pub(super) fn check(case: &Case, failed: &CheckResult, new: &Value) -> Verdict {
     let passes_on = |status, body| {
         evaluate(&check, &Subject { status, body: Body::new(body), ..Subject::default() }).passed
     };
-    if passes_on(200, "") && passes_on(500, "<html><h1>Internal Server Error</h1></html>") {
+    let accepts_nothing = passes_on(200, "") && passes_on(500, "<html><h1>Internal Server Error</h1></html>");
+    if accepts_nothing || (passes_on(200, "{}") && passes_on(500, "{}")) {
         return refuse("accepts any response, even an empty body or an error page");
     }
     let on_last_pass =

@@ -137,6 +137,7 @@ pub(super) async fn perform(
         report.result.checks.push(CheckResult::new("max-steps", "maxSteps", false, message));
     }
     let (latency_ms, tokens) = (Some(as_millis(began.elapsed())), Some(tokens));
+    let tool_calls = Some(tool_calls);
     Ok((Subject { latency_ms, tokens, cost_usd, tool_calls, ..subject_of(last, &Format::Text) }, Vec::new()))
 }
 

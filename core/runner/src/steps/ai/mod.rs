@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 pub use llm::prompt_of;
 pub(crate) use scoring::score;
-use testpion_checks::{Body, Subject};
+use testpion_checks::{Body, Shortfall, Subject};
 use testpion_format::check::Check;
 use testpion_format::result::Tokens;
-use testpion_format::step::ai::{AiAction, Asking, Limits, ModelSettings};
+use testpion_format::step::ai::{AiAction, Asking, Limits, ModelSettings, no_model};
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Map, Result, Value};
 use testpion_llm::{Answer, Chat, Format, Message, Model, Models, Stop, find_json};
@@ -50,6 +50,9 @@ pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &m
         (_, Some((written, expected))) => implied.push(exact_match(written, expected)),
         (_, None) => {}
     }
+    if is_unchecked && implied.is_empty() && subject.shortfall.is_some() {
+        implied.push(Check::new("no-error").with("name", "the model answers"));
+    }
     implied.extend(limit_checks(&asking.limits));
 
     let subject = Arc::new(Subject { expected, ..subject });
@@ -59,7 +62,9 @@ pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &m
     let own = report.result.checks.len();
     attempt.check(&implied, &subject, report).await;
     // They stand nowhere among the step's assertions.
-    report.result.checks[own..].iter_mut().for_each(|check| (check.index, check.line) = (None, None));
+    for check in &mut report.result.checks[own..] {
+        (check.index, check.line) = (None, None);
+    }
     Ok(())
 }
 
@@ -205,7 +210,8 @@ impl Prompt {
 }
 
 fn connect(models: &Models, settings: &ModelSettings, variables: &dyn Variables) -> Result<Model> {
-    let provider = settings.provider.as_deref().unwrap_or("mock");
+    let provider =
+        settings.provider.as_deref().filter(|provider| !provider.is_empty()).ok_or_else(no_model)?;
     models.connect(&models.choose(provider, settings.name.as_deref(), variables)?, variables)
 }
 
@@ -250,6 +256,11 @@ fn subject_of(answer: Answer, format: &Format) -> Subject {
         first_token_ms: Some(answer.first_token_ms),
         tokens: Some(answer.tokens),
         cost_usd: answer.cost_usd,
+        shortfall: match answer.stop {
+            Stop::Cut => Some(Shortfall::Cut),
+            Stop::Refused => Some(Shortfall::Refused),
+            Stop::Finished | Stop::ToolCalls => None,
+        },
         ..subject_of_text(answer.text, format)
     }
 }

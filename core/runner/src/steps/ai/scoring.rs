@@ -126,10 +126,10 @@ impl Evidence {
     fn entities(&self, question: &Question<'_>) -> Result<Vec<String>> {
         let given = question.texts("entities")?;
         let entities = if given.is_empty() { measures::entities(self.reference()?) } else { given };
-        match entities.is_empty() {
-            true => Err(Error::config("the reference has no names or numbers").hint("list the `entities`")),
-            false => Ok(entities),
+        if entities.is_empty() {
+            return Err(Error::config("the reference has no names or numbers").hint("list the `entities`"));
         }
+        Ok(entities)
     }
 }
 
@@ -226,7 +226,7 @@ async fn embedded(
         }
         other => other.map(ModelSettings::read).transpose()?.unwrap_or_default(),
     };
-    let of_step = model_of_step(attempt)?.map(|model| model.provider.unwrap_or_else(|| "mock".to_owned()));
+    let of_step = model_of_step(attempt)?.and_then(|model| model.provider);
     let provider = provider.map(String::from).or(settings.provider).or(of_step);
     settings.provider =
         Some(provider.ok_or_else(|| Error::config("this check needs the `provider` of its embeddings"))?);

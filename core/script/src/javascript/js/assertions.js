@@ -1,7 +1,8 @@
 // chai, with the assertions on requests and responses and the Jest spellings.
-(function (host, { library }) {
+(function (host, { library, part }) {
   const module = { exports: {} };
   host.compile("chai")(module, module.exports, library, globalThis);
+  part("messages").keepValuesWhole(module.exports);
   const { Assertion, AssertionError, config, expect, util } = module.exports;
   const { flag } = util;
   const subject = (assertion) => flag(assertion, "object");

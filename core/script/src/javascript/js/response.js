@@ -45,8 +45,10 @@
         return JSON.parse(this.text(), reviver);
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
-        const start = this.text() === "" ? "it is empty" : `it starts ${JSON.stringify(this.text().slice(0, 40))}`;
-        throw new SyntaxError(`The response body is not JSON: ${start}`);
+        // A part of the body could hold half a secret, which masking would miss.
+        const text = this.text();
+        const whole = text.length <= 200 ? JSON.stringify(text) : `${text.length} characters of ${this.contentInfo().contentType || "text"}`;
+        throw new SyntaxError(`The response body is not JSON: it is ${text === "" ? "empty" : whole}`);
       }
     }
     contentInfo() {

@@ -28,6 +28,7 @@
       const factory = name.startsWith(".") ? undefined : (lasting[`factory ${name}`] ??= host.compile(name));
       if (!factory) return part("modules").builtIn(name);
       loaded[key] = instantiate(factory);
+      if (name === "chai") part("messages").keepValuesWhole(loaded[key].exports);
     }
     return loaded[key].exports;
   }
@@ -63,18 +64,25 @@
     return Object.fromEntries(Object.entries(template).map(([key, item]) => [key, replaceIn(name, item)]));
   }
 
+  // Postman ignores what a test gives back, and skips one that has no function. In a test file
+  // either would pass for nothing, so there a `false` fails.
   function test(name, body) {
+    if (typeof body !== "function" && arguments.length > 1 && !host.info().postman) {
+      const given = body;
+      body = given instanceof Promise ? () => given : () => Boolean(given);
+    }
     const index = host.beginTest(String(name), typeof body !== "function");
     if (typeof body !== "function") return run.api;
     const fail = (error) => host.failTest(index, error);
+    const end = (result) => (result === false && !host.info().postman ? fail("the test came out false") : host.passTest(index));
     try {
       if (body.length > 0) {
         const result = body((error) => (error ? fail(error) : host.passTest(index)));
         if (result instanceof Promise) result.catch(fail);
       } else {
         const result = body();
-        if (result instanceof Promise) result.then(() => host.passTest(index), fail);
-        else host.passTest(index);
+        if (result instanceof Promise) result.then(end, fail);
+        else end(result);
       }
     } catch (error) {
       fail(error);
