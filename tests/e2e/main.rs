@@ -22,6 +22,7 @@ mod parsers;
 #[cfg(feature = "gui")]
 mod protocol_views;
 mod protocols;
+mod released;
 mod reports;
 #[cfg(feature = "gui")]
 mod run_views;

@@ -90,12 +90,16 @@ pub struct Rows {
     id_field: Option<String>,
     next_index: u64,
     left: u64,
+    is_secret: Option<NameTest>,
 }
+
+type NameTest = Box<dyn Fn(&str) -> bool + Send>;
 
 impl Rows {
     fn new(dataset: &Dataset, file: &str, records: Records) -> Result<Self> {
         let (file, id_field) = (file.to_owned(), dataset.id_field.clone());
-        let mut rows = Self { records, first: None, file, id_field, next_index: 0, left: u64::MAX };
+        let mut rows =
+            Self { records, first: None, file, id_field, next_index: 0, left: u64::MAX, is_secret: None };
         rows.by_ref().take(dataset.offset.unwrap_or(0) as usize).try_for_each(|row| row.map(drop))?;
         rows.left = dataset.limit.unwrap_or(u64::MAX);
         rows.first = rows.next().transpose()?;
@@ -107,6 +111,14 @@ impl Rows {
                 .located(Error::config(format!("the idField `{field}` is not among the fields: {names}"))));
         }
         Ok(rows)
+    }
+
+    /// Gives each row a fingerprint. It leaves out secret fields, which could be guessed from it.
+    pub fn fingerprinted(mut self, is_secret: impl Fn(&str) -> bool + Send + 'static) -> Self {
+        if let Some(first) = &mut self.first {
+            first.take_fingerprint(&is_secret);
+        }
+        Self { is_secret: Some(Box::new(is_secret)), ..self }
     }
 
     fn located(&self, error: Error) -> Error {
@@ -125,7 +137,11 @@ impl Iterator for Rows {
         match self.records.next()? {
             Ok(record) => {
                 self.next_index += 1;
-                Some(Ok(Row::new(record, self.next_index - 1, self.id_field.as_deref().unwrap_or("id"))))
+                let mut row = Row::new(record, self.next_index - 1, self.id_field.as_deref().unwrap_or("id"));
+                if let Some(is_secret) = &self.is_secret {
+                    row.take_fingerprint(is_secret);
+                }
+                Some(Ok(row))
             }
             Err(error) => {
                 self.left = 0;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use testpion_format::{Error, Map, Result, Value, template};
+use testpion_format::{Error, Fingerprint, Map, Result, Value, template};
 
 /// The names of a table's columns, which its rows share.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,12 +73,14 @@ pub struct Row {
     pub index: u64,
     /// The id field's value, else the row's number from 1.
     pub id: String,
+    /// Known only for the rows of [`crate::Rows::fingerprinted`].
+    pub fingerprint: Fingerprint,
     record: Record,
 }
 
 impl Row {
     pub(crate) fn new(record: Record, index: u64, id_field: &str) -> Self {
-        let mut row = Self { index, id: String::new(), record };
+        let mut row = Self { index, id: String::new(), fingerprint: Fingerprint::default(), record };
         let given = row.get(id_field).or_else(|| row.get_in_any_case(id_field));
         let given =
             given.filter(|id| !id.is_null()).map(template::display).filter(|id| !id.trim().is_empty());
@@ -125,6 +127,15 @@ impl Row {
             Record::Object(fields) => (&[][..], Some(fields.keys())),
         };
         columns.iter().chain(fields.into_iter().flatten()).map(String::as_str)
+    }
+
+    pub(crate) fn take_fingerprint(&mut self, is_secret: &dyn Fn(&str) -> bool) {
+        self.fingerprint = match &self.record {
+            Record::Table { columns, values, .. } => {
+                Fingerprint::of(columns.0.iter().zip(values).filter(|(name, _)| !is_secret(name)))
+            }
+            Record::Object(fields) => Fingerprint::of(fields.iter().filter(|(name, _)| !is_secret(name))),
+        };
     }
 
     pub fn to_map(&self) -> Map {

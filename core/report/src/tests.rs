@@ -223,7 +223,7 @@ fn the_critical_path_follows_the_dependency_that_ended_last() {
 #[test]
 fn a_data_row_shows_its_first_failure_and_latest_values() {
     let in_row = |index: u64, values, result| TestResult {
-        row: Some(RowRef { index, id: format!("r{index}"), values: map(values), from_dataset: false }),
+        row: Some(RowRef { index, id: format!("r{index}"), values: map(values), ..RowRef::default() }),
         ..result
     };
     let mut grid = RowGrid::default();

@@ -26,7 +26,7 @@ mod variables;
 
 pub use control::{Control, Resume};
 pub use driver::{Driver, Flow, User};
-pub use earlier::Earlier;
+pub use earlier::{Changes, Earlier};
 pub use event::{Ending, Live, RunEvent, ScopeChange, StepRef};
 pub use load::{discover, relative_path};
 pub use plan::{

@@ -205,6 +205,8 @@ pub struct PlannedStep {
     pub changes_data: bool,
     /// It runs once for each row of some data.
     pub has_rows: bool,
+    /// It is marked `skip`.
+    pub is_skipped: bool,
     /// Why it cannot run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,

@@ -214,7 +214,7 @@ async fn drive(run: &Arc<Run>, phases: Phases) -> Result<Ending> {
     run.protocols.mcp.close().await;
     ending.cancelled = run.control.is_cancelled();
     ending.changes = run.variables.changes();
-    outcome.map(|()| ending)
+    outcome.and(run.resumed_soundly()).map(|()| ending)
 }
 
 async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Result<()> {
@@ -294,6 +294,7 @@ pub fn list(mut plan: Plan) -> Result<Vec<PlannedStep>> {
                         kind: step.type_name.to_owned(),
                         role: unit.role_of(index),
                         changes_data: steps::may_change_data(&run, &unit.source, step, 0),
+                        is_skipped: step.skip.is_some(),
                         has_rows: step.dataset.is_some() || (has_data && *role == Role::Test),
                         error: match (part, &step.action) {
                             (Part::Faulty { error, .. }, _) | (_, Action::Invalid(error)) => {

@@ -5,6 +5,7 @@ mod output;
 mod records;
 mod resume;
 mod shards;
+mod splitting;
 mod verdicts;
 mod workspaces;
 

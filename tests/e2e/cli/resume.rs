@@ -108,3 +108,47 @@ fn from_and_to_run_a_part_with_the_values_of_a_seed_run() {
     project.run(&["test", "tests/a.yaml", "--from", "b", "--seed-run"]).exits(0);
     assert_eq!(names(&project), ["B", "C"]);
 }
+
+#[test]
+fn a_rerun_takes_in_what_was_edited_and_leaves_out_what_passed() {
+    let (_demo, project) = project();
+    let file = |second: &str, code: u16| {
+        format!(
+            "- {{ name: Up, url: '{{{{baseUrl}}}}/health' }}\n- {{ name: {second}, url: '{{{{baseUrl}}}}/status/{code}' }}"
+        )
+    };
+    let with_rows = "{ name: Row, url: '{{baseUrl}}/status/{{id}}', dataset: ../rows.csv }";
+    project
+        .write("tests/a.yaml", file("Down", 500))
+        .write("tests/b.yaml", with_rows)
+        .write("rows.csv", "id\n200\n");
+    project.run(&["test"]).exits(1);
+    project.write("tests/a.yaml", file("Renamed", 500)).write("rows.csv", "id\n201\n200\n");
+    project.run(&["test", "--rerun-failed"]).exits(1);
+    assert_eq!(names(&project), ["Renamed", "Row [201]"]);
+    project.write("tests/a.yaml", file("Renamed", 200)).run(&["test", "--rerun-failed"]).exits(0);
+    assert_eq!(names(&project), ["Renamed"]);
+}
+
+#[test]
+fn a_rerun_does_not_reach_past_a_run_that_could_not_start() {
+    let (_demo, project) = project();
+    project.write("tests/a.yaml", FAILS).run(&["test"]).exits(1);
+    project.run(&["test", "-e", "Typo"]).exits(2);
+    project.run(&["test", "--rerun-failed"]).exits(2).says("could not start");
+    project.run(&["test", "--rerun-failed", &project.last_run_id()]).exits(1);
+}
+
+#[test]
+fn rows_that_a_variable_names_are_compared_as_they_are_read() {
+    let (_demo, project) = project();
+    let step = "{ url: '{{baseUrl}}/status/{{id}}', dataset: '../{{table}}.csv' }";
+    project.write("tests/a.yaml", step).write("qa.csv", "id\n500\n200\n");
+    project.run(&["test", "--var", "table=qa", "--bail", "-c", "1"]).exits(1);
+    project
+        .write("qa.csv", "id\n503\n500\n200\n")
+        .run(&["test", "--resume"])
+        .exits(2)
+        .says("row 1 of the data");
+    project.write("qa.csv", "id\n500\n200\n").run(&["test", "--resume"]).exits(1).says("1 passed, 1 failed");
+}

@@ -42,3 +42,13 @@ fn a_spare_shard_passes_but_an_empty_selection_does_not() {
         project.run(&["test", "--shard", shard, "--tag", "nobody"]).exits(1);
     }
 }
+
+#[test]
+fn a_run_of_skipped_tests_is_no_greener_in_shards() {
+    let (_demo, project) = project();
+    project.write("tests/a.yaml", format!("{PASSES}skip: true"));
+    for shard in ["1/1", "1/2", "2/2"] {
+        project.run(&["test", "--shard", shard]).exits(1);
+    }
+    project.write("tests/b.yaml", PASSES).run(&["test", "--shard", "1/2"]).exits(0);
+}

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use testpion_format::Value;
 pub(super) use testpion_format::json_path::of_steps as json_path;
 
 use super::criteria::quoted;

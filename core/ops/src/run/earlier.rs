@@ -1,17 +1,34 @@
 //! Requests that build on a recorded run: resuming it, rerunning its failures, or taking its values.
 
-use testpion_format::result::{Status, TestResult};
+use testpion_format::result::{Status, Summary, TestResult};
 use testpion_format::{Error, ErrorKind, Map, Result, Value};
 use testpion_privacy::holds_mask;
 use testpion_runner::Earlier;
 use testpion_store::runs::{Run, RunState, Trigger};
 
+use super::inputs::Survey;
 use super::{EnvironmentPlan, RunRequest};
-use crate::{Context, to_json};
+use crate::{Context, Surface, to_json};
 
 /// The keys of a request that may change when it is resumed, since they choose no tests and no values.
 const PACE: [&str; 6] = ["concurrency", "retries", "timeoutMs", "bail", "reports", "name"];
 
+/// The keys of a request that choose its tests.
+pub(super) const SELECTION: [&str; 11] = [
+    "paths",
+    "suite",
+    "collection",
+    "environment",
+    "environments",
+    "data",
+    "tags",
+    "grep",
+    "steps",
+    "from",
+    "to",
+];
+
+/// The recorded run, if any, that a request builds on.
 pub(super) enum Basis {
     Fresh,
     Resume(Run),
@@ -35,15 +52,8 @@ pub(super) fn recall(context: &Context, request: &mut RunRequest) -> Result<Basi
             if !run.summary_so_far()?.has_failures() {
                 return Err(Error::not_found(format!("{} has no failures to run again", run.id())));
             }
-            if run.state != RunState::Finished {
-                context.warn(format!(
-                    "{} did not finish, and the tests that it never reached are left out",
-                    run.id()
-                ));
-            }
             let mut recorded = recorded_request(&run)?.unwrap_or_default();
-            (recorded.shard, recorded.seed_run, recorded.name, recorded.failures) =
-                (None, None, None, Vec::new());
+            (recorded.seed_run, recorded.name, recorded.failures) = (None, None, Vec::new());
             if request.names_tests() {
                 (recorded.paths, recorded.suite) = (Vec::new(), None);
                 recorded.collection.take_if(|_| request.collection.is_none());
@@ -81,8 +91,26 @@ fn find(context: &Context, id: &str, fits_last: impl Fn(&Run) -> bool) -> Result
         Some(run) if run.state == RunState::Running => {
             Err(Error::new(ErrorKind::Conflict, format!("{id} is still running")))
         }
+        Some(run) if id == "last" && run.is_superseded() => Err(Error::new(
+            ErrorKind::Conflict,
+            "the last run could not start, so there is nothing to build on",
+        )
+        .hint(format!("Put that right and run the tests, or name the run before it: {}.", run.id()))),
         Some(run) => Ok(run),
         None => Err(Error::not_found("there is no earlier run of these tests")),
+    }
+}
+
+/// Notes that a new run could not start. Otherwise `test || test --rerun-failed` would fall back on an
+/// older run, and could pass with nearly nothing tested.
+pub(super) fn note_refusal(context: &Context, request: &RunRequest) {
+    let is_new = request.resume.is_none() && request.rerun_failed.is_none() && request.seed_run.is_none();
+    if is_new
+        && matches!(context.surface, Surface::Cli | Surface::Ci)
+        && let Ok(Some(run)) = context.runs().newest(|run| run.state != RunState::Running)
+        && let Err(error) = run.supersede()
+    {
+        context.warn(error.to_string());
     }
 }
 
@@ -112,14 +140,21 @@ fn fields(request: &RunRequest) -> Result<Map> {
     })
 }
 
+/// Whether a recorded request has all that is given. A secret was recorded as a mask, which fits any.
+fn agrees(recorded: &Value, given: &Value) -> bool {
+    match given {
+        Value::Object(given) => given.iter().all(|(key, value)| agrees(&recorded[key], value)),
+        _ => recorded == given || holds_mask(recorded),
+    }
+}
+
+/// The first of `keys` in which two recorded requests differ.
+pub(super) fn first_difference<'k>(a: &Value, b: &Value, keys: &[&'k str]) -> Option<&'k str> {
+    keys.iter().copied().find(|key| !agrees(&a[key], &b[key]) || !agrees(&b[key], &a[key]))
+}
+
 /// A resumed run is one run, so its second half must not test something else.
 fn require_same(run: &Run, recorded: &RunRequest, given: &RunRequest) -> Result<()> {
-    fn agrees(recorded: &Value, given: &Value) -> bool {
-        match given {
-            Value::Object(given) => given.iter().all(|(key, value)| agrees(&recorded[key], value)),
-            _ => recorded == given || holds_mask(recorded),
-        }
-    }
     let recorded = to_json(recorded)?;
     match fields(given)?
         .iter()
@@ -150,38 +185,106 @@ fn overlay(run: &Run, recorded: RunRequest, given: &RunRequest) -> Result<RunReq
     serde_json::from_value(merged.into()).map_err(|error| Error::config(error.to_string()))
 }
 
-/// Hands a recorded result to the plan of its environment, or to all if none has its label.
-pub(super) fn distribute(result: &TestResult, plans: &mut [EnvironmentPlan]) {
+/// Hands a recorded result to the plan of its environment, or to all if none has its label. Tells
+/// whether a resumed run keeps it.
+pub(super) fn distribute(result: &TestResult, plans: &mut [EnvironmentPlan]) -> bool {
     let is_own = |planned: &EnvironmentPlan| planned.plan.environment.name == result.environment;
     let has_own = plans.iter().any(is_own);
+    let mut stands = true;
     for planned in plans.iter_mut().filter(|planned| !has_own || is_own(planned)) {
         if let Some(earlier) = &mut planned.plan.earlier {
-            earlier.add(result);
+            stands &= earlier.add(result);
         }
     }
+    stands
 }
 
 impl Basis {
     /// A resumed run's results are handed over later, while its record is reopened.
-    pub(super) fn inform(&self, request: &RunRequest, plans: &mut [EnvironmentPlan]) -> Result<()> {
-        let (run, earlier): (_, fn() -> Earlier) = match self {
-            Self::Fresh => return Ok(()),
-            Self::Resume(_) => (None, Earlier::resume),
-            Self::RerunFailed(run) => (Some(run), Earlier::rerun_failed),
-            Self::Seed(run) => (Some(run), Earlier::seed),
-        };
-        plans.iter_mut().for_each(|planned| planned.plan.earlier = Some(earlier()));
-        let Some(run) = run else { return Ok(()) };
-        for result in run.stream()? {
-            let mut result = result?;
-            if result.status.is_failure()
-                && !request.failures.is_empty()
-                && !request.failures.contains(&result.key())
-            {
-                result.status = Status::Passed;
-            }
-            distribute(&result, plans);
+    pub(super) fn inform(
+        &self,
+        context: &Context,
+        request: &mut RunRequest,
+        plans: &mut [EnvironmentPlan],
+    ) -> Result<()> {
+        for planned in plans.iter_mut() {
+            planned.plan.earlier = match self {
+                Self::Fresh => None,
+                Self::Resume(run) => Some(Earlier::resume(run.state == RunState::Cancelled)),
+                Self::RerunFailed(_) if request.failures.is_empty() => Some(Earlier::rerun_failed()),
+                Self::RerunFailed(_) => Some(Earlier::rerun_chosen()),
+                Self::Seed(_) => Some(Earlier::seed()),
+            };
         }
-        Ok(())
+        match self {
+            Self::Fresh | Self::Resume(_) => Ok(()),
+            Self::RerunFailed(run) if request.failures.is_empty() => {
+                let now = super::job::survey(context, plans)?;
+                // Other files are dealt out in another way, and a failure could fall to another shard.
+                if run.info.request.get("shard").is_some() && run.inputs()? != now.inputs {
+                    leave_shard(request, plans);
+                }
+                lineage(context, run).iter().rev().try_for_each(|run| hand_over(run, request, &now, plans))
+            }
+            Self::RerunFailed(run) | Self::Seed(run) => {
+                if matches!(self, Self::RerunFailed(_)) {
+                    leave_shard(request, plans);
+                }
+                for result in run.stream()? {
+                    let mut result = result?;
+                    let is_chosen =
+                        || request.failures.is_empty() || request.failures.contains(&result.key());
+                    if result.status.is_failure() && !is_chosen() {
+                        result.status = Status::Passed;
+                    }
+                    distribute(&result, plans);
+                }
+                Ok(())
+            }
+        }
     }
+}
+
+fn leave_shard(request: &mut RunRequest, plans: &mut [EnvironmentPlan]) {
+    request.shard = None;
+    for planned in plans {
+        planned.plan.selection.shard = None;
+    }
+}
+
+/// A run, then the one whose failures it ran again, and so on. One that was pruned ends the list,
+/// and the tests that only it had passed then run again.
+fn lineage(context: &Context, run: &Run) -> Vec<Run> {
+    let mut runs = vec![run.clone()];
+    while let Some(id) = runs.last().and_then(|run| run.info.request.get("rerunFailed")?.as_str())
+        && let Ok(before) = context.runs().get(id)
+        && runs.iter().all(|run| run.id() != before.id())
+    {
+        runs.push(before);
+    }
+    runs
+}
+
+fn hand_over(run: &Run, request: &RunRequest, now: &Survey, plans: &mut [EnvironmentPlan]) -> Result<()> {
+    let mut changes = now.changes_since(&run.inputs()?);
+    changes.is_partial = run.state != RunState::Finished
+        || !agrees_with_summary(run)?
+        || first_difference(&run.info.request, &to_json(request)?, &["tags", "grep", "shard"]).is_some()
+        || run.info.request.get("failures").is_some();
+    for earlier in plans.iter_mut().filter_map(|planned| planned.plan.earlier.as_mut()) {
+        earlier.begin_run(changes.clone());
+    }
+    for result in run.stream()? {
+        distribute(&result?, plans);
+    }
+    Ok(())
+}
+
+/// Whether the results are all there, as far as the run's totals can tell.
+pub(super) fn agrees_with_summary(run: &Run) -> Result<bool> {
+    let totals = |summary: &Summary| {
+        [summary.passed, summary.failed, summary.skipped, summary.errors, summary.setup_failures]
+    };
+    let counted = totals(&run.results()?.counts());
+    Ok(run.summary.as_ref().is_none_or(|summary| totals(summary) == counted))
 }

@@ -1,22 +1,55 @@
 //! The files that a run reads, so that resuming can refuse changed ones and `--watch` knows what to watch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use testpion_format::{Error, ErrorKind, Result, file};
+use testpion_runner::Changes;
 use testpion_store::runs::Inputs;
 use testpion_store::{ContentHash, real_path, relative_to};
 
-const EXTENSIONS: &[&str] = &[
-    "yaml", "yml", "json", "jsonl", "ndjson", "csv", "tsv", "md", "sqlite", "sqlite3", "db", "js", "rhai",
-    "proto",
-];
+const ROW_EXTENSIONS: &[&str] =
+    &["jsonl", "ndjson", "csv", "tsv", "tab", "txt", "md", "markdown", "sqlite", "sqlite3", "db"];
+const OTHER_EXTENSIONS: &[&str] = &["yaml", "yml", "json", "js", "rhai", "proto"];
 /// Larger files are data, and name no others.
 const SCANNED_BYTES: u64 = 8 << 20;
 
+/// The files that a run reads, as they are now.
+pub(super) struct Survey {
+    pub inputs: Inputs,
+    /// For each file, those that name it.
+    named_by: BTreeMap<String, Vec<String>>,
+}
+
+impl Survey {
+    /// What a run that read `then` can no longer vouch for.
+    pub fn changes_since(&self, then: &Inputs) -> Changes {
+        let mut changes = Changes::default();
+        let namers = |name: &String| self.named_by.get(name).into_iter().flatten();
+        let mut pending = Vec::new();
+        for name in self.inputs.keys().filter(|name| then.get(*name) != self.inputs.get(*name)) {
+            changes.edited.insert(name.clone());
+            let extension = name.rsplit('.').next().unwrap_or_default();
+            if ROW_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension)) {
+                changes.with_other_rows.extend(namers(name).cloned());
+                pending.extend(namers(name).flat_map(namers));
+            } else {
+                pending.extend(namers(name));
+            }
+        }
+        while let Some(name) = pending.pop() {
+            if changes.with_other_parts.insert(name.clone()) {
+                pending.extend(namers(name));
+            }
+        }
+        changes
+    }
+}
+
 /// Hashes `files` and those that they name. A file counts as named when its path stands anywhere in a YAML or
 /// JSON input, which finds datasets, sub-flows, scripts and schemas without parsing everything twice.
-pub(super) fn fingerprint(root: &Path, files: Vec<PathBuf>) -> Inputs {
+pub(super) fn survey(root: &Path, files: Vec<PathBuf>) -> Survey {
+    let mut named_by = BTreeMap::<_, Vec<_>>::new();
     let (mut inputs, mut waiting) = (Inputs::new(), files);
     while let Some(path) = waiting.pop() {
         let name = relative_to(root, &path);
@@ -32,7 +65,12 @@ pub(super) fn fingerprint(root: &Path, files: Vec<PathBuf>) -> Inputs {
                     let folders =
                         [path.parent().unwrap_or(root), root, &root.join("tests")].map(Path::to_owned);
                     let find = |named| folders.iter().find_map(|folder| real_path(&folder.join(named)).ok());
-                    waiting.extend(named_files(&text).into_iter().filter_map(find));
+                    for named in
+                        named_files(&text).into_iter().filter_map(find).filter(|named| *named != path)
+                    {
+                        named_by.entry(relative_to(root, &named)).or_default().push(name.clone());
+                        waiting.push(named);
+                    }
                     ContentHash::of(text)
                 })
             }
@@ -41,7 +79,7 @@ pub(super) fn fingerprint(root: &Path, files: Vec<PathBuf>) -> Inputs {
         };
         inputs.extend(hash.map(|hash| (name, hash)));
     }
-    inputs
+    Survey { inputs, named_by }
 }
 
 fn named_files(text: &str) -> BTreeSet<&str> {
@@ -49,7 +87,10 @@ fn named_files(text: &str) -> BTreeSet<&str> {
     // From the dots, which are few, since every run waits for this.
     let scalar_at = |(dot, _): (usize, &str)| {
         let end = dot + 1 + text[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
-        EXTENSIONS.iter().find(|known| known.eq_ignore_ascii_case(&text[dot + 1..end]))?;
+        ROW_EXTENSIONS
+            .iter()
+            .chain(OTHER_EXTENSIONS)
+            .find(|known| known.eq_ignore_ascii_case(&text[dot + 1..end]))?;
         let rest = text[end..].trim_start_matches([' ', '\t', '\r']);
         let is_last = rest.is_empty() || rest.starts_with(AROUND_SCALAR);
         let scalar = is_last.then(|| text[..end].rsplit(AROUND_SCALAR).next())??;

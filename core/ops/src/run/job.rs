@@ -1,5 +1,6 @@
 //! A run that is ready to start.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use testpion_format::duration::Millis;
@@ -7,13 +8,14 @@ use testpion_format::file::Suite;
 use testpion_format::result::Role;
 use testpion_format::{Error, ErrorKind, Remedy, Result, words};
 use testpion_runner::{
-    Control, DEFAULT_CONCURRENCY, Earlier, Ending, RunEvent, Selection, Shard, TestFiles, Workload,
+    Control, DEFAULT_CONCURRENCY, Ending, RunEvent, Selection, Shard, TestFiles, Workload,
 };
 use testpion_store::ContentHash;
 use testpion_store::runs::{Inputs, RunInfo, RunState, Trigger};
 
 use super::earlier::{self, Basis};
 use super::forecast::Forecast;
+use super::inputs::Survey;
 use super::{EnvironmentPlan, Recording, RunOutput, RunRequest, TestPlan, inputs, targets};
 use crate::{Context, Progress, Surface, to_json};
 
@@ -32,7 +34,8 @@ pub struct RunJob<'a> {
 impl<'a> RunJob<'a> {
     /// See [`super::RunTests`] for the window's production guard.
     pub fn prepare(context: &'a Context, request: RunRequest) -> Result<Self> {
-        let job = Self::assemble(context, request.clone())?;
+        let job = Self::assemble(context, request.clone())
+            .inspect_err(|_| earlier::note_refusal(context, &request))?;
         if context.surface == Surface::App && !job.guarded().is_empty() {
             let TestPlan { steps, guarded, .. } = Self::assemble(context, request)?.list()?;
             let changing = steps.iter().filter(|step| step.changes_data).count();
@@ -72,7 +75,7 @@ impl<'a> RunJob<'a> {
                 plans.push(planned);
             }
         }
-        basis.inform(&request, &mut plans)?;
+        basis.inform(context, &mut request, &mut plans)?;
         let trigger = match context.surface {
             Surface::App => Trigger::App,
             Surface::Cli => Trigger::Cli,
@@ -100,7 +103,9 @@ impl<'a> RunJob<'a> {
 
     pub fn list(mut self) -> Result<TestPlan> {
         if let Basis::Resume(run) = &self.basis {
-            run.stream()?.flatten().for_each(|result| earlier::distribute(&result, &mut self.plans));
+            for result in run.stream()?.flatten() {
+                earlier::distribute(&result, &mut self.plans);
+            }
         }
         let (environments, guarded) = (self.environments(), self.guarded());
         let steps = self.plans.into_iter().next().map(|planned| testpion_runner::list(planned.plan));
@@ -109,22 +114,13 @@ impl<'a> RunJob<'a> {
 
     /// The files that the run reads, as they are now.
     pub fn inputs(&self) -> Result<Inputs> {
-        let root = self.context.root();
-        let mut files: Vec<_> =
-            self.plans.iter().flat_map(|planned| &planned.files).map(|file| root.join(file)).collect();
-        if let Some(Workload::Files(own)) = self.plans.first().map(|planned| &planned.plan.workload) {
-            files.extend(testpion_runner::discover(
-                &root,
-                &[&own.setup[..], &own.tests, &own.teardown].concat(),
-            )?);
-        }
-        Ok(inputs::fingerprint(&root, files))
+        Ok(survey(self.context, &self.plans)?.inputs)
     }
 
     /// Runs and records. `watch` gets each event, a result after it is recorded. Make `control` with
     /// `Control::with_cancel(context.cancel.clone())`.
     pub fn run(mut self, control: &Control, watch: &mut dyn FnMut(RunEvent)) -> Result<RunOutput> {
-        let mut recording = self.start_recording()?;
+        let mut recording = self.start_recording().inspect_err(|_| self.note_refusal())?;
         let forecast = self.forecasts.then(|| Forecast::start(self.context, &self.request));
         let mut whole = Ending::default();
         for planned in std::mem::take(&mut self.plans) {
@@ -133,15 +129,28 @@ impl<'a> RunJob<'a> {
                     whole.output.extend(ending.output);
                     whole.changes.extend(ending.changes);
                 }
-                Err(error) => return Err(recording.abandon(error)),
+                Err(error) => {
+                    let has_begun = recording.count() > 0;
+                    let error = recording.abandon(error);
+                    if !has_begun {
+                        self.note_refusal();
+                    }
+                    return Err(error);
+                }
             }
             if control.is_cancelled() {
                 break;
             }
         }
         let mut output = recording.finish(|summary| summary.cancelled = control.is_cancelled())?;
-        output.nothing_ran = output.nothing_ran && !self.other_shards_have_tests();
+        output.nothing_ran = output.nothing_ran && !self.other_shards_have_tests(output.summary.total > 0);
         Ok(RunOutput { output: whole.output, changes: whole.changes, ..output })
+    }
+
+    fn note_refusal(&self) {
+        if matches!(self.basis, Basis::Fresh) {
+            earlier::note_refusal(self.context, &self.request);
+        }
     }
 
     fn start_recording(&mut self) -> Result<Recording<'a>> {
@@ -152,8 +161,7 @@ impl<'a> RunJob<'a> {
                 self.context.warn("requests that were under way when the run was killed are sent again");
             }
             return Recording::resume(self.context, run, formats, |result| {
-                earlier::distribute(result, &mut self.plans);
-                Earlier::stands(result)
+                earlier::distribute(result, &mut self.plans)
             });
         }
         let mut info = RunInfo::new("", self.trigger);
@@ -210,16 +218,34 @@ impl<'a> RunJob<'a> {
         Ok(ending)
     }
 
-    /// With more shards than files, an empty shard is no fault. An empty selection or dataset still is.
-    fn other_shards_have_tests(&self) -> bool {
-        let Some(shard) = self.request.shard.as_ref().and_then(|shard| shard.parse::<Shard>().ok()) else {
+    /// A shard that ran nothing is no fault if another has tests to run. If none has, the run is empty.
+    fn other_shards_have_tests(&self, has_results: bool) -> bool {
+        let shard = self.request.shard.as_ref().and_then(|shard| shard.parse::<Shard>().ok());
+        let Some(shard) = shard.filter(|shard| shard.count > 1 && self.request.rerun_failed.is_none()) else {
             return false;
         };
-        let whole = RunJob::assemble(self.context, RunRequest { shard: None, ..self.request.clone() })
-            .and_then(RunJob::list);
-        let mut tests = whole.unwrap_or_default().steps.into_iter().filter(|step| step.role == Role::Test);
-        tests.any(|step| shard.number > 1 || !step.has_rows)
+        let tests = |request: RunRequest| {
+            let steps =
+                RunJob::assemble(self.context, request).and_then(RunJob::list).unwrap_or_default().steps;
+            steps.into_iter().filter(|step| step.role == Role::Test && !step.is_skipped)
+        };
+        let own: HashSet<_> = tests(self.request.clone()).map(|step| (step.file, step.id)).collect();
+        // The first shard gets the first row, so if it has no result there are no rows.
+        let may_have_rows = shard.number > 1 || has_results;
+        tests(RunRequest { shard: None, ..self.request.clone() })
+            .any(|step| if step.has_rows { may_have_rows } else { !own.contains(&(step.file, step.id)) })
     }
+}
+
+pub(super) fn survey(context: &Context, plans: &[EnvironmentPlan]) -> Result<Survey> {
+    let root = context.root();
+    let mut files: Vec<_> =
+        plans.iter().flat_map(|planned| &planned.files).map(|file| root.join(file)).collect();
+    if let Some(Workload::Files(own)) = plans.first().map(|planned| &planned.plan.workload) {
+        files
+            .extend(testpion_runner::discover(&root, &[&own.setup[..], &own.tests, &own.teardown].concat())?);
+    }
+    Ok(inputs::survey(&root, files))
 }
 
 /// Sets what the plan runs and how. The request outranks the suite.

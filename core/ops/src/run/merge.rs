@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_format::result::Role;
-use testpion_format::{Error, Result};
+use testpion_format::{Error, ErrorKind, Result};
 use testpion_report::Format;
 use testpion_runner::Shard;
-use testpion_store::runs::{Inputs, RESULTS, Run, RunInfo, RunState, Trigger};
+use testpion_store::runs::{Inputs, RESULTS, Run, RunInfo, RunState, SUMMARY, Trigger};
 use walkdir::WalkDir;
 
+use super::earlier::{SELECTION, agrees_with_summary, first_difference};
 use super::{Recording, RunOutput};
 use crate::{Context, Effect, Operation};
 
@@ -39,8 +40,11 @@ impl Operation for MergeRuns {
         let parts = gather(context, &input.sources)?;
         let first = parts.first().ok_or_else(|| Error::config("name the runs to merge"))?;
         let are_shards = check_shards(&parts)?;
-        if are_shards && parts.iter().any(|part| part.info.fingerprint != first.info.fingerprint) {
-            context.warn("the shards did not all run the same files, so tests may be missing or doubled");
+        for part in &parts {
+            require_whole(part)?;
+            if are_shards {
+                require_same_run(first, part)?;
+            }
         }
         let mut info = RunInfo::new(input.name.unwrap_or_else(|| first.info.name.clone()), Trigger::Merge);
         info.started_at = parts.iter().map(|part| part.info.started_at).min().unwrap_or(info.started_at);
@@ -79,7 +83,9 @@ fn gather(context: &Context, sources: &[String]) -> Result<Vec<Run>> {
         };
         let before = parts.len();
         for entry in WalkDir::new(path).max_depth(SEARCH_DEPTH).sort_by_file_name().into_iter().flatten() {
-            if let Some(folder) = entry.path().parent().filter(|_| entry.file_name() == RESULTS) {
+            if entry.file_name() == RESULTS
+                && let Some(folder) = entry.path().parent()
+            {
                 parts.push(Run::open(folder.to_owned())?);
             }
         }
@@ -98,12 +104,45 @@ fn gather(context: &Context, sources: &[String]) -> Result<Vec<Run>> {
 }
 
 fn shard_of(run: &Run) -> Option<Shard> {
-    run.info.request.get("shard")?.as_str()?.parse().ok()
+    let request = &run.info.request;
+    // A rerun of a shard's failures has only a part of its results.
+    if request.get("rerunFailed").is_some() { None } else { request.get("shard")?.as_str()?.parse().ok() }
+}
+
+fn require_whole(part: &Run) -> Result<()> {
+    if agrees_with_summary(part)? {
+        return Ok(());
+    }
+    let message = format!("the results in {} do not add up to its {SUMMARY}", part.folder.display());
+    Err(Error::new(ErrorKind::Conflict, message)
+        .hint("They were cut short or mixed up. Upload them again, or run it again."))
+}
+
+/// Each shard works out its own part, so shards that saw different tests leave some to nobody.
+fn require_same_run(first: &Run, other: &Run) -> Result<()> {
+    let (a, b) = (&first.info, &other.info);
+    let difference = match first_difference(&a.request, &b.request, &SELECTION) {
+        Some(key) => format!("were given different `{key}`"),
+        None if a.fingerprint != b.fingerprint => "read different files".to_owned(),
+        None => return Ok(()),
+    };
+    let message =
+        format!("the shards in {} and {} {difference}", first.folder.display(), other.folder.display());
+    Err(Error::new(ErrorKind::Conflict, message)
+        .hint("Run every shard from the same commit, with the same flags."))
 }
 
 /// Whether the parts are shards. A missing shard would pass for a green run, so it is refused.
 fn check_shards(parts: &[Run]) -> Result<bool> {
-    let Some(count) = parts.iter().find_map(shard_of).map(|shard| shard.count) else { return Ok(false) };
+    let Some(count) = parts.iter().find_map(shard_of).map(|shard| shard.count) else {
+        return match parts.iter().find(|part| part.info.request.get("shard").is_some()) {
+            Some(part) => Err(Error::config(format!(
+                "{} is a rerun of a shard, not a whole one",
+                part.folder.display()
+            ))),
+            None => Ok(false),
+        };
+    };
     let mut present = BTreeMap::new();
     for part in parts {
         let place = part.folder.display();

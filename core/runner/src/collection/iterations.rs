@@ -8,6 +8,7 @@ use testpion_format::result::RowRef;
 use testpion_format::{Error, Result};
 
 use super::CollectionRun;
+use crate::earlier::RowKey;
 use crate::load::rows::{self, off_thread};
 use crate::run::Run;
 use crate::variables::FileVariables;
@@ -27,6 +28,11 @@ impl Iteration {
         (self.row.is_some() || self.count > 1).then_some(self.index)
     }
 
+    pub fn row_key(&self) -> Option<RowKey> {
+        let fingerprint = self.row.as_ref().map(|row| row.fingerprint).unwrap_or_default();
+        Some(RowKey { index: self.row_index()?, fingerprint })
+    }
+
     pub fn row_ref(&self) -> Option<RowRef> {
         let index = self.row_index()?;
         let own = self.row.as_ref().filter(|row| row.index == index);
@@ -35,6 +41,7 @@ impl Iteration {
             id: own.map_or_else(|| (index + 1).to_string(), |row| row.id.clone()),
             values: self.row.as_ref().map(|row| row.to_map()).unwrap_or_default(),
             from_dataset: false,
+            fingerprint: self.row.as_ref().map(|row| row.fingerprint).unwrap_or_default(),
         })
     }
 }

@@ -203,8 +203,10 @@ impl<'a> Passes<'a> {
                 None => self.outside(name, report).map(|()| roles.len())?,
             },
         };
-        // A rerun's requests all ran the first time, so none may be jumped over; only their loops count.
-        if self.run.plan.earlier.is_some() && (target > from || roles[target].is_none()) {
+        // Chosen failures all ran the first time, so none may be jumped over; only their loops count.
+        if self.run.plan.earlier.as_ref().is_some_and(crate::Earlier::is_rerun_of_chosen)
+            && (target > from || roles[target].is_none())
+        {
             return Ok(from + 1);
         }
         *jumps_back += u32::from(target <= from);
@@ -255,6 +257,7 @@ pub fn list(asked: &CollectionRun) -> Vec<PlannedStep> {
         id: request.step().id.clone(),
         role: Role::Test,
         changes_data: request.may_change_data(),
+        is_skipped: false,
         has_rows: asked.iterations.is_some_and(|count| count > 1),
         error: if let Action::Invalid(error) = &request.step().action { Some(error.clone()) } else { None },
         name: request.path,

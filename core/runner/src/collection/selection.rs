@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use testpion_format::collection::Entry;
 use testpion_format::result::Role;
-use testpion_format::{Error, Result, template};
+use testpion_format::{Error, Fingerprint, Result, template};
 
 use super::iterations::Iteration;
 use super::{CollectionRun, Given, Needs};
@@ -16,32 +16,45 @@ pub struct Sequence<'a> {
     requests: Vec<Entry<'a>>,
     asked: &'a CollectionRun,
     run: &'a Run,
+    /// A script may call `setNextRequest`.
+    has_jumps: bool,
     needs: OnceCell<Needs>,
 }
 
 impl<'a> Sequence<'a> {
     pub fn new(asked: &'a CollectionRun, run: &'a Run) -> Result<Self> {
-        if run.plan.earlier.as_ref().is_some_and(Earlier::is_resume)
-            && asked.any_script_mentions("setNextRequest")
-        {
+        let has_jumps = asked.any_script_mentions("setNextRequest");
+        if has_jumps && run.plan.earlier.as_ref().is_some_and(Earlier::is_resume) {
             let message =
                 "a collection that uses setNextRequest cannot be resumed, since its scripts decide the order";
             return Err(Error::config(message).hint("run it again, or use --rerun-failed"));
         }
-        Ok(Self { requests: asked.requests().collect(), asked, run, needs: OnceCell::new() })
+        Ok(Self { requests: asked.requests().collect(), asked, run, has_jumps, needs: OnceCell::new() })
     }
 
     /// Why each request runs in this iteration, if it does.
     pub fn roles(&self, iteration: &Iteration) -> Vec<Option<Role>> {
         let plan = &self.run.plan;
         let is_in_shard = plan.selection.shard.is_none_or(|shard| shard.holds(iteration.index));
+        let row = iteration.row_key();
+        let whole_pass = match &plan.earlier {
+            Some(earlier) if self.has_jumps => earlier.wants_whole_pass(
+                &self.asked.file,
+                self.requests.iter().map(|entry| &*entry.item.id),
+                row,
+            ),
+            _ => None,
+        };
         let is_wanted = |entry: &Entry| {
             let (id, steps) = (&entry.item.id, &plan.selection.steps);
+            if let Some(row) = row {
+                self.run.require_same_row(&self.asked.file, id, row);
+            }
             is_in_shard
-                && plan
-                    .earlier
-                    .as_ref()
-                    .is_none_or(|earlier| earlier.wants(&self.asked.file, id, iteration.row_index()))
+                && plan.earlier.as_ref().is_none_or(|earlier| {
+                    whole_pass
+                        .unwrap_or_else(|| earlier.wants(&self.asked.file, id, Fingerprint::default(), row))
+                })
                 && (steps.is_empty() || steps.contains(id) || steps.contains(&entry.item.name))
                 && (plan.selection.grep.is_none() || self.run.selector.matches(id, &entry.path(), &[]))
         };

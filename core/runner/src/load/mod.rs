@@ -24,6 +24,7 @@ use testpion_format::{Error, Result};
 use tokio_util::sync::CancellationToken;
 pub use unit::{End, Linked, Part, Progress, Unit, Wait};
 
+use crate::earlier::RowKey;
 use crate::run::Run;
 use crate::variables::FileVariables;
 
@@ -239,13 +240,14 @@ impl Loader {
         } else {
             plan.selection.shard.is_some_and(|shard| shard.number > 1)
         };
-        let earlier = plan.earlier.as_ref().filter(|earlier| !earlier.wants_whole_file(&source.name));
-        for ((wanted, step), links) in wanted.iter_mut().zip(source.steps()).zip(&source.links) {
-            *wanted &= !unit.is_guest || (is_test && step.dataset.is_some() && !links.has_dependants);
-            *wanted &= earlier.is_none_or(|earlier| match step.dataset {
-                Some(_) => earlier.may_want_rows(&source.name, &step.id),
-                None => earlier.wants(&source.name, &step.id, unit.row_index()),
-            });
+        let row = unit.variables.row.as_deref().map(RowKey::from);
+        let left = plan.earlier.as_ref().map(|earlier| earlier.wanted_steps(source, row));
+        for (index, (step, links)) in source.steps().iter().zip(&source.links).enumerate() {
+            wanted[index] &= !unit.is_guest || (is_test && step.dataset.is_some() && !links.has_dependants);
+            wanted[index] &= left.as_ref().is_none_or(|left| left[index]);
+            if let Some(row) = row {
+                self.run.require_same_row(&source.name, &step.id, row);
+            }
         }
         wanted
     }

@@ -14,6 +14,16 @@ use crate::variables::{FileVariables, StepVariables};
 
 /// `variables` fill the path, the URL, the connection and the query's parameters, never the query.
 pub async fn open(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVariables) -> Result<Rows> {
+    let rows = read(run, dataset, folder, variables).await?;
+    // Rows that stand in the test file go by their place: a `{{$guid}}` among them differs in each run.
+    if dataset.records.is_some() {
+        return Ok(rows);
+    }
+    let masker = run.plan.masker.clone();
+    Ok(rows.fingerprinted(move |name| masker.is_sensitive_name(name)))
+}
+
+async fn read(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVariables) -> Result<Rows> {
     let variables = StepVariables::new(variables, &Map::new(), None, Dialect::Native);
     let mut dataset = dataset.clone();
     for text in [&mut dataset.path, &mut dataset.connection].into_iter().flatten() {

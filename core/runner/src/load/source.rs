@@ -175,6 +175,7 @@ impl Source {
             kind: step.type_name.to_owned(),
             file: self.name.clone(),
             line: step.line,
+            fingerprint: step.fingerprint,
             depends_on: step.depends_on.clone(),
             tags: step.tags.clone(),
             started_at: jiff::Timestamp::now(),

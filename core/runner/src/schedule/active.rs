@@ -91,6 +91,7 @@ impl Active {
             index: row.index,
             id: row.id.to_string(),
             from_dataset: false,
+            fingerprint: row.fingerprint,
             values: if is_first { row.to_map() } else { Default::default() },
         });
         TestResult { role: self.unit.role_of(index), row, ..source.blank_result(index) }

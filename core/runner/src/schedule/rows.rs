@@ -87,11 +87,10 @@ impl Scheduler<'_> {
         stream.has_rows |= !batch.rows.is_empty();
         (stream.rows, stream.is_reading) = (batch.rows, false);
         // The step's own result says what kept rows from running. One shard is enough to say it.
-        let is_reported =
-            !active.unit.is_guest
-                && self.run.plan.earlier.as_ref().is_none_or(|earlier| {
-                    !earlier.is_resume() || earlier.wants(&result.file, &result.id, None)
-                });
+        let is_reported = !active.unit.is_guest
+            && self.run.plan.earlier.as_ref().is_none_or(|earlier| {
+                !earlier.is_resume() || earlier.wants(&result.file, &result.id, result.fingerprint, None)
+            });
         match batch.rest {
             Ok(rest @ Some(_)) => stream.reader = rest,
             Ok(None) if stream.has_rows => {}
@@ -140,10 +139,10 @@ impl Scheduler<'_> {
         let unit = &active.unit;
         let (step, links) = (&unit.source.steps()[place.step], &unit.source.links[place.step]);
         let plan = &self.run.plan;
-        let earlier = plan.earlier.as_ref().filter(|earlier| !earlier.wants_whole_file(&unit.source.name));
+        self.run.require_same_row(&result.file, &step.id, (&row).into());
+        let earlier = plan.earlier.as_ref();
         let is_left = earlier.is_none_or(|earlier| {
-            earlier.wants(&result.file, &step.id, Some(row.index))
-                || (!earlier.is_resume() && earlier.wants(&result.file, &step.id, None))
+            earlier.wants(&result.file, &step.id, step.fingerprint, Some((&row).into()))
         });
         name_after_row(&mut result, &row, row_tags(step, &row));
         let is_test = unit.role == Role::Test;
@@ -231,6 +230,11 @@ fn name_after_row(result: &mut TestResult, row: &Row, tags: Vec<String>) {
     result.id = format!("{}:{}", result.id, row.id);
     result.name = format!("{} [{}]", result.name, row.id);
     result.tags = tags;
-    result.row =
-        Some(RowRef { index: row.index, id: row.id.to_string(), from_dataset: true, values: row.to_map() });
+    result.row = Some(RowRef {
+        index: row.index,
+        id: row.id.to_string(),
+        from_dataset: true,
+        fingerprint: row.fingerprint,
+        values: row.to_map(),
+    });
 }

@@ -34,6 +34,7 @@ pub const SUMMARY: &str = "summary.json";
 pub const INFO: &str = "run.json";
 const INPUTS: &str = "inputs.json";
 const LOCK: &str = "running.lock";
+const SUPERSEDED: &str = "superseded";
 const VERSION: u32 = 1;
 
 /// The files that a run read, by path.
@@ -221,6 +222,15 @@ impl Run {
 
     pub fn has_failures(&self) -> bool {
         self.summary.as_ref().is_some_and(Summary::has_failures)
+    }
+
+    /// Notes that a later run was asked for and could not start, so this one is no longer the last word.
+    pub fn supersede(&self) -> Result<()> {
+        disk::replace(&self.folder.join(SUPERSEDED), b"", disk::Durability::Cached)
+    }
+
+    pub fn is_superseded(&self) -> bool {
+        self.folder.join(SUPERSEDED).exists()
     }
 
     pub fn delete(&self) -> Result<()> {

@@ -70,8 +70,17 @@ impl Runs {
             (keep_runs > 0 && newer >= keep_runs)
                 || (newer >= ALWAYS_KEPT && bytes > max_megabytes.saturating_mul(1_000_000))
         });
-        let old = ids.iter().skip(first.unwrap_or(ids.len())).filter_map(|id| self.open(id).ok());
-        Ok(old.filter(|run| run.state != RunState::Running && run.info.trigger != Trigger::Unknown).collect())
+        let Some(first) = first else { return Ok(Vec::new()) };
+        // Runs are in order of their start. A long or a resumed one is as new as its end.
+        let ended =
+            |run: &Run| run.summary.as_ref().map_or(run.info.started_at, |summary| summary.finished_at);
+        let kept_since = ids[..first].iter().rev().find_map(|id| self.open(id).ok()).map(|run| ended(&run));
+        let is_old = |run: &Run| {
+            run.state != RunState::Running
+                && run.info.trigger != Trigger::Unknown
+                && kept_since.is_none_or(|since| ended(run) <= since)
+        };
+        Ok(ids[first..].iter().filter_map(|id| self.open(id).ok()).filter(is_old).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Writing a run as it goes, so that a kill at any moment leaves something that can be resumed.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -124,13 +124,11 @@ impl Recorder {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.file.write_all(&self.lines).cannot("write the results in", &self.folder)?;
-        self.lines.clear();
+        write_out(&mut self.lines, &mut self.file).cannot("write the results in", &self.folder)?;
         if self.marks.len() >= MARKS_BUFFER && self.in_place {
             let path = self.folder.join(marks::FILE);
             let file = File::options().create(true).append(true).open(&path);
-            file.and_then(|mut file| file.write_all(&self.marks)).cannot("write", &path)?;
-            self.marks.clear();
+            file.and_then(|mut file| write_out(&mut self.marks, &mut file)).cannot("write", &path)?;
         }
         Ok(())
     }
@@ -156,5 +154,31 @@ impl Recorder {
         let Self { folder, length, file, lock, .. } = self;
         drop((file, lock));
         if length == 0 { fs::remove_dir_all(&folder).cannot("delete", &folder) } else { Ok(()) }
+    }
+}
+
+/// Leaves in `buffer` only what was not written, so that a try after a full disk repeats nothing.
+fn write_out(buffer: &mut Vec<u8>, file: &mut impl Write) -> io::Result<()> {
+    while !buffer.is_empty() {
+        match file.write(buffer) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => drop(buffer.drain(..written)),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_fills_the_disk_is_continued_and_not_repeated() {
+        let (mut buffer, mut small, mut rest) = (b"one\ntwo\n".to_vec(), [0; 6], Vec::new());
+        assert!(write_out(&mut buffer, &mut &mut small[..]).is_err());
+        write_out(&mut buffer, &mut rest).unwrap();
+        assert_eq!([&small[..], &rest].concat(), b"one\ntwo\n");
     }
 }
