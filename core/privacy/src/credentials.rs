@@ -23,6 +23,35 @@ const SHAPES: &str = r"(?x-u)
   | npm_[0-9A-Za-z]{30,}
   | hf_[0-9A-Za-z]{30,}";
 
+/// Whether a whole value starts as a vendor's key does. Unlike [`find`], this is quick enough for every result.
+pub(crate) fn is_vendor_key(value: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "sk-",
+        "sk_live_",
+        "sk_test_",
+        "rk_live_",
+        "whsec_",
+        "AIza",
+        "ya29.",
+        "ghp_",
+        "gho_",
+        "ghs_",
+        "ghu_",
+        "github_pat_",
+        "xoxb-",
+        "xoxp-",
+        "glpat-",
+        "npm_",
+        "hf_",
+    ];
+    let is_private_key = || value.starts_with("-----BEGIN") && value.contains("PRIVATE KEY");
+    let is_random = || {
+        !value.contains(' ') && value.bytes().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+    };
+    value.len() >= 20
+        && (is_private_key() || (PREFIXES.iter().any(|start| value.starts_with(start)) && is_random()))
+}
+
 pub(crate) fn find(text: &[u8], spans: &mut Vec<Span>) {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(SHAPES).expect("the pattern is valid"));
     for hit in PATTERN.find_iter(text) {

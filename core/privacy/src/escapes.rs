@@ -60,6 +60,30 @@ pub(crate) fn plain(text: &[u8]) -> Cow<'_, [u8]> {
     text
 }
 
+/// The stretches of `text` that hide a `:`, `=`, `>` or quotation mark behind an escape.
+pub(crate) fn runs_with_separators(text: &[u8]) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for at in memchr::memchr3_iter(b'%', b'\\', b'&', text) {
+        let done = runs.last().map_or(0, |run| run.end);
+        let is_separator = match escape(&text[at..]) {
+            Some((Piece::Byte(byte), 3)) => b":=>".contains(&byte),
+            Some((Piece::Char(letter), _)) => matches!(letter, '=' | '>' | '"'),
+            _ => false,
+        };
+        if at < done || !is_separator {
+            continue;
+        }
+        let edges: &[u8] = if text[at] == b'%' { b"\"<>\n &\\" } else { b"\"<>\n" };
+        let is_inside = |byte: &&u8| !edges.contains(byte);
+        let start = at - text[done..at].iter().rev().take_while(is_inside).count();
+        let end = at + text[at..].iter().take_while(is_inside).count();
+        // These escape the quotation mark that ends the run.
+        let backslashes = text[at..end].iter().rev().take_while(|byte| **byte == b'\\').count();
+        runs.push(start..end - backslashes);
+    }
+    runs
+}
+
 enum Piece {
     Byte(u8),
     Char(char),

@@ -7,13 +7,35 @@ use serde_json::{Map, Value};
 use crate::fields::{self, looks_generated};
 use crate::mask::{Form, is_masked};
 use crate::masker::pair_name;
-use crate::{Masker, headers};
+use crate::{Masker, credentials, headers, names};
 
 /// Shorter values under a sensitive name are masked there, and are too common to mask elsewhere.
 const SHORTEST_ECHO: usize = 4;
 const SHORTEST_NUMBER_ECHO: usize = 6;
 
-/// Made by [`Masker::find`].
+/// Under a sensitive name these say that there is no credential, or of what kind it is.
+const ORDINARY: &[&str] = &[
+    "none",
+    "undefined",
+    "yes",
+    "off",
+    "bearer",
+    "basic",
+    "required",
+    "missing",
+    "invalid",
+    "expired",
+    "valid",
+    "string",
+    "include",
+    "same-origin",
+    "enabled",
+    "disabled",
+    "failed",
+    "passed",
+];
+
+/// The secrets that have been met so far. Made by [`Masker::find`].
 pub struct Found<'a> {
     masker: &'a Masker,
     values: Vec<String>,
@@ -50,24 +72,35 @@ impl<'a> Found<'a> {
     pub fn header(&mut self, name: &str, value: &str) {
         if self.masker.is_sensitive_name(name) {
             self.sensitive(name, value, false);
+        } else if let Some(token) = value.strip_prefix("Bearer ").filter(|token| !token.contains('=')) {
+            self.echo(token, true);
+        } else if credentials::is_vendor_key(value) {
+            self.secret(value);
         } else {
             self.text(value);
         }
     }
 
     pub fn headers(&mut self, headers: &[(String, String)]) {
-        headers.iter().for_each(|(name, value)| self.header(name, value));
+        for (name, value) in headers {
+            self.header(name, value);
+        }
     }
 
     pub fn value(&mut self, value: &Value) {
         match value {
+            Value::String(text) if credentials::is_vendor_key(text) => self.secret(text),
             Value::String(text) => self.text(text),
             Value::Array(items) => match &items[..] {
                 [Value::String(name), Value::String(value)] => {
                     self.text(name);
                     self.header(name, value);
                 }
-                _ => items.iter().for_each(|item| self.value(item)),
+                _ => {
+                    for item in items {
+                        self.value(item);
+                    }
+                }
             },
             Value::Object(map) => self.map(map),
             _ => {}
@@ -87,6 +120,38 @@ impl<'a> Found<'a> {
         } else {
             self.value(value);
         }
+    }
+
+    /// A variable is a secret by its name, by the use that the tests make of it, or by what it holds.
+    pub fn variable(&mut self, name: &str, value: &Value) {
+        self.named(name, value);
+        for used in self.masker.used_as_credentials(name, value) {
+            // The name may mean something else in another file.
+            self.leaves(name, used, true);
+        }
+        let text = match value {
+            Value::String(text) => text.as_str(),
+            Value::Number(number) => number.as_str(),
+            _ => return,
+        };
+        let is_ours = name.strip_prefix("$env.").is_some_and(|name| name.starts_with("TESTPION_SECRET_"));
+        let is_short = text.len() < SHORTEST_NUMBER_ECHO && !is_ordinary(text);
+        let may_be_status = text.len() <= 3 && text.bytes().all(fields::is_number_part);
+        if is_ours || (is_short && !may_be_status && names::is_chosen_by_people(name)) {
+            self.secret(text);
+        } else if name.ends_with("_KEY") {
+            self.echo(text, true);
+        }
+    }
+
+    pub fn variables(&mut self, variables: &Map<String, Value>) {
+        for (name, value) in variables {
+            self.variable(name, value);
+        }
+    }
+
+    pub fn into_values(self) -> Vec<String> {
+        self.values
     }
 
     /// The values found so far.
@@ -109,8 +174,16 @@ impl<'a> Found<'a> {
         match value {
             Value::String(text) => self.sensitive(name, text, nested),
             Value::Number(number) => self.echo(number.as_str(), nested),
-            Value::Array(items) => items.iter().for_each(|item| self.leaves(name, item, true)),
-            Value::Object(map) => map.values().for_each(|item| self.leaves(name, item, true)),
+            Value::Array(items) => {
+                for item in items {
+                    self.leaves(name, item, true);
+                }
+            }
+            Value::Object(map) => {
+                for (key, item) in map {
+                    self.leaves(name, item, !self.masker.is_sensitive_name(key));
+                }
+            }
             _ => {}
         }
     }
@@ -132,8 +205,13 @@ impl<'a> Found<'a> {
     fn echo(&mut self, value: &str, doubtful: bool) {
         let is_number = value.bytes().all(fields::is_number_part);
         let shortest = if is_number { SHORTEST_NUMBER_ECHO } else { SHORTEST_ECHO };
-        if value.len() >= shortest && (!doubtful || looks_generated(value.as_bytes())) {
+        if value.len() >= shortest && !is_ordinary(value) && (!doubtful || looks_generated(value.as_bytes()))
+        {
             self.secret(value);
         }
     }
+}
+
+fn is_ordinary(value: &str) -> bool {
+    ORDINARY.iter().any(|word| word.eq_ignore_ascii_case(value))
 }

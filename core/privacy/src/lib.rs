@@ -18,6 +18,7 @@ mod redact;
 mod sample;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use found::Found;
 pub use level::{Level, shape, url_without_values};

@@ -1,6 +1,7 @@
 //! The first stage: secrets, hidden before anything is stored or printed.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,13 +11,15 @@ use crate::escapes::{self, Unescaped};
 use crate::mask::{self, Form, Reason, Span};
 use crate::names::Names;
 use crate::needles::Needles;
-use crate::{Found, fields, headers};
+use crate::{Found, fields, headers, usage};
 
-/// Cheap to clone.
+/// Hides the secrets that it was told, and whatever stands under a sensitive name. Cheap to clone.
 #[derive(Clone)]
 pub struct Masker {
     rules: Arc<Rules>,
     secrets: Vec<Arc<Needles>>,
+    /// Variables, or paths into them such as `session.id`, that the tests use as credentials.
+    credential_variables: Arc<BTreeSet<String>>,
 }
 
 struct Rules {
@@ -45,7 +48,7 @@ impl Masker {
         key: &[u8],
     ) -> Self {
         let rules = Arc::new(Rules { names: Names::new(names), key: key.to_vec() });
-        Self { rules, secrets: Vec::new() }.with(secrets)
+        Self { rules, secrets: Vec::new(), credential_variables: Arc::default() }.with(secrets)
     }
 
     /// A masker that knows more secrets. Each call adds a search, so give many secrets at once.
@@ -58,6 +61,43 @@ impl Masker {
         let mut masker = self.clone();
         masker.secrets.extend(Needles::new(telling).map(Arc::new));
         masker
+    }
+
+    /// Notes which variables the text of a test file or collection uses as credentials.
+    pub fn learn_usage(&mut self, text: &str) {
+        for name in usage::credential_variables(text, &self.rules.names) {
+            if !self.credential_variables.contains(name) {
+                Arc::make_mut(&mut self.credential_variables).insert(name.to_owned());
+            }
+        }
+    }
+
+    /// The parts of a variable's value that the tests use as credentials.
+    pub(crate) fn used_as_credentials<'a>(&self, name: &str, value: &'a Value) -> Vec<&'a Value> {
+        use std::ops::Bound::{Included, Unbounded};
+        let from_name = self.credential_variables.range::<str, _>((Included(name), Unbounded));
+        let paths = from_name.map_while(|used| used.strip_prefix(name));
+        let part = |path: &str| {
+            let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+            steps.try_fold(value, |value, step| {
+                value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))
+            })
+        };
+        paths.filter(|path| path.is_empty() || path.starts_with(['.', '['])).filter_map(part).collect()
+    }
+
+    /// The secrets that a variable holds: see [`Found::variable`].
+    pub fn secrets_of(&self, name: &str, value: &Value) -> Vec<String> {
+        let mut found = self.find();
+        found.variable(name, value);
+        found.into_values()
+    }
+
+    /// A masker that also knows the secrets that these variables hold.
+    pub fn with_variables(&self, variables: &Map<String, Value>) -> Self {
+        let mut found = self.find();
+        found.variables(variables);
+        found.masker()
     }
 
     /// Starts collecting the secrets that one result holds.
@@ -266,7 +306,11 @@ impl<S: Stage> Walk<'_, S> {
                     self.string(Some(name), text);
                     self.string(None, name);
                 }
-                _ => items.iter_mut().for_each(|item| self.value(under, item)),
+                _ => {
+                    for item in items {
+                        self.value(under, item);
+                    }
+                }
             },
             Value::Object(map) => self.map(under, map),
             Value::Null | Value::Bool(_) => {}
@@ -288,7 +332,9 @@ impl<S: Stage> Walk<'_, S> {
         }
         if !renamed.is_empty() {
             let mut entries: Vec<_> = std::mem::take(map).into_iter().collect();
-            renamed.into_iter().for_each(|(place, name)| entries[place].0 = name);
+            for (place, name) in renamed {
+                entries[place].0 = name;
+            }
             map.extend(entries);
         }
     }

@@ -1,11 +1,12 @@
 //! Searching for known secret values.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 
 use crate::escapes;
 
@@ -13,13 +14,18 @@ use crate::escapes;
 const SHORTEST: usize = 3;
 /// A secret shorter than this matches only as a whole word.
 const WHOLE_WORD_BELOW: usize = 7;
+/// This much of a secret's start is masked where an ellipsis shows that the rest was cut off.
+const SHORTEST_START: usize = 6;
 /// Up to this many forms, one search each is quicker than building an automaton.
 const FEW: usize = 16;
 
+/// A set of secrets, each in all the forms that it is searched in.
 pub(crate) struct Needles {
+    /// Sorted.
     forms: Vec<Vec<u8>>,
     automaton: Option<AhoCorasick>,
     shortest: usize,
+    longest: usize,
 }
 
 impl Needles {
@@ -35,14 +41,39 @@ impl Needles {
         let shortest = forms.iter().map(Vec::len).min()?;
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok();
         let automaton = (forms.len() > FEW).then(build).flatten();
-        Some(Self { forms, automaton, shortest })
+        let longest = forms.iter().map(Vec::len).max()?;
+        Some(Self { forms, automaton, shortest, longest })
     }
 
     pub fn fit_in(&self, text: &[u8]) -> bool {
-        text.len() >= self.shortest
+        text.len() >= self.shortest.min(SHORTEST_START + "...".len())
     }
 
     pub fn find(&self, text: &[u8], hits: &mut Vec<Range<usize>>) {
+        self.find_whole(text, hits);
+        self.find_cut(text, hits);
+    }
+
+    /// Libraries and servers shorten values for their messages before we get to see them.
+    fn find_cut(&self, text: &[u8], hits: &mut Vec<Range<usize>>) {
+        static ELLIPSES: LazyLock<[Finder; 2]> = LazyLock::new(|| ["…", "..."].map(Finder::new));
+        for ellipsis in &*ELLIPSES {
+            let mut previous = 0;
+            for end in ellipsis.find_iter(text) {
+                let first = previous.max(end.saturating_sub(self.longest));
+                let mut starts = first..(end + 1).saturating_sub(SHORTEST_START);
+                hits.extend(starts.find(|start| self.has_start(&text[*start..end])).map(|start| start..end));
+                previous = end;
+            }
+        }
+    }
+
+    fn has_start(&self, start: &[u8]) -> bool {
+        let next = self.forms.get(self.forms.partition_point(|form| form[..] < *start));
+        next.is_some_and(|form| form.starts_with(start)) && !start.ends_with(b"://")
+    }
+
+    fn find_whole(&self, text: &[u8], hits: &mut Vec<Range<usize>>) {
         let Some(automaton) = &self.automaton else {
             for form in self.forms.iter().filter(|form| form.len() <= text.len()) {
                 let mut from = 0;

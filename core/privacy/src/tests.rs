@@ -25,6 +25,21 @@ fn names_are_judged_by_their_last_words() {
     for name in ["token_type", "tokens", "nextPageToken", "compass", "tokenUrl", "id", "key", ""] {
         assert!(!is_sensitive_name(name), "{name}");
     }
+    for name in [
+        "password1",
+        "apiKey_2",
+        "passwordConfirm",
+        "API_KEY_PROD",
+        "X-Auth-Key",
+        "adminToken",
+        "developerToken",
+    ] {
+        assert!(is_sensitive_name(name), "{name}");
+    }
+    for name in ["maxToken", "cost_per_token", "Access-Control-Allow-Credentials", "value", "latest", "utf8"]
+    {
+        assert!(!is_sensitive_name(name), "{name}");
+    }
     assert!(knowing("").is_sensitive_name("X_Tenant"));
 }
 
@@ -48,6 +63,36 @@ fn values_under_sensitive_names_are_masked_in_any_text() {
         ),
         ("form-data; name=\"password\"\r\n\r\npw\r\n--", "form-data; name=\"password\"\r\n\r\n#\r\n--"),
         ("got eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln.", "got #."),
+        (r#"<w:Password Type="x">pw</w:Password>"#, r#"<w:Password Type="x">#</w:Password>"#),
+        ("<Token>\n <![CDATA[a<b]]></Token>", "<Token>\n <![CDATA[#]]></Token>"),
+        (r#"<Secret value="pw" /><b value="1"/>"#, r##"<Secret value="#" /><b value="1"/>"##),
+        (
+            r#"<add key="ApiKey" value="k"/><add key="a" value="1"/>"#,
+            r##"<add key="ApiKey" value="#"/><add key="a" value="1"/>"##,
+        ),
+        (r#"<p name="password">pw</p>"#, r#"<p name="password">#</p>"#),
+        ("<name>pwd</name><value>pw</value>", "<name>pwd</name><value>#</value>"),
+        ("<a>&lt;Token&gt;pw&lt;/Token&gt;</a>", "<a>&lt;Token&gt;#&lt;/Token&gt;</a>"),
+        (
+            r#"{"x":"\u003cToken\u003epw\u003c/Token\u003e"}"#,
+            r#"{"x":"\u003cToken\u003e#\u003c/Token\u003e"}"#,
+        ),
+        ("a=%7B%22pwd%22%3A%22p%20w%22%7D&b=1", "a=%7B%22pwd%22%3A%22#%22%7D&b=1"),
+        (
+            r#"[{"name":"pwd","value":"pw"},{"name":"pwd"},{"value":1}]"#,
+            r##"[{"name":"pwd","value":"#"},{"name":"pwd"},{"value":1}]"##,
+        ),
+        ("[{key: password, value: p w }]", "[{key: password, value: # }]"),
+        (
+            "- key: Authorization\n  value: Bearer a\n- key: token\n- value: 1",
+            "- key: Authorization\n  value: Bearer #\n- key: token\n- value: 1",
+        ),
+        (
+            "name=\"pwd\"\r\nContent-Type: a/b\r\n\r\np\r\nw\r\n--",
+            "name=\"pwd\"\r\nContent-Type: a/b\r\n\r\n#\r\n--",
+        ),
+        ("`http://bob:a/b#c@h:1/x` is", "`http://bob:#@h:1/x` is"),
+        ("https://0123456789abcdef@h/x", "https://#@h/x"),
         ("{ token: 'abc' }", "{ token: '#' }"),
     ] {
         let masked = Masker::default().text(text).into_owned();
@@ -65,6 +110,9 @@ fn ordinary_text_stays() {
         "invalid token: expired",
         "grant_type=password&token={{token}}",
         "token == 'a'",
+        "http://h:8080/users/ann@example.test, http://{{host}}:{{port}}/a@b and git://git@h/x",
+        "pass --key <token> to sign in",
+        "name: Get a token\nvalue: 1",
     ] {
         assert_eq!(Masker::new(["1234", "password"], [""; 0], b"").text(text), text);
     }
@@ -147,16 +195,82 @@ fn echoes_of_found_values_are_masked() {
 }
 
 #[test]
+fn a_secret_that_someone_else_cut_short_is_masked() {
+    let masker = knowing("0123456789abcdef0123456789abcdef01234567");
+    let text = "expected 'Rex' to equal '0123456789abcdef0123456789abcdef01234…', key 012345... or 0123...";
+    assert_eq!(outline(&masker.text(text)), "expected 'Rex' to equal '#…', key #... or 0123...");
+}
+
+#[test]
+fn a_variable_is_secret_by_name_content_or_use() {
+    let mut masker = Masker::default();
+    masker.learn_usage(
+        r#"headers: { Authorization: "{{scheme}} {{a}}", X-Id: "{{id}}", X-Other: "Bearer {{s.list[0]}}" }
+           auth: { type: apiKey, key: X-Foo, value: "{{b}}" }
+           url: "{{base}}/x?api_key={{c}}&n={{n}}"
+           fields: [{ key: title, value: "{{title}}" }]"#,
+    );
+    let secrets = |name: &str, value: Value| {
+        let mut secrets = masker.secrets_of(name, &value);
+        secrets.dedup();
+        secrets
+    };
+    for name in ["a", "b", "c", "$env.STRIPE_KEY", "$env.TESTPION_SECRET_X"] {
+        assert_eq!(secrets(name, json!("abcd1234")), ["abcd1234"], "{name}");
+    }
+    for name in ["scheme", "id", "base", "n", "title", "s"] {
+        assert!(secrets(name, json!("abcd1234")).is_empty(), "{name}");
+    }
+    let session =
+        json!({"list": ["first123", "second12"], "data": {"refreshToken": "again"}, "id": "user1234"});
+    assert_eq!(secrets("s", session), ["again", "first123"]);
+    assert_eq!(secrets("dbPassword", json!(4711)), ["4711"]);
+    for (name, value) in
+        [("retryToken", "200"), ("sessionId", "1000"), ("token", "none"), ("password", "200")]
+    {
+        assert!(secrets(name, json!(value)).is_empty(), "{name}");
+    }
+}
+
+#[test]
 fn no_text_makes_it_panic() {
     let pieces = [
-        "token", "\"", "\\", ":", "=", "{", "[", "]", "é", "%", "&#", "://", "@", "1", " ", "<", ">", "eyJ",
-        "cookie", "name", "'",
+        "token",
+        "\"",
+        "\\",
+        ":",
+        "=",
+        "{",
+        "[",
+        "]",
+        "é",
+        "%",
+        "&#",
+        "://",
+        "@",
+        "1",
+        " ",
+        "<",
+        ">",
+        "eyJ",
+        "cookie",
+        "name",
+        "'",
+        "value",
+        "%3A",
+        "&gt;",
+        "...",
+        "/",
+        "<![CDATA[",
+        "{{",
+        "}}",
     ];
     let mut random = fastrand::Rng::with_seed(7);
     let masker = knowing("é1é");
     for _ in 0..5000 {
         let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         masker.find().text(&text);
+        masker.clone().learn_usage(&text);
         assert!(!masker.holds_secret(&masker.text(&text)), "{text}");
     }
 }

@@ -1,21 +1,31 @@
 //! Finds the values that follow a sensitive name in any text: JSON (also cut short, or nested in
 //! a string), forms, URLs, XML, multipart bodies, header dumps and logs. Nothing is parsed whole.
 
+mod markup;
+mod pairs;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use crate::escapes::{self, Unescaped};
 use crate::headers;
 use crate::mask::{Form, OPENING, Reason, Span, is_harmless};
-use crate::names::{self, Names};
+use crate::names::{self, Names, is_name_part};
 
 /// Longer names are judged by their end.
 const LONGEST_NAME: usize = 64;
+const LONGEST_PASSWORD: usize = 256;
 /// From this length on, a query parameter such as `key` or `sig` holds a credential.
 const LONG_QUERY_VALUE: usize = 16;
 
 pub(crate) fn find(text: &str, names: &Names, spans: &mut Vec<Span>) {
+    find_through(text, names, spans, escapes::LAYERS);
+}
+
+/// Also looks inside escaped text, such as JSON in a form's field or XML in XML, `layers` deep.
+fn find_through(text: &str, names: &Names, spans: &mut Vec<Span>, layers: usize) {
     let mut scan = Scan { text, bytes: text.as_bytes(), names, spans, done: 0 };
     for at in memchr::memchr3_iter(b':', b'=', b'>', scan.bytes) {
         if at >= scan.done {
@@ -23,6 +33,20 @@ pub(crate) fn find(text: &str, names: &Names, spans: &mut Vec<Span>) {
         }
     }
     scan.web_tokens();
+    if layers == 0 {
+        return;
+    }
+    for run in escapes::runs_with_separators(text.as_bytes()) {
+        let Some(unescaped) = Unescaped::of(&text.as_bytes()[run.clone()]) else { continue };
+        let mut inner = Vec::new();
+        find_through(str::from_utf8(&unescaped.bytes).unwrap_or_default(), names, &mut inner, layers - 1);
+        for span in inner {
+            let range = unescaped.source_range(&span.range);
+            // A number needs no quotes where it is part of a text.
+            let form = if span.form == Form::Text { Form::Text } else { Form::Nested };
+            spans.push(Span { range: run.start + range.start..run.start + range.end, form, ..span });
+        }
+    }
 }
 
 struct Scan<'a> {
@@ -50,25 +74,30 @@ impl Scan<'_> {
         }
         let padding = before.iter().rev().take(12).take_while(|byte| b"\"'\\ ".contains(byte)).count();
         let end = at - padding;
+        if separator == b'>' && (padding > 0 || before.ends_with(b"/")) {
+            return self.element_with_attributes(at);
+        }
         if separator != b'=' && !self.names.may_end(&before[..end]) {
             return;
         }
-        let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.[]%".contains(byte) || **byte > 127;
+        let is_name = |byte: &&u8| is_name_part(**byte);
         let start = end - before[..end].iter().rev().take(LONGEST_NAME).take_while(is_name).count();
         let name = &self.bytes[start..end];
         let lead = start.checked_sub(1).map(|lead| self.bytes[lead]);
         let sensitive = self.names.has(name.strip_suffix(b"%5D").unwrap_or(name));
+        if !sensitive && (name.eq_ignore_ascii_case(b"name") || name.eq_ignore_ascii_case(b"key")) {
+            self.pair(separator, at + 1);
+        }
         match separator {
             b'=' if sensitive => self.assigned(start, at + 1),
-            b'=' if name == b"name" => self.multipart_field(at + 1),
             b'=' if matches!(lead, Some(b'?' | b'&')) && names::is_query_credential(name) => {
                 let value = self.word(at + 1);
                 if value.len() >= LONG_QUERY_VALUE {
                     self.add(value, Reason::QueryCredential, Form::Text);
                 }
             }
-            b':' if sensitive => self.labelled(start..end, at + 1),
-            b'>' if sensitive && padding == 0 => self.element(start, at + 1),
+            b':' if sensitive => self.labelled(start..end, start..end, at + 1),
+            b'>' if sensitive => self.element(start, at + 1),
             _ => {}
         }
     }
@@ -142,12 +171,13 @@ impl Scan<'_> {
         self.bytes.get(self.bytes.iter().take(LONGEST_NAME).take_while(is_name).count()) == Some(&b'=')
     }
 
-    /// `"name": value` and `name: value`.
-    fn labelled(&mut self, name: Range<usize>, from: usize) {
+    /// `"name": value` and `name: value`. `label` says what the value is; it differs from `name` in a pair.
+    fn labelled(&mut self, label: Range<usize>, name: Range<usize>, from: usize) {
         let name_quote = self.quote_at(name.end);
         let is_space = |byte: u8| byte == b' ' || (name_quote.is_some() && byte.is_ascii_whitespace());
         let from = self.until(from, |byte| !is_space(byte));
-        let label = self.text.get(name.clone()).unwrap_or_default();
+        let is_pair = label != name;
+        let label = self.text.get(label).unwrap_or_default();
         let rest = &self.bytes[from..];
         if rest.starts_with(OPENING.as_bytes()) || rest.starts_with(b"{{") {
             return;
@@ -163,6 +193,10 @@ impl Scan<'_> {
             (None, Some(quote), Some(b'{' | b'[')) => self.nested(label, from, quote),
             (None, Some(quote), Some(b'-' | b'0'..=b'9')) => {
                 self.add(self.number(from), Reason::SensitiveName, Form::Number(quote.backslashes));
+            }
+            (None, None, Some(_)) if is_pair => {
+                let end = self.until(from, |byte| b",}\r\n\"\\".contains(&byte));
+                self.add_named(label, from..from + self.bytes[from..end].trim_ascii_end().len(), Form::Text);
             }
             (None, None, Some(_)) => self.unquoted(label, name.start, from),
             _ => {}
@@ -220,37 +254,33 @@ impl Scan<'_> {
         self.done = self.done.max(at);
     }
 
-    /// `<Password>value</Password>`, with or without a namespace prefix.
-    fn element(&mut self, name_start: usize, from: usize) {
-        let is_prefix = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b':';
-        let mut before = self.bytes[..name_start].iter().rev().take(LONGEST_NAME).skip_while(is_prefix);
-        if before.next() == Some(&b'<') {
-            let end = self.until(from, |byte| byte == b'<');
-            self.done = self.done.max(end);
-            if self.bytes[end..].starts_with(b"</") && !self.bytes[from..end].trim_ascii().is_empty() {
-                self.add(from..end, Reason::SensitiveName, Form::Text);
-            }
-        }
-    }
-
-    /// `name="password"`, an empty line, then the value.
-    fn multipart_field(&mut self, from: usize) {
-        let Some(rest) = self.bytes[from..].strip_prefix(b"\"") else { return };
-        let Some(length) = rest.iter().take(LONGEST_NAME).position(|byte| *byte == b'"') else { return };
-        if self.names.has(&rest[..length]) && rest[length..].starts_with(b"\"\r\n\r\n") {
-            let start = from + length + 6;
-            self.add(start..self.until(start, |byte| byte == b'\r'), Reason::SensitiveName, Form::Text);
-        }
-    }
-
-    /// The password of `scheme://user:password@host`.
+    /// The password of `scheme://user:password@host`, or the token of `scheme://token@host`.
     fn url_password(&mut self, from: usize) {
-        let end = self.until(from, |byte| byte.is_ascii_whitespace() || b"/?#\"\\<>".contains(&byte));
-        let Some(at_sign) = memchr::memrchr(b'@', &self.bytes[from..end]) else { return };
-        if let Some(colon) = memchr::memchr(b':', &self.bytes[from..from + at_sign])
-            && !self.bytes[from..].starts_with(OPENING.as_bytes())
+        let ends_url = |byte: u8| byte.is_ascii_whitespace() || b"\"\\<>".contains(&byte);
+        let mut end = self.until(from, |byte| ends_url(byte) || b"/?#".contains(&byte));
+        let authority = &self.bytes[from..end];
+        if authority.starts_with(b"[") {
+            return;
+        }
+        let colon = memchr::memchr(b':', authority).map(|colon| from + colon);
+        // What is no port is a password that has a `/`, `?` or `#` in it.
+        if let Some(colon) = colon
+            && !authority.contains(&b'@')
+            && !matches!(self.bytes.get(colon + 1), Some(b'{' | b'$'))
+            && !self.bytes[colon + 1..end].iter().all(|byte| b"0123456789,.;:)'`".contains(byte))
         {
-            self.add(from + colon + 1..from + at_sign, Reason::QueryCredential, Form::Text);
+            end +=
+                self.bytes[end..].iter().take(LONGEST_PASSWORD).take_while(|byte| !ends_url(**byte)).count();
+        }
+        let Some(at_sign) = memchr::memrchr(b'@', &self.bytes[from..end]).map(|at| from + at) else { return };
+        match colon {
+            Some(colon) if colon + 1 < at_sign => {
+                self.add(colon + 1..at_sign, Reason::QueryCredential, Form::Text)
+            }
+            _ if at_sign - from >= LONG_QUERY_VALUE => {
+                self.add(from..at_sign, Reason::QueryCredential, Form::Text)
+            }
+            _ => {}
         }
     }
 
