@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testpion_format::Result;
 
-use crate::{Workspace, errors};
+use crate::Workspace;
 
 const FILE: &str = "current-values.v1.json";
 
@@ -70,23 +70,23 @@ impl Workspace {
     ) -> Result<()> {
         self.update_local(FILE, |file: &mut File| {
             let stored = file.entry(scope.key()).or_default();
+            // One value that the keychain refuses must not cost the others.
+            let mut outcome = Ok(());
             for (name, change) in changes {
+                let secret_name = scope.secret_name(&name);
                 stored.values.shift_remove(&name);
+                if let Some(CurrentValue { value, secret: true }) = &change {
+                    outcome = outcome.and(self.secrets().set(&secret_name, &value.to_string()).map(drop));
+                    stored.secrets.insert(name);
+                    continue;
+                }
                 if stored.secrets.remove(&name) {
-                    self.secrets().delete(&scope.secret_name(&name))?;
+                    outcome = outcome.and(self.secrets().delete(&secret_name));
                 }
-                match change {
-                    Some(CurrentValue { value, secret: true }) => {
-                        let text = serde_json::to_string(&value).map_err(errors::unwritable)?;
-                        self.secrets().set(&scope.secret_name(&name), &text);
-                        stored.secrets.insert(name);
-                    }
-                    Some(CurrentValue { value, .. }) => drop(stored.values.insert(name, value)),
-                    None => {}
-                }
+                stored.values.extend(change.map(|current| (name, current.value)));
             }
-            Ok(())
-        })
+            Ok(outcome)
+        })?
     }
 
     pub fn reset_current_values(&self, scope: &Scope) -> Result<()> {

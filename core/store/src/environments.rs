@@ -131,7 +131,7 @@ mod tests {
         let (_folder, workspace) = crate::workspace::tests::scratch();
         let qa = r#"{"name": "QA", "is_production": true, "variables": [{"key": "a", "secret": true}, {"key": "b", "secret": true}]}"#;
         workspace.commit("add", [Change::create("environments/qa-2.json", qa)]).unwrap();
-        workspace.secrets().set("env.qa-2.a", "s3cret");
+        workspace.secrets().set("env.qa-2.a", "s3cret").unwrap();
         let qa = workspace.environment("qa").unwrap().value;
         assert!(qa.is_production);
         let resolved = workspace.resolve_variables(Owner::Environment(&qa.id), &qa.variables);

@@ -9,6 +9,7 @@ mod home;
 mod ids;
 mod journal;
 mod json_patch;
+mod keychain;
 pub mod runs;
 mod secrets;
 mod workspace;

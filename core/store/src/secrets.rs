@@ -1,18 +1,16 @@
 //! Secrets: from `TESTPION_SECRET_*`, the system's keychain or, without one, this process's memory.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use testpion_format::Result;
 
 use crate::errors;
-
-const SERVICE: &str = "testpion";
+use crate::keychain::{self, Keychain};
 
 static MEMORY: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
-static KEYCHAIN_OFF: AtomicBool = AtomicBool::new(cfg!(test));
 
 /// Where a secret's value is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,7 +41,7 @@ impl Secrets {
 
     /// Keeps this process away from the keychain, as `TESTPION_NO_KEYCHAIN=1` does.
     pub fn avoid_keychain() {
-        KEYCHAIN_OFF.store(true, Ordering::Relaxed);
+        keychain::IS_OFF.store(true, Ordering::Relaxed);
     }
 
     /// The environment variable that supplies the secret `name`.
@@ -65,26 +63,34 @@ impl Secrets {
         if let Some(value) = MEMORY.lock().get(&account) {
             return Some((value.clone(), SecretStorage::Memory));
         }
-        let value = keychain(&account, keyring::Entry::get_password)?.ok()?;
+        let value = keychain::with_system(|keychain| keychain.read(&account))?.ok()?;
         Some((value, SecretStorage::Keychain))
     }
 
     /// Stores a secret and says where, so that the caller can warn when it will not last.
-    pub fn set(&self, name: &str, value: &str) -> SecretStorage {
+    /// What the keychain refuses is an error, and is still used until the process ends.
+    pub fn set(&self, name: &str, value: &str) -> Result<SecretStorage> {
         let account = self.account(name);
-        if let Some(Ok(())) = keychain(&account, |entry| entry.set_password(value)) {
-            MEMORY.lock().remove(&account);
-            return SecretStorage::Keychain;
-        }
+        let refusal = match keychain::with_system(|keychain| keychain.write(&account, value)) {
+            Some(Ok(())) => {
+                MEMORY.lock().remove(&account);
+                return Ok(SecretStorage::Keychain);
+            }
+            outcome => outcome.and_then(|outcome| outcome.err()),
+        };
         MEMORY.lock().insert(account, value.to_owned());
-        SecretStorage::Memory
+        let Some(refusal) = refusal else { return Ok(SecretStorage::Memory) };
+        Err(errors::failed(format!("the keychain did not store {name}: {refusal}")).hint(format!(
+            "The new value lasts until testpion closes. Unlock the keychain and save it again, or set {}.",
+            Self::variable_name(name)
+        )))
     }
 
     pub fn delete(&self, name: &str) -> Result<()> {
         let account = self.account(name);
         MEMORY.lock().remove(&account);
-        match keychain(&account, keyring::Entry::delete_credential) {
-            None | Some(Ok(()) | Err(keyring::Error::NoEntry)) => Ok(()),
+        match keychain::with_system(|keychain| keychain.delete(&account)) {
+            None | Some(Ok(())) => Ok(()),
             Some(Err(error)) => Err(errors::failed(format!("the keychain did not delete {name}: {error}"))),
         }
     }
@@ -102,21 +108,6 @@ impl Secrets {
     }
 }
 
-/// `None` when there is no keychain.
-fn keychain<T: Send>(
-    account: &str,
-    action: impl FnOnce(&keyring::Entry) -> keyring::Result<T> + Send,
-) -> Option<keyring::Result<T>> {
-    if KEYCHAIN_OFF.load(Ordering::Relaxed) || std::env::var_os("TESTPION_NO_KEYCHAIN").is_some() {
-        return None;
-    }
-    // The D-Bus client blocks on a runtime of its own, which panics on a thread that already drives one.
-    std::thread::scope(|scope| {
-        let call = scope.spawn(|| keyring::Entry::new(SERVICE, account).ok().map(|entry| action(&entry)));
-        call.join().ok().flatten()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,7 +121,7 @@ mod tests {
     #[test]
     fn workspaces_do_not_share_secrets() {
         let (ours, theirs) = (Secrets::of_workspace("a"), Secrets::of_workspace("b"));
-        assert_eq!(ours.set("env.dev.token", "t0p"), SecretStorage::Memory);
+        assert_eq!(ours.set("env.dev.token", "t0p"), Ok(SecretStorage::Memory));
         assert_eq!(ours.get("env.dev.token").as_deref(), Some("t0p"));
         assert_eq!(theirs.get("env.dev.token"), None);
         ours.delete("env.dev.token").unwrap();
