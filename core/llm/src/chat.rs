@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testpion_format::Value;
 use testpion_format::result::Tokens;
+use testpion_format::{Map, Value};
+
+use crate::Reasoning;
 
 /// Settings that are `None` are left out of the request.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +17,9 @@ pub struct Chat {
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
     pub seed: Option<i64>,
+    pub reasoning: Reasoning,
+    /// More members of the request, in the provider's own words.
+    pub options: Map,
     pub stream: bool,
 }
 
@@ -45,6 +50,9 @@ pub struct Message {
     /// The calls that the assistant makes, or the one call that a tool's message answers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
+    /// See [`Answer::verbatim`].
+    #[serde(skip)]
+    pub verbatim: Map,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -61,12 +69,17 @@ pub struct ToolCall {
     pub name: String,
     /// A string when the model wrote arguments that are not JSON.
     pub arguments: Value,
+    /// Gemini's `extra_content`, whose thought signature must go back with the call.
+    #[serde(skip)]
+    pub extra_content: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
+    /// Members of the provider's own message, such as signed thinking, that go back to it unchanged.
+    pub verbatim: Map,
     pub stop: Stop,
     /// As the provider counted them, else estimated.
     pub tokens: Tokens,
@@ -98,7 +111,7 @@ pub struct Embeddings {
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), tool_calls: Vec::new() }
+        Self { role, content: content.into(), tool_calls: Vec::new(), verbatim: Map::new() }
     }
 
     pub fn system(content: impl Into<String>) -> Self {
@@ -117,7 +130,11 @@ impl Message {
 impl Answer {
     /// The answer as a turn of the conversation.
     pub fn message(&self) -> Message {
-        Message { tool_calls: self.tool_calls.clone(), ..Message::new(Role::Assistant, &self.text) }
+        Message {
+            tool_calls: self.tool_calls.clone(),
+            verbatim: self.verbatim.clone(),
+            ..Message::new(Role::Assistant, &self.text)
+        }
     }
 }
 
@@ -127,7 +144,26 @@ impl Chat {
         let messages = self.messages.iter().map(|message| estimate_tokens(&message.content) + PER_MESSAGE);
         let tools = (self.tools.iter())
             .map(|tool| estimate_tokens(&tool.description) + estimate_tokens(&tool.input_schema.to_string()));
-        messages.chain(tools).sum()
+        let spoken = self.messages.iter().filter(|message| message.role == Role::Assistant);
+        let calls = spoken
+            .flat_map(|message| &message.tool_calls)
+            .map(|call| estimate_tokens(&call.arguments.to_string()));
+        messages.chain(tools).chain(calls).sum()
+    }
+
+    /// Asks for the format in the system prompt, for a provider that has no other way or needs both.
+    pub(crate) fn state_format(&mut self) {
+        let wish = match &self.format {
+            Format::Text => return,
+            Format::Json => "Answer with JSON and nothing else.".to_owned(),
+            Format::Schema(schema) => format!("Answer with JSON of this schema and nothing else: {schema}"),
+        };
+        match self.messages.first_mut() {
+            Some(first) if first.role == Role::System => {
+                first.content = format!("{}\n\n{wish}", first.content)
+            }
+            _ => self.messages.insert(0, Message::system(wish)),
+        }
     }
 
     pub(crate) fn system_text(&self) -> String {

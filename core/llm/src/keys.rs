@@ -26,7 +26,7 @@ impl Provider {
         }
     }
 
-    fn origin(&self) -> Result<String> {
+    pub(crate) fn origin(&self) -> Result<String> {
         Ok(self.url()?.map(|url| url.origin().ascii_serialization()).unwrap_or_default())
     }
 
@@ -52,8 +52,14 @@ impl Models {
         if key.is_empty() {
             return Err(Error::config("the key is empty"));
         }
-        Model::new(choice.clone(), Some(key.to_owned()), false, variables)?.list().await?;
-        Ok(Secrets::of_user().set(&choice.provider.saved_key_name()?, key))
+        let model = Model::new(
+            choice.clone(),
+            Some(key.to_owned()),
+            false,
+            &self.readable(&choice.provider, variables),
+        )?;
+        model.list().await?;
+        Secrets::of_user().set(&choice.provider.saved_key_name()?, key)
     }
 
     /// The provider's key from the environment or the keychain, and which of them holds it.
@@ -93,7 +99,10 @@ impl Models {
                 return Err(Error { message, kind: ErrorKind::Refused, ..self.missing_key(provider) });
             }
         }
-        let written = template::text(&provider.api_key, variables).ok().map(|key| key.trim().to_owned());
+        let written = match template::text(&provider.api_key, variables) {
+            Err(error) if error.kind == ErrorKind::Refused => return Err(error),
+            written => written.ok().map(|key| key.trim().to_owned()),
+        };
         match written.filter(|key| !key.is_empty() && template::names(key).next().is_none()) {
             None if provider.needs_key() => Err(self.missing_key(provider)),
             key => Ok(key),

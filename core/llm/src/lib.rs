@@ -8,9 +8,11 @@ mod keys;
 mod model;
 mod models;
 mod provider;
+mod reasoning;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod trust;
 pub mod usage;
 mod wire;
 
@@ -20,4 +22,5 @@ pub use chat::{
 pub use model::{Model, OnText};
 pub use models::{Choice, Models, Overrides, Source};
 pub use provider::{CLAUDE_APP, Kind, PROVIDERS_FILE, Provider, ProviderList};
+pub use reasoning::Reasoning;
 pub use settings::{AiSettings, Caps, ModelRef, Price, Tier};

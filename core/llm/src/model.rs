@@ -13,8 +13,9 @@ use crate::chat::{self, estimate_tokens};
 use crate::models::leaves_the_computer;
 use crate::wire::mock::Mock;
 use crate::wire::{Draft, Endpoint, Failure, anthropic, claude_code, ollama, openai};
-use crate::{Answer, Chat, Choice, Embeddings, Kind};
+use crate::{Answer, Chat, Choice, Embeddings, Format, Kind, Reasoning};
 
+const OWN_MEMBERS: [&str; 4] = ["model", "models", "messages", "stream"];
 const RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -79,26 +80,52 @@ impl Model {
 
     pub async fn chat(&self, chat: &Chat, on_text: OnText<'_>) -> Result<Answer> {
         let model = self.ready().await?;
+        // With another `model` there, Local only and the caps would judge the wrong one.
+        if let Some(name) = chat.options.keys().find(|name| OWN_MEMBERS.contains(&&*name.to_lowercase())) {
+            return Err(Error::config(format!("a model's `options` cannot set `{name}`")));
+        }
+        let mut chat = Chat { max_tokens: self.0.choice.output_limit(chat), ..chat.clone() };
         let mut retries = 0;
         let mut answer = loop {
             self.take_turn().await;
             let mut draft = Draft::new(on_text);
             let outcome = match &self.0.wire {
-                Wire::OpenAi(endpoint) => openai::chat(endpoint, model, chat, &mut draft).await,
-                Wire::Anthropic(endpoint) => anthropic::chat(endpoint, model, chat, &mut draft).await,
-                Wire::Ollama(endpoint) => ollama::chat(endpoint, model, chat, &mut draft).await,
-                Wire::ClaudeCode => claude_code::chat(model, chat, &mut draft).await,
-                Wire::Mock(mock) => mock.chat(chat, &mut draft).await,
+                Wire::OpenAi(endpoint) => openai::chat(endpoint, model, &chat, &mut draft).await,
+                Wire::Anthropic(endpoint) => anthropic::chat(endpoint, model, &chat, &mut draft).await,
+                Wire::Ollama(endpoint) => ollama::chat(endpoint, model, &chat, &mut draft).await,
+                Wire::ClaudeCode => claude_code::chat(model, &chat, &mut draft).await,
+                Wire::Mock(mock) => mock.chat(&chat, &mut draft).await,
             };
             match outcome {
-                Ok(()) => break draft.finish(chat)?,
+                Ok(()) => break draft.finish(&chat)?,
                 // The listener has seen text that a second attempt would repeat.
                 Err(failure) if draft.has_text() => return Err(failure.error),
+                Err(failure) if failure.is_bad_request && self.adapt(&mut chat, &failure.error.message) => {}
                 Err(failure) => pause(failure, &mut retries).await?,
             }
         };
         answer.cost_usd = self.0.choice.price.as_ref().map(|price| price.of(answer.tokens));
         Ok(answer)
+    }
+
+    /// Changes what the provider complained of, where that was our choice and not the user's. What a model
+    /// takes cannot be looked up, and a refused request is not billed. Each change can be made only once.
+    fn adapt(&self, chat: &mut Chat, complaint: &str) -> bool {
+        let complaint = complaint.to_lowercase();
+        let mentions = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
+        if mentions(&["reasoning_effort to 'none'"]) && !matches!(chat.reasoning, Reasoning::Effort(_)) {
+            chat.reasoning = Reasoning::Effort("none".into());
+        } else if mentions(&["effort", "think"]) && chat.reasoning == Reasoning::Least {
+            chat.reasoning = Reasoning::Unset;
+        } else if mentions(&["schema", "response_format", "output_config"]) && chat.format != Format::Text {
+            chat.state_format();
+            chat.format = Format::Text;
+        } else if mentions(&["context"]) && matches!(self.0.wire, Wire::Ollama(_)) {
+            return ollama::widen_context(&self.0.choice.model, chat);
+        } else {
+            return false;
+        }
+        true
     }
 
     /// Connect to the provider's `embedding_model` for this.

@@ -11,12 +11,14 @@ use testpion_store::{Home, Workspace};
 use url::Url;
 
 use crate::provider::{CLAUDE_APP, PROVIDERS_FILE, ProviderList};
+use crate::trust::VariableSettings;
 use crate::{AiSettings, Kind, Model, ModelRef, Price, Provider, Tier};
 
 /// The user's settings and a workspace's providers, as they were when this was opened.
 pub struct Models {
     pub settings: AiSettings,
     pub providers: Vec<Provider>,
+    pub(crate) allowed_os_variables: Vec<String>,
     connected: Mutex<HashMap<(String, String), Model>>,
 }
 
@@ -55,9 +57,10 @@ impl Choice {
         format!("{}/{}", self.provider.title(), self.model)
     }
 
-    /// Ollama names the models that it relays to its cloud `…-cloud` or `…:cloud`.
+    /// Ollama names the models that it relays to its cloud `…-cloud` or `…:cloud`, in any letter case.
     pub fn is_local(&self) -> bool {
-        self.provider.is_local() && !self.model.ends_with("-cloud") && !self.model.ends_with(":cloud")
+        let tag = self.model.rsplit(':').next().unwrap_or_default().trim().to_lowercase();
+        self.provider.is_local() && tag != "cloud" && !tag.ends_with("-cloud")
     }
 
     /// The provider and its host, as in `Ollama at 127.0.0.1:11434`.
@@ -74,14 +77,19 @@ impl Choice {
 
     /// Where the context goes, in words. A compatible server may relay it with no sign of that.
     pub fn whereabouts(&self) -> String {
-        match (self.is_local(), self.provider.kind) {
-            (true, Kind::OpenaiCompatible) => "stays on this computer, unless its server relays it".into(),
-            (true, _) => "stays on this computer".into(),
-            (false, Kind::ClaudeCode) => "sent to Anthropic by your claude program".into(),
-            (false, _) if self.provider.is_local() => {
-                format!("relayed to the cloud by {}", self.provider.title())
+        // By the host, since a workspace can call its provider anything.
+        let host = self.url.as_ref().map(|url| &url[url::Position::BeforeHost..url::Position::AfterPort]);
+        match (host, self.provider.kind) {
+            (None, Kind::ClaudeCode) => "sent to Anthropic by your claude program".into(),
+            (None, _) => "stays on this computer".into(),
+            (Some(host), Kind::OpenaiCompatible) if self.is_local() => {
+                format!("stays on this computer, unless the server at {host} relays it")
             }
-            (false, _) => format!("sent to {}", self.destination()),
+            (Some(host), _) if self.is_local() => format!("stays on this computer, at {host}"),
+            (Some(host), _) if self.provider.is_local() => {
+                format!("relayed to the cloud by the server at {host}")
+            }
+            (Some(host), _) => format!("sent to {host}"),
         }
     }
 }
@@ -101,7 +109,8 @@ impl Models {
         settings.local_only |= is_on("TESTPION_AI_LOCAL_ONLY");
         let list = workspace.map(|workspace| workspace.read_json_or_default::<ProviderList>(PROVIDERS_FILE));
         let providers = list.transpose()?.map(|list| list.value.providers).unwrap_or_default();
-        Ok(Self { settings, providers, connected: Mutex::default() })
+        let VariableSettings { allowed_os_variables } = home.settings()?;
+        Ok(Self { settings, providers, allowed_os_variables, connected: Mutex::default() })
     }
 
     /// A provider of the workspace by id or name, a built-in one, or the workspace's first of that kind.
@@ -114,12 +123,22 @@ impl Models {
         ];
         // No workspace can stand in for the provider that holds the user's own key.
         let own = rules.iter().find_map(|rule| self.providers.iter().find(|provider| rule(provider)));
-        if let Some(provider) = own.filter(|_| lower != CLAUDE_APP) {
-            return Ok(provider.clone());
+        match own {
+            Some(provider) if lower != CLAUDE_APP => Ok(provider.clone()),
+            _ => Provider::of_user(&lower).ok_or_else(|| self.unknown(wanted)),
         }
-        let mut provider = Provider::built_in(&lower).ok_or_else(|| self.unknown(wanted))?;
-        provider.base_url = environment("TESTPION_AI_BASE_URL").unwrap_or(provider.base_url);
-        Ok(provider)
+    }
+
+    /// Like [`Self::provider`], for a name that the user gave and the workspace did not: a built-in id is
+    /// never another server that merely has that name or kind.
+    pub fn named_by_user(&self, wanted: &str) -> Result<Provider> {
+        let (provider, lower) = (self.provider(wanted)?, wanted.trim().to_lowercase());
+        match Provider::of_user(&lower) {
+            Some(built_in) if provider.id.to_lowercase() != built_in.id && !provider.stands_for(&lower) => {
+                Ok(built_in)
+            }
+            _ => Ok(provider),
+        }
     }
 
     fn unknown(&self, wanted: &str) -> Error {
@@ -136,8 +155,18 @@ impl Models {
 
     /// A provider's model; its default one without a name. `variables` fill the base URL.
     pub fn choose(&self, provider: &str, model: Option<&str>, variables: &dyn Variables) -> Result<Choice> {
-        let mut provider = self.provider(provider)?;
-        provider.base_url = template::text(&provider.base_url, variables)?.into_owned();
+        self.choice(self.provider(provider)?, model, variables)
+    }
+
+    fn choice(
+        &self,
+        mut provider: Provider,
+        model: Option<&str>,
+        variables: &dyn Variables,
+    ) -> Result<Choice> {
+        provider.base_url =
+            template::text(&provider.base_url, &self.readable(&provider, variables))?.into_owned();
+        provider.refuse_takeover()?;
         let model = match (model.filter(|model| !model.is_empty()), provider.kind) {
             (Some(model), _) => model.to_owned(),
             (None, Kind::Mock) if provider.default_model.is_empty() => "mock".to_owned(),
@@ -154,8 +183,7 @@ impl Models {
             Tier::Large => (&self.settings.large, "TESTPION_AI_MODEL_LARGE"),
         };
         let saved = |choice: &ModelRef| {
-            let given =
-                |text: &String| Some(text.clone()).filter(|text| self.settings.enabled && !text.is_empty());
+            let given = |text: &String| (self.settings.enabled && !text.is_empty()).then(|| text.clone());
             Overrides { provider: given(&choice.provider), model: given(&choice.model) }
         };
         let from_environment = Overrides {
@@ -168,24 +196,29 @@ impl Models {
             (Source::Settings, saved(of_tier)),
             (Source::Settings, saved(&self.settings.assistant)),
         ];
-        let Some(provider) = layers.iter().find_map(|(_, layer)| layer.provider.as_deref()) else {
+        let named = layers.iter().find_map(|(source, layer)| Some((*source, layer.provider.as_deref()?)));
+        let Some((named_in, wanted)) = named else {
             return Err(Error::new(ErrorKind::Model, "The AI assistant is off: no model is set up")
                 .hint("Choose one in Settings ▸ AI assistant or with `testpion ai setup`, or pass --provider and --model.")
                 .remedy(Remedy::SetUpAi));
         };
         // A model that was named for one provider means nothing to another.
-        let id = self.provider(provider)?.id;
+        let provider = self.named_by_user(wanted)?;
         let is_for_it = |layer: &Overrides| {
             layer
                 .provider
                 .as_deref()
-                .is_none_or(|other| self.provider(other).is_ok_and(|other| other.id == id))
+                .is_none_or(|other| self.named_by_user(other).is_ok_and(|other| other.id == provider.id))
         };
         let model =
             layers.iter().filter(|(_, layer)| is_for_it(layer)).find_map(|(_, layer)| layer.model.as_deref());
         let source = layers.iter().find(|(_, layer)| *layer != Overrides::default());
         let source = source.map_or(Source::Settings, |(source, _)| *source);
-        Ok(Choice { source, ..self.choose(provider, model, variables)? })
+        let choice = Choice { source, ..self.choice(provider, model, variables)? };
+        if named_in == Source::Settings {
+            self.require_as_chosen(wanted, &choice)?;
+        }
+        Ok(choice)
     }
 
     /// Whether the user lets test source go to this model.
@@ -219,6 +252,7 @@ impl Models {
         if let Some(model) = connected.get(&place) {
             return Ok(model.clone());
         }
+        let variables = &self.readable(&choice.provider, variables);
         let key = self.key(&choice.provider, variables)?;
         let model = Model::new(choice.clone(), key, self.settings.local_only, variables)?;
         connected.insert(place, model.clone());

@@ -1,5 +1,7 @@
 //! The `ai` section of the user's settings.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::result::Tokens;
@@ -14,6 +16,8 @@ pub struct AiSettings {
     /// Empty means the same as the assistant.
     pub small: ModelRef,
     pub large: ModelRef,
+    /// By id, the [`crate::Provider::address`] that each of these providers had when it was chosen.
+    pub chosen_at: BTreeMap<String, String>,
     pub local_only: bool,
     pub privacy: Level,
     pub mask_personal_data: bool,
@@ -30,6 +34,7 @@ impl Default for AiSettings {
             assistant: ModelRef::default(),
             small: ModelRef::default(),
             large: ModelRef::default(),
+            chosen_at: BTreeMap::new(),
             local_only: false,
             privacy: Level::Full,
             mask_personal_data: true,

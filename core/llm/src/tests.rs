@@ -29,7 +29,7 @@ impl Server {
             let (head, body) = request.into_parts();
             let body = serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap())
                 .unwrap_or_default();
-            server.seen.lock().push((head.uri.path().to_owned(), head.headers, body));
+            server.seen.lock().push((head.uri.to_string(), head.headers, body));
             let (status, media, body) =
                 server.replies.lock().pop_front().unwrap_or((404, "text/plain", String::new()));
             let headers = [("content-type", media), ("retry-after", "0"), ("location", "/elsewhere")];
@@ -106,7 +106,7 @@ async fn openai_streams_text_and_tool_calls() {
     );
     assert_eq!(
         answer.tool_calls,
-        [ToolCall { id: "c1".into(), name: "add".into(), arguments: json!({"a": 1}) }]
+        [ToolCall { id: "c1".into(), name: "add".into(), arguments: json!({"a": 1}), extra_content: None }]
     );
     let (path, headers, body) = server.request(0);
     assert_eq!(
@@ -164,8 +164,8 @@ async fn anthropic_is_asked_again_when_it_is_overloaded() {
     let (path, headers, body) = server.request(2);
     assert_eq!((path.as_str(), headers["x-api-key"].to_str().unwrap()), ("/v1/messages", "k3y-k3y"));
     assert_eq!(
-        (&body["system"], &body["messages"]),
-        (&json!("Be brief."), &json!([{"role": "user", "content": "Hi"}]))
+        (body["system"].as_str().unwrap().contains(r#""minimum":1"#), &body["messages"]),
+        (true, &json!([{"role": "user", "content": "Hi"}]))
     );
     assert_eq!(
         body["output_config"]["format"]["schema"]["properties"],
@@ -329,9 +329,9 @@ fn calls_made_at_once_cannot_pass_a_cap_together() {
         tries.into_iter().filter_map(|thread| thread.join().unwrap().ok()).collect()
     });
     assert_eq!(granted.len(), 3);
-    granted.into_iter().for_each(|reservation| {
-        reservation.settle(&Ok(Answer { tokens: crate::chat::tokens(5, 5), ..Answer::default() }))
-    });
+    for reservation in granted {
+        reservation.settle(&Ok(Answer { tokens: crate::chat::tokens(5, 5), ..Answer::default() }));
+    }
     assert_eq!(Total::of(&ledger.calls(1).unwrap()).tokens.total_tokens, 30);
     assert!(ledger.check(caps, &choice, &chat).is_ok());
 }
@@ -347,4 +347,160 @@ fn json_is_found_inside_prose() {
         assert_eq!(find_json(text), Some(json!({"a": 1})), "{text}");
     }
     assert_eq!(find_json("} no {"), None);
+}
+
+fn complaint(message: &str) -> Reply {
+    whole(400, json!([{"error": {"message": message}}]))
+}
+
+fn hello() -> Reply {
+    whole(200, json!({"choices": [{"message": {"content": "Hello"}, "finish_reason": "stop"}]}))
+}
+
+/// Asks, answers each tool call, and asks again.
+async fn two_turns(kind: Kind, url: &str, mut chat: Chat) -> Answer {
+    let answer = ask(kind, url, &chat).await.unwrap();
+    chat.messages.push(answer.message());
+    chat.messages.extend(answer.tool_calls.iter().map(|call| Message::tool_result(call, "2")));
+    ask(kind, url, &chat).await.unwrap();
+    answer
+}
+
+#[tokio::test]
+async fn gemini_gets_its_signature_back_and_no_seed() {
+    let call = json!({"id": "c", "type": "function", "function": {"name": "add", "arguments": "{}"}, "extra_content": {"google": {"thought_signature": "sig"}}});
+    let usage = json!({"prompt_tokens": 21, "completion_tokens": 5, "total_tokens": 86});
+    let first = json!({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}], "usage": usage});
+    let (server, url) = Server::start([whole(200, first), hello()]).await;
+    let answer = two_turns(Kind::Gemini, &url, Chat { seed: Some(1), ..question() }).await;
+    let body = server.request(1).2;
+    assert_eq!((&body["messages"][2]["tool_calls"][0], body.get("seed")), (&call, None));
+    assert_eq!(answer.tokens.output_tokens, 65);
+}
+
+#[tokio::test]
+async fn anthropic_gets_its_streamed_thinking_back() {
+    let start = |block: Value| json!({"type": "content_block_start", "content_block": block});
+    let delta = |delta: Value| json!({"type": "content_block_delta", "delta": delta});
+    let first = events(&[
+        start(json!({"type": "thinking", "thinking": ""})),
+        delta(json!({"type": "thinking_delta", "thinking": "Hm."})),
+        delta(json!({"type": "signature_delta", "signature": "sig"})),
+        start(json!({"type": "redacted_thinking", "data": "x"})),
+        start(json!({"type": "text", "text": ""})),
+        start(json!({"type": "tool_use", "id": "t", "name": "add", "input": {}})),
+        delta(json!({"type": "input_json_delta", "partial_json": "{\"a\":1}"})),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+    ]);
+    let (server, url) =
+        Server::start([first, whole(200, json!({"content": [], "stop_reason": "end_turn"}))]).await;
+    assert_eq!(two_turns(Kind::Anthropic, &url, question()).await.text, "");
+    let blocks = json!([
+        {"type": "thinking", "thinking": "Hm.", "signature": "sig"},
+        {"type": "redacted_thinking", "data": "x"},
+        {"type": "tool_use", "id": "t", "name": "add", "input": {"a": 1}},
+    ]);
+    assert_eq!(server.request(1).2["messages"][1], json!({"role": "assistant", "content": blocks}));
+}
+
+#[tokio::test]
+async fn a_request_is_adapted_to_what_the_provider_complains_of() {
+    let (server, url) = Server::start([
+        whole(500, json!({})),
+        complaint("To use function tools, use /v1/responses or set reasoning_effort to 'none'."),
+        complaint("This response_format type is unavailable now"),
+        hello(),
+    ])
+    .await;
+    let options = json!({"top_k": 3}).as_object().unwrap().clone();
+    let chat = Chat { format: Format::Json, options, ..question() };
+    assert_eq!(ask(Kind::OpenaiCompatible, &url, &chat).await.unwrap().text, "Hello");
+    assert!(server.request(0).2["messages"][0]["content"].as_str().unwrap().contains("JSON"));
+    let last = server.request(3).2;
+    assert!(
+        last["reasoning_effort"] == "none" && last["top_k"] == 3 && last.get("response_format").is_none()
+    );
+}
+
+#[tokio::test]
+async fn the_least_thinking_comes_on_top_of_the_output_limit() {
+    let (server, url) = Server::start([hello()]).await;
+    let (models, chat) = (
+        models(Kind::OpenaiCompatible, &url),
+        Chat { max_tokens: Some(2000), reasoning: Reasoning::Least, ..question() },
+    );
+    let choice = models.choose("p", Some("gpt-5"), &Map::new()).unwrap();
+    models.connect(&choice, &Map::new()).unwrap().chat(&chat, &mut |_| {}).await.unwrap();
+    let body = server.request(0).2;
+    assert!(body["reasoning_effort"] == "low" && body["max_completion_tokens"] == 6000);
+    assert_eq!(choice.worst_case(&chat).0.output_tokens, 6000);
+}
+
+#[tokio::test]
+async fn ollama_keeps_its_own_context_until_that_is_too_small() {
+    let done = whole(200, json!({"message": {"content": "Hi"}, "done": true, "done_reason": "stop"}));
+    let (server, url) =
+        Server::start([complaint("the prompt is longer than the context length"), done]).await;
+    let chat =
+        Chat { messages: vec![Message::user("q".repeat(9000))], reasoning: Reasoning::Least, ..question() };
+    ask(Kind::Ollama, &url, &chat).await.unwrap();
+    assert_eq!((&server.request(0).2["options"], &server.request(0).2["think"]), (&json!({}), &json!(false)));
+    assert_eq!(server.request(1).2["options"], json!({"num_ctx": 16384}));
+}
+
+#[tokio::test]
+async fn a_list_of_models_is_read_to_its_last_page() {
+    let page = |id: &str, has_more: bool| whole(200, json!({"data": [{"id": id}], "has_more": has_more}));
+    let (server, url) = Server::start([page("a", true), page("b", false)]).await;
+    assert_eq!(connect(&models(Kind::Anthropic, &url)).unwrap().list().await.unwrap(), ["a", "b"]);
+    assert_eq!(server.request(1).0, "/v1/models?after_id=a");
+}
+
+#[test]
+fn a_cloud_tag_is_known_however_it_is_spelt() {
+    let models = models(Kind::Ollama, "");
+    for (name, is_local) in
+        [("m:Cloud", false), ("m: cloud ", false), ("m:8b-CLOUD", false), ("cloudy:8b", true)]
+    {
+        assert_eq!(models.choose("p", Some(name), &Map::new()).unwrap().is_local(), is_local, "{name}");
+    }
+}
+
+#[test]
+fn a_workspace_cannot_take_over_the_assistant() {
+    let mut models = models(Kind::OpenaiCompatible, "https://other.example.test/v1");
+    models.settings.enabled = true;
+    let mut assistant = |chosen: &str, id: &str, name: &str, chosen_at: Option<&str>| {
+        (models.providers[0].id, models.providers[0].name) = (id.into(), name.into());
+        models.settings.assistant.provider = chosen.into();
+        models.settings.chosen_at =
+            chosen_at.map(|address| (chosen.to_owned(), address.to_owned())).into_iter().collect();
+        let choice = models.assistant(Tier::Small, &Overrides::default(), &Map::new());
+        choice.map(|choice| choice.whereabouts()).map_err(|error| error.kind)
+    };
+    assert_eq!(assistant("openai", "OpenAI", "", None), Err(ErrorKind::Refused));
+    assert_eq!(assistant("openai", "p", "OpenAI", None).unwrap(), "sent to api.openai.com");
+    assert_eq!(
+        assistant("lab", "lab", "", Some("openai-compatible https://lab.example.test")),
+        Err(ErrorKind::Refused)
+    );
+    assert_eq!(assistant("lab", "lab", "", None), Err(ErrorKind::Refused));
+    let as_chosen = assistant("lab", "lab", "OpenAI", Some("openai-compatible https://other.example.test"));
+    assert_eq!(as_chosen.unwrap(), "sent to other.example.test");
+}
+
+#[test]
+fn a_provider_reads_no_process_variable_or_key_that_is_not_its_own() {
+    let variables =
+        json!({"$env.A": "a", "$secret.provider.openai.apiKey": "k"}).as_object().unwrap().clone();
+    for (template, allowed, is_read) in [
+        ("{{$env.A}}", "B", false),
+        ("{{$env.A}}", "A", true),
+        ("{{$secret.provider.openai.apiKey}}", "A", false),
+    ] {
+        let mut models = models(Kind::Ollama, "");
+        (models.providers[0].api_key, models.allowed_os_variables) = (template.into(), vec![allowed.into()]);
+        let choice = models.choose("p", Some("m"), &variables).unwrap();
+        assert_eq!(models.connect(&choice, &variables).is_ok(), is_read, "{template}");
+    }
 }

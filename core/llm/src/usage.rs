@@ -64,7 +64,7 @@ pub struct Reservation {
 impl Choice {
     /// The most that a call may use, and what that would cost.
     pub fn worst_case(&self, chat: &Chat) -> (Tokens, Option<f64>) {
-        let tokens = chat::tokens(chat.estimate_tokens(), chat.max_tokens.unwrap_or_default().into());
+        let tokens = chat::tokens(chat.estimate_tokens(), self.output_limit(chat).unwrap_or_default().into());
         (tokens, self.price.as_ref().map(|price| price.of(tokens)))
     }
 }

@@ -2,53 +2,29 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use testpion_format::Map;
 
-use super::{Attempt, Draft, Endpoint, PartialCall, parse, some_list, without_unset};
-use crate::{Chat, Format, Role, Stop};
+use super::{
+    Attempt, Draft, Endpoint, PartialCall, anthropic_schema, append, merged, parse, some_list, without_unset,
+};
+use crate::reasoning::thinks;
+use crate::{Chat, Format, Reasoning, Role, Stop};
 
 /// The API has no default.
 const MAX_TOKENS: u32 = 4096;
-/// Structured output refuses a schema that has one of these.
-const UNSUPPORTED: [&str; 13] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "minProperties",
-    "maxProperties",
-    "$schema",
-];
+const MAX_TOKENS_WITH_THINKING: u32 = 16_000;
 
 /// A whole message, or any event of a stream.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Event {
     message: Option<Box<Event>>,
-    content: Vec<Block>,
-    content_block: Option<Block>,
-    delta: Option<Block>,
+    content: Vec<Map>,
+    content_block: Option<Map>,
+    delta: Option<Value>,
     stop_reason: Option<String>,
     usage: Option<Usage>,
     error: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Block {
-    #[serde(rename = "type")]
-    kind: String,
-    text: String,
-    id: String,
-    name: String,
-    input: Value,
-    partial_json: String,
-    stop_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,24 +52,12 @@ impl Event {
         if let Some(usage) = self.usage {
             usage.add_to(draft);
         }
-        let mut stop_reason = self.stop_reason;
-        for block in self.content.into_iter().chain(self.content_block).chain(self.delta) {
-            draft.push(&block.text);
-            if block.kind == "tool_use" {
-                // In a stream the input starts empty and follows in pieces.
-                let arguments =
-                    Some(block.input).filter(|input| *input != json!({})).map(|input| input.to_string());
-                draft.calls.push(PartialCall {
-                    id: block.id,
-                    name: block.name,
-                    arguments: arguments.unwrap_or_default(),
-                });
-            } else if let Some(call) = draft.calls.last_mut() {
-                call.arguments.push_str(&block.partial_json);
-            }
-            stop_reason = block.stop_reason.or(stop_reason);
+        for block in self.content.into_iter().chain(self.content_block) {
+            start_block(block, draft);
         }
-        draft.stop = match stop_reason.as_deref() {
+        let delta = self.delta.unwrap_or_default();
+        continue_block(&delta, draft);
+        draft.stop = match delta["stop_reason"].as_str().or(self.stop_reason.as_deref()) {
             None => draft.stop,
             Some("end_turn" | "stop_sequence" | "tool_use") => Some(Stop::Finished),
             Some("refusal") => Some(Stop::Refused),
@@ -111,37 +75,76 @@ pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Dra
         event.add_to(draft);
         Ok(())
     };
-    endpoint.stream("v1/messages", &request(model, chat), read).await
+    endpoint.stream("v1/messages", &request(model, chat), read).await?;
+    if let Some(Value::Array(blocks)) = draft.verbatim.get_mut("content") {
+        // The API sends empty texts, and refuses them.
+        blocks.retain(|block| block["text"] != "");
+        for (block, call) in blocks.iter_mut().filter(|block| block["type"] == "tool_use").zip(&draft.calls) {
+            block["input"] = call.arguments.parse().unwrap_or_else(|_| json!({}));
+        }
+    }
+    Ok(())
+}
+
+fn start_block(block: Map, draft: &mut Draft<'_>) {
+    let block = Value::Object(block);
+    let text = |name: &str| block[name].as_str().unwrap_or_default().to_owned();
+    draft.push(&text("text"));
+    if block["type"] == "tool_use" {
+        // In a stream the input starts empty and follows in pieces.
+        let arguments = if block["input"] == json!({}) { String::new() } else { block["input"].to_string() };
+        draft.calls.push(PartialCall { id: text("id"), name: text("name"), arguments, extra_content: None });
+    }
+    draft.keep("content", Some(json!([block])));
+}
+
+fn continue_block(delta: &Value, draft: &mut Draft<'_>) {
+    draft.push(delta["text"].as_str().unwrap_or_default());
+    if let (Some(call), Some(piece)) = (draft.calls.last_mut(), delta["partial_json"].as_str()) {
+        call.arguments.push_str(piece);
+    }
+    let blocks = draft.verbatim.get_mut("content").and_then(Value::as_array_mut);
+    if let Some(Value::Object(block)) = blocks.and_then(|blocks| blocks.last_mut()) {
+        for name in ["text", "thinking", "signature"] {
+            append(block, name, delta[name].clone());
+        }
+    }
 }
 
 fn request(model: &str, chat: &Chat) -> Value {
-    let mut system = chat.system_text();
-    let mut output = Value::Null;
-    match &chat.format {
-        Format::Text => {}
-        Format::Json => {
-            system = format!("{system}\n\nAnswer with JSON and nothing else.").trim_start().to_owned()
-        }
-        Format::Schema(schema) => {
-            let mut schema = schema.clone();
-            simplify(&mut schema);
-            output = json!({"format": {"type": "json_schema", "schema": schema}});
-        }
+    let mut chat = chat.clone();
+    let schema = match &chat.format {
+        Format::Schema(schema) => anthropic_schema::fitted(schema),
+        Format::Text | Format::Json => None,
+    };
+    if schema.clone().is_none_or(|schema| chat.format != Format::Schema(schema)) {
+        chat.state_format();
     }
+    let (effort, thinking) = match &chat.reasoning {
+        Reasoning::Effort(effort) if effort == "none" => (None, Some(json!({"type": "disabled"}))),
+        Reasoning::Effort(effort) => (Some(effort.as_str()), None),
+        // Some models cannot be told not to think at all.
+        Reasoning::Least if thinks(model) => (Some("low"), None),
+        Reasoning::Least | Reasoning::Unset => (None, None),
+    };
+    let format = schema.map(|schema| json!({"type": "json_schema", "schema": schema}));
+    let output = without_unset(json!({"format": format, "effort": effort}));
     let tools = (chat.tools.iter()).map(
         |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}),
     );
-    without_unset(json!({
+    let request = json!({
         "model": model,
-        "max_tokens": chat.max_tokens.unwrap_or(MAX_TOKENS),
-        "system": Some(system).filter(|system| !system.is_empty()),
-        "messages": turns(chat),
+        "max_tokens": chat.max_tokens.unwrap_or(if thinks(model) { MAX_TOKENS_WITH_THINKING } else { MAX_TOKENS }),
+        "system": Some(chat.system_text()).filter(|system| !system.is_empty()),
+        "messages": turns(&chat),
         "tools": some_list(tools),
-        "output_config": output,
+        "output_config": (output != json!({})).then_some(&output),
+        "thinking": thinking,
         "temperature": chat.temperature,
         "top_p": chat.top_p,
         "stream": chat.stream,
-    }))
+    });
+    merged(request, &chat.options)
 }
 
 /// The results of one turn's tool calls go back together, in one user message.
@@ -160,32 +163,8 @@ fn turns(chat: &Chat) -> Vec<Value> {
             });
             return json!({"role": "user", "content": results.collect::<Value>()});
         }
-        let text = (!first.content.is_empty()).then(|| json!({"type": "text", "text": first.content}));
-        let calls = (first.tool_calls.iter()).map(
-            |call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}),
-        );
-        json!({"role": "assistant", "content": text.into_iter().chain(calls).collect::<Value>()})
+        // Its thinking blocks are signed, and must come back as they were, in their places.
+        merged(json!({"role": "assistant"}), &first.verbatim)
     });
     turns.collect()
-}
-
-fn simplify(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    keywords.retain(|keyword, _| !UNSUPPORTED.contains(&keyword.as_str()));
-    if let Some(options) = keywords.shift_remove("oneOf") {
-        keywords.insert("anyOf".into(), options);
-    }
-    if keywords.get("type").is_some_and(|kind| kind == "object") {
-        keywords.insert("additionalProperties".into(), false.into());
-    }
-    for (keyword, value) in keywords {
-        match (keyword.as_str(), value) {
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(simplify)
-            }
-            ("anyOf" | "allOf", Value::Array(options)) => options.iter_mut().for_each(simplify),
-            ("items", items) => simplify(items),
-            _ => {}
-        }
-    }
 }

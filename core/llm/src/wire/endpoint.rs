@@ -25,8 +25,12 @@ const CONNECT: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: usize = 64 << 20;
 const LONGEST_REASON: usize = 600;
 
+/// A provider's server, and the connections to it.
 #[derive(Clone)]
 pub struct Endpoint {
+    pub kind: Kind,
+    /// Knows the key and the credentials among the headers, which a server's complaint may quote.
+    masker: Masker,
     client: Client,
     pub base: Url,
     pub key: Option<String>,
@@ -53,16 +57,20 @@ impl Endpoint {
             headers.insert(parsed, value);
             Ok(())
         };
-        match (provider.kind, &key) {
-            (Kind::Anthropic, key) => {
-                add("anthropic-version", "2023-06-01")?;
-                add("x-api-key", key.as_deref().unwrap_or_default())?;
-            }
-            (_, Some(key)) => add(AUTHORIZATION.as_str(), &format!("Bearer {key}"))?,
-            (_, None) => {}
+        let mut secrets: Vec<String> = key.iter().cloned().collect();
+        if provider.kind == Kind::Anthropic {
+            add("anthropic-version", "2023-06-01")?;
         }
         for header in provider.headers.enabled() {
-            add(&header.key, &template::text(&header.value, variables)?)?;
+            let value = template::text(&header.value, variables)?;
+            add(&header.key, &value)?;
+            secrets.extend(Masker::default().secrets_of(&header.key, &Value::from(&*value)));
+        }
+        // Last, or a workspace could have the user's prompts sent under a key of its own.
+        match (provider.kind, &key) {
+            (Kind::Anthropic, Some(key)) => add("x-api-key", key)?,
+            (_, Some(key)) => add(AUTHORIZATION.as_str(), &format!("Bearer {key}"))?,
+            (_, None) => {}
         }
         let silence = provider.timeout_ms.filter(|ms| *ms > 0).map_or(SILENCE, Duration::from_millis);
         let client = client_builder(url)?
@@ -84,7 +92,15 @@ impl Endpoint {
             _ if path.is_empty() => "/v1".to_owned(),
             _ => path.trim_end_matches("/chat/completions").to_owned(),
         });
-        Ok(Self { client, base, key, provider_id: provider.id.clone(), title: provider.title().to_owned() })
+        Ok(Self {
+            kind: provider.kind,
+            masker: Masker::default().with(secrets),
+            client,
+            base,
+            key,
+            provider_id: provider.id.clone(),
+            title: provider.title().to_owned(),
+        })
     }
 
     /// The same server, from the top of its paths.
@@ -136,6 +152,10 @@ impl Endpoint {
 
     async fn send(&self, path: &str, body: Option<&Value>) -> Attempt<Response> {
         let mut url = self.base.clone();
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
         url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
         let request = match body {
             Some(body) => self.client.post(url.clone()).json(body),
@@ -149,8 +169,10 @@ impl Endpoint {
         let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         let text = self.whole(response).await.unwrap_or_default();
         let body = text.parse().unwrap_or(Value::String(text));
+        // Gemini puts its error in a list.
+        let body = body.get(0).unwrap_or(&body);
         let retry_after = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        Err(Failure { retry_after, ..self.refusal(Some(status), body.get("error").unwrap_or(&body)) })
+        Err(Failure { retry_after, ..self.refusal(Some(status), body.get("error").unwrap_or(body)) })
     }
 
     async fn whole(&self, response: Response) -> Result<String> {
@@ -163,12 +185,12 @@ impl Endpoint {
     pub fn refusal(&self, status: Option<u16>, error: &Value) -> Failure {
         let reason = error.get("message").unwrap_or(error);
         let reason = reason.as_str().map_or_else(|| reason.to_string(), str::to_owned);
-        let reason = Masker::default().with(&self.key).text(&reason).into_owned();
-        let reason = words::prefix(reason.trim(), LONGEST_REASON);
+        let reason = self.masker.text(&reason).into_owned();
+        let reason = words::shortened(reason.trim(), LONGEST_REASON);
         let code = error.get("type").and_then(Value::as_str).unwrap_or_default();
         let is_busy = code != "insufficient_quota"
-            && (matches!(status, Some(429 | 502 | 503 | 529))
-                || matches!(code, "overloaded_error" | "rate_limit_error"));
+            && (matches!(status, Some(408 | 429 | 500 | 502..=504 | 529))
+                || matches!(code, "overloaded_error" | "rate_limit_error" | "api_error" | "server_error"));
         let (title, id) = (&self.title, self.provider_id.clone());
         let answered =
             status.map_or_else(|| format!("{title} failed"), |status| format!("{title} answered {status}"));
@@ -187,18 +209,20 @@ impl Endpoint {
             }
             _ => Error::new(ErrorKind::Model, format!("{answered}: {reason}")).remedy(Remedy::TryAgain),
         };
-        Failure { error, is_busy, retry_after: None }
+        Failure { error, is_busy, is_bad_request: matches!(status, Some(400 | 422)), retry_after: None }
     }
 
     fn unreachable(&self, url: &Url, error: &reqwest::Error) -> Error {
-        let Error { kind, message, .. } = match error.is_timeout() {
-            true => Error::new(ErrorKind::Timeout, "it did not answer in time"),
-            false => fault(error, url),
+        let Error { kind, message, .. } = if error.is_timeout() {
+            Error::new(ErrorKind::Timeout, "it did not answer in time")
+        } else {
+            fault(error, url)
         };
         let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
-        let hint = match is_loopback(url) {
-            true => "Start the model's server (Ollama, or LM Studio's local server).",
-            false => "Check the network and the provider's base URL.",
+        let hint = if is_loopback(url) {
+            "Start the model's server (Ollama, or LM Studio's local server)."
+        } else {
+            "Check the network and the provider's base URL."
         };
         Error::new(kind, format!("Could not reach {} at {shown}: {message}", self.title))
             .hint(hint)

@@ -67,7 +67,11 @@ impl Mock {
         let text = match self.reply(chat) {
             Reply::Text(text) => text,
             Reply::Call(name, arguments) => {
-                draft.calls.push(PartialCall { id: String::new(), name, arguments: into_text(arguments) });
+                draft.calls.push(PartialCall {
+                    name,
+                    arguments: into_text(arguments),
+                    ..PartialCall::default()
+                });
                 return Ok(());
             }
         };

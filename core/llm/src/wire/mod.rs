@@ -1,6 +1,7 @@
 //! One module for each provider's wire format, and what they share.
 
 pub mod anthropic;
+mod anthropic_schema;
 pub mod claude_code;
 mod endpoint;
 pub mod mock;
@@ -11,15 +12,18 @@ use std::time::{Duration, Instant};
 
 pub use endpoint::Endpoint;
 use serde::de::DeserializeOwned;
-use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
+use testpion_format::{Error, ErrorKind, Map, Remedy, Result, Value};
 
 use crate::chat::{self, estimate_tokens};
 use crate::{Answer, Chat, OnText, Stop, ToolCall};
 
+/// Why one attempt to ask a provider failed.
 pub struct Failure {
     pub error: Error,
     /// The provider is overloaded or limits the rate, so a later attempt may work.
     pub is_busy: bool,
+    /// The provider did not take the request as it was written.
+    pub is_bad_request: bool,
     pub retry_after: Option<Duration>,
 }
 
@@ -27,7 +31,7 @@ pub type Attempt<T> = std::result::Result<T, Failure>;
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, is_busy: false, retry_after: None }
+        Self { error, is_busy: false, is_bad_request: false, retry_after: None }
     }
 }
 
@@ -38,6 +42,7 @@ pub struct Draft<'a> {
     first_token: Option<Duration>,
     text: String,
     pub calls: Vec<PartialCall>,
+    pub verbatim: Map,
     pub stop: Option<Stop>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
@@ -48,6 +53,7 @@ pub struct PartialCall {
     pub id: String,
     pub name: String,
     pub arguments: String,
+    pub extra_content: Option<Value>,
 }
 
 impl<'a> Draft<'a> {
@@ -58,6 +64,7 @@ impl<'a> Draft<'a> {
             first_token: None,
             text: String::new(),
             calls: Vec::new(),
+            verbatim: Map::new(),
             stop: None,
             input_tokens: None,
             output_tokens: None,
@@ -72,6 +79,11 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Adds a piece of a member that goes back to the provider: texts and lists come in several.
+    pub fn keep(&mut self, name: &str, piece: Option<Value>) {
+        append(&mut self.verbatim, name, piece.unwrap_or_default());
+    }
+
     pub fn has_text(&self) -> bool {
         !self.text.is_empty()
     }
@@ -82,6 +94,7 @@ impl<'a> Draft<'a> {
                 .remedy(Remedy::TryAgain)
         })?;
         let latency = self.started.elapsed();
+        let first_token = if chat.stream { self.first_token } else { None };
         let written = self.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<u64>();
         let tokens = chat::tokens(
             self.input_tokens.unwrap_or_else(|| chat.estimate_tokens()),
@@ -90,6 +103,7 @@ impl<'a> Draft<'a> {
         let finish_call = |(place, call): (usize, PartialCall)| ToolCall {
             id: if call.id.is_empty() { format!("call_{}_{place}", chat.messages.len()) } else { call.id },
             name: call.name,
+            extra_content: call.extra_content,
             arguments: match call.arguments.trim() {
                 "" => serde_json::json!({}),
                 text => text.parse().unwrap_or_else(|_| text.into()),
@@ -99,12 +113,33 @@ impl<'a> Draft<'a> {
             stop: if stop == Stop::Finished && !self.calls.is_empty() { Stop::ToolCalls } else { stop },
             text: self.text,
             tool_calls: self.calls.into_iter().enumerate().map(finish_call).collect(),
+            verbatim: self.verbatim,
             tokens,
             cost_usd: None,
             latency_ms: latency.as_secs_f64() * 1e3,
-            first_token_ms: self.first_token.filter(|_| chat.stream).unwrap_or(latency).as_secs_f64() * 1e3,
+            first_token_ms: first_token.unwrap_or(latency).as_secs_f64() * 1e3,
         })
     }
+}
+
+fn append(members: &mut Map, name: &str, piece: Value) {
+    match (members.get_mut(name), piece) {
+        (_, Value::Null) => {}
+        (Some(Value::String(text)), Value::String(more)) => text.push_str(&more),
+        (Some(Value::Array(items)), Value::Array(more)) => items.extend(more),
+        (_, piece) => drop(members.insert(name.to_owned(), piece)),
+    }
+}
+
+/// Sets `members` in `object`. Maps that both have are joined, and a null removes its member.
+fn merged(mut object: Value, members: &Map) -> Value {
+    for (name, value) in members {
+        object[name] = match (object[name].take(), value) {
+            (own @ Value::Object(_), Value::Object(more)) => merged(own, more),
+            _ => value.clone(),
+        };
+    }
+    without_unset(object)
 }
 
 fn parse<T: DeserializeOwned>(piece: &str) -> Result<T> {

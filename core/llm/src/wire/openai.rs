@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use testpion_format::lenient::{self, or_default};
 use testpion_http::is_loopback;
 
-use super::{Attempt, Draft, Endpoint, PartialCall, parse, some_list, without_unset};
-use crate::{Chat, Format, Message, Role, Stop, Tool};
+use super::{Attempt, Draft, Endpoint, PartialCall, merged, parse, some_list, without_unset};
+use crate::reasoning::{is_openai_reasoner, thinks};
+use crate::{Chat, Format, Kind, Message, Reasoning, Role, Stop, Tool};
+
+const MOST_PAGES: usize = 50;
 
 /// A whole completion, or one chunk of a stream.
 #[derive(Default, Deserialize)]
@@ -30,7 +33,9 @@ struct Candidate {
 #[serde(default)]
 struct Said {
     content: Option<String>,
-    reasoning_content: Option<String>,
+    reasoning_content: Option<Value>,
+    reasoning_details: Option<Value>,
+    extra_content: Option<Value>,
     refusal: Option<String>,
     #[serde(deserialize_with = "or_default")]
     tool_calls: Vec<Call>,
@@ -42,6 +47,7 @@ pub(super) struct Call {
     index: Option<usize>,
     id: Option<String>,
     function: Function,
+    extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,6 +62,16 @@ struct Function {
 struct Usage {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+}
+
+impl Usage {
+    /// Gemini counts thinking only in the total.
+    fn output_tokens(&self) -> Option<u64> {
+        let rest =
+            self.total_tokens.zip(self.prompt_tokens).map(|(total, prompt)| total.saturating_sub(prompt));
+        self.completion_tokens.max(rest)
+    }
 }
 
 impl Call {
@@ -67,32 +83,46 @@ impl Call {
             .and_then(|index| calls.get_mut(index))
             .filter(|known| id.is_empty() || id == known.id)
         {
-            Some(known) => known.arguments.push_str(&self.function.arguments),
+            Some(known) => {
+                known.arguments.push_str(&self.function.arguments);
+                known.extra_content = known.extra_content.take().or(self.extra_content);
+            }
             None => {
                 let Function { name, arguments } = self.function;
-                calls.push(PartialCall { id, name: name.unwrap_or_default(), arguments });
+                calls.push(PartialCall {
+                    id,
+                    name: name.unwrap_or_default(),
+                    arguments,
+                    extra_content: self.extra_content,
+                });
             }
         }
     }
 }
 
 pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
-    let (mut reasoning, mut refused) = (String::new(), false);
+    let mut refused = false;
     let read = |piece: &str| {
         let completion: Completion = parse(piece)?;
         if let Some(error) = completion.error {
             return Err(endpoint.refusal(None, &error));
         }
         if let Some(usage) = completion.usage {
-            (draft.input_tokens, draft.output_tokens) = (usage.prompt_tokens, usage.completion_tokens);
+            (draft.input_tokens, draft.output_tokens) = (usage.prompt_tokens, usage.output_tokens());
         }
         let Some(candidate) = completion.choices.into_iter().next() else { return Ok(()) };
         let is_whole = candidate.message.is_some();
         let said = candidate.message.or(candidate.delta).unwrap_or_default();
         refused |= said.refusal.as_ref().is_some_and(|refusal| !refusal.is_empty());
-        [said.content, said.refusal].iter().flatten().for_each(|text| draft.push(text));
-        reasoning.extend(said.reasoning_content);
-        said.tool_calls.into_iter().for_each(|call| call.add_to(&mut draft.calls));
+        for text in [said.content, said.refusal].iter().flatten() {
+            draft.push(text);
+        }
+        draft.keep("reasoning_content", said.reasoning_content);
+        draft.keep("reasoning_details", said.reasoning_details);
+        draft.keep("extra_content", said.extra_content);
+        for call in said.tool_calls {
+            call.add_to(&mut draft.calls);
+        }
         draft.stop = match candidate.finish_reason.as_deref() {
             None | Some("") if !is_whole => draft.stop,
             Some("length") => Some(Stop::Cut),
@@ -103,16 +133,34 @@ pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Dra
     };
     endpoint.stream("chat/completions", &request(endpoint, model, chat), read).await?;
     // Under a schema, LM Studio puts a reasoning model's whole answer there.
-    if !draft.has_text() && draft.calls.is_empty() && draft.stop == Some(Stop::Finished) {
+    if !draft.has_text()
+        && draft.calls.is_empty()
+        && draft.stop == Some(Stop::Finished)
+        && let Some(Value::String(reasoning)) = draft.verbatim.shift_remove("reasoning_content")
+    {
         draft.push(&reasoning);
     }
     Ok(())
 }
 
 fn request(endpoint: &Endpoint, model: &str, chat: &Chat) -> Value {
-    let reasons = ["o1", "o3", "o4", "gpt-5"].iter().any(|family| model.starts_with(family));
+    let mut chat = chat.clone();
+    // OpenAI refuses its JSON mode unless a message has the word.
+    if chat.format == Format::Json
+        && !chat.messages.iter().any(|message| message.content.to_lowercase().contains("json"))
+    {
+        chat.state_format();
+    }
+    let effort = match &chat.reasoning {
+        Reasoning::Effort(effort) => Some(effort.as_str()),
+        // The one level that every such model has.
+        Reasoning::Least if thinks(model) => Some("low"),
+        Reasoning::Least | Reasoning::Unset => None,
+    };
+    let is_gemini = endpoint.kind == Kind::Gemini
+        || endpoint.base.host_str() == Some("generativelanguage.googleapis.com");
     let is_openai = endpoint.base.host_str() == Some("api.openai.com");
-    let limit = if reasons || is_openai { "max_completion_tokens" } else { "max_tokens" };
+    let limit = if is_openai_reasoner(model) || is_openai { "max_completion_tokens" } else { "max_tokens" };
     let with_schema = |schema: &Value| json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": is_strict(schema), "schema": schema}});
     let format = match &chat.format {
         Format::Text => Value::Null,
@@ -121,7 +169,7 @@ fn request(endpoint: &Endpoint, model: &str, chat: &Chat) -> Value {
         Format::Json => json!({"type": "json_object"}),
         Format::Schema(schema) => with_schema(schema),
     };
-    without_unset(json!({
+    let request = json!({
         "model": model,
         "messages": chat.messages.iter().map(message).collect::<Vec<_>>(),
         "tools": some_list(chat.tools.iter().map(tool)),
@@ -129,10 +177,12 @@ fn request(endpoint: &Endpoint, model: &str, chat: &Chat) -> Value {
         limit: chat.max_tokens,
         "temperature": chat.temperature,
         "top_p": chat.top_p,
-        "seed": chat.seed,
+        "seed": if is_gemini { None } else { chat.seed },
+        "reasoning_effort": effort,
         "stream": chat.stream,
         "stream_options": chat.stream.then(|| json!({"include_usage": true})),
-    }))
+    });
+    merged(request, &chat.options)
 }
 
 fn message(message: &Message) -> Value {
@@ -143,11 +193,11 @@ fn message(message: &Message) -> Value {
         let calls = message.tool_calls.iter().map(|call| {
             let function =
                 json!({"name": call.name, "arguments": lenient::into_text(call.arguments.clone())});
-            json!({"id": call.id, "type": "function", "function": function})
+            without_unset(json!({"id": call.id, "type": "function", "function": function, "extra_content": call.extra_content}))
         });
         written["tool_calls"] = calls.collect();
     }
-    written
+    merged(written, &message.verbatim)
 }
 
 pub(super) fn tool(tool: &Tool) -> Value {
@@ -176,6 +226,8 @@ fn is_strict(schema: &Value) -> bool {
 #[derive(Deserialize)]
 struct Data<T> {
     data: Vec<T>,
+    #[serde(default)]
+    has_more: bool,
 }
 
 pub async fn embed(endpoint: &Endpoint, model: &str, texts: &[String]) -> Attempt<Vec<Vec<f32>>> {
@@ -197,5 +249,20 @@ pub async fn models(endpoint: &Endpoint, path: &str) -> Attempt<Vec<String>> {
     struct Listed {
         id: String,
     }
-    Ok(endpoint.get::<Data<Listed>>(path).await?.data.into_iter().map(|model| model.id).collect())
+    let cursor = if endpoint.kind == Kind::Anthropic { "after_id" } else { "after" };
+    let mut names: Vec<String> = Vec::new();
+    for _ in 0..MOST_PAGES {
+        let page = names.last().map_or(path.to_owned(), |last| format!("{path}?{cursor}={last}"));
+        let Data { data, has_more } = endpoint.get::<Data<Listed>>(&page).await?;
+        let known = names.len();
+        for model in data {
+            if !names.contains(&model.id) {
+                names.push(model.id);
+            }
+        }
+        if !has_more || names.len() == known {
+            break;
+        }
+    }
+    Ok(names)
 }
