@@ -35,6 +35,11 @@ pub fn prefix(text: &str, max: usize) -> &str {
     &text[..text.floor_char_boundary(max)]
 }
 
+/// [`prefix`], with an ellipsis where it cuts. By that mark the masker knows the start of a secret.
+pub fn shortened(text: &str, max: usize) -> std::borrow::Cow<'_, str> {
+    if text.len() <= max { text.into() } else { format!("{}…", prefix(text, max)).into() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,17 +1,15 @@
-//! Request bodies as bytes.
+//! Request bodies as bytes, and the files that go between them.
 
 use std::path::Path;
 
-use bytes::Bytes;
-use http::HeaderMap;
 use http::header::CONTENT_TYPE;
+use testpion_format::Result;
 use testpion_format::step::http::{Body, Part, PartKind, TextKind};
 use testpion_format::template::{self, Variables};
-use testpion_format::{Error, Result};
 
-use crate::prepare::{filled, header_value};
+use crate::prepare::{Message, filled, header_value};
+use crate::upload::Piece;
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 
 /// Also sets the Content-Type, unless the request names its own.
@@ -19,10 +17,11 @@ pub(crate) fn encode(
     body: &Body,
     variables: &dyn Variables,
     folder: &Path,
-    headers: &mut HeaderMap,
-) -> Result<Bytes> {
+    message: &mut Message,
+) -> Result<()> {
+    let Message { headers, pieces, .. } = message;
     let (bytes, content_type): (Vec<u8>, String) = match body {
-        Body::None => return Ok(Bytes::new()),
+        Body::None => return Ok(()),
         Body::Text { content, kind } => (
             template::text(content, variables)?.into_owned().into(),
             kind.unwrap_or(TextKind::Text).content_type().to_owned(),
@@ -37,22 +36,35 @@ pub(crate) fn encode(
             let written = headers.remove(CONTENT_TYPE);
             let own = written.as_ref().and_then(|value| value.to_str().ok()?.split(';').next());
             let kind = own.filter(|kind| kind.starts_with("multipart/")).unwrap_or("multipart/form-data");
-            (multipart(parts, &boundary, variables, folder)?, format!("{kind}; boundary={boundary}"))
+            (multipart(parts, &boundary, variables, folder, pieces)?, format!("{kind}; boundary={boundary}"))
         }
         Body::Binary { file_path, content_type } => {
             let path = folder.join(&*template::text(file_path, variables)?);
-            (read_file(&path)?, file_type(content_type.as_deref(), &path, variables)?)
+            pieces.push(Piece::File(path.clone()));
+            (Vec::new(), file_type(content_type.as_deref(), &path, variables)?)
         }
     };
     headers.entry(CONTENT_TYPE).or_insert(header_value("Content-Type", &content_type)?);
-    Ok(bytes.into())
+    if pieces.is_empty() {
+        message.body = bytes.into();
+    } else {
+        pieces.push(Piece::Bytes(bytes.into()));
+    }
+    Ok(())
 }
 
 pub(crate) fn form(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
     url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish()
 }
 
-fn multipart(parts: &[Part], boundary: &str, variables: &dyn Variables, folder: &Path) -> Result<Vec<u8>> {
+/// Adds all up to the last file to `pieces`, and returns the rest.
+fn multipart(
+    parts: &[Part],
+    boundary: &str,
+    variables: &dyn Variables,
+    folder: &Path,
+    pieces: &mut Vec<Piece>,
+) -> Result<Vec<u8>> {
     // As browsers escape names, so that none can end its header.
     let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let mut body = Vec::new();
@@ -61,16 +73,17 @@ fn multipart(parts: &[Part], boundary: &str, variables: &dyn Variables, folder: 
         let value = template::text(&part.value, variables)?;
         let own_type = part.content_type.as_deref().filter(|name| !name.is_empty());
         body.extend(format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"").bytes());
-        let (content, content_type) = match part.kind {
+        let (file, content_type) = match part.kind {
             PartKind::Text => {
                 let content_type = own_type.map(|name| template::text(name, variables)).transpose()?;
-                (value.into_owned().into_bytes(), content_type.map(String::from))
+                (None, content_type.map(String::from))
             }
             PartKind::File => {
                 let path = folder.join(&*value);
                 let file_name = quoted(&path.file_name().unwrap_or_default().to_string_lossy());
                 body.extend(format!("; filename=\"{file_name}\"").bytes());
-                (read_file(&path)?, Some(file_type(own_type, &path, variables)?))
+                let content_type = file_type(own_type, &path, variables)?;
+                (Some(path), Some(content_type))
             }
         };
         if let Some(content_type) = content_type {
@@ -78,7 +91,10 @@ fn multipart(parts: &[Part], boundary: &str, variables: &dyn Variables, folder: 
             body.extend(header_value("Content-Type", &content_type)?.as_bytes());
         }
         body.extend(b"\r\n\r\n");
-        body.extend(content);
+        match file {
+            Some(path) => pieces.extend([Piece::Bytes(std::mem::take(&mut body).into()), Piece::File(path)]),
+            None => body.extend(value.bytes()),
+        }
         body.extend(b"\r\n");
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
@@ -90,16 +106,4 @@ fn file_type(own: Option<&str>, path: &Path, variables: &dyn Variables) -> Resul
         Some(name) => Ok(template::text(name, variables)?.into_owned()),
         None => Ok(mime_guess::from_path(path).first_or_octet_stream().to_string()),
     }
-}
-
-pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |error| Error::io("read", path, error);
-    let file = path.metadata().map_err(unreadable)?;
-    if !file.is_file() {
-        return Err(Error::config(format!("{} is not a file", path.display())));
-    }
-    if file.len() > MAX_FILE_BYTES {
-        return Err(Error::limit(format!("{} is over the 1 GiB that a request can send", path.display())));
-    }
-    std::fs::read(path).map_err(unreadable)
 }

@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 use reqwest::Response;
 use reqwest::tls::TlsInfo;
 use testpion_checks::{Body, Subject};
+use testpion_files::Files;
 use testpion_format::duration::as_millis;
 use testpion_format::result::{Exchange, Headers, RecordedBody, RecordedRequest, RecordedResponse};
 use testpion_format::step::http::Settings;
 use testpion_format::template::Variables;
 use testpion_format::{Error, ErrorKind, Result};
+use testpion_privacy::Masker;
 
 use crate::auth::{Browser, Proof, Tokens};
 use crate::decode::{decode, read_body};
@@ -23,6 +25,7 @@ use crate::fault::{fault, server};
 use crate::prepare::{Message, Prepared, add_cookie};
 use crate::timing::Marks;
 use crate::transport::{Pools, Route};
+use crate::upload::Upload;
 use crate::{Jar, redirect, tls};
 
 const DEFAULT_MAX_REDIRECTS: u32 = 10;
@@ -40,17 +43,24 @@ pub struct Options {
     pub key_path: Option<PathBuf>,
     /// Where a person signs in for OAuth 2's code flow. With none, that flow is an error.
     pub browser: Option<Browser>,
+    /// The uploads and certificates that requests may name.
+    pub files: Files,
+    /// Knows the secrets that no redirect may take to another origin.
+    pub masker: Masker,
 }
 
 /// Keeps connections and OAuth 2 tokens for reuse.
 pub struct Client {
     defaults: Route,
     pools: Pools,
+    files: Files,
+    masker: Masker,
     pub(crate) tokens: Tokens,
     /// The certificate last seen, with its expiry, to spare parsing it for each response.
     certificate: Mutex<(Vec<u8>, Option<Timestamp>)>,
 }
 
+/// What became of a request.
 pub struct Sent {
     /// The request as first sent, and as much of the last response as arrived. Not masked. The headers
     /// and body of a whole response are in `subject` alone, since most are never recorded.
@@ -72,14 +82,22 @@ pub struct Opened {
 
 impl Client {
     pub fn new(options: Options) -> Self {
-        let Options { insecure, proxy, ca_path, cert_path, key_path, browser } = options;
+        let Options { insecure, proxy, ca_path, cert_path, key_path, browser, files, masker } = options;
+        let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
+            .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
         let tls = tls::Tls { insecure, authorities: ca_path, certificate: cert_path, key: key_path };
         Self {
             defaults: Route { tls, proxy, ..Route::default() },
             pools: Pools::default(),
+            files,
+            masker,
             tokens: Tokens::new(browser),
             certificate: Mutex::default(),
         }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
     }
 
     /// `timeout` bounds each try, from connecting to the last byte. The request's own `timeoutMs` replaces it.
@@ -107,13 +125,18 @@ impl Client {
     ) -> Result<rustls::ClientConfig> {
         let mut route = Route::of(settings, variables, folder)?;
         route.inherit(&self.defaults);
-        route.tls.config(true)
+        route.tls.config(true, &self.files)
     }
 
-    /// The connections that `request` would use, for a library that sends by itself.
+    /// The connections that `request` would use, for a library that sends by itself. They follow a 307
+    /// or 308 within the origin.
     pub fn pool(&self, request: &mut Prepared) -> Result<reqwest::Client> {
         request.route.inherit(&self.defaults);
-        self.pools.get(&request.route, request.url())
+        self.pools.get(
+            &Route { follows_redirects: true, ..request.route.clone() },
+            request.url(),
+            &self.files,
+        )
     }
 
     async fn exchange(
@@ -151,7 +174,9 @@ impl Client {
                 (response, body, recorded.map(|recorded| std::mem::take(&mut recorded.headers)))
             }
             Err(error) => {
-                recorded.into_iter().for_each(|recorded| recorded.body = RecordedBody::of(&raw));
+                if let Some(recorded) = recorded {
+                    recorded.body = RecordedBody::of(&raw);
+                }
                 return Err(error);
             }
         };
@@ -174,6 +199,7 @@ impl Client {
     /// Goes as far as the head of the last response, with no timeout. `request` becomes the last hop.
     pub async fn open(&self, request: &mut Prepared, jar: &Jar, opened: &mut Opened) -> Result<Response> {
         request.route.inherit(&self.defaults);
+        self.open_files(&mut request.message).inspect_err(|_| opened.record_request(request, None))?;
         let jar = (!request.settings.disable_cookie_jar).then_some(jar);
         let max_redirects = request.settings.max_redirects.unwrap_or(DEFAULT_MAX_REDIRECTS);
         let follows = request.settings.follow_redirects != Some(false) && max_redirects > 0;
@@ -205,7 +231,8 @@ impl Client {
             if challenge.is_some() {
                 continue;
             }
-            let redirected = if follows { redirect::follow(request, &response) } else { Ok(false) };
+            let redirected =
+                if follows { redirect::follow(request, &response, &self.masker) } else { Ok(false) };
             if redirected == Ok(true) && redirects < max_redirects {
                 redirects += 1;
                 continue;
@@ -227,20 +254,40 @@ impl Client {
         }
     }
 
+    fn open_files(&self, message: &mut Message) -> Result<()> {
+        if !message.pieces.is_empty() {
+            let upload = Upload::open(std::mem::take(&mut message.pieces), &self.files)?;
+            if upload.is_held_whole() {
+                message.body = upload.start;
+            } else {
+                message.upload = Some(upload);
+            }
+        }
+        Ok(())
+    }
+
     async fn hop(&self, message: Message, route: &Route, opened: &mut Opened) -> Result<Response> {
-        let pool = self.pools.get(route, &message.url)?;
+        let pool = self.pools.get(route, &message.url, &self.files)?;
         let start = Instant::now();
-        let Message { method, url, mut headers, body } = message;
-        if body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
+        let Message { method, url, mut headers, body, upload, .. } = message;
+        if let Some(upload) = &upload {
+            headers.insert(CONTENT_LENGTH, upload.length.into());
+        } else if body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
         let mut request = reqwest::Request::new(method, url);
         *request.headers_mut() = headers;
-        *request.body_mut() = (!body.is_empty()).then(|| body.into());
+        *request.body_mut() = match upload {
+            Some(upload) => Some(reqwest::Body::wrap_stream(upload.chunks())),
+            None => (!body.is_empty()).then(|| body.into()),
+        };
         // A server may close an idle connection just as we write to it. Only a read is safe to repeat.
         let again = request.method().is_safe().then(|| request.try_clone()).flatten();
         let (mut answer, mut marks) = Marks::during(pool.execute(request)).await;
-        if let Some(again) = again.filter(|_| answer.is_err() && marks.reused_connection()) {
+        if let Some(again) = again
+            && answer.is_err()
+            && marks.reused_connection()
+        {
             (answer, marks) = Box::pin(Marks::during(pool.execute(again))).await;
         }
         marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
@@ -273,7 +320,7 @@ impl Opened {
             method: message.method.to_string(),
             url: message.url.to_string(),
             headers: recorded_headers(&message.headers),
-            body: RecordedBody::of(&message.body),
+            body: message.upload.as_ref().map_or_else(|| RecordedBody::of(&message.body), Upload::recorded),
         };
     }
 

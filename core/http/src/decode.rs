@@ -52,13 +52,14 @@ pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
     } else {
         tokio::task::spawn_blocking(undo).await.map_err(|_| Error::cancelled())?
     }?;
-    Ok(match charset(headers) {
+    Ok(match charset(headers).or_else(|| xml_charset(headers, &body)) {
         Some(charset) if charset != UTF_8 => charset.decode(&body).0.into_owned().into(),
         _ => body,
     })
 }
 
-fn decompress(bytes: Bytes, encoding: &str) -> Result<Bytes> {
+/// Undoes a `Content-Encoding`. One that we do not know is left as it is.
+pub fn decompress(bytes: Bytes, encoding: &str) -> Result<Bytes> {
     let damaged = |error| {
         Error::new(ErrorKind::Network, format!("the response says it is {encoding}, and is not: {error}"))
     };
@@ -85,4 +86,37 @@ fn decompress(bytes: Bytes, encoding: &str) -> Result<Bytes> {
 fn charset(headers: &HeaderMap) -> Option<&'static Encoding> {
     let declared = headers.get(CONTENT_TYPE)?.to_str().ok().filter(|declared| declared.contains(';'))?;
     Encoding::for_label(declared.parse::<mime::Mime>().ok()?.get_param(mime::CHARSET)?.as_str().as_bytes())
+}
+
+/// XML says in its first bytes how it is encoded.
+fn xml_charset(headers: &HeaderMap, body: &[u8]) -> Option<&'static Encoding> {
+    if let Some(prolog) = body.strip_prefix(b"<?xml") {
+        let prolog = prolog[..prolog.len().min(200)].split(|byte| *byte == b'>').next()?;
+        let (_, rest) = str::from_utf8(prolog).ok()?.split_once("encoding")?;
+        // A prolog that can be read byte by byte is not in UTF-16, whatever it says.
+        return Encoding::for_label(rest.split(['"', '\'']).nth(1)?.as_bytes())
+            .map(Encoding::output_encoding);
+    }
+    let (marked, _) = Encoding::for_bom(body)?;
+    headers.get(CONTENT_TYPE)?.to_str().ok()?.contains("xml").then_some(marked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn xml_is_decoded_by_its_prolog_unless_the_header_names_a_charset() {
+        let decoded = async |media: &str, body: &'static [u8]| {
+            decode(body.into(), &HeaderMap::from_iter([(CONTENT_TYPE, media.parse().unwrap())]))
+                .await
+                .unwrap()
+        };
+        let latin = b"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>";
+        assert!(decoded("text/xml", latin).await.ends_with("<a>é</a>".as_bytes()));
+        assert_eq!(decoded("text/xml; charset=utf-8", latin).await, &latin[..]);
+        assert_eq!(decoded("application/xml", b"\xff\xfe<\0a\0/\0>\0").await, "<a/>");
+        let mislabelled = b"<?xml version='1.0' encoding='utf-16'?><a/>";
+        assert_eq!(decoded("text/xml", mislabelled).await, &mislabelled[..]);
+    }
 }

@@ -1,6 +1,6 @@
 //! The cookies that the requests of one run share.
 
-use cookie_store::CookieStore;
+use cookie_store::{CookieDomain, CookieStore};
 use parking_lot::RwLock;
 use url::Url;
 
@@ -35,7 +35,17 @@ impl Jar {
 
     /// Takes the text of a Set-Cookie header. As in a browser, one that is not valid for `url` is ignored.
     pub fn set(&self, url: &Url, cookie: &str) {
-        let Ok(cookie) = cookie_store::Cookie::parse(cookie.to_owned(), url) else { return };
+        let Ok(mut cookie) = cookie_store::Cookie::parse(cookie.to_owned(), url) else { return };
+        // A cookie for `co.uk` or `github.io` would go to strangers.
+        if let CookieDomain::Suffix(domain) = &cookie.domain
+            && psl::suffix(domain.as_bytes())
+                .is_some_and(|suffix| suffix.is_known() && suffix.as_bytes() == domain.as_bytes())
+        {
+            if url.host_str() != Some(domain) {
+                return;
+            }
+            cookie.domain = CookieDomain::HostOnly(domain.clone());
+        }
         let mut store = self.0.write();
         let domain = cookie.domain.as_cow().unwrap_or_default();
         if store.contains_any(&domain, &cookie.path, cookie.name())
@@ -43,5 +53,19 @@ impl Jar {
         {
             let _ = store.insert(cookie, url);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cookie_for_a_public_suffix_is_ignored() {
+        let (jar, url) = (Jar::default(), |host: &str| Url::parse(&format!("https://{host}/")).unwrap());
+        jar.set(&url("api.shop.co.uk"), "wide=1; Domain=co.uk");
+        jar.set(&url("api.shop.co.uk"), "own=1; Domain=shop.co.uk");
+        assert_eq!(jar.cookies(&url("www.shop.co.uk")), [("own".to_owned(), "1".to_owned())]);
+        assert!(jar.cookies(&url("other.co.uk")).is_empty());
     }
 }

@@ -13,10 +13,11 @@ mod redirect;
 mod timing;
 mod tls;
 mod transport;
+mod upload;
 
 pub use auth::Browser;
 pub use client::{Client, Opened, Options, Sent, recorded_headers};
-pub use decode::{MAX_BODY_BYTES, read_body};
+pub use decode::{MAX_BODY_BYTES, decompress, read_body};
 pub use fault::fault;
 pub use jar::Jar;
 pub use prepare::{Prepared, fill_url, prepare};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, HOST, USER_AGENT};
@@ -17,15 +18,21 @@ use url::Url;
 use crate::auth::{self, Proof};
 use crate::body;
 use crate::transport::{Route, Version};
+use crate::upload::{Piece, Upload};
 
-/// A request with every variable filled in and every file read.
+pub(crate) const OUR_AGENT: &str = concat!("testpion/", env!("CARGO_PKG_VERSION"));
+
+/// A request with every variable filled in. Its files are opened by the client that sends it.
 #[derive(Clone)]
 pub struct Prepared {
     pub(crate) message: Message,
     pub(crate) proof: Proof,
     pub(crate) route: Route,
     pub(crate) settings: Settings,
+    /// The credentials of its `auth`.
     pub(crate) secrets: Vec<String>,
+    /// The secrets among the variables, which may be in the body.
+    pub(crate) variable_secrets: Vec<Arc<str>>,
 }
 
 /// What one hop sends.
@@ -35,6 +42,16 @@ pub(crate) struct Message {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// A body with files, until the client makes it `body` or, if it is large, `upload`.
+    pub pieces: Vec<Piece>,
+    pub upload: Option<Upload>,
+}
+
+impl Message {
+    pub fn new(method: Method, url: Url) -> Self {
+        let headers = HeaderMap::with_capacity(8);
+        Self { method, url, headers, body: Bytes::new(), pieces: Vec::new(), upload: None }
+    }
 }
 
 impl Prepared {
@@ -72,12 +89,8 @@ impl Prepared {
 
 /// Relative paths of files start at `folder`.
 pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) -> Result<Prepared> {
-    let mut message = Message {
-        method: method(&template::text(&request.method, variables)?)?,
-        url: url(request, variables)?,
-        headers: HeaderMap::with_capacity(8),
-        body: Bytes::new(),
-    };
+    let mut message =
+        Message::new(method(&template::text(&request.method, variables)?)?, url(request, variables)?);
     for (name, value) in filled(&request.headers, variables)? {
         append_header(&mut message.headers, &name, &value)?;
     }
@@ -86,14 +99,12 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     for (name, value) in filled(&request.cookies, variables)? {
         add_cookie(&mut message.headers, &name, &value)?;
     }
-    message.body = body::encode(&request.body, variables, folder, &mut message.headers)?;
+    body::encode(&request.body, variables, folder, &mut message)?;
     let mut secrets = Vec::new();
     let proof = auth::prepare(&request.auth, variables, &mut message, &mut secrets)?;
-    for (name, value) in [
-        (USER_AGENT, concat!("testpion/", env!("CARGO_PKG_VERSION"))),
-        (ACCEPT, "*/*"),
-        (ACCEPT_ENCODING, "gzip, deflate, br, zstd"),
-    ] {
+    for (name, value) in
+        [(USER_AGENT, OUR_AGENT), (ACCEPT, "*/*"), (ACCEPT_ENCODING, "gzip, deflate, br, zstd")]
+    {
         message.headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
     let mut route = Route::of(&request.settings, variables, folder)?;
@@ -101,7 +112,14 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     if message.headers.contains_key(HOST) {
         route.version = Version::Http1;
     }
-    Ok(Prepared { message, proof, route, settings: request.settings.clone(), secrets })
+    Ok(Prepared {
+        message,
+        proof,
+        route,
+        settings: request.settings.clone(),
+        secrets,
+        variable_secrets: variables.secrets(),
+    })
 }
 
 fn method(name: &str) -> Result<Method> {

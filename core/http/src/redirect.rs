@@ -10,6 +10,7 @@ use url::Url;
 use crate::auth::Proof;
 use crate::fault::server;
 use crate::prepare::Prepared;
+use crate::upload::Upload;
 
 /// Any other header may hold a credential, whatever it is called.
 const HARMLESS: &[&str] = &[
@@ -24,7 +25,7 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// Turns `request` into the one that `response` redirects to. False when it is not a redirect.
-pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response) -> Result<bool> {
+pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, masker: &Masker) -> Result<bool> {
     let status = response.status().as_u16();
     let (301..=303 | 307 | 308, Some(location)) = (status, response.headers().get(LOCATION)) else {
         return Ok(false);
@@ -41,13 +42,14 @@ pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response) -> Re
     })?;
     if (status == 303 && message.method != Method::HEAD) || (status <= 302 && message.method == Method::POST)
     {
-        (message.method, message.body) = (Method::GET, Bytes::new());
+        (message.method, message.body, message.upload) = (Method::GET, Bytes::new(), None);
         message.headers.remove(CONTENT_TYPE);
         message.headers.remove(CONTENT_ENCODING);
     }
     if !keeps_trust(&message.url, &next) {
-        let body = String::from_utf8_lossy(&message.body);
-        if !body.is_empty() && Masker::new(&request.secrets, [""; 0], &[]).text(&body) != body {
+        let masker = masker.with(&request.secrets).with(&request.variable_secrets);
+        let held = message.upload.iter().flat_map(Upload::held).chain([&message.body]);
+        if held.map(|bytes| String::from_utf8_lossy(bytes)).any(|body| masker.text(&body) != body) {
             let why = format!(
                 "the server redirects to another origin, {}, and the body holds a credential",
                 server(&next)

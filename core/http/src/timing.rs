@@ -68,7 +68,10 @@ pub(crate) struct TimedResolver;
 impl Resolve for TimedResolver {
     fn resolve(&self, name: Name) -> Resolving {
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
+            // Some systems would ask a name server where `api.localhost` is, and believe it.
+            let host =
+                if crate::transport::is_local_name(name.as_str()) { "localhost" } else { name.as_str() };
+            let found = tokio::net::lookup_host((host.to_owned(), 0)).await;
             mark(|marks| &mut marks.resolved);
             Ok(Box::new(found.map_err(|_| UnknownHost(name.as_str().to_owned()))?) as Addrs)
         })

@@ -10,9 +10,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
 use rustls_platform_verifier::Verifier;
+use testpion_files::Files;
 use testpion_format::{Error, Result};
 
-use crate::body::read_file;
 use crate::timing::TimedRandom;
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
@@ -29,8 +29,13 @@ pub(crate) struct Tls {
 
 impl Tls {
     /// With `now`, the system's authorities are loaded here and not in the middle of a timed handshake.
-    pub fn config(&self, now: bool) -> Result<ClientConfig> {
-        let own = self.authorities.as_deref().map(certificates).transpose()?.unwrap_or_default();
+    pub fn config(&self, now: bool, files: &Files) -> Result<ClientConfig> {
+        let own = self
+            .authorities
+            .as_deref()
+            .map(|path| certificates(path, files))
+            .transpose()?
+            .unwrap_or_default();
         let trust = Trust { insecure: self.insecure, own, verifier: OnceLock::new() };
         if now && !self.insecure {
             let _ = trust.verifier();
@@ -44,16 +49,16 @@ impl Tls {
             .with_custom_certificate_verifier(Arc::new(trust));
         let Some(certificate) = &self.certificate else { return Ok(builder.with_no_client_auth()) };
         let key_path = self.key.as_ref().unwrap_or(certificate);
-        let key = PrivateKeyDer::from_pem_slice(&read_file(key_path)?).map_err(|_| {
+        let key = PrivateKeyDer::from_pem_slice(&files.read(key_path)?).map_err(|_| {
             Error::config(format!("{} holds no private key that can be read", key_path.display()))
                 .hint("keyPath takes a PEM file with no passphrase")
         })?;
-        builder.with_client_auth_cert(certificates(certificate)?, key).map_err(unusable)
+        builder.with_client_auth_cert(certificates(certificate, files)?, key).map_err(unusable)
     }
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_file(path)?).collect();
+fn certificates(path: &Path, files: &Files) -> Result<Vec<CertificateDer<'static>>> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&files.read(path)?).collect();
     found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
         Error::config(format!("{} holds no certificate that can be read", path.display()))
             .hint("use a PEM file, which has a line -----BEGIN CERTIFICATE-----")

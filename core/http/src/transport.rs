@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use reqwest::redirect::{Attempt, Policy};
+use testpion_files::Files;
 use testpion_format::step::http::Settings;
 use testpion_format::template::{self, Variables};
 use testpion_format::{Error, Result};
@@ -13,6 +15,7 @@ use crate::timing::{TimedConnector, TimedResolver};
 use crate::tls::Tls;
 
 const MAX_HEADERS: usize = 256;
+const MAX_REDIRECTS: usize = 5;
 const MAX_POOLS: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +34,8 @@ pub(crate) struct Route {
     pub tls: Tls,
     pub proxy: Option<String>,
     pub version: Version,
+    /// For a library that sends by itself. Our own sending follows redirects hop by hop.
+    pub follows_redirects: bool,
 }
 
 impl Route {
@@ -47,7 +52,7 @@ impl Route {
             tls.key = path(&files.key_path)?;
         }
         let version = if settings.http1_only { Version::Http1 } else { Version::Negotiated };
-        Ok(Self { tls, proxy: text(&settings.proxy)?, version })
+        Ok(Self { tls, proxy: text(&settings.proxy)?, version, follows_redirects: false })
     }
 
     /// Takes from `defaults` what the request leaves open.
@@ -78,13 +83,13 @@ impl Target {
 pub(crate) struct Pools(Mutex<Vec<(Target, Route, reqwest::Client)>>);
 
 impl Pools {
-    pub fn get(&self, route: &Route, url: &Url) -> Result<reqwest::Client> {
+    pub fn get(&self, route: &Route, url: &Url, files: &Files) -> Result<reqwest::Client> {
         let target = Target::of(url);
         let mut pools = self.0.lock();
         if let Some((.., pool)) = pools.iter().find(|pool| pool.0 == target && pool.1 == *route) {
             return Ok(pool.clone());
         }
-        let pool = builder(route, target)?.build();
+        let pool = builder(route, target, files)?.build();
         let pool = pool.map_err(|error| Error::config(format!("cannot set the HTTP client up: {error}")))?;
         if pools.len() == MAX_POOLS {
             pools.remove(0);
@@ -94,9 +99,13 @@ impl Pools {
     }
 }
 
+pub(crate) fn is_local_name(name: &str) -> bool {
+    name == "localhost" || name.ends_with(".localhost")
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Domain(name)) => is_local_name(name),
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
@@ -106,13 +115,23 @@ pub fn is_loopback(url: &Url) -> bool {
 /// For a caller that drives reqwest itself: the system's trust store and proxy as steps use them
 /// for `url`, and no redirects.
 pub fn client_builder(url: &Url) -> Result<reqwest::ClientBuilder> {
-    builder(&Route::default(), Target::of(url))
+    builder(&Route::default(), Target::of(url), &Files::default())
 }
 
-fn builder(route: &Route, target: Target) -> Result<reqwest::ClientBuilder> {
-    let mut tls = route.tls.config(target.secure)?;
+/// As from `/mcp` to `/mcp/`. The method, body and credentials stay, so the origin must too.
+fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
+    let stays = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+    if stays && matches!(attempt.status().as_u16(), 307 | 308) && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+fn builder(route: &Route, target: Target, files: &Files) -> Result<reqwest::ClientBuilder> {
+    let mut tls = route.tls.config(target.secure, files)?;
     let builder = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(if route.follows_redirects { Policy::custom(within_origin) } else { Policy::none() })
         .dns_resolver(Arc::new(TimedResolver))
         .connector_layer(tower::layer::layer_fn(TimedConnector))
         .tls_info(target.secure)

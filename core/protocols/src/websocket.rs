@@ -112,7 +112,8 @@ impl Socket {
         if status != 101 {
             let mut body = Vec::new();
             read_body(&mut response, &mut body).await?;
-            let said = String::from_utf8_lossy(&body[..body.len().min(200)]);
+            let body = String::from_utf8_lossy(&body);
+            let said = testpion_format::words::shortened(&body, 200);
             let why = format!("the server answered {status} and opened no WebSocket. {}", said.trim());
             return Ok(Err(refusal(status, why.trim_end().to_owned(), start, record)));
         }

@@ -31,6 +31,11 @@ pub trait Variables {
     fn unresolved(&self, name: &str) -> Result<()> {
         Err(unresolved(name, &self.names()))
     }
+
+    /// The secrets among the values that have been read so far.
+    fn secrets(&self) -> Vec<std::sync::Arc<str>> {
+        Vec::new()
+    }
 }
 
 impl Variables for Map {

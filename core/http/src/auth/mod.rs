@@ -2,13 +2,14 @@
 
 mod aws;
 mod code_flow;
+mod digest;
 mod jwt;
 mod oauth2;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use code_flow::Browser;
 use http::HeaderMap;
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::header::AUTHORIZATION;
 pub(crate) use oauth2::Tokens;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -108,12 +109,12 @@ impl Prepared {
     ) -> Result<bool> {
         match &self.proof {
             Proof::None => Ok(false),
-            Proof::Aws(keys) => aws::sign(keys, message).map(|()| false),
+            Proof::Aws(keys) => aws::sign(keys, message).await.map(|()| false),
             Proof::Digest { username, password } => {
-                if let Some(mut challenge) = challenge.and_then(digest_challenge) {
+                if let Some(mut challenge) = challenge.and_then(digest::challenge) {
                     let target = &message.url[url::Position::BeforePath..];
                     let method = message.method.as_str().into();
-                    let body = Some(&message.body[..]);
+                    let body = message.upload.is_none().then_some(&message.body[..]);
                     let context =
                         digest_auth::AuthContext::new_with_method(username, password, target, body, method);
                     let answer = challenge.respond(&context).map_err(|error| {
@@ -136,15 +137,8 @@ impl Prepared {
 
 impl Proof {
     pub fn can_answer(&self, challenge: &HeaderMap) -> bool {
-        !matches!(self, Self::Digest { .. }) || digest_challenge(challenge).is_some()
+        !matches!(self, Self::Digest { .. }) || digest::challenge(challenge).is_some()
     }
-}
-
-fn digest_challenge(headers: &HeaderMap) -> Option<digest_auth::WwwAuthenticateHeader> {
-    let offers = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|offer| offer.to_str().ok());
-    offers
-        .filter_map(|offer| offer.get(offer.to_ascii_lowercase().find("digest ")? + 7..))
-        .find_map(|offer| digest_auth::parse(offer).ok())
 }
 
 fn authorize(message: &mut Message, value: &str) -> Result<()> {

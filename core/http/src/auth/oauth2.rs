@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Method};
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 use testpion_format::step::DEFAULT_TIMEOUT;
 use testpion_format::step::http::{ClientAuth, GrantType, OAuth2, Settings};
@@ -14,7 +14,7 @@ use testpion_format::{Error, ErrorKind, Result, Value, template};
 use super::code_flow::{self, Browser};
 use super::{Proof, authorize, basic};
 use crate::body::{FORM, form};
-use crate::prepare::{Message, Prepared, encoded, parse_url};
+use crate::prepare::{Message, OUR_AGENT, Prepared, encoded, parse_url};
 use crate::transport::{Route, Version};
 use crate::{Client, Jar};
 
@@ -112,15 +112,11 @@ async fn request_token(
     route: &Route,
     mut fields: Vec<(&str, String)>,
 ) -> Result<Token> {
-    let mut message = Message {
-        method: Method::POST,
-        url: parse_url(&grant.token_url).map_err(|error| error.context("tokenUrl"))?,
-        headers: HeaderMap::from_iter([
-            (CONTENT_TYPE, HeaderValue::from_static(FORM)),
-            (ACCEPT, HeaderValue::from_static("application/json")),
-        ]),
-        body: Default::default(),
-    };
+    let url = parse_url(&grant.token_url).map_err(|error| error.context("tokenUrl"))?;
+    let mut message = Message::new(Method::POST, url);
+    for (name, value) in [(CONTENT_TYPE, FORM), (ACCEPT, "application/json"), (USER_AGENT, OUR_AGENT)] {
+        message.headers.insert(name, HeaderValue::from_static(value));
+    }
     match grant.client_auth {
         ClientAuth::Body => fields
             .extend([("client_id", grant.client_id.clone()), ("client_secret", grant.client_secret.clone())]),
@@ -138,6 +134,7 @@ async fn request_token(
         // A redirect would carry the client's secret along in the body.
         settings: Settings { follow_redirects: Some(false), ..Settings::default() },
         secrets: Vec::new(),
+        variable_secrets: Vec::new(),
     };
     let answer = send(client, request).await.map_err(|error| error.context("cannot get an OAuth 2 token"))?;
     let body = answer.body.to_value().unwrap_or_default();

@@ -9,7 +9,7 @@ use testpion_checks::{Body, Subject};
 use testpion_format::duration::Millis;
 use testpion_format::result::RecordedBody;
 use testpion_format::step::protocol::GraphQl;
-use testpion_format::{Map, Result, Value};
+use testpion_format::{ErrorKind, Map, Result, Value};
 use tokio::time::Instant;
 
 use crate::log::{Arrival, Log, payload, recorded};
@@ -19,6 +19,7 @@ use crate::{Call, Record, broken, sse};
 const DEFAULT_WAIT: Millis = Millis(10_000);
 /// The subprotocol of the graphql-ws library. That of its predecessor is, confusingly, `graphql-ws`.
 const CURRENT: &str = "graphql-transport-ws";
+const OLDER: &str = "graphql-ws";
 
 pub(super) async fn perform(
     step: &GraphQl,
@@ -39,25 +40,17 @@ pub(super) async fn perform(
             return collect(Log::new(start, status), results, step, record).await;
         }
     }
-    let mut request = super::request(step, "GET", call)?;
-    request.set_header(SEC_WEBSOCKET_PROTOCOL, &format!("{CURRENT}, graphql-ws"))?;
-    let mut socket = match Socket::open(request, call, record).await? {
+    let mut opened = connect(step, &format!("{CURRENT}, {OLDER}"), call, record).await;
+    // subscriptions-transport-ws takes the first protocol on offer, and then closes if that is not its own.
+    if opened.as_ref().is_err_and(|error| error.kind == ErrorKind::Network)
+        && let older @ Ok(Ok(_)) = connect(step, OLDER, call, record).await
+    {
+        opened = older;
+    }
+    let mut socket = match opened? {
         Ok(socket) => socket,
         Err(refusal) => return Ok(*refusal),
     };
-    let params = match &step.connection_params {
-        Some(params) => call.value(&params.clone().into())?,
-        None => header_params(step, record).into(),
-    };
-    socket.send(json!({ "type": "connection_init", "payload": params }).to_string()).await?;
-    loop {
-        let answer = payload(&socket.expect().await?);
-        match answer["type"].as_str() {
-            Some("connection_ack") => break,
-            Some("ka" | "ping") => {}
-            _ => return Err(broken(format!("the server did not accept the GraphQL connection: {answer}"))),
-        }
-    }
     let verb =
         if socket.protocol.as_ref().is_some_and(|chosen| chosen != CURRENT) { "start" } else { "subscribe" };
     socket.send(json!({ "id": "1", "type": verb, "payload": operation }).to_string()).await?;
@@ -85,6 +78,34 @@ pub(super) async fn perform(
     let subject = collect(Log::new(start, 200), results, step, record).await;
     socket.close().await;
     subject
+}
+
+/// Goes as far as the server's acknowledgement. The inner error is its refusal of the WebSocket.
+async fn connect(
+    step: &GraphQl,
+    protocols: &str,
+    call: &Call<'_>,
+    record: &mut Record,
+) -> Result<Result<Socket, Box<Subject>>> {
+    let mut request = super::request(step, "GET", call)?;
+    request.set_header(SEC_WEBSOCKET_PROTOCOL, protocols)?;
+    let mut socket = match Socket::open(request, call, record).await? {
+        Ok(socket) => socket,
+        refused => return Ok(refused),
+    };
+    let params = match &step.connection_params {
+        Some(params) => call.value(&params.clone().into())?,
+        None => header_params(step, record).into(),
+    };
+    socket.send(json!({ "type": "connection_init", "payload": params }).to_string()).await?;
+    loop {
+        let answer = payload(&socket.expect().await?);
+        match answer["type"].as_str() {
+            Some("connection_ack") => return Ok(Ok(socket)),
+            Some("ka" | "ping") => {}
+            _ => return Err(broken(format!("the server did not accept the GraphQL connection: {answer}"))),
+        }
+    }
 }
 
 /// Servers look for credentials here, because a browser cannot put headers on a WebSocket.

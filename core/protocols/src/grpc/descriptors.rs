@@ -7,6 +7,8 @@ use std::sync::Arc;
 use prost::Message;
 use prost_reflect::{DescriptorPool, MethodDescriptor};
 use prost_types::FileDescriptorProto;
+use protox::file::{ChainFileResolver, FileResolver, GoogleFileResolver, IncludeFileResolver};
+use testpion_files::Files;
 use testpion_format::step::protocol::Grpc;
 use testpion_format::{Error, ErrorKind, Result, words};
 use testpion_http::Prepared;
@@ -69,15 +71,13 @@ impl Descriptors {
             let key = format!("{} {service:?}", server.url());
             return self.0.get(&key, async { Box::pin(reflect(service, server, call, record)).await }).await;
         }
-        let locate = |written: &String| {
-            let path = call.text(written)?;
-            Ok([call.root, call.folder].map(|start| start.join(&path)))
-        };
-        let files = step.protos.iter().map(locate).collect::<Result<Vec<_>>>()?;
-        let key = format!("{files:?}");
+        let written = step.protos.iter().map(|path| call.text(path)).collect::<Result<Vec<_>>>()?;
+        let key = format!("{:?} {written:?}", call.folder);
         let compiled = async {
-            let root = call.root.to_owned();
-            tokio::task::spawn_blocking(move || compile(files, &root))
+            let allowed = call.http.files().clone();
+            let files = written.iter().map(|path| allowed.find(path, &[call.root, call.folder]));
+            let files = files.collect::<Result<Vec<_>>>()?;
+            tokio::task::spawn_blocking(move || compile(&files, &allowed))
                 .await
                 .map_err(|_| Error::cancelled())?
         };
@@ -89,25 +89,38 @@ fn is_called(full_name: &str, name: &str) -> bool {
     full_name.strip_suffix(name).is_some_and(|package| package.is_empty() || package.ends_with('.'))
 }
 
-/// Each file comes as the places where it may be. Imports are looked for beside it, then in each folder above.
-fn compile(places: Vec<[PathBuf; 2]>, root: &Path) -> Result<Methods> {
-    let files = places.into_iter().map(|[first, second]| {
-        let path = if !first.exists() && second.exists() { second } else { first };
-        path.canonicalize().map_err(|error| Error::io("read", &path, error))
-    });
-    let files = files.collect::<Result<Vec<_>>>()?;
-    let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+/// A folder in which imports are looked for.
+struct Imports {
+    folder: PathBuf,
+    allowed: Files,
+}
+
+impl FileResolver for Imports {
+    fn resolve_path(&self, path: &Path) -> Option<String> {
+        IncludeFileResolver::new(self.folder.clone()).resolve_path(path)
+    }
+
+    fn open_file(&self, name: &str) -> Result<protox::file::File, protox::Error> {
+        let path = self.folder.join(name);
+        self.allowed.resolve(&path).map_err(|_| protox::Error::file_not_found(name))?;
+        protox::file::File::open(name, &path)
+    }
+}
+
+/// Imports are looked for beside each file, then in each folder above.
+fn compile(files: &[PathBuf], allowed: &Files) -> Result<Methods> {
     let mut methods: Vec<MethodDescriptor> = Vec::new();
     // Each by itself, since one file may have two names: as the user lists it, and as another imports it.
-    for file in &files {
-        let folders = file
-            .ancestors()
-            .skip(1)
-            .enumerate()
-            .take_while(|(level, folder)| *level == 0 || folder.starts_with(&root));
+    for file in files {
+        allowed.open(file)?;
+        let mut imports = ChainFileResolver::new();
+        for folder in file.ancestors().skip(1) {
+            imports.add(Imports { folder: folder.to_owned(), allowed: allowed.clone() });
+        }
+        imports.add(GoogleFileResolver::new());
         let invalid =
             |error: protox::Error| Error::parse(format!("cannot compile {}: {error:?}", file.display()));
-        let mut compiler = protox::Compiler::new(folders.map(|(_, folder)| folder)).map_err(invalid)?;
+        let mut compiler = protox::Compiler::with_file_resolver(imports);
         let mut found = methods_of(&compiler.open_file(file).map_err(invalid)?.descriptor_pool());
         found.retain(|new| methods.iter().all(|known| known.full_name() != new.full_name()));
         methods.extend(found);

@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use percent_encoding::percent_decode;
 use testpion_checks::GrpcStatus;
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_http::{Prepared, Url, Version, fault, recorded_headers};
+use testpion_http::{Prepared, Url, Version, decompress, fault, recorded_headers};
 
 use crate::log::{MAX_MESSAGE_BYTES, too_much};
 use crate::{Call, Record, broken};
@@ -29,6 +29,7 @@ pub(super) fn address(
     request.set_version(Version::Http2);
     request.set_header(CONTENT_TYPE, GRPC)?;
     request.set_header(TE, "trailers")?;
+    request.set_header(HeaderName::from_static("grpc-accept-encoding"), "gzip,deflate,zstd")?;
     if let Some(deadline) = deadline {
         // The header has room for eight digits.
         request.set_header(
@@ -50,6 +51,8 @@ pub(super) struct Reply {
     url: Url,
     body: reqwest::Body,
     unread: BytesMut,
+    /// How the server compresses those messages that it marks as compressed.
+    encoding: String,
     /// From the head, when the server answers with nothing but a status.
     status: Option<GrpcStatus>,
     trailers: HeaderMap,
@@ -80,6 +83,12 @@ impl Reply {
             url: request.url().clone(),
             body,
             unread: BytesMut::new(),
+            encoding: head
+                .headers
+                .get("grpc-encoding")
+                .and_then(|name| name.to_str().ok())
+                .unwrap_or_default()
+                .to_owned(),
             status,
             trailers: HeaderMap::new(),
         })
@@ -89,15 +98,17 @@ impl Reply {
         loop {
             if let Some(&[compressed, a, b, c, d]) = self.unread.first_chunk::<HEAD>() {
                 let length = u32::from_be_bytes([a, b, c, d]) as usize;
-                if compressed != 0 {
-                    return Err(broken("the server compressed a message, which we did not offer to read"));
-                }
                 if length > MAX_MESSAGE_BYTES {
                     return Err(too_much());
                 }
                 if self.unread.len() >= HEAD + length {
                     self.unread.advance(HEAD);
-                    return Ok(Some(self.unread.split_to(length).freeze()));
+                    let message = self.unread.split_to(length).freeze();
+                    return if compressed == 0 {
+                        Ok(Some(message))
+                    } else {
+                        self.decompressed(message).map(Some)
+                    };
                 }
             }
             let Some(frame) = self.body.frame().await else {
@@ -112,6 +123,17 @@ impl Reply {
                 Err(frame) => self.trailers = frame.into_trailers().unwrap_or_default(),
             }
         }
+    }
+
+    fn decompressed(&self, message: Bytes) -> Result<Bytes> {
+        if !matches!(&*self.encoding, "gzip" | "deflate" | "zstd") {
+            return Err(broken(format!(
+                "the server compressed a message as `{}`, which we did not offer to read",
+                self.encoding
+            )));
+        }
+        let message = decompress(message, &self.encoding)?;
+        if message.len() > MAX_MESSAGE_BYTES { Err(too_much()) } else { Ok(message) }
     }
 
     /// Once the messages have ended. The trailers join the recorded headers.

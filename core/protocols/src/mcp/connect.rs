@@ -14,6 +14,7 @@ use rmcp::service::{
 };
 use rmcp::transport::TokioChildProcess;
 use serde_json::json;
+use testpion_files::{Files, program_name};
 use testpion_format::step::http::HttpRequest;
 use testpion_format::step::protocol::{Mcp, McpServer, McpServers, McpTransport};
 use testpion_format::step::read_keys;
@@ -32,6 +33,26 @@ use crate::{Call, Record};
 
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 const STDERR_KEPT: usize = 1_000;
+/// All that a server's command gets of our variables, as from MCP's own clients.
+const INHERITED: &[&str] = if cfg!(windows) {
+    &[
+        "APPDATA",
+        "HOMEDRIVE",
+        "HOMEPATH",
+        "LOCALAPPDATA",
+        "PATH",
+        "PATHEXT",
+        "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "TEMP",
+        "USERNAME",
+        "USERPROFILE",
+    ]
+} else {
+    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+};
 
 #[derive(Default)]
 pub struct Sessions {
@@ -41,7 +62,7 @@ pub struct Sessions {
 
 /// Empty when the workspace has no such file.
 pub fn read_servers(root: &Path) -> Result<McpServers> {
-    let path = root.join(McpServers::FILE);
+    let path = Files::of_project(root).resolve(McpServers::FILE)?;
     if !path.exists() {
         return Ok(McpServers::default());
     }
@@ -121,11 +142,10 @@ impl Sessions {
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         // The user decides by this line, so a line break or other hidden character must show.
-        let shown =
-            |word: &str| match word.chars().all(|letter| letter.is_ascii_graphic()) && !word.is_empty() {
-                true => word.to_owned(),
-                false => format!("{word:?}"),
-            };
+        let shown = |word: &str| {
+            let is_plain = word.chars().all(|letter| letter.is_ascii_graphic()) && !word.is_empty();
+            if is_plain { word.to_owned() } else { format!("{word:?}") }
+        };
         match self {
             Self::Http(request, _) => request.url().fmt(f),
             Self::Mock(file) => f.write_str(file),
@@ -213,12 +233,10 @@ impl Address {
     ) -> Result<Result<rmcp::service::RunningService<rmcp::RoleClient, Answers>, ClientInitializeError>> {
         Ok(match self {
             Self::Command { words, variables, folder } => {
-                let mut command = program(&words[0]);
-                for (name, _) in std::env::vars_os()
-                    .filter(|(name, _)| name.to_string_lossy().starts_with("TESTPION_SECRET_"))
-                {
-                    command.env_remove(name);
-                }
+                let mut command = Command::new(program_name(&words[0]));
+                command
+                    .env_clear()
+                    .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
                 command.args(&words[1..]).envs(variables.iter().cloned()).current_dir(call.root.join(folder));
                 let started = TokioChildProcess::builder(command)
                     .stderr(Stdio::piped())
@@ -239,7 +257,8 @@ impl Address {
                 serve_client_with_lifecycle(answers, web::streamable(*request.clone(), call)?, mode).await
             }
             Self::Mock(file) => {
-                let mock = Mock::read(&call.root.join(file)).map_err(|error| error.in_file(file))?;
+                let mock =
+                    Mock::read(&call.http.files().resolve(file)?).map_err(|error| error.in_file(file))?;
                 let (ours, theirs) = tokio::io::duplex(64 << 10);
                 tokio::spawn(async { mock.serve(theirs).await.ok()?.waiting().await.ok() });
                 serve_client_with_lifecycle(answers, ours, mode).await
@@ -248,21 +267,15 @@ impl Address {
     }
 }
 
-/// On Windows, launchers such as `npx` are scripts, which are found only with their extension.
-fn program(name: &str) -> Command {
-    let script = format!("{name}.cmd");
-    let is_script = cfg!(windows)
-        && std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .any(|folder| folder.join(&script).is_file());
-    Command::new(if is_script { &script } else { name })
-}
-
 async fn keep_end(mut stderr: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
         let mut kept = kept.lock();
         kept.extend(&chunk[..count]);
-        let excess = kept.len().saturating_sub(STDERR_KEPT);
-        kept.drain(..excess);
+        if let Some(excess) = kept.len().checked_sub(STDERR_KEPT) {
+            // The end of a word could be the end of a secret, which the masker would not know.
+            let rest_of_word = kept[excess..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+            kept.drain(..excess + rest_of_word);
+        }
     }
 }

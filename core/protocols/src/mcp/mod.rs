@@ -54,7 +54,7 @@ pub(crate) async fn perform(
     }?;
     let subject = Subject {
         status: 200,
-        error: outcome.is_error.then(|| testpion_format::words::prefix(&outcome.text, 500).to_owned()),
+        error: outcome.is_error.then(|| testpion_format::words::shortened(&outcome.text, 500).into_owned()),
         body: Body::new(outcome.text),
         latency_ms: Some(as_millis(start.elapsed())),
         ..Subject::default()

@@ -1,0 +1,60 @@
+//! Reads a Digest challenge.
+
+use digest_auth::WwwAuthenticateHeader;
+use http::HeaderMap;
+use http::header::WWW_AUTHENTICATE;
+
+/// The first one that can be answered.
+pub(super) fn challenge(headers: &HeaderMap) -> Option<WwwAuthenticateHeader> {
+    let offers = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|offer| offer.to_str().ok());
+    offers
+        .filter_map(|offer| offer.get(offer.to_ascii_lowercase().find("digest ")? + "digest ".len()..))
+        .find_map(|offer| digest_auth::parse(&in_usual_spelling(offer)).ok())
+}
+
+/// RFC 7616 allows any letter case and unknown options, and the library does not.
+fn in_usual_spelling(offer: &str) -> String {
+    let (mut quoted, mut escaped) = (false, false);
+    let parameters = offer.split(|letter| {
+        quoted ^= letter == '"' && !escaped;
+        escaped = letter == '\\' && !escaped;
+        letter == ',' && !quoted
+    });
+    let mut usual = Vec::new();
+    for (name, value) in parameters.filter_map(|parameter| parameter.split_once('=')) {
+        let (name, word) = (name.trim().to_ascii_lowercase(), value.trim().trim_matches('"'));
+        match name.as_str() {
+            // The next scheme, as in `Basic realm="a"`.
+            _ if name.contains(' ') => break,
+            // We always send UTF-8.
+            "charset" => {}
+            "algorithm" => {
+                usual.push(format!("{name}={}", word.to_ascii_uppercase().replace("-SESS", "-sess")))
+            }
+            "qop" => {
+                let offered = word.split(',').map(|option| option.trim().to_ascii_lowercase());
+                let known: Vec<_> =
+                    offered.filter(|option| option == "auth" || option == "auth-int").collect();
+                usual.push(format!("qop=\"{}\"", known.join(",")));
+            }
+            _ => usual.push(format!("{name}={}", value.trim())),
+        }
+    }
+    usual.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_letter_case_and_unknown_options_are_read() {
+        let offer = r#"digest Realm="a, b", nonce="n==", charset=utf-8, algorithm=sha-256-SESS, qop="auth-conf, Auth", Basic realm="c""#;
+        let read = challenge(&HeaderMap::from_iter([(WWW_AUTHENTICATE, offer.parse().unwrap())])).unwrap();
+        assert_eq!(
+            (&*read.realm, &*read.nonce, &*read.algorithm.to_string()),
+            ("a, b", "n==", "SHA-256-sess")
+        );
+        assert_eq!(read.qop, Some(vec![digest_auth::Qop::AUTH]));
+    }
+}
