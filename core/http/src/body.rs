@@ -80,12 +80,14 @@ fn multipart(
             }
             PartKind::File => {
                 let path = folder.join(&*value);
-                let file_name = quoted(&path.file_name().unwrap_or_default().to_string_lossy());
-                body.extend(format!("; filename=\"{file_name}\"").bytes());
                 let content_type = file_type(own_type, &path, variables)?;
                 (Some(path), Some(content_type))
             }
         };
+        let given_name = part.file_name.as_deref().map(|name| template::text(name, variables)).transpose()?;
+        if let Some(name) = given_name.or_else(|| Some(file.as_ref()?.file_name()?.to_string_lossy())) {
+            body.extend(format!("; filename=\"{}\"", quoted(&name)).bytes());
+        }
         if let Some(content_type) = content_type {
             body.extend(b"\r\nContent-Type: ");
             body.extend(header_value("Content-Type", &content_type)?.as_bytes());

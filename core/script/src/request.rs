@@ -189,6 +189,7 @@ fn body(now: Option<RequestBody>, before: Option<RequestBody>, written: &Body, d
         kind: if field.src.is_some() { PartKind::File } else { PartKind::Text },
         value: field.src.unwrap_or(field.value),
         content_type: field.content_type,
+        file_name: None,
     };
     match now {
         None => Body::None,

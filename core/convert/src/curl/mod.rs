@@ -1,11 +1,13 @@
 //! curl commands, both ways.
 
+mod data;
+mod options;
 mod read;
-mod words;
+mod shell;
 mod write;
 
-pub(crate) use read::set_text_body;
-pub use read::{is_command, read};
+pub(crate) use data::set_text_body;
+pub use read::{ReadFile, import, is_command, read};
 pub(crate) use write::query_pair;
 pub use write::write;
 
@@ -27,13 +29,16 @@ mod tests {
             "body": {"type": "json", "content": "{\"a\":\"it's é\"}"}});
         for command in [
             "$ curl -sSL 'http://h/a?b=1&c' \\\r\n  -H 'content-type: application/json' \\\n  --data-raw $'{\"a\":\"it\\'s \\u00e9\"}' --compressed | jq .",
-            r#"curl -XPOST --url="http://h/a?b=1&c" -H"content-type:application/json" -d "{\"a\":\"it's é\"}" -o out.json"#,
-            "curl.exe ^\"http://h/a?b=1^&c^\" ^\n  -H ^\"content-type: application/json^\" ^\n  --data-raw ^\"^{^\\^\"a^\\^\":^\\^\"it's é^\\^\"^}^\"",
+            r#"curl --location -XPOST --url="http://h/a?b=1&c" -H"content-type:application/json" -d "{\"a\":\"it's é\"}" -o out.json"#,
+            "curl.exe -L ^\"http://h/a?b=1^&c^\" ^\n  -H ^\"content-type: application/json^\" ^\n  --data-raw ^\"^{^\\^\"a^\\^\":^\\^\"it's é^\\^\"^}^\"",
         ] {
             assert_eq!(request(command), expected, "{command}");
         }
-        assert_eq!(request("curl -G h -d a=1 --data-urlencode 'b=x y'")["url"], "h?a=1&b=x%20y");
-        assert_eq!(request("curl h -d a=x+y -d b=%26")["body"]["fields"][0]["value"], "x y");
+        assert_eq!(request("curl -G h -d a=1 --data-urlencode 'b=x y'")["url"], "h?a=1&b=x+y");
+        assert_eq!(request("curl h -d a=x%20y -d b=%26")["body"]["fields"][0]["value"], "x y");
+        assert_eq!(request("curl h -d a[]=x+y")["body"]["content"], "a[]=x+y");
+        assert_eq!(request(r"curl --trace-ascii log -y 3 --user-a x 'h/?a\[0\]=1' 2>&1")["url"], "h/?a[0]=1");
+        assert_eq!(request("curl -T dir/a.txt h/up/")["url"], "h/up/a.txt");
         assert_eq!(
             request("curl h -F 'f=@a.png;type=image/png'")["body"]["fields"][0]["contentType"],
             "image/png"
@@ -42,6 +47,40 @@ mod tests {
         assert!(
             read("curl 'h", &mut Notes::default()).is_err()
                 && read("curl -s", &mut Notes::default()).is_err()
+        );
+    }
+
+    #[test]
+    fn every_way_that_browsers_have_quoted_gives_the_same_body() {
+        for command in [
+            r#"curl 'h' --data-raw $'{"a":"5%x & \xe9\041\\n\ud83d\ude00"}\n'"#,
+            r#"curl 'h' --data-raw $'{"a":"5%x & \xc3\xa9\u0021\\n😀"}\n' ;"#,
+            "curl \"h\" --data-binary \"{\"\"a\"\":\"\"5\"%\"x & é!\\\\n😀\"\"}\"^\r\n\"\"",
+            "curl \"h\" --data-raw \"{\"\"a\"\":\"\"5\"%\"x & é!\\\\n😀\"\"}\"^\r\n\r\n\"\"",
+            "curl \"h\" --data-raw ^\"^{^\\^\"a^\\^\":^\\^\"5^%^x & ^é^!^\\^\\n^😀^\\^\"^}^\n\n^\" &\r\ncurl \"i\"",
+            "# Adds one\ncurl h --data-binary @- <<'END' | jq\n{\"a\":\"5%x & é!\\n😀\"}\nEND\n",
+        ] {
+            assert_eq!(request(command)["body"]["content"], "{\"a\":\"5%x & é!\\n😀\"}\n", "{command}");
+        }
+        assert_eq!(request(r#"curl "h" --data "^{^\^"a^\^":^[^]^}""#)["body"]["content"], r#"{"a":[]}"#);
+        assert_eq!(request(r#"curl "h" --data "^[a-z]""#)["body"]["content"], "^[a-z]");
+    }
+
+    #[test]
+    fn files_are_taken_in_where_curl_would_change_them() {
+        let body = |command: &str| {
+            let read = import(command, &|name| (name == "f").then(|| "a b\r\nc".to_owned())).unwrap();
+            let crate::Import::Request(item) = read.import else { panic!("{command}") };
+            json!(item.http().unwrap().body)
+        };
+        assert_eq!(body("curl h -d @f --data-urlencode x@f")["content"], "a bc&x=a+b%0D%0Ac");
+        assert_eq!(body("curl h --data-binary @f")["contentType"], "application/x-www-form-urlencoded");
+        let fields =
+            body(r#"curl h -F 'a=<f' -F 'b=@"x;y";type=text/x; charset=utf-8;filename=z'"#)["fields"].take();
+        assert_eq!((&fields[0]["value"], &fields[1]["value"]), (&json!("a b\r\nc"), &json!("x;y")));
+        assert_eq!(
+            (&fields[1]["contentType"], &fields[1]["fileName"]),
+            (&json!("text/x; charset=utf-8"), &json!("z"))
         );
     }
 

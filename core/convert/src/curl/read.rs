@@ -1,170 +1,317 @@
+//! From a curl command to the request that curl would send.
+
 use testpion_format::collection::Item;
 use testpion_format::duration::Millis;
-use testpion_format::step::http::{Auth, AwsV4, Body, HttpRequest, Part, PartKind, TextKind};
+use testpion_format::step::http::{Auth, AwsV4, Body, HttpRequest, Part};
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result};
 
+use super::data::{self, FORM, set_text_body};
+use super::options;
+use super::shell::{self, Input, Words};
 use super::write::encoded;
-use crate::Notes;
+use crate::{Import, Imported, Notes};
 
-const SHORT_OPTIONS: &str = "Xrequest Hheader ddata Fform uuser bcookie Auser-agent ereferer xproxy mmax-time \
-    Tupload-file Ecert ooutput wwrite-out ccookie-jar Ddump-header Kconfig rrange Uproxy-user Gget Ihead kinsecure \
-    Llocation ssilent Sshow-error vverbose iinclude ffail ggloboff Oremote-name Nno-buffer #progress-bar";
+/// Gives the text of a file that a command names, if it may be read.
+pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-const TAKES_VALUE: &str = "request header data data-raw data-ascii data-binary data-urlencode json form form-string \
-    user cookie user-agent referer proxy max-time upload-file cert key cacert url url-query oauth2-bearer aws-sigv4 \
-    max-redirs retry output write-out cookie-jar dump-header config range proxy-user connect-timeout resolve \
-    connect-to unix-socket interface limit-rate retry-delay retry-max-time cert-type key-type noproxy";
-
-/// These only change what curl prints or saves, or ask for what is the default here.
-const NO_EFFECT: &str = "location silent show-error verbose include fail fail-with-body globoff remote-name no-buffer \
-    progress-bar compressed output write-out cookie-jar dump-header basic http2 no-progress-meter";
-
-fn listed(list: &str, option: &str) -> bool {
-    list.split(' ').any(|known| known == option)
+/// Without the comments above it and a prompt before it.
+fn from_program(mut text: &str) -> &str {
+    while let Some(comment) = text.trim_start().strip_prefix('#') {
+        text = comment.split_once('\n').unwrap_or_default().1;
+    }
+    text.trim_start().trim_start_matches(['$', '>']).trim_start()
 }
 
 pub fn is_command(text: &str) -> bool {
-    let program = text.trim_start().trim_start_matches(['$', '>']).split_whitespace().next();
+    let program = from_program(text).split_whitespace().next();
     program.is_some_and(|program| ["curl", "curl.exe"].contains(&program.to_lowercase().as_str()))
 }
 
+/// For a command whose files cannot be looked at.
 pub fn read(command: &str, notes: &mut Notes) -> Result<Item> {
-    let mut words =
-        super::words::split(command.trim_start().trim_start_matches(['$', '>']))?.into_iter().skip(1);
-    let mut draft = Draft::default();
-    while let Some(word) = words.next() {
-        for (option, attached) in options(&word) {
-            let value = match attached {
-                None if listed(TAKES_VALUE, &option) => {
-                    words.next().ok_or_else(|| Error::parse(format!("curl's {word} needs a value")))?
-                }
-                attached => attached.unwrap_or_default(),
-            };
-            draft.take(&option, value, notes);
+    read_with(command, &|_| None, notes)
+}
+
+/// Takes in the text of the files that curl would change or join, as with `-d @form.txt`.
+pub fn import(command: &str, files: ReadFile<'_>) -> Result<Imported> {
+    let mut notes = Notes::default();
+    let import = Import::Request(Box::new(read_with(command, files, &mut notes)?));
+    Ok(Imported { import, notes: notes.into_lines() })
+}
+
+fn read_with(command: &str, files: ReadFile<'_>, notes: &mut Notes) -> Result<Item> {
+    let Words { words, input } = shell::split(from_program(command))?;
+    let mut sources = Sources { files, input, notes };
+    let mut gathered = Gathered::default();
+    gathered.request.settings.follow_redirects = Some(false);
+    for (option, value) in options::parse(words.into_iter().skip(1))? {
+        if option == "next" {
+            sources.notes.add("", "Only the command's first request is used");
+            break;
         }
+        gathered.take(&option, value, &mut sources);
     }
-    let request = draft.finish()?;
+    let request = gathered.finish(&mut sources)?;
     Ok(Item::request(crate::har::request_name(&request), request))
 }
 
-/// The long name of each option in a word, with the value that is attached to it.
-fn options(word: &str) -> Vec<(String, Option<String>)> {
-    if let Some(long) = word.strip_prefix("--") {
-        let (name, value) =
-            long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value.to_owned())));
-        return vec![(name.to_owned(), value)];
-    }
-    let Some(letters) = word.strip_prefix('-') else {
-        return vec![("url".to_owned(), Some(word.to_owned()))];
-    };
-    let mut found = Vec::new();
-    let mut letters = letters.chars();
-    while let Some(letter) = letters.next() {
-        let long = SHORT_OPTIONS.split(' ').find_map(|known| known.strip_prefix(letter));
-        let long = long.map_or_else(|| letter.to_string(), str::to_owned);
-        let value = listed(TAKES_VALUE, &long).then(|| letters.by_ref().collect::<String>());
-        found.push((long, value.filter(|value| !value.is_empty())));
-    }
-    found
+/// What `@name` can stand for.
+struct Sources<'a> {
+    files: ReadFile<'a>,
+    input: Option<Input>,
+    notes: &'a mut Notes,
 }
 
+impl Sources<'_> {
+    /// `None` for text that came with the command.
+    fn path(&self, name: &str) -> Option<String> {
+        match &self.input {
+            Some(Input::File(path)) if name == "-" => Some(path.clone()),
+            _ => (name != "-").then(|| name.to_owned()),
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<String> {
+        match &self.input {
+            Some(Input::Text(text)) if name == "-" => Some(text.clone()),
+            _ => (self.files)(&self.path(name)?),
+        }
+    }
+
+    fn text(&mut self, name: &str) -> String {
+        self.find(name).unwrap_or_else(|| {
+            self.notes.add(name, "These files were not read, so put their text into the request");
+            String::new()
+        })
+    }
+}
+
+/// One `--data` or its like.
+enum Data {
+    Text(String),
+    File { name: String, keeps_line_breaks: bool },
+}
+
+/// What the options have said so far.
 #[derive(Default)]
-struct Draft {
+struct Gathered {
     request: HttpRequest,
     method: Option<String>,
-    data: Vec<String>,
+    /// From options such as `--user-agent`. A `--header` of the same name replaces them.
+    own_headers: Vec<KeyValue>,
+    cookies: Vec<String>,
+    data: Vec<Data>,
+    query: Vec<String>,
     parts: Vec<Part>,
+    upload: Option<String>,
     user: Option<String>,
+    proxy_user: Option<String>,
     aws_scope: Option<String>,
+    is_head: bool,
     is_digest: bool,
     is_json: bool,
     data_in_query: bool,
+    globs_off: bool,
 }
 
-impl Draft {
-    fn take(&mut self, option: &str, value: String, notes: &mut Notes) {
-        let HttpRequest { url, headers, body, auth, settings, .. } = &mut self.request;
+impl Gathered {
+    fn take(&mut self, option: &str, value: String, sources: &mut Sources<'_>) {
+        let HttpRequest { url, auth, settings, .. } = &mut self.request;
+        let millis =
+            |seconds: &str| seconds.parse().ok().map(|seconds: f64| Millis((seconds * 1000.0) as u64));
         match option {
             "url" if url.is_empty() => *url = value,
-            "url" => notes.add("", "Only the command's first URL is used"),
+            "url" => sources.notes.add("", "Only the command's first URL is used"),
+            "globoff" => self.globs_off = true,
             "request" => self.method = Some(value.to_uppercase()),
-            "head" => self.method = Some("HEAD".to_owned()),
+            "head" => self.is_head = true,
             "get" => self.data_in_query = true,
-            "header" => match value.split_once(':') {
-                Some((name, _)) if name.eq_ignore_ascii_case("content-length") => {}
-                Some((name, text)) if !text.trim().is_empty() => {
-                    headers.push(KeyValue::new(name.trim(), text.trim()))
+            "header" => match value.strip_prefix('@') {
+                Some(name) => {
+                    for line in sources.text(name).lines() {
+                        self.header(line);
+                    }
                 }
-                _ => headers.extend(value.strip_suffix(';').map(|name| KeyValue::new(name, ""))),
+                None => self.header(&value),
             },
-            "user-agent" => headers.push(KeyValue::new("User-Agent", value)),
-            "referer" => headers.push(KeyValue::new("Referer", value)),
-            "cookie" if value.contains('=') => headers.push(KeyValue::new("Cookie", value)),
-            "data" | "data-raw" | "data-ascii" | "data-binary" | "json" => {
+            "user-agent" => self.own_header("User-Agent", &value),
+            "referer" => self.own_header("Referer", value.trim_end_matches(";auto")),
+            "range" => self
+                .own_header("Range", &format!("bytes={value}{}", if value.contains('-') { "" } else { "-" })),
+            "cookie" if value.contains('=') => self.cookies.push(value),
+            "data-raw" => self.data.push(Data::Text(value)),
+            "data" | "data-ascii" | "data-binary" | "json" => {
                 self.is_json |= option == "json";
-                match value.strip_prefix('@').filter(|_| option != "data-raw") {
-                    Some(path) => *body = Body::Binary { file_path: path.to_owned(), content_type: None },
-                    None => self.data.push(value),
-                }
+                let keeps_line_breaks = matches!(option, "data-binary" | "json");
+                let file = value
+                    .strip_prefix('@')
+                    .map(|name| Data::File { name: name.to_owned(), keeps_line_breaks });
+                self.data.push(file.unwrap_or(Data::Text(value)));
             }
-            "data-urlencode" => self.data.push(url_encoded(&value)),
-            "url-query" => {
-                self.request.params.extend(value.split_once('=').map(|(key, text)| KeyValue::new(key, text)))
+            "data-urlencode" => {
+                self.data.push(Data::Text(data::url_encoded(&value, &mut |name| sources.text(name))))
             }
-            "form" | "form-string" => self.parts.push(part(&value, option == "form")),
-            "upload-file" => {
-                *body = Body::Binary { file_path: value, content_type: None };
-                self.method.get_or_insert_with(|| "PUT".to_owned());
+            "url-query" => self.query.push(match value.strip_prefix('+') {
+                Some(as_written) => as_written.to_owned(),
+                None => data::url_encoded(&value, &mut |name| sources.text(name)),
+            }),
+            "form" => self.parts.push(data::part(&value, &mut |name| sources.text(name))),
+            "form-string" => {
+                self.parts.extend(value.split_once('=').map(|(key, text)| Part::text(key, text)))
             }
+            "upload-file" => drop(self.upload.get_or_insert(value)),
             "user" => self.user = Some(value),
-            "digest" => self.is_digest = true,
+            "digest" | "basic" => self.is_digest = option == "digest",
             "aws-sigv4" => self.aws_scope = Some(value),
             "oauth2-bearer" => *auth = Auth::Bearer { token: value, prefix: None },
+            "location" | "location-trusted" => settings.follow_redirects = None,
+            "no-location" => settings.follow_redirects = Some(false),
             "insecure" => settings.insecure = true,
-            "http1.1" => settings.http1_only = true,
-            "proxy" => settings.proxy = Some(value),
+            "http1.1" | "http1.0" => settings.http1_only = true,
+            "proxy" => {
+                settings.proxy = Some(if value.contains("://") { value } else { format!("http://{value}") })
+            }
+            "socks4" | "socks4a" | "socks5" => settings.proxy = Some(format!("{option}://{value}")),
+            "socks5-hostname" => settings.proxy = Some(format!("socks5h://{value}")),
+            "proxy-user" => self.proxy_user = Some(value),
             "max-redirs" => settings.max_redirects = value.parse().ok(),
             "retry" => settings.retries = value.parse().ok(),
-            "max-time" => {
-                settings.timeout_ms = value.parse().ok().map(|seconds: f64| Millis((seconds * 1000.0) as u64))
+            "retry-delay" => settings.retry_delay_ms = millis(&value),
+            "max-time" => settings.timeout_ms = millis(&value),
+            "cert" => {
+                settings.client_cert.get_or_insert_default().cert_path =
+                    Some(without_passphrase(&value).to_owned())
             }
-            "cert" => settings.client_cert.get_or_insert_default().cert_path = Some(value),
             "key" => settings.client_cert.get_or_insert_default().key_path = Some(value),
             "cacert" => settings.client_cert.get_or_insert_default().ca_path = Some(value),
-            _ if listed(NO_EFFECT, option) => {}
-            _ => notes.add(option, "These curl options are not carried over"),
+            _ if options::has_no_effect(option) => {}
+            _ => sources.notes.add(option, "These curl options are not carried over"),
         }
     }
 
-    fn finish(self) -> Result<HttpRequest> {
-        let Self { mut request, data, .. } = self;
-        if request.url.is_empty() {
+    /// `Name: value`, or `Name;` for an empty one.
+    fn header(&mut self, line: &str) {
+        let headers = &mut self.request.headers;
+        match line.split_once(':') {
+            // Browsers have copied the pseudo-headers of HTTP/2, which start with a colon.
+            Some((name, _)) if name.is_empty() || name.eq_ignore_ascii_case("content-length") => {}
+            Some((name, text)) if !text.trim().is_empty() => {
+                headers.push(KeyValue::new(name.trim(), text.trim()))
+            }
+            _ => headers.extend(line.strip_suffix(';').map(|name| KeyValue::new(name, ""))),
+        }
+    }
+
+    fn own_header(&mut self, name: &str, value: &str) {
+        self.own_headers.retain(|header| header.key != name);
+        self.own_headers.extend((!value.is_empty()).then(|| KeyValue::new(name, value)));
+    }
+
+    fn finish(mut self, sources: &mut Sources<'_>) -> Result<HttpRequest> {
+        if self.request.url.is_empty() {
             return Err(Error::parse("the curl command has no URL"));
         }
+        self.own_header("Cookie", &self.cookies.join("; "));
         if self.is_json {
-            let missing: Vec<_> = ["Content-Type", "Accept"]
-                .into_iter()
-                .filter(|name| request.headers.header(name).is_none())
-                .collect();
-            request.headers.extend(missing.into_iter().map(|name| KeyValue::new(name, "application/json")));
+            self.own_header("Content-Type", "application/json");
+            self.own_header("Accept", "application/json");
+        }
+        for header in std::mem::take(&mut self.own_headers) {
+            if self.request.headers.header(&header.key).is_none() {
+                self.request.headers.push(header);
+            }
+        }
+        self.set_body(sources);
+        self.set_url();
+        self.set_credentials();
+        let usual = match (&self.request.body, self.upload) {
+            _ if self.is_head => "HEAD",
+            (_, Some(_)) => "PUT",
+            (Body::None, None) => "GET",
+            (_, None) => "POST",
+        };
+        Ok(HttpRequest { method: self.method.unwrap_or_else(|| usual.to_owned()), ..self.request })
+    }
+
+    fn set_body(&mut self, sources: &mut Sources<'_>) {
+        let request = &mut self.request;
+        if let Some(name) = &self.upload {
+            request.body = match sources.path(name) {
+                Some(file_path) => Body::Binary { file_path, content_type: None },
+                None => Body::Text { content: sources.text(name), kind: None },
+            };
+            return;
         }
         if !self.parts.is_empty() {
             // The boundary in such a header is not the one that will be used.
             request.headers.retain(|header| !header.value.starts_with("multipart/form-data"));
-            request.body = Body::Multipart(self.parts);
-        } else if !data.is_empty() && self.data_in_query {
-            request.url +=
-                &format!("{}{}", if request.url.contains('?') { '&' } else { '?' }, data.join("&"));
-        } else if !data.is_empty() {
-            set_text_body(&mut request, data.join(if self.is_json { "" } else { "&" }));
+            request.body = Body::Multipart(std::mem::take(&mut self.parts));
+            return;
         }
-        request.method =
-            self.method.unwrap_or_else(|| if request.body == Body::None { "GET" } else { "POST" }.to_owned());
-        if let Some(user) = self.user {
-            let (username, password) = user.split_once(':').unwrap_or((&user, ""));
+        // A file that is sent as it is stays a file, and so does one that we cannot read.
+        if let ([Data::File { name, keeps_line_breaks }], false) = (&self.data[..], self.data_in_query)
+            && let Some(file_path) = sources.path(name)
+            && (*keeps_line_breaks || sources.find(name).is_none())
+        {
+            if !keeps_line_breaks {
+                sources
+                    .notes
+                    .add(name, "These files are sent with their line breaks, which curl would remove");
+            }
+            let content_type = request.headers.header("content-type").is_none().then(|| FORM.to_owned());
+            request.body = Body::Binary { file_path, content_type };
+            return;
+        }
+        let texts = self.data.drain(..).map(|data| match data {
+            Data::Text(text) => text,
+            Data::File { name, keeps_line_breaks: true } => sources.text(&name),
+            Data::File { name, .. } => sources.text(&name).replace(['\r', '\n'], ""),
+        });
+        let texts: Vec<_> = texts.collect();
+        if self.data_in_query {
+            self.query.splice(..0, texts);
+        } else if !texts.is_empty() {
+            set_text_body(request, texts.join(if self.is_json { "" } else { "&" }));
+        }
+    }
+
+    fn set_url(&mut self) {
+        let mut url = self.request.url.split('#').next().unwrap_or_default().to_owned();
+        if !self.globs_off {
+            for bracket in ["[", "]", "{", "}"] {
+                url = url.replace(&format!("\\{bracket}"), bracket);
+            }
+        }
+        let (address, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        let has_path = address.rsplit("://").next().is_some_and(|rest| rest.contains('/'));
+        if let Some(path) = self.upload.as_deref().filter(|path| *path != "-")
+            && (address.ends_with('/') || !has_path)
+        {
+            let name = encoded(path.rsplit(['/', '\\']).next().unwrap_or(path));
+            url = format!("{}/{name}{query}", address.trim_end_matches('/'));
+        }
+        for piece in self.query.iter().filter(|piece| !piece.is_empty()) {
+            if !url.ends_with(['?', '&']) {
+                url.push(if url.contains('?') { '&' } else { '?' });
+            }
+            url.push_str(piece);
+        }
+        self.request.url = url;
+    }
+
+    fn set_credentials(&mut self) {
+        let HttpRequest { auth, headers, settings, .. } = &mut self.request;
+        if let (Some(proxy), Some(user)) = (&mut settings.proxy, &self.proxy_user) {
+            let (name, password) = user.split_once(':').unwrap_or((user, ""));
+            *proxy = proxy.replacen("://", &format!("://{}:{}@", encoded(name), encoded(password)), 1);
+        }
+        if headers.header("authorization").is_some() {
+            *auth = Auth::default();
+        } else if let Some(user) = &self.user {
+            let (username, password) = user.split_once(':').unwrap_or((user, ""));
             let (username, password) = (username.to_owned(), password.to_owned());
-            request.auth = match self.aws_scope {
+            *auth = match &self.aws_scope {
                 Some(scope) => {
                     let [region, service] =
                         [2, 3].map(|at| scope.split(':').nth(at).unwrap_or_default().to_owned());
@@ -180,48 +327,10 @@ impl Draft {
                 None => Auth::Basic { username, password },
             };
         }
-        Ok(request)
     }
 }
 
-/// Makes a body of the kind that the request's Content-Type names. With none, curl says it is a form.
-pub(crate) fn set_text_body(request: &mut HttpRequest, content: String) {
-    const FORM: &str = "application/x-www-form-urlencoded";
-    let declared = request.headers.header("content-type").map(str::to_lowercase);
-    let media = declared.as_deref().unwrap_or(FORM);
-    let is_fields =
-        content.split('&').all(|field| field.contains('=')) && !content.starts_with(['{', '[', '<']);
-    if media.starts_with(FORM) && is_fields {
-        let fields = url::form_urlencoded::parse(content.as_bytes());
-        request.body = Body::Form(fields.map(|(key, value)| KeyValue::new(key, value)).collect());
-        return;
-    }
-    let kinds = [("json", TextKind::Json), ("html", TextKind::Html), ("xml", TextKind::Xml)];
-    let kind =
-        kinds.into_iter().find(|(word, _)| media.contains(word)).map_or(TextKind::Text, |(_, kind)| kind);
-    request.headers.extend(declared.is_none().then(|| KeyValue::new("Content-Type", FORM)));
-    request.body = Body::Text { content, kind: Some(kind) };
-}
-
-fn url_encoded(field: &str) -> String {
-    match field.split_once('=') {
-        Some((name, value)) if !name.is_empty() => format!("{name}={}", encoded(value)),
-        other => encoded(other.map_or(field, |(_, value)| value)),
-    }
-}
-
-fn part(field: &str, reads_files: bool) -> Part {
-    let (key, value) = field.split_once('=').unwrap_or((field, ""));
-    if !reads_files {
-        return Part::text(key, value);
-    }
-    let (value, content_type) =
-        value.rsplit_once(";type=").map_or((value, None), |(value, media)| (value, Some(media.to_owned())));
-    let (kind, value) =
-        value.strip_prefix('@').map_or((PartKind::Text, value), |path| (PartKind::File, path));
-    let unquoted = value
-        .strip_prefix('"')
-        .and_then(|value| value.strip_suffix('"'))
-        .map(|inner| inner.replace("\\\"", "\""));
-    Part { kind, content_type, ..Part::text(key, unquoted.as_deref().unwrap_or(value)) }
+/// `me.pem:passphrase`. The colon of a drive, as in `C:\me.pem`, starts none.
+fn without_passphrase(certificate: &str) -> &str {
+    certificate.match_indices(':').find(|(at, _)| *at > 1).map_or(certificate, |(at, _)| &certificate[..at])
 }

@@ -48,10 +48,8 @@ pub fn write(request: &HttpRequest, notes: &mut Notes) -> String {
 }
 
 fn quote(word: &str) -> String {
-    match word.chars().all(|c| c.is_ascii_alphanumeric()) && !word.is_empty() {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric()) && !word.is_empty();
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 fn address(request: &HttpRequest) -> String {
@@ -130,13 +128,18 @@ impl Command {
                 self.option("data-raw", &value.to_string());
             }
             Body::Form(fields) => {
-                fields.enabled().for_each(|field| self.option("data-raw", &query_pair(field)))
+                for field in fields.enabled() {
+                    self.option("data-raw", &query_pair(field));
+                }
             }
             Body::Multipart(parts) => {
                 for part in parts.iter().filter(|part| part.enabled) {
-                    let quoted = format!("\"{}\"", part.value.replace('\\', r"\\").replace('"', "\\\""));
-                    let media =
-                        part.content_type.as_ref().map(|media| format!(";type={media}")).unwrap_or_default();
+                    let quote =
+                        |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
+                    let name = part.file_name.iter().map(|name| format!(";filename={}", quote(name)));
+                    let media: String =
+                        name.chain(part.content_type.iter().map(|media| format!(";type={media}"))).collect();
+                    let quoted = quote(&part.value);
                     match part.kind {
                         PartKind::File => self.option("form", &format!("{}=@{quoted}{media}", part.key)),
                         PartKind::Text if media.is_empty() => {

@@ -66,11 +66,21 @@ pub struct Part {
     pub kind: PartKind,
     #[serde(default, deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
     pub content_type: Option<String>,
+    /// The name that the server is told. Default: the file's own.
+    #[serde(default, deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
 }
 
 impl Part {
     pub fn text(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self { key: key.into(), value: value.into(), enabled: true, kind: PartKind::Text, content_type: None }
+        Self {
+            key: key.into(),
+            value: value.into(),
+            enabled: true,
+            kind: PartKind::Text,
+            content_type: None,
+            file_name: None,
+        }
     }
 }
 
