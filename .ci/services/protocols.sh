@@ -1,4 +1,4 @@
-# Starts GraphQL Yoga, ws, Socket.IO, grpcio, Mosquitto and MCP's reference server on loopback for
+# Starts GraphQL Yoga, ws, Socket.IO, grpcio, Mosquitto and two MCP servers on loopback for
 # the protocol tests, and stops them when the shell that sourced this file ends.
 start_protocol_servers() {
   if ! [ -x /usr/sbin/mosquitto ] || ! command -v npm >/dev/null || ! python3 -c 'import ensurepip' 2>/dev/null; then
@@ -13,7 +13,7 @@ start_protocol_servers() {
   pushd "$folder" >/dev/null
   npm install --silent --no-audit --no-fund --ignore-scripts
   python3 -m venv python
-  python/bin/pip install -q grpcio==1.86.1 grpcio-reflection==1.86.1 grpcio-tools==1.86.1
+  python/bin/pip install -q grpcio==1.86.1 grpcio-reflection==1.86.1 grpcio-tools==1.86.1 mcp==2.4.1
   openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -addext subjectAltName=DNS:localhost \
     -keyout key.pem -out cert.pem 2>/dev/null
   mosquitto_passwd -b -c passwords ada open-sesame
@@ -25,6 +25,8 @@ start_protocol_servers() {
   node servers.js "$port" >node.log 2>&1 &
   started+=($!)
   python/bin/python counter.py $((port + 1)) $((port + 2)) >grpc.log 2>&1 &
+  started+=($!)
+  python/bin/python adder.py $((port + 7)) >adder.log 2>&1 &
   started+=($!)
   /usr/sbin/mosquitto -c mosquitto.conf >mosquitto.log 2>&1 &
   started+=($!)
@@ -38,7 +40,7 @@ start_protocol_servers() {
     kill "${started[@]}" || true
     rm -rf "$folder"
   ) >/dev/null 2>&1 &
-  for offset in 0 1 2 3 4 5 6; do
+  for offset in 0 1 2 3 4 5 6 7; do
     timeout 30 bash -c "until : </dev/tcp/127.0.0.1/$((port + offset)); do sleep 0.2; done" 2>/dev/null || { tail ./*.log; return 1; }
   done
 
@@ -46,7 +48,7 @@ start_protocol_servers() {
 { "id": "outside", "name": "outside", "variables": {
   "node": "127.0.0.1:$port", "grpc": "127.0.0.1:$((port + 1))", "grpcTls": "localhost:$((port + 2))",
   "mqtt": "127.0.0.1:$((port + 3))", "mqttTls": "localhost:$((port + 4))", "mcp": "127.0.0.1:$((port + 5))",
-  "mcpSse": "127.0.0.1:$((port + 6))", "certificate": "$folder/cert.pem", "everything": "$everything" } }
+  "mcpSse": "127.0.0.1:$((port + 6))", "mcpPython": "127.0.0.1:$((port + 7))", "certificate": "$folder/cert.pem", "everything": "$everything" } }
 JSON
   export TESTPION_TEST_PROTOCOLS=$folder/outside.json
   popd >/dev/null

@@ -1,4 +1,4 @@
-"""counter.proto on grpcio, with reflection. Takes a plain port and a TLS port."""
+"""counter.proto on grpcio, with reflection and gzip. Takes a plain port and a TLS port."""
 
 import sys
 import time
@@ -33,7 +33,7 @@ class Counter(services.CounterServicer):
         return number
 
 
-server = grpc.server(ThreadPoolExecutor(16))
+server = grpc.server(ThreadPoolExecutor(16), compression=grpc.Compression.Gzip)
 services.add_CounterServicer_to_server(Counter(), server)
 reflection.enable_server_reflection(["outside.Counter"], server)
 server.add_insecure_port(f"127.0.0.1:{sys.argv[1]}")

@@ -1,8 +1,10 @@
-// GraphQL Yoga with graphql-ws, ws and Socket.IO on one loopback port.
+// GraphQL Yoga with graphql-ws and its predecessor, ws and Socket.IO on one loopback port.
 import { createServer } from "node:http";
+import { execute, subscribe } from "graphql";
 import { useServer } from "graphql-ws/use/ws";
 import { createSchema, createYoga } from "graphql-yoga";
 import { Server } from "socket.io";
+import { SubscriptionServer } from "subscriptions-transport-ws";
 import { WebSocketServer } from "ws";
 
 const schema = createSchema({
@@ -26,9 +28,11 @@ const http = createServer(createYoga({ schema, logging: false }));
 
 const sockets = {
   "/graphql": new WebSocketServer({ noServer: true }),
+  "/older": new WebSocketServer({ noServer: true }),
   "/echo": new WebSocketServer({ noServer: true }),
 };
 useServer({ schema, onConnect: (context) => context.connectionParams?.authorization === "Bearer open" }, sockets["/graphql"]);
+SubscriptionServer.create({ schema, execute, subscribe }, sockets["/older"]);
 sockets["/echo"].on("connection", (socket) => {
   socket.ping();
   socket.once("pong", () => socket.send(Buffer.from([0xff, 0x00])));

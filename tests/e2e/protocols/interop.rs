@@ -11,11 +11,12 @@ fn each_protocol_works_with_its_usual_server() {
         return;
     };
     let project = Project::new();
+    let certificate = Path::new(&environment).with_file_name("cert.pem").display().to_string();
     project.write("environments/outside.json", std::fs::read(environment).unwrap());
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/interop");
     project.write("counter.proto", std::fs::read(folder.join("counter.proto")).unwrap());
     for file in std::fs::read_dir(folder.join("steps")).unwrap().map(Result::unwrap) {
         project.write(Path::new("tests").join(file.file_name()), std::fs::read(file.path()).unwrap());
     }
-    project.run(&["test", "-e", "outside"]).exits(0);
+    project.run(&["test", "-e", "outside", "--allow-path", &certificate]).exits(0);
 }

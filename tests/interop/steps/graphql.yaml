@@ -26,3 +26,7 @@ tests:
     connectionParams: { authorization: Bearer open }
     query: "subscription { nothing }"
     assertions: [{ type: graphql-errors, expected: Cannot query field }]
+  - name: Subscription with subscriptions-transport-ws
+    url: "ws://{{node}}/older"
+    query: "subscription { countdown(from: 5) }"
+    assertions: [{ type: equals, path: $.data.countdown, expected: 5 }]

@@ -47,3 +47,8 @@ tests:
     tool: echo
     arguments: { message: hello }
     assertions: [{ type: contains, expected: "Echo: hello" }]
+  - name: The Python SDK, behind its redirect to /mcp/
+    server: { url: "http://{{mcpPython}}/mcp" }
+    tool: add
+    arguments: { a: 2, b: 3 }
+    assertions: [{ type: equals, path: $.result, expected: 5 }]
