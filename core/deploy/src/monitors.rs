@@ -47,6 +47,18 @@ pub struct Schedule {
     pub environment: Option<String>,
     pub every_minutes: u32,
     pub enabled: bool,
+    /// Gets a POST when the monitor begins to fail, and when it passes again. It may be a `{{secret}}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhook: Option<String>,
+    /// How many failures in a row it takes to tell the webhook. Default: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alert_after: Option<u32>,
+    /// A run whose 95th percentile of latency is above this fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_p95_ms: Option<u32>,
+    /// A run that meets a certificate with fewer days left fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_cert_days: Option<u32>,
     #[serde(flatten)]
     pub other: Map,
 }
@@ -61,6 +73,10 @@ impl Default for Schedule {
             environment: None,
             every_minutes: 15,
             enabled: true,
+            webhook: None,
+            alert_after: None,
+            max_p95_ms: None,
+            min_cert_days: None,
             other,
         }
     }
@@ -79,6 +95,9 @@ pub struct Outcome {
 pub(super) struct Latest {
     pub started_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
+    pub failures_in_a_row: u32,
+    /// The last thing that the webhook heard is that the monitor fails.
+    pub is_alerted: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -127,7 +146,7 @@ pub fn list_monitors(context: &Context) -> Result<Vec<MonitorState>> {
         if monitor.id.is_empty() {
             monitor.id = words::slug(&monitor.name);
         }
-        let Latest { started_at, outcome } = latest.remove(&monitor.id).unwrap_or_default();
+        let Latest { started_at, outcome, .. } = latest.remove(&monitor.id).unwrap_or_default();
         let runs_in_window = approved.contains(&monitor.approval(context)?);
         Ok(MonitorState { monitor, last_started_at: started_at, last: outcome, runs_in_window })
     };
@@ -169,7 +188,24 @@ pub fn save_monitor(context: &Context, mut monitor: Monitor) -> Result<Commit> {
         };
         let same =
             list_monitors(context)?.into_iter().find(|other| target(&other.monitor) == target(&monitor));
-        monitor.id = same.map_or_else(|| new_id("mon"), |same| same.monitor.id);
+        let Monitor { id, data: earlier, .. } = same.map(|same| same.monitor).unwrap_or_default();
+        monitor.id = if id.is_empty() { new_id("mon") } else { id };
+        let data = &mut monitor.data;
+        data.webhook = data.webhook.take().or(earlier.webhook);
+        data.alert_after = data.alert_after.or(earlier.alert_after);
+        data.max_p95_ms = data.max_p95_ms.or(earlier.max_p95_ms);
+        data.min_cert_days = data.min_cert_days.or(earlier.min_cert_days);
+    }
+    // An empty text or 0 takes the setting away.
+    let Schedule { webhook, alert_after, max_p95_ms, min_cert_days, .. } = &mut monitor.data;
+    webhook.take_if(|address| address.trim().is_empty());
+    for number in [alert_after, max_p95_ms, min_cert_days] {
+        number.take_if(|number| *number == 0);
+    }
+    let is_address =
+        |text: &str| text.contains("{{") || text.starts_with("http://") || text.starts_with("https://");
+    if webhook.as_deref().is_some_and(|text| !is_address(text)) {
+        return Err(Error::config("a webhook is an http or https address, or a {{variable}} that holds one"));
     }
     let (mut document, approval, label) =
         (library(context)?, monitor.approval(context)?, format!("Save the monitor {}", monitor.name));

@@ -9,18 +9,24 @@ use testpion_format::Result;
 use testpion_operation::{Context, Surface};
 
 use crate::monitors::{LATEST, Latest, Monitor, MonitorState, Outcome, list_monitors};
+use crate::uptime::{self, MonitorResult, Status};
 
 /// The monitors are read again this often, so that edits and a computer's sleep need no handling.
 const TICK: Duration = Duration::from_secs(5);
 const AT_ONCE: usize = 8;
 
-/// Runs a monitor's tests and says how they went.
-pub type RunTests = fn(&Context, &Monitor) -> Result<Outcome>;
+/// What a monitor needs of the engine.
+#[derive(Clone, Copy)]
+pub struct Engine {
+    pub run_tests: fn(&Context, &Monitor) -> Result<MonitorResult>,
+    /// Tells the monitor's webhook of this result.
+    pub alert: fn(&Context, &Monitor, &MonitorResult) -> Result<()>,
+}
 
 /// Starts the monitors that are due, each on a thread of its own.
 pub struct Scheduler<'a> {
     pub context: &'a Context,
-    pub run_tests: RunTests,
+    pub engine: Engine,
     /// Gets each monitor after its run.
     pub finished: &'a (dyn Fn(&Monitor, &Outcome) + Sync),
 }
@@ -55,6 +61,16 @@ impl Scheduler<'_> {
         });
     }
 
+    /// Runs the monitors that are due now, one after the other, as from cron.
+    pub fn run_due(&self) -> Result<()> {
+        for monitor in self.due()? {
+            if self.claim(&monitor)? {
+                (self.finished)(&monitor, &run(self.context, &monitor, self.engine)?);
+            }
+        }
+        Ok(())
+    }
+
     fn due(&self) -> Result<Vec<Monitor>> {
         let is_ours = |state: &MonitorState| state.runs_in_window || self.context.surface != Surface::App;
         let all = list_monitors(self.context)?.into_iter().filter(is_ours);
@@ -76,7 +92,7 @@ impl Scheduler<'_> {
     }
 
     fn carry_out(&self, monitor: &Monitor) {
-        match run(self.context, monitor, self.run_tests) {
+        match run(self.context, monitor, self.engine) {
             Ok(outcome) => (self.finished)(monitor, &outcome),
             Err(_) if self.context.cancel.is_cancelled() => {}
             Err(error) => self.context.warn(format!("{}: {error}", monitor.name)),
@@ -91,16 +107,34 @@ fn update<T>(context: &Context, monitor: &Monitor, edit: impl FnOnce(&mut Latest
 }
 
 /// A monitor that cannot start has failed. One that is cancelled keeps its earlier outcome.
-fn run(context: &Context, monitor: &Monitor, run_tests: RunTests) -> Result<Outcome> {
-    let output = run_tests(context, monitor);
+fn run(context: &Context, monitor: &Monitor, engine: Engine) -> Result<Outcome> {
+    let output = (engine.run_tests)(context, monitor);
     context.check_cancelled()?;
-    let outcome = output.unwrap_or_else(|error| Outcome { problem: Some(error.to_string()), run_id: None });
-    update(context, monitor, |latest| latest.outcome = Some(outcome.clone()))?;
-    Ok(outcome)
+    let result = output.unwrap_or_else(|error| MonitorResult::of_error(&error));
+    let is_failing = result.status != Status::Passed;
+    let is_news = update(context, monitor, |latest| {
+        if let Err(error) = uptime::append(context, monitor, &result) {
+            context.warn(format!("{}: this run does not count in its uptime: {error}", monitor.name));
+        }
+        latest.outcome = Some(result.outcome());
+        latest.failures_in_a_row = if is_failing { latest.failures_in_a_row.saturating_add(1) } else { 0 };
+        let is_down = latest.failures_in_a_row >= monitor.data.alert_after.unwrap_or(1);
+        if is_failing { is_down && !latest.is_alerted } else { latest.is_alerted }
+    })?;
+    if is_news && monitor.data.webhook.is_some() {
+        match (engine.alert)(context, monitor, &result) {
+            Ok(()) => update(context, monitor, |latest| latest.is_alerted = is_failing)?,
+            Err(error) => context.warn(format!(
+                "{}: its webhook was not told, and is tried again after the next run: {error}",
+                monitor.name
+            )),
+        }
+    }
+    Ok(result.outcome())
 }
 
 /// Runs a monitor whether or not it is due. Its period starts again.
-pub fn run_now(context: &Context, monitor: &Monitor, run_tests: RunTests) -> Result<Outcome> {
+pub fn run_now(context: &Context, monitor: &Monitor, engine: Engine) -> Result<Outcome> {
     update(context, monitor, |latest| latest.started_at = Some(Timestamp::now()))?;
-    run(context, monitor, run_tests)
+    run(context, monitor, engine)
 }

@@ -66,3 +66,29 @@ fn the_jobs_of_a_sharded_pipeline_give_the_verdict_of_the_whole() {
     job("api-tests", "").exits(0);
     assert!(project.path("testpion-reports/junit.xml").exists());
 }
+
+/// The archive holds this very program, so nothing is built.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_azure_job_installs_the_release_keeps_the_log_and_sends_no_macro_as_a_secret() {
+    let demo = Demo::start(0).unwrap();
+    let project = project(&demo.url());
+    project.run(&["ci", "azure", "--suite", "it's all", "--start", "echo listening"]).exits(0);
+    let pipeline = yaml::parse(&project.read("azure-pipelines.yml")).unwrap().to_value();
+    let (version, binary) = (env!("CARGO_PKG_VERSION"), testpion_tests::binary());
+    let pack = format!(
+        "mkdir -p release/bin && ln -s '{}' release/bin/testpion
+         tar -czf testpion-cli-{version}-$(uname -m)-unknown-linux-gnu.tar.gz release
+         rustup() {{ exit 9; }}; export TESTPION_RELEASE_URL=file://$PWD",
+        binary.display()
+    );
+    let script = |job: usize, step: usize| pipeline["jobs"][job]["steps"][step]["bash"].as_str().unwrap();
+    project.spawn_in_shell(&format!("{pack}\n{}", script(0, 1))).wait().exits(0);
+    assert!(project.path(".testpion/bin/testpion").exists());
+    let test = |secret: &str| {
+        project.spawn_in_shell(&format!("export TESTPION_SECRET_KEY='{secret}'\n{}", script(1, 2))).wait()
+    };
+    test("$(TESTPION_SECRET_KEY)").exits(1).says("$secret.key");
+    test("abcdef").exits(0);
+    assert_eq!(project.read("testpion-reports/api.log"), "listening\n");
+}

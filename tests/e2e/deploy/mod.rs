@@ -2,6 +2,7 @@
 
 mod arazzo;
 mod ci;
+mod monitors;
 mod serve;
 #[cfg(feature = "gui")]
 mod window;

@@ -38,9 +38,12 @@ pub struct Arguments {
     /// The workspace's folder, from the repository's root [default: where it is now]
     #[arg(long, value_name = "FOLDER")]
     workspace_dir: Option<String>,
-    /// A shell command that puts testpion on the PATH [default: build it from source]
+    /// A shell command that puts testpion on the PATH [default: this version's archive, or else a build]
     #[arg(long, value_name = "COMMAND")]
     install: Option<String>,
+    /// The container image of a GitLab job [default: node:24]
+    #[arg(long)]
+    image: Option<String>,
     /// The file to write [default: where the system looks for it]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -61,6 +64,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
         wait_for,
         workspace_dir,
         install,
+        image,
         out,
         force,
     } = arguments;
@@ -77,6 +81,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
         wait_for,
         workspace_dir,
         install,
+        image,
         out,
         force,
         dry_run,

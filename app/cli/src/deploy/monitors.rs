@@ -1,14 +1,18 @@
 //! `monitor`.
 
 use clap::Subcommand;
-use testpion_format::Result;
+use serde_json::json;
 use testpion_format::duration::Millis;
+use testpion_format::{Result, words};
 use testpion_ops::NoInput;
 use testpion_ops::deploy::{
-    DeleteMonitor, ListMonitors, Monitor, MonitorId, Outcome, RunMonitor, SaveMonitor, Schedule,
+    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorResults, MonitorUptime, Outcome, ResultsInput,
+    RunDueMonitors, RunMonitor, SaveMonitor, Schedule, UptimeInput,
 };
 
 use crate::{Line, Reply, Session};
+
+const NO_MONITORS: &str = "No monitors. Add one with `testpion monitor add <path>`.";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -25,9 +29,39 @@ pub enum Command {
         every: Millis,
         #[arg(long)]
         name: Option<String>,
+        /// POST here when it begins to fail and when it passes again; may be a {{secret}}
+        #[arg(long, value_name = "URL")]
+        webhook: Option<String>,
+        /// Tell the webhook only after this many failures in a row [default: 1]
+        #[arg(long, value_name = "N")]
+        alert_after: Option<u32>,
+        /// Fail when the 95th percentile of a run's latency is above this
+        #[arg(long, value_name = "TIME", value_parser = |text: &str| Millis::parse(text, 1))]
+        max_p95: Option<Millis>,
+        /// Fail when a server's certificate has fewer days left
+        #[arg(long, value_name = "DAYS")]
+        min_cert_days: Option<u32>,
     },
     /// Run a monitor now; exits 1 if it fails
-    Run { monitor: String },
+    Run {
+        #[arg(required_unless_present = "due", conflicts_with = "due")]
+        monitor: Option<String>,
+        /// Run every monitor that is due, as from cron
+        #[arg(long)]
+        due: bool,
+    },
+    /// List a monitor's newest results
+    Results {
+        monitor: String,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Show the share of runs that passed, and the outages
+    Uptime {
+        monitor: Option<String>,
+        #[arg(long, default_value_t = 30)]
+        days: u32,
+    },
     /// Stop running a monitor
     Pause { monitor: String },
     /// Run a monitor on its schedule again, also in the window on this computer
@@ -48,7 +82,7 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
     };
     match command {
         Command::List => list(session),
-        Command::Add { path, collection, every, name } => {
+        Command::Add { path, collection, every, name, webhook, alert_after, max_p95, min_cert_days } => {
             let name = name.unwrap_or_default();
             let every_minutes = u32::try_from(every.0 / 60_000).unwrap_or(u32::MAX);
             let environment = session.environment.clone();
@@ -57,12 +91,19 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
                 collection_id: collection,
                 environment,
                 every_minutes,
+                webhook,
+                alert_after,
+                max_p95_ms: max_p95.map(|time| u32::try_from(time.0).unwrap_or(u32::MAX)),
+                min_cert_days,
                 ..Schedule::default()
             };
             let commit = session.call::<SaveMonitor>(Monitor { name, data, ..Monitor::default() })?;
             done("Added. It runs while the window is open, or under `testpion serve`.", commit)
         }
-        Command::Run { monitor } => {
+        Command::Results { monitor, limit } => results(session, ResultsInput { monitor, limit: Some(limit) }),
+        Command::Uptime { monitor, days } => uptime(session, UptimeInput { monitor, days: Some(days) }),
+        Command::Run { monitor: None, .. } => run_due(session),
+        Command::Run { monitor: Some(monitor), .. } => {
             let outcome = session.call::<RunMonitor>(MonitorId { monitor })?;
             session.say(describe(&outcome));
             Ok(Reply::new(&outcome)?.failed_if(outcome.problem.is_some()))
@@ -83,6 +124,51 @@ pub fn describe(outcome: &Outcome) -> Line {
     outcome.run_id.iter().fold(line, |line, id| line.dim(format!("  {id}")))
 }
 
+fn run_due(session: &Session) -> Result<Reply> {
+    let outcomes = session.call::<RunDueMonitors>(NoInput {})?;
+    let rows = outcomes.iter().map(|(name, outcome)| vec![name.into(), describe(outcome)]);
+    session.say(if outcomes.is_empty() { "No monitor is due.".into() } else { Line::table(rows) });
+    let runs: Vec<_> = outcomes
+        .iter()
+        .map(|(name, outcome)| json!({ "name": name, "runId": outcome.run_id, "problem": outcome.problem }))
+        .collect();
+    Ok(Reply::new(&json!({ "runs": runs }))?
+        .failed_if(outcomes.iter().any(|(_, outcome)| outcome.problem.is_some())))
+}
+
+fn results(session: &Session, input: ResultsInput) -> Result<Reply> {
+    let results = session.call::<MonitorResults>(input)?;
+    let rows = results.iter().map(|result| {
+        vec![
+            crate::history::when(result.started_at),
+            Line::new().dim(format!("p95 {:.0} ms", result.p95_ms)),
+            describe(&result.outcome()),
+        ]
+    });
+    session.say(if results.is_empty() { "It has not run yet.".into() } else { Line::table(rows) });
+    Reply::new(&json!({ "results": results }))
+}
+
+fn uptime(session: &Session, input: UptimeInput) -> Result<Reply> {
+    let monitors = session.call::<MonitorUptime>(input)?;
+    let rows = monitors.iter().map(|uptime| {
+        let share = uptime.percent.map_or("–".to_owned(), |percent| format!("{percent}%"));
+        let runs = format!(
+            "{} in {}",
+            words::count(uptime.runs as u64, "run"),
+            words::count(uptime.days.into(), "day")
+        );
+        vec![
+            (&uptime.name).into(),
+            Line::new().bold(share),
+            Line::new().dim(runs),
+            words::count(uptime.outages as u64, "outage").into(),
+        ]
+    });
+    session.say(if monitors.is_empty() { NO_MONITORS.into() } else { Line::table(rows) });
+    Reply::new(&json!({ "monitors": monitors }))
+}
+
 fn list(session: &Session) -> Result<Reply> {
     let monitors = session.call::<ListMonitors>(NoInput {})?;
     let rows = monitors.iter().map(|state| {
@@ -99,10 +185,6 @@ fn list(session: &Session) -> Result<Reply> {
             state.last.as_ref().map_or_else(|| Line::new().dim("not run yet"), describe),
         ]
     });
-    session.say(if monitors.is_empty() {
-        "No monitors. Add one with `testpion monitor add <path>`.".into()
-    } else {
-        Line::table(rows)
-    });
-    Reply::new(&serde_json::json!({ "monitors": monitors }))
+    session.say(if monitors.is_empty() { NO_MONITORS.into() } else { Line::table(rows) });
+    Reply::new(&json!({ "monitors": monitors }))
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testpion_format::Value;
 
-use super::{REPORTS, Recipe, SHARDS, TOOL};
+use super::{REPORTS, Recipe, SHARDS, TOOL, install};
 
 const SHARD: &str = "$(System.JobPositionInPhase)";
 
@@ -15,7 +15,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
         upload(REPORTS, REPORTS),
     ];
     let test = script(recipe, "Run the tests", &recipe.test_lines(SHARD));
-    let jobs = if recipe.shards == 1 {
+    let mut jobs = if recipe.shards == 1 {
         json!([{ "job": "test", "steps": steps(recipe, [test].into_iter().chain(publish)) }])
     } else {
         let inputs = json!({ "itemPattern": "shard-*/**", "targetPath": format!("$(System.DefaultWorkingDirectory)/{SHARDS}") });
@@ -31,17 +31,35 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
             },
         ])
     };
+    // Azure saves a cache only when its job passes, so a job that does nothing else fills it.
+    if let (true, Some(jobs)) = (recipe.fetches_tool(), jobs.as_array_mut()) {
+        jobs[0]["dependsOn"] = "install".into();
+        jobs.insert(0, json!({ "job": "install", "steps": steps(recipe, []) }));
+    }
     json!({ "trigger": ["main"], "pool": { "vmImage": "ubuntu-latest" }, "jobs": jobs })
 }
 
 fn steps(recipe: &Recipe, own: impl IntoIterator<Item = Value>) -> Vec<Value> {
-    let inputs = json!({ "key": format!(r#""{}" | "$(Agent.OS)""#, Recipe::cache_key()), "path": TOOL });
-    let cache = recipe.builds_from_source().then(|| json!({ "task": "Cache@2", "inputs": inputs }));
-    cache.into_iter().chain(own).collect()
+    let mut steps = Vec::new();
+    if recipe.fetches_tool() {
+        let key = format!(r#""{}" | "$(Agent.OS)" | "$(Agent.OSArchitecture)""#, install::cache_key());
+        steps.push(json!({ "task": "Cache@2", "inputs": { "key": key, "path": TOOL } }));
+        steps.push(json!({ "bash": bash(&install::lines()), "displayName": "Install testpion" }));
+    }
+    steps.extend(own);
+    steps
 }
 
 fn script(recipe: &Recipe, name: &str, lines: &[String]) -> Value {
     let mut variables = recipe.secret_values(|name| format!("$({name})"));
     variables.insert("CI".into(), "true".into());
-    json!({ "bash": format!("set -e\n{}\n", lines.join("\n")), "displayName": name, "env": variables })
+    // Azure leaves the macro of a secret that nobody defined as it is written, and that is not the secret.
+    let undefined =
+        recipe.secrets.iter().map(|name| format!(r#"[ "${name}" != "\$""({name})" ] || unset {name}"#));
+    let lines: Vec<_> = undefined.chain(recipe.path_lines()).chain(lines.iter().cloned()).collect();
+    json!({ "bash": bash(&lines), "displayName": name, "env": variables })
+}
+
+fn bash(lines: &[String]) -> String {
+    format!("set -e\n{}\n", lines.join("\n"))
 }

@@ -1,12 +1,13 @@
 //! A GitHub Actions workflow.
 
 use serde_json::json;
-use testpion_format::Value;
+use testpion_format::{Map, Value};
 
-use super::{REPORTS, Recipe, SHARDS, SOURCE_VARIABLE, TOOL};
+use super::install::{self, RELEASE_VARIABLE, SOURCE_VARIABLE};
+use super::{REPORTS, Recipe, SHARDS, TOOL};
 
 pub(super) fn pipeline(recipe: &Recipe) -> Value {
-    let upload = |name: &str, path: &str| json!({ "uses": "actions/upload-artifact@v4", "if": "always()", "with": { "name": name, "path": path } });
+    let upload = |name: &str, path: &str| json!({ "uses": "actions/upload-artifact@v7", "if": "always()", "with": { "name": name, "path": path } });
     let publish = [
         json!({ "name": "Summary", "if": "always()", "run": format!(r#"cat {REPORTS}/report.md >> "$GITHUB_STEP_SUMMARY" || true"#) }),
         upload(REPORTS, REPORTS),
@@ -15,7 +16,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
     let jobs = if recipe.shards == 1 {
         json!({ "test": { "runs-on": "ubuntu-latest", "steps": steps(recipe, [test].into_iter().chain(publish)) } })
     } else {
-        let download = json!({ "uses": "actions/download-artifact@v4", "with": { "pattern": "shard-*", "path": SHARDS } });
+        let download = json!({ "uses": "actions/download-artifact@v8", "with": { "pattern": "shard-*", "path": SHARDS } });
         let merge = script(recipe, "Merge the shards", &recipe.merge_lines());
         json!({
             "shard": {
@@ -40,18 +41,25 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
 }
 
 fn steps(recipe: &Recipe, own: impl IntoIterator<Item = Value>) -> Vec<Value> {
-    let key = format!("{}-${{{{ runner.os }}}}", Recipe::cache_key());
-    let cache = recipe
-        .builds_from_source()
-        .then(|| json!({ "uses": "actions/cache@v4", "with": { "path": TOOL, "key": key } }));
-    [json!({ "uses": "actions/checkout@v4" })].into_iter().chain(cache).chain(own).collect()
+    let mut steps = vec![json!({ "uses": "actions/checkout@v7" })];
+    if recipe.fetches_tool() {
+        let cache = json!({ "path": TOOL, "key": format!("{}-${{{{ runner.os }}}}-${{{{ runner.arch }}}}", install::cache_key()) });
+        let variables = [SOURCE_VARIABLE, RELEASE_VARIABLE]
+            .map(|name| (name.to_owned(), format!("${{{{ vars.{name} }}}}").into()));
+        // Saved before the tests run, since the usual cache is saved only by a job that passes.
+        steps.extend([
+            json!({ "id": "tool", "uses": "actions/cache/restore@v6", "with": cache }),
+            json!({ "name": "Install testpion", "run": install::lines().join("\n") + "\n", "env": Map::from_iter(variables) }),
+            json!({ "if": "steps.tool.outputs.cache-hit != 'true'", "uses": "actions/cache/save@v6", "with": cache }),
+        ]);
+    }
+    steps.extend(own);
+    steps
 }
 
 fn script(recipe: &Recipe, name: &str, lines: &[String]) -> Value {
-    let mut variables = recipe.secret_values(|name| format!("${{{{ secrets.{name} }}}}"));
-    if recipe.builds_from_source() {
-        variables.insert(SOURCE_VARIABLE.into(), format!("${{{{ vars.{SOURCE_VARIABLE} }}}}").into());
-    }
+    let variables = recipe.secret_values(|name| format!("${{{{ secrets.{name} }}}}"));
+    let lines = [&recipe.path_lines()[..], lines].concat();
     let mut step = json!({ "name": name, "run": lines.join("\n") + "\n" });
     if !variables.is_empty() {
         step["env"] = variables.into();

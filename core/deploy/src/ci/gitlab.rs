@@ -3,13 +3,17 @@
 use serde_json::json;
 use testpion_format::Value;
 
-use super::{REPORTS, Recipe, SHARDS, TOOL};
+use super::{REPORTS, Recipe, SHARDS, TOOL, install};
+
+/// Most APIs that a job starts need Node or Python, and this has both.
+const IMAGE: &str = "node:24";
 
 pub(super) fn pipeline(recipe: &Recipe) -> Value {
     let job = |script: Vec<String>, artifacts: Value| {
-        let mut job = json!({ "image": "rust:latest", "script": script, "artifacts": artifacts });
-        if recipe.builds_from_source() {
-            job["cache"] = json!({ "key": Recipe::cache_key(), "paths": [TOOL], "when": "always" });
+        let script = [recipe.install_lines(), script].concat();
+        let mut job = json!({ "image": recipe.image.as_deref().unwrap_or(IMAGE), "script": script, "artifacts": artifacts });
+        if recipe.fetches_tool() {
+            job["cache"] = json!({ "key": install::cache_key(), "paths": [TOOL], "when": "always" });
         }
         job
     };

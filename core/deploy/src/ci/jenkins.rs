@@ -12,7 +12,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
     }
     let publish = [
         format!("junit testResults: '{REPORTS}/junit.xml', allowEmptyResults: true"),
-        format!("archiveArtifacts artifacts: '{REPORTS}/**', allowEmptyArchive: true"),
+        format!("archiveArtifacts artifacts: '{REPORTS}/**, {SHARDS}/*/api.log', allowEmptyArchive: true"),
     ];
     let last_stage = |steps: Vec<String>| {
         let post = block("post", [block("always", publish.clone())]);
@@ -20,7 +20,8 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
     };
     // Jenkins reuses its folders, and an older build's results must not count for this one.
     let clean = shell(&[format!("rm -rf {SHARDS} {REPORTS}")]);
-    let test = shell(&recipe.test_lines("$SHARD"));
+    let with_tool = |lines: Vec<String>| shell(&[recipe.install_lines(), lines].concat());
+    let test = with_tool(recipe.test_lines("$SHARD"));
     let stages = if recipe.shards == 1 {
         vec![last_stage(vec![clean, test])]
     } else {
@@ -31,7 +32,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
         let matrix =
             block("matrix", ["agent any".to_owned(), block("axes", [axis]), block("stages", [shard])]);
         let unstash = (1..=recipe.shards).map(|number| format!("unstash 'shard-{number}'"));
-        let merge = [clean].into_iter().chain(unstash).chain([shell(&recipe.merge_lines())]);
+        let merge = [clean].into_iter().chain(unstash).chain([with_tool(recipe.merge_lines())]);
         vec![block("stage('Shards')", [matrix]), last_stage(merge.collect())]
     };
     parts.push(block("stages", stages));

@@ -3,6 +3,7 @@
 mod azure;
 mod github;
 mod gitlab;
+mod install;
 mod jenkins;
 
 use std::path::{Path, PathBuf};
@@ -12,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use testpion_collections::saved::load;
 use testpion_format::{Error, ErrorKind, Map, Result, Value, template, yaml};
 use testpion_operation::Context;
-use testpion_store::{Owner, Secrets, relative_to};
+use testpion_store::{Owner, Secrets, relative_to, replace_file, repository_of};
 
-/// Where the tool is built from, unless `install` says otherwise.
-const SOURCE_VARIABLE: &str = "TESTPION_GIT_URL";
+use self::install::SOURCE_VARIABLE;
+
 /// Folders of the CI job, from the repository's root.
 const TOOL: &str = ".testpion";
 const REPORTS: &str = "testpion-reports";
@@ -64,8 +65,10 @@ pub struct CiInput {
     pub wait_for: Option<String>,
     /// The workspace's folder, from the repository's root. Default: where it is in its git repository.
     pub workspace_dir: Option<String>,
-    /// A shell command that puts testpion on the PATH. Default: build it from source.
+    /// A shell command that puts testpion on the PATH. Default: fetch this version's archive, or else build it.
     pub install: Option<String>,
+    /// The container image of a GitLab job. Default: Node's, which also has Python and a C compiler.
+    pub image: Option<String>,
     /// Where to write the file. Default: where the system looks for it.
     pub out: Option<PathBuf>,
     /// Replaces a file that exists.
@@ -92,7 +95,10 @@ pub struct Needed {
 /// The shell lines of a pipeline, which are the same for every system.
 struct Recipe {
     install: Option<String>,
-    start: Vec<String>,
+    image: Option<String>,
+    /// The command that starts the API, and the line that waits for it.
+    start: Option<String>,
+    wait: Option<String>,
     workspace: String,
     command: String,
     shards: u32,
@@ -113,7 +119,7 @@ pub type ResolveTests = fn(&Context, &CiInput) -> Result<ResolvedTests>;
 
 pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) -> Result<Pipeline> {
     let root = context.workspace()?.root();
-    let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+    let repository = repository_of(root).unwrap_or(root);
     let shards = input.shards.unwrap_or(1);
     if !(1..=MOST_SHARDS).contains(&shards) || (shards > 1 && input.collection.is_some()) {
         return Err(Error::config(format!(
@@ -128,7 +134,9 @@ pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) 
         };
     let recipe = Recipe {
         install: input.install.clone(),
-        start: start_lines(&input)?,
+        image: input.image.clone(),
+        start: input.start.clone(),
+        wait: input.wait_for.as_deref().map(wait_line).transpose()?,
         command: format!("testpion {arguments}{workspace}"),
         workspace,
         shards,
@@ -140,12 +148,17 @@ pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) 
         CiSystem::Azure => ("azure-pipelines.yml", yaml::to_text(&azure::pipeline(&recipe))),
         CiSystem::Jenkins => ("Jenkinsfile", jenkins::pipeline(&recipe)),
     };
-    let path = input.out.unwrap_or_else(|| repository.join(usual_path));
+    let path = match input.out {
+        Some(typed) => typed,
+        None => context.files()?.allowing([repository]).resolve(repository.join(usual_path))?,
+    };
     if !input.dry_run {
         write(&path, &content, input.force)?;
     }
-    let source =
-        Needed { name: SOURCE_VARIABLE.into(), purpose: "the git address to build testpion from".into() };
+    let source = Needed {
+        name: SOURCE_VARIABLE.into(),
+        purpose: "the address of testpion's repository, for its release or its source".into(),
+    };
     let variables = input.install.is_none().then_some(source).into_iter().collect();
     Ok(Pipeline { path, content, secrets, variables, command: recipe.command })
 }
@@ -156,9 +169,7 @@ fn write(path: &Path, content: &str, force: bool) -> Result<()> {
         let error = Error::new(ErrorKind::Conflict, format!("{} exists already", path.display()));
         return Err(error.hint("Write to another file, or ask to replace it (--force)."));
     }
-    let written =
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
-    written.map_err(|error| Error::io("write", path, error))
+    replace_file(path, content)
 }
 
 /// The arguments of the test command, and the secrets that it will ask for.
@@ -229,33 +240,26 @@ fn word(text: &str) -> Result<String> {
     })
 }
 
-fn start_lines(input: &CiInput) -> Result<Vec<String>> {
-    let start = input.start.iter().map(|command| format!("({command}) > api.log 2>&1 &"));
-    let url = input.wait_for.as_deref().map(word).transpose()?;
-    let wait = url.map(|url| format!("curl --fail --silent --show-error --output /dev/null --retry 60 --retry-delay 2 --retry-all-errors {url}"));
-    Ok(start.chain(wait).collect())
+fn wait_line(url: &str) -> Result<String> {
+    Ok(format!(
+        "curl --fail --silent --show-error --output /dev/null --retry 60 --retry-delay 2 --retry-all-errors {}",
+        word(url)?
+    ))
 }
 
 impl Recipe {
-    fn builds_from_source(&self) -> bool {
+    /// Whether the job gets testpion by itself, and so has something to cache.
+    fn fetches_tool(&self) -> bool {
         self.install.is_none()
     }
 
-    fn cache_key() -> String {
-        format!("testpion-{}", env!("CARGO_PKG_VERSION"))
+    fn install_lines(&self) -> Vec<String> {
+        self.install.clone().map_or_else(install::lines, |own| vec![own])
     }
 
-    fn install_lines(&self) -> Vec<String> {
-        let build = format!(
-            r#"cargo install --git "${SOURCE_VARIABLE}" --no-default-features --root {TOOL} testpion"#
-        );
-        match &self.install {
-            Some(own) => vec![own.clone()],
-            None => vec![
-                format!("[ -x {TOOL}/bin/testpion ] || {build}"),
-                format!(r#"export PATH="$PWD/{TOOL}/bin:$PATH""#),
-            ],
-        }
+    /// For a script that follows a step with the [`install::lines`].
+    fn path_lines(&self) -> Vec<String> {
+        vec![self.install.clone().unwrap_or_else(install::path_line)]
     }
 
     /// `shard` is how the system spells this job's number, counted from 1.
@@ -268,15 +272,16 @@ impl Recipe {
                 self.command
             ),
         };
-        [self.install_lines(), self.start.clone(), vec![test]].concat()
+        // The API's log goes where the job's artifacts are.
+        let folder = if self.shards == 1 { REPORTS.to_owned() } else { format!("{SHARDS}/{shard}") };
+        let start = self.start.iter().flat_map(|command| {
+            [format!(r#"mkdir -p "{folder}""#), format!(r#"({command}) > "{folder}/api.log" 2>&1 &"#)]
+        });
+        start.chain(self.wait.clone()).chain([test]).collect()
     }
 
     fn merge_lines(&self) -> Vec<String> {
-        [
-            self.install_lines(),
-            vec![format!("testpion merge {SHARDS}{} --triage --out {REPORTS}", self.workspace)],
-        ]
-        .concat()
+        vec![format!("testpion merge {SHARDS}{} --triage --out {REPORTS}", self.workspace)]
     }
 
     /// Each secret's name with the system's way of reading it.

@@ -153,7 +153,7 @@ impl Operation for ExportArazzo {
                     format!("{} exists and is no Arazzo document", out.display()),
                 ));
             }
-            std::fs::write(out, &content).map_err(|error| Error::io("write", out, error))?;
+            testpion_store::replace_file(out, &content)?;
         }
         Ok(ExportedArazzo { path: out, content, notes })
     }

@@ -11,10 +11,11 @@ pub use testpion_deploy::ci::{CiInput, CiSystem, Needed, Pipeline};
 pub use testpion_deploy::flows::{FlowReply, Offered, offered_flows, tool_name};
 pub use testpion_deploy::monitors::{Monitor, MonitorId, MonitorState, Outcome, Schedule};
 pub use testpion_deploy::offer::{Offer, OfferInput};
+pub use testpion_deploy::uptime::{MonitorResult, ResultsInput, Uptime, UptimeInput};
 pub use testpion_deploy::webhooks::{
     DEFAULT_PORT, Delivery, SECRET_HEADER, WebhookLimits, Webhooks, webhook_path,
 };
-use testpion_deploy::{monitors, offer};
+use testpion_deploy::{monitors, offer, uptime};
 use testpion_format::{Location, Result};
 use testpion_store::Commit;
 
@@ -23,12 +24,22 @@ use crate::{Context, NoInput, Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
-    vec![Registered::of::<ListMonitors>()]
+    vec![
+        Registered::of::<ListMonitors>(),
+        Registered::of::<MonitorResults>(),
+        Registered::of::<MonitorUptime>(),
+    ]
 }
 
 operations! {
     /// List the tests that run on a schedule, and how each last went.
     ListMonitors: Read, monitors::list_monitors() -> Vec<MonitorState>;
+
+    /// The newest results of a monitor.
+    MonitorResults: Read, uptime::monitor_results(ResultsInput) -> Vec<MonitorResult>;
+
+    /// The share of each monitor's runs that passed, and its outages.
+    MonitorUptime: Read, uptime::monitor_uptime(UptimeInput) -> Vec<Uptime>;
 
     /// Add or change a monitor, and let the window on this computer run it.
     SaveMonitor: Write, monitors::save_monitor(Monitor) -> Commit;
@@ -41,6 +52,9 @@ operations! {
 
     /// Run a monitor now.
     RunMonitor: Network, running::run_monitor(MonitorId) -> Outcome;
+
+    /// Run the monitors that are due.
+    RunDueMonitors: Network, running::run_due_monitors() -> Vec<(String, Outcome)>;
 
     /// Write a CI pipeline that runs tests, and name the secrets that it needs.
     WritePipeline: Write, running::write_pipeline(CiInput) -> Pipeline;

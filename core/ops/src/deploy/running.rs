@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use testpion_deploy::ci::{self, ResolvedTests};
-use testpion_deploy::scheduler;
+use testpion_deploy::scheduler::{self, Engine};
+use testpion_deploy::uptime::{Certificate, MonitorResult};
 use testpion_format::{Map, Result, words};
 use testpion_runner::{Control, RunEvent};
 use testpion_store::runs::Trigger;
@@ -11,7 +12,9 @@ use super::{CiInput, FlowReply, Monitor, MonitorId, Offered, Outcome, Pipeline, 
 use crate::Context;
 use crate::history::ResultRow;
 use crate::run::{EnvironmentPlan, RunJob, RunOutput, RunRequest};
+use crate::triage::{ModelOptions, TriageInput, TriageRun};
 
+const ENGINE: Engine = Engine { run_tests, alert };
 const STEPS_IN_REPLY: usize = 200;
 
 /// Runs each monitor when it is due, until the context is cancelled.
@@ -23,15 +26,41 @@ pub struct Scheduler<'a> {
 
 impl Scheduler<'_> {
     pub fn run(&self) {
-        scheduler::Scheduler { context: self.context, finished: self.finished, run_tests }.run();
+        scheduler::Scheduler { context: self.context, finished: self.finished, engine: ENGINE }.run();
     }
 }
 
 pub(super) fn run_monitor(context: &Context, input: MonitorId) -> Result<Outcome> {
-    scheduler::run_now(context, &input.find(context)?, run_tests)
+    scheduler::run_now(context, &input.find(context)?, ENGINE)
 }
 
-fn run_tests(context: &Context, Monitor { name, data, .. }: &Monitor) -> Result<Outcome> {
+/// The outcomes, each with its monitor's name.
+pub(super) fn run_due_monitors(context: &Context) -> Result<Vec<(String, Outcome)>> {
+    let outcomes = parking_lot::Mutex::new(Vec::new());
+    let finished =
+        |monitor: &Monitor, outcome: &Outcome| outcomes.lock().push((monitor.name.clone(), outcome.clone()));
+    scheduler::Scheduler { context, finished: &finished, engine: ENGINE }.run_due()?;
+    Ok(outcomes.into_inner())
+}
+
+fn alert(context: &Context, monitor: &Monitor, result: &MonitorResult) -> Result<()> {
+    // An environment that is gone is one of the things to report.
+    let planned = EnvironmentPlan::new(context, monitor.data.environment.as_deref())
+        .or_else(|_| EnvironmentPlan::new(context, None))?;
+    let cause = result.run_id.clone().and_then(|run| {
+        let options = ModelOptions { no_ai: true, ..ModelOptions::default() };
+        let finding = context
+            .call::<TriageRun>(TriageInput { run: Some(run), options })
+            .ok()?
+            .findings
+            .into_iter()
+            .next()?;
+        Some(format!("{}. {}", finding.title.trim_end_matches('.'), finding.explanation))
+    });
+    testpion_deploy::alert::send(context, monitor, result, cause.as_deref(), &planned.plan)
+}
+
+fn run_tests(context: &Context, Monitor { name, data, .. }: &Monitor) -> Result<MonitorResult> {
     let mut request = RunRequest {
         name: Some(name.clone()),
         environment: data.environment.clone(),
@@ -46,8 +75,14 @@ fn run_tests(context: &Context, Monitor { name, data, .. }: &Monitor) -> Result<
     }
     let mut job = RunJob::prepare(context, request)?;
     (job.trigger, job.forecasts) = (Trigger::Schedule, false);
-    let output = job.run(&Control::with_cancel(context.cancel.child_token()), &mut drop)?;
-    Ok(Outcome { problem: problem(&output), run_id: Some(output.summary.run_id) })
+    let mut certificate = None;
+    let output = job.run(&Control::with_cancel(context.cancel.child_token()), &mut |event| {
+        if let RunEvent::Finished { result, .. } = event {
+            Certificate::keep_earliest(&mut certificate, &result);
+        }
+    })?;
+    let problem = problem(&output);
+    Ok(MonitorResult::of(output.summary, problem, certificate, data))
 }
 
 fn problem(output: &RunOutput) -> Option<String> {
