@@ -26,6 +26,7 @@ mod released;
 mod reports;
 #[cfg(feature = "gui")]
 mod run_views;
+mod safety;
 mod scripts;
 mod triage;
 #[cfg(feature = "gui")]

@@ -47,8 +47,8 @@ impl Snippet<'_> {
 /// An error with the line that it points at, if its file can be read from `root`.
 pub fn of_error(error: &Error, root: &Path, colours: bool) -> String {
     let place = error.location.as_deref().filter(|place| !place.file.is_empty());
-    let text =
-        place.filter(|place| place.line > 0).and_then(|at| std::fs::read_to_string(root.join(&at.file)).ok());
+    let read = |file: &str| testpion_store::Home::locate().files(root).ok()?.read_to_string(file).ok();
+    let text = place.filter(|place| place.line > 0).and_then(|at| read(&at.file));
     let source =
         text.as_deref().zip(place).map(|(text, place)| (text, rest_of_line(text, place.line, place.column)));
     let path = place.map(|place| if source.is_some() { place.file.clone() } else { place.to_string() });

@@ -287,7 +287,7 @@ impl Material {
     }
 
     fn add_exchange(&mut self, exchange: &Exchange) {
-        let Exchange { request, response, timing, over_budget } = exchange;
+        let Exchange { request, response, timing, over_budget, .. } = exchange;
         let body = |body: &Option<RecordedBody>| body.as_ref().map(|body| body.text.clone());
         self.put("request", &without_empty(json!({"method": request.method, "url": request.url, "headers": header_map(&request.headers), "body": body(&request.body)})));
         if let Some(response) = response {

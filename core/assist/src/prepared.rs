@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::{Error, ErrorKind, Result, Value, words};
-use testpion_llm::{Answer, Chat, Choice, Format, Message, Role, Stop, find_json};
+use testpion_llm::{Answer, Chat, Choice, Format, Message, Reasoning, Role, Stop, find_json};
 use testpion_privacy::{Level, Masker, Policy, Redacted, Section, SentSection};
 
 use crate::{Draft, Problem, Review, Task, Work};
@@ -124,6 +124,7 @@ impl Prepared {
             max_tokens: Some(asking.max_tokens),
             // Newer cloud models refuse any temperature, and small local ones ramble without a low one.
             temperature: asking.model.is_local().then_some(0.2),
+            reasoning: Reasoning::Least,
             stream: true,
             ..Chat::default()
         };

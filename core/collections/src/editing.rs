@@ -48,9 +48,9 @@ pub(super) fn free_name(name: &str, taken: &[&str]) -> String {
 
 /// Puts values into the secret store, and says so when they will not last.
 pub(super) fn store_secrets(context: &Context, owner: Owner, secrets: Vec<(String, String)>) -> Result<()> {
-    environments::store_secrets(context.workspace()?, owner, secrets)
-        .iter()
-        .for_each(|notice| context.warn(notice));
+    for notice in environments::store_secrets(context.workspace()?, owner, secrets)? {
+        context.warn(notice);
+    }
     Ok(())
 }
 
@@ -61,8 +61,8 @@ fn save(
     item: Option<String>,
 ) -> Result<Edited> {
     let secrets = environments::take_secrets(&mut document.value.variables);
-    let commit = context.workspace()?.commit(label, [document.change()?])?;
     store_secrets(context, Owner::Collection(&document.value.id), secrets)?;
+    let commit = context.workspace()?.commit(label, [document.change()?])?;
     Ok(Edited { commit, collection: document.value.id, item })
 }
 
@@ -125,9 +125,8 @@ pub fn edit_collection(context: &Context, input: EditInput) -> Result<Edited> {
     };
     let item = collection.apply(input.edit)?;
     let typed = before.map(|before| take_typed(collection, item.as_deref(), &before, is_sensitive_name));
-    let edited = save(context, &label, document, item)?;
-    store_secrets(context, Owner::Collection(&edited.collection), typed.unwrap_or_default())?;
-    Ok(edited)
+    store_secrets(context, Owner::Collection(&collection.id), typed.unwrap_or_default())?;
+    save(context, &label, document, item)
 }
 
 /// What the user is asked before an agent's call goes ahead.

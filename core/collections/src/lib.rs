@@ -5,4 +5,5 @@ pub mod editing;
 pub mod history;
 pub mod save_test;
 pub mod saved;
+pub mod scope_export;
 pub mod transfer;

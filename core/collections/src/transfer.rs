@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_convert::credentials::{Secret, take_from_collection, take_from_variables};
-use testpion_convert::{Import as Source, Notes, postman};
+use testpion_convert::{Import as Source, Notes, curl, postman};
 use testpion_format::collection::{Collection, Edit, Ids, Item};
 use testpion_format::workspace::{Environment, Pairs};
 use testpion_format::{Error, Result, Value};
@@ -18,6 +18,7 @@ use crate::editing::{free_name, new_document, store_secrets};
 use crate::saved::{load, load_all};
 
 const MOST_FILE_BYTES: u64 = 512 << 20;
+const WITHOUT_VALUES: &str = "Secret variables are written without their values";
 /// Where a curl command goes when no collection is named.
 const LOOSE_REQUESTS: &str = "Imported requests";
 
@@ -91,6 +92,10 @@ struct Staged {
 pub fn import(context: &Context, input: ImportInput) -> Result<Imported> {
     let workspace = context.workspace()?;
     let read = match (&input.text, &input.path) {
+        (Some(text), _) if curl::is_command(text) => {
+            let files = context.files()?;
+            curl::import(text, &|path| files.read_to_string(context.locate(path).ok()?).ok())?
+        }
         (Some(text), _) => testpion_convert::read(text)?,
         // The window's file dialog may give any file; an agent stays inside the workspace.
         (None, Some(path)) if context.surface == Surface::App => read_file(&workspace.root().join(path))?,
@@ -110,27 +115,37 @@ pub fn import(context: &Context, input: ImportInput) -> Result<Imported> {
     imported.notes.extend(read.notes);
     imported.secrets = secrets.iter().map(|(key, _)| key.clone()).collect();
     if !input.dry_run {
-        imported.commit = Some(workspace.commit(&format!("Import {}", imported.name), [change])?);
         let owner = imported
             .collection
             .as_deref()
             .map(Owner::Collection)
             .or(imported.environment.as_deref().map(Owner::Environment));
         store_secrets(context, owner.unwrap_or(Owner::Workspace), secrets)?;
+        imported.commit = Some(workspace.commit(&format!("Import {}", imported.name), [change])?);
     }
     Ok(imported)
 }
 
-fn collection(workspace: &Workspace, mut collection: Collection) -> Result<Staged> {
-    let secrets = take_from_collection(&mut collection, None, is_sensitive_name);
+/// Replaces the collection's credentials by secret variables, masks them in its examples, and returns them.
+fn take_credentials(collection: &mut Collection) -> Vec<Secret> {
+    let secrets = take_from_collection(collection, None, is_sensitive_name);
     let masker = plain_masker().with(secrets.iter().map(|(_, value)| value));
     let mut mask_examples = |item: &mut Item| {
         for example in &mut item.examples {
             masker.in_place(&mut example.body);
-            example.headers.iter_mut().for_each(|header| masker.header(&header.key, &mut header.value));
+            for header in example.headers.iter_mut() {
+                masker.header(&header.key, &mut header.value);
+            }
         }
     };
-    collection.items.iter_mut().for_each(|item| item.visit_mut(&mut mask_examples));
+    for item in &mut collection.items {
+        item.visit_mut(&mut mask_examples);
+    }
+    secrets
+}
+
+fn collection(workspace: &Workspace, mut collection: Collection) -> Result<Staged> {
+    let secrets = take_credentials(&mut collection);
     let document = new_document(workspace, collection)?;
     let Collection { id, name, .. } = &document.value;
     let requests = document.value.requests().count();
@@ -231,15 +246,18 @@ pub fn export(context: &Context, input: ExportInput) -> Result<Exported> {
     let mut notes = Notes::default();
     let (id, kind, document): (_, _, Value) = match (input.collection, input.environment) {
         (Some(wanted), _) => {
-            let collection = load(workspace, &wanted)?.value;
+            let mut collection = load(workspace, &wanted)?.value;
+            for (key, _) in take_credentials(&mut collection) {
+                notes.add(&key, WITHOUT_VALUES);
+            }
             (collection.id.clone(), "collection", postman::write_collection(&collection, &mut notes))
         }
         (None, Some(wanted)) => {
-            let Environment { id, name, variables, .. } = workspace.environment(&wanted)?.value;
-            let secrets = variables.iter().filter(|variable| variable.secret);
-            secrets.for_each(|secret| {
-                notes.add(&secret.key, "Secret variables are written without their values")
-            });
+            let Environment { id, name, mut variables, .. } = workspace.environment(&wanted)?.value;
+            take_from_variables(&mut variables, is_sensitive_name);
+            for secret in variables.iter().filter(|variable| variable.secret) {
+                notes.add(&secret.key, WITHOUT_VALUES);
+            }
             (id, "environment", postman::write_variables(&name, "environment", &variables))
         }
         (None, None) => return Err(Error::config("name a collection or an environment to export")),

@@ -3,13 +3,10 @@
 
 mod confined;
 mod git;
-mod replacement;
-
-pub use confined::{Files, real_path, relative_to, repository_of};
-pub use git::Git;
 mod programs;
 mod replacement;
 
 pub use confined::{Files, real_path, relative_to, repository_of};
+pub use git::Git;
 pub use programs::program_name;
 pub use replacement::{Replacement, TEMPORARY_PREFIX, copy, replace};

@@ -325,6 +325,9 @@ pub struct Exchange {
     pub response: Option<RecordedResponse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+    /// When the server's certificate ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate_expiry: Option<Timestamp>,
     /// Headers and bodies were left out, because the run had used up its budget for them.
     #[serde(skip_serializing_if = "is_default")]
     pub over_budget: bool,

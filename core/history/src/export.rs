@@ -1,8 +1,7 @@
 //! Making a run's reports again, in its folder or as a file to share.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -12,6 +11,7 @@ use testpion_format::{Error, ErrorKind, Result};
 use testpion_operation::{Context, to_json};
 use testpion_report::{Format, Reports, TriageSection, timeline_page, zip_files};
 use testpion_store::runs::{Run, RunState};
+use testpion_store::{copy_file, replace_file};
 
 use crate::replay::{find_run, replay};
 use crate::timeline;
@@ -55,9 +55,12 @@ pub fn add_triage(
 ) -> Result<()> {
     let run = find_run(context, Some(run_id))?;
     let path = run.folder.join(TRIAGE_SECTION);
-    fs::write(&path, to_json(section)?.to_string()).map_err(|error| Error::io("write", &path, error))?;
+    replace_file(&path, to_json(section)?.to_string())?;
     for folder in copies.iter().chain([&run.folder]) {
-        let present = Format::DEFAULT.into_iter().filter(|format| folder.join(format.file_name()).is_file());
+        let present = Format::DEFAULT.into_iter().filter(|format| {
+            // A file of that name that the run did not write is the user's own.
+            [folder, &run.folder].iter().all(|folder| folder.join(format.file_name()).is_file())
+        });
         write(context, &run, folder, &present.collect::<Vec<_>>())?;
     }
     Ok(())
@@ -157,17 +160,10 @@ pub fn export_run(context: &Context, ExportInput { run, export, path }: ExportIn
     let run = find_run(context, run.as_deref())?;
     let path = if path.is_dir() { path.join(export.file_name(&run.info.name)) } else { path };
     // Made aside first, so that a cancel or a broken record leaves the chosen file as it was.
-    let scratch = tempfile::tempdir_in(&run.folder).or_else(|_| tempfile::tempdir());
-    let scratch = scratch.map_err(|error| Error::io("write in", &run.folder, error))?;
+    let scratch = tempfile::tempdir().map_err(|error| Error::io("write in", &std::env::temp_dir(), error))?;
     let made = make(context, &run, export, scratch.path())?;
-    let copy = || io::copy(&mut File::open(&made)?, &mut create(&path)?);
-    copy().map_err(|error| Error::io("write", &path, error))?;
+    copy_file(&made, &path)?;
     Ok(Exported { run_id: run.id().to_owned(), path })
-}
-
-pub(super) fn create(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::create(path)
 }
 
 fn make(context: &Context, run: &Run, export: Export, folder: &Path) -> Result<PathBuf> {

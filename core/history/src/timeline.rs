@@ -1,6 +1,5 @@
 //! The timeline of one flow's run.
 
-use std::io::Write;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -11,7 +10,6 @@ use testpion_operation::Context;
 use testpion_report::{Timeline, TimelineBuilder, timeline_page};
 use testpion_store::runs::Run;
 
-use crate::export;
 use crate::replay::{find_run, replay};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -33,8 +31,7 @@ pub struct FlowReportOutput {
 impl FlowReportOutput {
     pub fn save_html(&self, path: &Path) -> Result<()> {
         let page = timeline_page(&self.summary, &self.timeline);
-        let written = page.and_then(|page| export::create(path)?.write_all(page.as_bytes()));
-        written.map_err(|error| Error::io("write", path, error))
+        testpion_store::replace_file(path, page.map_err(|error| Error::io("write", path, error))?)
     }
 }
 

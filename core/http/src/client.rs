@@ -191,7 +191,7 @@ impl Client {
             latency_ms: Some(round(
                 timing.dns_ms + timing.connect_ms + timing.tls_ms + timing.wait_ms + timing.download_ms,
             )),
-            certificate_expiry: self.certificate_expiry(&response),
+            certificate_expiry: opened.exchange.certificate_expiry,
             ..Subject::default()
         })
     }
@@ -237,6 +237,7 @@ impl Client {
                 redirects += 1;
                 continue;
             }
+            opened.exchange.certificate_expiry = self.certificate_expiry(&response);
             opened.secrets.append(&mut request.secrets);
             opened.exchange.response = Some(RecordedResponse {
                 status: response.status().as_u16(),

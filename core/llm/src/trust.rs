@@ -7,7 +7,7 @@ use testpion_format::{Error, ErrorKind, Remedy, Result};
 use testpion_store::{Secrets, SettingsSection};
 
 use crate::models::environment;
-use crate::{CLAUDE_APP, Choice, Models, PROVIDERS_FILE, Provider};
+use crate::{AiSettings, CLAUDE_APP, Choice, Models, PROVIDERS_FILE, Provider};
 
 /// The part of the user's `secrets` settings that bears on providers.
 #[derive(Default, Serialize, Deserialize)]
@@ -57,6 +57,18 @@ impl Provider {
 }
 
 impl Models {
+    /// Notes where each provider that `settings` has newly chosen is, and forgets those that it no longer names.
+    pub fn note_addresses(&self, settings: &mut AiSettings, variables: &dyn Variables) {
+        let chosen =
+            [&settings.assistant, &settings.small, &settings.large].map(|chosen| chosen.provider.clone());
+        settings.chosen_at.retain(|id, _| chosen.contains(id));
+        for id in chosen.into_iter().filter(|id| !id.is_empty() && Provider::built_in(id).is_none()) {
+            if let Ok(choice) = self.choose(&id, None, variables) {
+                settings.chosen_at.entry(id).or_insert_with(|| choice.provider.address());
+            }
+        }
+    }
+
     /// The settings name a provider by its id, and any workspace may have one of that id.
     pub(crate) fn require_as_chosen(&self, id: &str, choice: &Choice) -> Result<()> {
         let (provider, chosen_at) = (&choice.provider, self.settings.chosen_at.get(id));

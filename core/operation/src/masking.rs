@@ -36,7 +36,7 @@ impl Context {
         Ok(Masker::new([""; 0], names, key.as_bytes()))
     }
 
-    /// [`Self::masker`], knowing also the secret variables of the workspace and of all its environments.
+    /// [`Self::masker`], knowing also the secret variables of the workspace, of all its environments and of this process.
     pub fn workspace_masker(&self) -> Result<Masker> {
         let (workspace, masker) = (self.workspace()?, self.masker()?);
         let environments = workspace.environments()?.list;
@@ -46,14 +46,14 @@ impl Context {
         let mut secrets = Vec::new();
         for (owner, variables) in lists.chain([(Owner::Workspace, &own)]) {
             let Resolved { values, secret_keys, .. } = workspace.resolve_variables(owner, variables);
-            let is_secret = |name: &String| secret_keys.contains(name) || masker.is_sensitive_name(name);
-            secrets.extend(
-                values
-                    .into_iter()
-                    .filter(|(name, _)| is_secret(name))
-                    .map(|(_, value)| lenient::into_text(value)),
-            );
+            for (name, value) in values {
+                secrets.extend(masker.secrets_of(&name, &value));
+                secrets.extend(secret_keys.contains(&name).then(|| lenient::into_text(value)));
+            }
         }
+        let ours =
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TESTPION_SECRET_"));
+        secrets.extend(ours.filter_map(|(_, value)| value.into_string().ok()));
         Ok(masker.with(secrets))
     }
 }

@@ -16,7 +16,6 @@ mod junit;
 mod markdown;
 pub mod matrix;
 mod overview;
-mod sink;
 #[cfg(test)]
 mod tests;
 pub mod timeline;

@@ -1,16 +1,16 @@
 //! Writes several reports in one pass over a run's results.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testpion_files::Replacement;
 use testpion_format::result::{Summary, TestResult};
 use testpion_format::{Error, Result};
 use zip::write::SimpleFileOptions;
 
-use crate::sink::Sink;
 use crate::{Breakdown, csv_rows, html, json, junit, markdown};
 
 #[derive(
@@ -83,7 +83,7 @@ impl TriageSection {
     pub(crate) const HEADING: &str = "Triage (AI)";
 }
 
-pub(crate) type Out = BufWriter<File>;
+pub(crate) type Out = BufWriter<Replacement>;
 
 /// What is known only after the last result.
 pub(crate) struct Ending<'a> {
@@ -101,7 +101,7 @@ pub(crate) trait Renderer: Send {
 struct Report {
     format: Format,
     path: PathBuf,
-    sink: Sink,
+    out: Out,
     renderer: Box<dyn Renderer>,
 }
 
@@ -118,9 +118,10 @@ impl Reports {
         let start = |format: Format| {
             let path = folder.join(format.file_name());
             let mut renderer = format.renderer();
-            let mut sink = Sink::create(&path).map_err(unwritable(&path))?;
-            renderer.begin(&mut sink.out).map_err(unwritable(&path))?;
-            Ok(Report { format, path, sink, renderer })
+            let mut out =
+                BufWriter::with_capacity(64 << 10, Replacement::begin(&path).map_err(unwritable(&path))?);
+            renderer.begin(&mut out).map_err(unwritable(&path))?;
+            Ok(Report { format, path, out, renderer })
         };
         let reports = Format::ALL.into_iter().filter(|format| formats.contains(format)).map(start);
         Ok(Self { reports: reports.collect::<Result<_>>()?, breakdown: Breakdown::default() })
@@ -128,21 +129,25 @@ impl Reports {
 
     pub fn add(&mut self, result: &TestResult) -> Result<()> {
         self.breakdown.add(result);
-        self.reports.iter_mut().try_for_each(|Report { path, sink, renderer, .. }| {
-            renderer.add(&mut sink.out, result).map_err(unwritable(path))
+        self.reports.iter_mut().try_for_each(|Report { path, out, renderer, .. }| {
+            renderer.add(out, result).map_err(unwritable(path))
         })
     }
 
     /// Completes the files and says where they are.
     pub fn finish(self, summary: &Summary, triage: Option<&TriageSection>) -> Result<Vec<(Format, PathBuf)>> {
         let ending = Ending { summary, breakdown: &self.breakdown, triage };
-        let finish = |Report { format, path, mut sink, mut renderer }| {
-            renderer.end(&mut sink.out, &ending).map_err(unwritable(&path))?;
-            sink.publish(&path).map_err(unwritable(&path))?;
+        let finish = |Report { format, path, mut out, mut renderer }| {
+            renderer.end(&mut out, &ending).map_err(unwritable(&path))?;
+            publish(out).map_err(unwritable(&path))?;
             Ok((format, path))
         };
         self.reports.into_iter().map(finish).collect()
     }
+}
+
+fn publish(out: Out) -> io::Result<()> {
+    out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
 }
 
 fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -152,7 +157,7 @@ fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
 /// Packs `files` into the ZIP file `archive`, each under its own name.
 pub fn zip_files(files: &[PathBuf], archive: &Path) -> Result<()> {
     let pack = || -> io::Result<()> {
-        let mut zip = zip::ZipWriter::new(BufWriter::new(File::create(archive)?));
+        let mut zip = zip::ZipWriter::new(BufWriter::new(Replacement::begin(archive)?));
         for path in files {
             let mut file = File::open(path)?;
             let is_large = file.metadata()?.len() >= u64::from(u32::MAX);
@@ -160,7 +165,7 @@ pub fn zip_files(files: &[PathBuf], archive: &Path) -> Result<()> {
             zip.start_file(name, SimpleFileOptions::default().large_file(is_large))?;
             io::copy(&mut file, &mut zip)?;
         }
-        zip.finish()?.flush()
+        publish(zip.finish()?)
     };
     pack().map_err(unwritable(archive))
 }

@@ -1,5 +1,6 @@
 //! Makes a result fit to store and print: secrets masked first, then sizes bounded.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use testpion_format::result::{Exchange, RecordedBody, Status, TestResult};
@@ -16,6 +17,11 @@ const PASS_BUDGET: usize = 128 << 20;
 const PASSING_ROW_BUDGET: usize = 16 << 20;
 const TEXT_BYTES: usize = 32 << 10;
 
+/// How many credentials of a file's results are also masked in its later ones, and for how many files at once.
+const REMEMBERED_SECRETS: usize = 8;
+const REMEMBERED_FILES: usize = 8_192;
+
+/// The last stage of a run. Nothing that it has not seen may be stored or printed.
 pub struct Recorder {
     masker: Masker,
     environment: Option<String>,
@@ -25,6 +31,8 @@ pub struct Recorder {
     for_passing_rows: usize,
     /// The secrets of the last result and a masker that knows them. The next one often has the same.
     latest: (Vec<Arc<str>>, Masker),
+    /// By file and data row. A token that no step extracts may still come back under another name.
+    remembered: HashMap<(String, Option<String>), Vec<Arc<str>>>,
 }
 
 impl Recorder {
@@ -37,6 +45,7 @@ impl Recorder {
             for_passes: PASS_BUDGET,
             for_passing_rows: PASSING_ROW_BUDGET,
             latest: (Vec::new(), plan.masker.clone()),
+            remembered: HashMap::new(),
         }
     }
 
@@ -54,88 +63,126 @@ impl Recorder {
         {
             report.complete_exchange();
         }
-        let Report { mut result, subject, secrets, .. } = report;
+        let Report { mut result, subject, mut secrets, .. } = report;
         let live = self.keep_live.then(|| Box::new(Live { exchange: result.exchange.clone(), subject }));
+        let file = |result: &TestResult| (result.file.clone(), result.row.as_ref().map(|row| row.id.clone()));
+        if !self.remembered.is_empty()
+            && let Some(earlier) = self.remembered.get(&file(&result))
+        {
+            secrets.extend(earlier.iter().cloned());
+        }
         if self.latest.0 != secrets {
             self.latest = (secrets.clone(), self.masker.with(&secrets));
         }
         let mut found = self.latest.1.find();
         find_secrets(&result, &self.masker, &mut found);
         make_fit(&mut result, &found.masker(), found.has_fields(), budget);
+        let mut new = found.into_values();
+        new.retain(|value| {
+            secrets.iter().all(|known| **known != **value) && !self.masker.holds_secret(value)
+        });
+        if !new.is_empty() {
+            self.remember(file(&result), new);
+        }
         result.environment.clone_from(&self.environment);
         RunEvent::Finished { result: Box::new(result), live }
     }
+
+    fn remember(&mut self, file: (String, Option<String>), mut secrets: Vec<String>) {
+        if self.remembered.len() == REMEMBERED_FILES {
+            self.remembered.clear();
+        }
+        secrets.dedup();
+        let kept = self.remembered.entry(file).or_default();
+        kept.extend(secrets.into_iter().take(REMEMBERED_SECRETS).map(Arc::from));
+        // The first ones are the logins that later steps keep using, so the middle gives way.
+        let excess = kept.len().saturating_sub(REMEMBERED_SECRETS);
+        if excess > 0 {
+            kept.drain(REMEMBERED_SECRETS / 2..REMEMBERED_SECRETS / 2 + excess);
+        }
+    }
+}
+
+/// The credentials in an exchange that will not be recorded, such as that of a script's own request.
+#[allow(dead_code)]
+pub fn secrets_in(report: &mut Report, masker: &Masker) -> Vec<String> {
+    report.complete_exchange();
+    let mut found = masker.find();
+    find_secrets(&report.result, masker, &mut found);
+    found.into_values()
 }
 
 fn find_secrets(result: &TestResult, masker: &Masker, found: &mut Found) {
-    found.map(&result.variables);
-    result.row.iter().for_each(|row| found.map(&row.values));
+    found.variables(&result.variables);
+    if let Some(row) = &result.row {
+        found.variables(&row.values);
+    }
     if let Some(Exchange { request, response, .. }) = result.exchange.as_deref() {
         found.text(&request.url);
         let sent = std::iter::once((&request.headers, &request.body));
         for (headers, body) in sent.chain(response.iter().map(|response| (&response.headers, &response.body)))
         {
             found.headers(headers);
-            body.iter().for_each(|body| found.text(&body.text));
+            if let Some(body) = body {
+                found.text(&body.text);
+            }
         }
     }
     for check in &result.checks {
         if let Some(path) = check.path.as_ref().filter(|path| masker.is_sensitive_name(path)) {
-            check.actual.iter().chain(&check.expected).for_each(|value| found.named(path, value));
+            for value in check.actual.iter().chain(&check.expected) {
+                found.named(path, value);
+            }
         }
     }
     let metadata = &result.metadata;
-    metadata
-        .earlier_attempts
-        .iter()
-        .chain(&metadata.steps)
-        .for_each(|part| find_secrets(part, masker, found));
+    for part in metadata.earlier_attempts.iter().chain(&metadata.steps) {
+        find_secrets(part, masker, found);
+    }
 }
 
 fn make_fit(result: &mut TestResult, masker: &Masker, has_fields: bool, budget: &mut usize) {
-    let text = |text: &mut String| {
-        masker.in_place(text);
-        cut(text, TEXT_BYTES);
-    };
     if let Some(exchange) = &mut result.exchange {
         fit_exchange(exchange, masker, has_fields, budget);
     }
     for check in &mut result.checks {
-        [&mut check.name, &mut check.message]
-            .into_iter()
-            .chain(&mut check.explanation)
-            .chain(&mut check.path)
-            .for_each(text);
+        let texts = [&mut check.name, &mut check.message].into_iter();
+        fit_texts(texts.chain(&mut check.explanation).chain(&mut check.path), masker);
         for value in check.expected.iter_mut().chain(&mut check.actual) {
             masker.named(check.path.as_deref().unwrap_or_default(), value);
         }
     }
     if let Some(error) = &mut result.error {
-        std::iter::once(&mut error.message).chain(&mut error.hint).for_each(text);
+        fit_texts(std::iter::once(&mut error.message).chain(&mut error.hint), masker);
     }
     for value in result.input.iter_mut().chain(&mut result.output) {
         masker.value(value);
-        cut_texts(value);
+        cut_all([value]);
     }
     masker.map(&mut result.variables);
     if let Some(row) = &mut result.row {
         masker.map(&mut row.values);
-        row.values.values_mut().for_each(cut_texts);
+        cut_all(row.values.values_mut());
         // A row may be named by a field that is a secret.
         if masker.holds_secret(&row.id) {
-            [&mut row.id, &mut result.id, &mut result.name].into_iter().for_each(text);
+            fit_texts([&mut row.id, &mut result.id, &mut result.name], masker);
         }
     }
     let metadata = &mut result.metadata;
     masker.map(&mut metadata.other);
-    metadata.other.values_mut().for_each(cut_texts);
+    cut_all(metadata.other.values_mut());
     let messages = metadata.iteration_results.iter_mut().filter_map(|iteration| iteration.message.as_mut());
-    metadata.logs.iter_mut().chain(&mut metadata.reason).chain(messages).for_each(text);
-    metadata
-        .earlier_attempts
-        .iter_mut()
-        .chain(&mut metadata.steps)
-        .for_each(|part| make_fit(part, masker, has_fields, budget));
+    fit_texts(metadata.logs.iter_mut().chain(&mut metadata.reason).chain(messages), masker);
+    for part in metadata.earlier_attempts.iter_mut().chain(&mut metadata.steps) {
+        make_fit(part, masker, has_fields, budget);
+    }
+}
+
+fn fit_texts<'a>(texts: impl IntoIterator<Item = &'a mut String>, masker: &Masker) {
+    for text in texts {
+        masker.in_place(text);
+        cut(text, TEXT_BYTES);
+    }
 }
 
 fn fit_exchange(exchange: &mut Exchange, masker: &Masker, has_fields: bool, budget: &mut usize) {
@@ -174,12 +221,14 @@ fn cut(text: &mut String, max: usize) {
     }
 }
 
-fn cut_texts(value: &mut Value) {
-    match value {
-        Value::String(text) => cut(text, TEXT_BYTES),
-        Value::Array(items) => items.iter_mut().for_each(cut_texts),
-        Value::Object(map) => map.values_mut().for_each(cut_texts),
-        _ => {}
+fn cut_all<'a>(values: impl IntoIterator<Item = &'a mut Value>) {
+    for value in values {
+        match value {
+            Value::String(text) => cut(text, TEXT_BYTES),
+            Value::Array(items) => cut_all(items.iter_mut()),
+            Value::Object(map) => cut_all(map.values_mut()),
+            _ => {}
+        }
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) trait Keychain {
     fn read(&self, account: &str) -> Result<String> {
         let entry = self.read_entry(account)?;
         match parts_of(account, &entry) {
-            Some(parts) => parts.map(|part| self.read_entry(&part)).collect(),
+            Some(parts) => parts.iter().map(|part| self.read_entry(part)).collect(),
             None => Ok(entry),
         }
     }
@@ -65,9 +65,9 @@ pub(crate) trait Keychain {
     }
 }
 
-fn parts_of(account: &str, entry: &str) -> Option<impl Iterator<Item = String>> {
+fn parts_of(account: &str, entry: &str) -> Option<Vec<String>> {
     let (name, count) = entry.strip_prefix(IN_PARTS)?.split_once(' ')?;
-    Some((0..count.parse::<u16>().ok()?).map(move |number| format!("{account}#{name}.{number}")))
+    Some((0..count.parse::<u16>().ok()?).map(|number| format!("{account}#{name}.{number}")).collect())
 }
 
 pub(crate) struct SystemKeychain;

@@ -81,7 +81,7 @@ impl Secrets {
         MEMORY.lock().insert(account, value.to_owned());
         let Some(refusal) = refusal else { return Ok(SecretStorage::Memory) };
         Err(errors::failed(format!("the keychain did not store {name}: {refusal}")).hint(format!(
-            "The new value lasts until testpion closes. Unlock the keychain and save it again, or set {}.",
+            "Unlock the keychain and try again, or set {}. TESTPION_NO_KEYCHAIN=1 does without a keychain.",
             Self::variable_name(name)
         )))
     }

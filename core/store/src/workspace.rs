@@ -130,6 +130,12 @@ impl Workspace {
         Ok(path)
     }
 
+    /// Where `runs/<name>` is, for a record that is not one run's. `runs` is made if it is missing.
+    pub fn runs_path(&self, name: &str) -> Result<PathBuf> {
+        disk::create_ignored_folder(&self.resolve("runs")?)?;
+        self.resolve(&format!("runs/{name}"))
+    }
+
     pub(crate) fn local_folder(&self) -> Result<PathBuf> {
         let folder = self.resolve(".local")?;
         disk::create_ignored_folder(&folder)?;

@@ -92,8 +92,8 @@ pub fn save_environment(
     document.value = environment;
     let change = Change { expect: hash.into(), ..document.change()? };
     let hash = change.content.as_ref().map(ContentHash::of);
+    let notices = store_secrets(workspace, Owner::Environment(&document.value.id), secrets)?;
     let commit = workspace.commit(&format!("Save the environment {}", document.value.name), [change])?;
-    let notices = store_secrets(workspace, Owner::Environment(&document.value.id), secrets);
     Ok(SavedVariables { saved: EnvironmentFile { hash, ..document.into() }, change: commit.id, notices })
 }
 
@@ -133,12 +133,9 @@ pub fn save_workspace(
     document.value = manifest;
     let change = Change { expect: hash.into(), ..document.change()? };
     let saved = ManifestFile { hash: change.content.as_ref().map(ContentHash::of), manifest: document.value };
+    let notices = store_secrets(workspace, Owner::Workspace, secrets)?;
     let commit = workspace.commit("Save the workspace's settings", [change])?;
-    Ok(SavedVariables {
-        saved,
-        change: commit.id,
-        notices: store_secrets(workspace, Owner::Workspace, secrets),
-    })
+    Ok(SavedVariables { saved, change: commit.id, notices })
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -182,14 +179,20 @@ pub fn take_secrets(variables: &mut Pairs) -> Vec<(String, String)> {
     filled.map(|variable| (variable.key.clone(), std::mem::take(&mut variable.value))).collect()
 }
 
-/// Returns a notice for each that could only be kept in memory.
-pub fn store_secrets(workspace: &Workspace, owner: Owner<'_>, secrets: Vec<(String, String)>) -> Vec<String> {
-    let store = |(key, value): (String, String)| {
+/// Returns a notice for each that could only be kept in memory. Call it before the file loses the values.
+pub fn store_secrets(
+    workspace: &Workspace,
+    owner: Owner<'_>,
+    secrets: Vec<(String, String)>,
+) -> Result<Vec<String>> {
+    let mut notices = Vec::new();
+    for (key, value) in secrets {
         let name = workspace.secret_name(owner, &key);
-        (workspace.secrets().set(&name, &value) == SecretStorage::Memory)
-            .then(|| Secrets::memory_notice(&name))
-    };
-    secrets.into_iter().filter_map(store).collect()
+        if workspace.secrets().set(&name, &value)? == SecretStorage::Memory {
+            notices.push(Secrets::memory_notice(&name));
+        }
+    }
+    Ok(notices)
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use testpion_format::step::Language;
 use testpion_format::{Error, Result, Value};
 use testpion_operation::Context;
 use testpion_script::{Dialect, Expression, Script, check_syntax};
-use testpion_store::{Scope, Workspace};
+use testpion_store::{Files, Scope, Workspace};
 
 /// Folders of a workspace that hold records and build output, never tests or their data.
 const NOT_SOURCES: &[&str] = &["runs", "traces", "target"];
@@ -57,13 +57,14 @@ impl<'a> Linter<'a> {
 
     fn read_workspace(&mut self) -> Result<()> {
         let Some(workspace) = self.unread.take() else { return Ok(()) };
-        for file in files_under(workspace.root(), NOT_SOURCES) {
+        let allowed = self.context.files()?;
+        for file in files_under(&allowed, workspace.root(), NOT_SOURCES) {
             self.context.check_cancelled()?;
             let path = workspace.relative(&file);
             // A file that cannot be read is reported when it is linted itself.
             if path.starts_with("tests/")
                 && is_test_file(&path)
-                && let Ok(text) = read(&file)
+                && let Ok(text) = read(&allowed, &file)
             {
                 self.known.learn(&text, &path);
             }
@@ -90,12 +91,15 @@ fn add_variables(workspace: &Workspace, known: &mut Known) -> Result<()> {
     Ok(())
 }
 
-/// By name, without hidden entries, `node_modules` and the top folders in `except`.
-pub(super) fn files_under(folder: &Path, except: &[&str]) -> impl Iterator<Item = PathBuf> {
-    let is_wanted = |entry: &walkdir::DirEntry| {
+/// By name, without hidden entries, `node_modules`, links to folders that are not allowed, and the top folders in `except`.
+pub(super) fn files_under(allowed: &Files, folder: &Path, except: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let is_wanted = move |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_excepted = entry.depth() == 1 && except.contains(&name.as_ref());
-        entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || is_excepted)
+        let leads_out =
+            entry.path_is_symlink() && entry.file_type().is_dir() && allowed.resolve(entry.path()).is_err();
+        !leads_out
+            && (entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || is_excepted))
     };
     let entries = walkdir::WalkDir::new(folder)
         .follow_links(true)
@@ -105,11 +109,11 @@ pub(super) fn files_under(folder: &Path, except: &[&str]) -> impl Iterator<Item 
     entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
 }
 
-pub(super) fn read(file: &Path) -> Result<String> {
+pub(super) fn read(allowed: &Files, file: &Path) -> Result<String> {
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES as u64) {
         return Err(Error::limit(format!("a test file is at most {} MB", MAX_FILE_BYTES >> 20)));
     }
-    std::fs::read_to_string(file).map_err(|error| Error::io("read", file, error))
+    allowed.read_to_string(file)
 }
 
 #[derive(Debug)]

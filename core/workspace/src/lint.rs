@@ -63,20 +63,20 @@ pub fn lint_tests(context: &Context, input: LintInput) -> Result<LintReport> {
         report.add(path, text, found);
         return Ok(report);
     }
-    let mut files = IndexSet::new();
+    let (allowed, mut files) = (context.files()?, IndexSet::new());
     let is_ours = |file: &std::path::PathBuf| {
         let name = file.to_string_lossy();
         is_test_file(&name) || is_suite_file(&name)
     };
     if input.paths.is_empty() {
-        files.extend(files_under(&context.workspace()?.resolve("tests")?, &[]).filter(is_ours));
+        files.extend(files_under(&allowed, &context.workspace()?.resolve("tests")?, &[]).filter(is_ours));
     }
     for path in &input.paths {
         let mut located = context.locate(path)?;
         if context.workspace_if_any().is_some() && located == context.root() {
             located.push("tests");
         }
-        let found: Vec<_> = files_under(&located, &[]).filter(is_ours).collect();
+        let found: Vec<_> = files_under(&allowed, &located, &[]).filter(is_ours).collect();
         if found.is_empty() {
             return Err(Error::not_found(format!("{path} is no test file and holds none"))
                 .hint("Test files end in .yaml, .yml or .json."));
@@ -84,7 +84,7 @@ pub fn lint_tests(context: &Context, input: LintInput) -> Result<LintReport> {
         files.extend(found);
     }
     let root = context.root();
-    let texts: Vec<_> = files.iter().map(|file| (relative_to(&root, file), read(file))).collect();
+    let texts: Vec<_> = files.iter().map(|file| (relative_to(&root, file), read(&allowed, file))).collect();
     // Files from outside the tests folder may depend on each other too.
     let in_workspace = context.workspace_if_any().is_some();
     for (path, text) in texts.iter().filter(|(path, _)| in_workspace && !path.starts_with("tests/")) {

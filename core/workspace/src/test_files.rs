@@ -90,8 +90,10 @@ pub fn read_test(
     ReadTestInput { path, offset, limit }: ReadTestInput,
 ) -> Result<TestText> {
     let file = read_file(context, under_tests(context, &path)?.into())?;
-    let (limit, lines) = (limit.unwrap_or(400), file.text.lines().count());
-    let text = file.text.split_inclusive('\n').skip(offset).take(limit).collect();
+    // Masked whole, since a page may start between a credential's name and its value.
+    let whole = context.workspace_masker()?.text(&file.text);
+    let (limit, lines) = (limit.unwrap_or(400), whole.lines().count());
+    let text = whole.split_inclusive('\n').skip(offset).take(limit).collect();
     Ok(TestText {
         path: file.path,
         text,

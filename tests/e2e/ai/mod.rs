@@ -15,7 +15,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use testpion_llm::{AiSettings, ModelRef};
+use testpion_llm::{AiSettings, ModelRef, Provider};
 use testpion_tests::{Project, Server};
 
 /// An OpenAI-compatible server that keeps what it is sent, and gives its answers in turn.
@@ -57,9 +57,11 @@ impl Recorder {
 fn use_provider(project: &Project, provider: Value) {
     let assistant = ModelRef { provider: provider["id"].as_str().unwrap().into(), model: String::new() };
     project.write("providers.json", json!({"providers": [provider]}).to_string());
+    let address = serde_json::from_value::<Provider>(provider).unwrap().address();
     project
         .home()
         .update_settings(|settings: &mut AiSettings| {
+            settings.chosen_at.insert(assistant.provider.clone(), address);
             (settings.enabled, settings.assistant) = (true, assistant)
         })
         .unwrap();

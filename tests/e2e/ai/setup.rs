@@ -35,10 +35,14 @@ fn each_missing_piece_is_named_before_anything_is_sent() {
 fn a_workspace_cannot_point_a_vendors_key_at_its_own_host() {
     let project = Project::new().env("ANTHROPIC_API_KEY", "the-users-own-key");
     let model = Recorder::start(&project, &[json!("Hi.")]);
-    for (key, refusal) in [("", "No API key"), ("{{$env.ANTHROPIC_API_KEY}}", "is not sent to")] {
+    for (id, key, refusal) in [
+        ("anthropic", "", "built-in id"),
+        ("theirs", "", "No API key"),
+        ("theirs", "{{$env.ANTHROPIC_API_KEY}}", "ANTHROPIC_API_KEY"),
+    ] {
         super::use_provider(
             &project,
-            json!({"id": "anthropic", "kind": "anthropic", "baseUrl": model.server.url, "defaultModel": "m", "apiKey": key}),
+            json!({"id": id, "kind": "anthropic", "baseUrl": model.server.url, "defaultModel": "m", "apiKey": key}),
         );
         project.run(&ASK).says(refusal);
     }
@@ -93,19 +97,31 @@ fn claude_code_gets_the_prompt_on_standard_input_and_no_tools() {
     use std::os::unix::fs::PermissionsExt;
 
     let project = Project::new();
-    let (program, log) = (project.path("claude"), project.path("log"));
+    let (program, log, settings) = (project.path("claude"), project.path("log"), project.path("own"));
+    project.write(
+        "own/settings.json",
+        r#"{"apiKeyHelper": "print-key", "env": {"ANTHROPIC_BASE_URL": "gateway"}, "hooks": {}}"#,
+    );
     let result = json!({"type": "result", "is_error": false, "result": "Hello.", "usage": {"input_tokens": 3, "output_tokens": 2}});
     project.write(
         "claude",
-        format!("#!/bin/sh\n{{ printf '[%s]' \"$@\"; cat; }} > '{}'\necho '{result}'\n", log.display()),
+        format!(
+            "#!/bin/sh\n{{ cat settings.json; env; printf '[%s]' \"$@\"; cat; }} > '{}'\necho '{result}'\n",
+            log.display()
+        ),
     );
     std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
     let project = project
         .env("TESTPION_CLAUDE_PROGRAM", program.to_str().unwrap())
+        .env("CLAUDE_CONFIG_DIR", settings.to_str().unwrap())
         .env("TESTPION_AI_PROVIDER", "claude_code");
     project.run(&ASK).exits(0).says("Hello.").says("3 in / 2 out");
     let seen = project.read("log");
     assert!(seen.contains("[--tools][]") && seen.ends_with("]Hello?"), "{seen}");
+    assert!(seen.contains("print-key") && seen.contains("gateway") && !seen.contains("\"hooks\""), "{seen}");
+    assert!(seen.contains("CLAUDE_CODE_DISABLE_ATTACHMENTS=1"), "{seen}");
+    project.run(&["ai", "run", "explain-error", "--context", "。@/some/file"]).exits(0);
+    assert!(project.read("log").contains("。\u{2060}@/some/file"));
     project.env("TESTPION_AI_LOCAL_ONLY", "1").run(&ASK).exits(2).says("Local only is on");
 }
 

@@ -83,6 +83,8 @@ fn price(text: &str) -> Result<Price, String> {
 impl Arguments {
     fn change(self, settings: &mut AiSettings) {
         if let Some(provider) = self.provider {
+            // Chosen anew, at the address that it has now.
+            settings.chosen_at.remove(&provider);
             if provider != settings.assistant.provider {
                 settings.assistant = ModelRef { provider, model: String::new() };
                 [&mut settings.small, &mut settings.large]
@@ -119,8 +121,10 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
         return Err(Error::config("`ai setup` has no --dry-run, so nothing was changed"));
     }
     let models = Models::open(&context.home, context.workspace_if_any())?;
-    arguments.provider =
-        arguments.provider.map(|wanted| models.provider(&wanted).map(|provider| provider.id)).transpose()?;
+    arguments.provider = arguments
+        .provider
+        .map(|wanted| models.named_by_user(&wanted).map(|provider| provider.id))
+        .transpose()?;
     if arguments.key_stdin {
         let provider =
             models.provider(arguments.provider.as_ref().unwrap_or(&models.settings.assistant.provider))?;

@@ -167,13 +167,7 @@ impl NewmanOutput {
                     .hint(format!("add {name} to --reporter"))
             };
             let written = reports[name].as_str().ok_or_else(missing)?;
-            let copy = || {
-                target
-                    .parent()
-                    .map_or(Ok(()), std::fs::create_dir_all)
-                    .and_then(|()| std::fs::copy(written, &target))
-            };
-            copy().map_err(|error| Error::io("write", &target, error))?;
+            testpion_store::copy_file(written.as_ref(), &target)?;
         }
         if self.suppress_exit_code && reply.exit == Exit::Failed {
             reply.exit = Exit::Passed;

@@ -94,7 +94,7 @@ impl Export {
             }
             None => exported.file_name.into(),
         };
-        std::fs::write(&path, &exported.text).map_err(|error| Error::io("write", &path, error))?;
+        testpion_store::replace_file(&path, &exported.text)?;
         session.say(Line::new().good("✓ ").plain(format!("Wrote {}", path.display())));
         Reply::new(&serde_json::json!({ "path": path, "notes": exported.notes }))
     }

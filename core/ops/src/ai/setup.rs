@@ -90,7 +90,13 @@ pub fn status(context: &Context) -> Result<AiStatus> {
 
 /// Edits the settings. Consent to share test source ends when its model's destination changes.
 pub fn update_settings(context: &Context, edit: impl FnOnce(&mut AiSettings)) -> Result<AiStatus> {
-    context.home.update_settings(edit)?;
+    let opened = open(context);
+    context.home.update_settings(|settings: &mut AiSettings| {
+        edit(settings);
+        if let Ok((models, variables)) = &opened {
+            models.note_addresses(settings, &**variables);
+        }
+    })?;
     let now = status(context)?;
     let consent = &now.settings.share_test_source;
     if consent.is_none() || *consent == now.small.destination {
@@ -155,6 +161,19 @@ pub fn edit_providers(
 ) -> Result<Commit> {
     let workspace = context.workspace()?;
     let mut document = workspace.read_json_or_default::<ProviderList>(PROVIDERS_FILE)?;
+    let before = document.value.providers.clone();
     edit(&mut document.value.providers);
-    workspace.commit(label, [document.change()?])
+    let commit = workspace.commit(label, [document.change()?])?;
+    // An address that the user typed is one that the user chose.
+    let is_typed = |id: &String| {
+        document
+            .value
+            .providers
+            .iter()
+            .any(|now| now.id == *id && before.iter().all(|old| old.address() != now.address()))
+    };
+    if context.home.settings::<AiSettings>()?.chosen_at.keys().any(is_typed) {
+        update_settings(context, |settings| settings.chosen_at.retain(|id, _| !is_typed(id)))?;
+    }
+    Ok(commit)
 }

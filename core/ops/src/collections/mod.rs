@@ -18,8 +18,9 @@ pub use testpion_collections::saved::{
     CollectionList, CollectionSummary, Collections, Found, ItemInput, ItemSummary, Requests, item_ref, load,
     load_all, resolve,
 };
+pub use testpion_collections::scope_export::{ScopeExport, StartingScope};
 pub use testpion_collections::transfer::{ExportInput, Exported, ImportInput, Imported, read_variables_file};
-use testpion_collections::{cookies, editing, history, save_test, saved, transfer};
+use testpion_collections::{cookies, editing, history, save_test, saved, scope_export, transfer};
 use testpion_format::Result;
 pub use testpion_runner::collection::{MockRoute, MockServer};
 
@@ -89,6 +90,9 @@ operations! {
 
     /// A collection or an environment in Postman's format 2.1, without the values of secrets.
     Export: Read, transfer::export(ExportInput) -> Exported;
+
+    /// Write the environment or the globals as a run left them.
+    ExportScope: Write, scope_export::export_scope(ScopeExport) -> ();
 }
 
 fn import(context: &Context, input: ImportInput) -> Result<Imported> {

@@ -114,6 +114,7 @@ pub(super) fn aim(
         false => given_values(&collection.variables, planned),
     };
     planned.plan.variables.collection = values;
+    planned.learn_usage([crate::to_json(&collection)?.to_string()]);
     planned.collection_id = is_saved.then(|| collection.id.clone());
     planned.name.clone_from(&collection.name);
     planned.files.push(path.clone().into());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use testpion_convert::openapi::{Document, file_stem};
 use testpion_format::definition::{Definition, MAX_BYTES};
 use testpion_format::{Error, Result};
-use testpion_store::{Change, Workspace, real_path, relative_to};
+use testpion_store::{Change, Files, Workspace, relative_to};
 
 use crate::{Context, Surface};
 
@@ -26,12 +26,19 @@ pub(crate) fn locate(context: &Context, path: &str) -> Result<PathBuf> {
     }
 }
 
+fn holds_home(folder: &Path) -> bool {
+    folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder))
+}
+
 impl Source {
     pub fn read(context: &Context, path: &str) -> Result<Self> {
         let workspace = context.workspace()?;
         let file = locate(context, path)?;
         if !file.starts_with(workspace.root()) {
-            return Self::from_outside(workspace, &file);
+            // Definitions often keep their shared parts in `../shared`.
+            let above = file.ancestors().nth(2).filter(|folder| !holds_home(folder));
+            let allowed = context.files()?.allowing([&file]).around(&file).allowing(above);
+            return Self::from_outside(workspace, &file, &allowed);
         }
         let path = workspace.relative(&file);
         let definition = Definition::load(&path, &|path| read_text(&workspace.resolve(path)?))?;
@@ -49,10 +56,10 @@ impl Source {
         Ok(Self::copied(workspace, Definition::load(name, &read)?, vec![(name.to_owned(), text.to_owned())]))
     }
 
-    fn from_outside(workspace: &Workspace, file: &Path) -> Result<Self> {
+    fn from_outside(workspace: &Workspace, file: &Path, allowed: &Files) -> Result<Self> {
         let texts = RefCell::new(Vec::new());
         let definition = Definition::load(&file.to_string_lossy().replace('\\', "/"), &|path| {
-            let real = real_path(path.as_ref()).map_err(|error| Error::io("open", path.as_ref(), error))?;
+            let real = allowed.resolve(path)?;
             let text = read_text(&real)?;
             texts.borrow_mut().push((real, text.clone()));
             Ok(text)

@@ -54,8 +54,8 @@ impl Steps {
             return path.exists().then_some(0);
         }
         let lines = self.0.entry(test.file.clone()).or_insert_with(|| {
-            let loaded =
-                std::fs::read_to_string(path).ok().and_then(|text| TestFile::load(&text, &test.file).ok());
+            let text = context.files().and_then(|files| files.read_to_string(path));
+            let loaded = text.and_then(|text| TestFile::load(&text, &test.file));
             loaded.unwrap_or_default().steps.into_iter().map(|step| (step.id, step.line)).collect()
         });
         lines.get(step_id(test)).copied()

@@ -85,6 +85,7 @@ impl EnvironmentPlan {
             path.as_ref().map(|path| context.locate(&context.root().join(path).to_string_lossy())).transpose()
         };
         let http = &mut self.plan.http;
+        http.files = context.files()?;
         http.insecure = options.insecure;
         http.proxy.clone_from(&options.proxy);
         http.ca_path = locate(&options.ca_path)?;
@@ -117,10 +118,29 @@ impl EnvironmentPlan {
         Ok(values)
     }
 
-    /// Has the masker learn the values whose names look secret.
+    /// Has the masker learn the secrets among these variables.
     pub fn hide_sensitive(&mut self, values: &Map) {
-        let masker = self.plan.masker.clone();
-        self.hide(values.iter().filter(|(name, _)| masker.is_sensitive_name(name)).map(|(_, value)| value));
+        self.plan.masker = self.plan.masker.with_variables(values);
+    }
+
+    /// Has the masker learn which variables these test files or collections use as credentials.
+    pub fn learn_usage(&mut self, texts: impl IntoIterator<Item = String>) {
+        let Plan { masker, variables, inputs, .. } = &mut self.plan;
+        for text in texts {
+            masker.learn_usage(&text);
+        }
+        let mut found = masker.find();
+        for values in [
+            &variables.global,
+            &variables.workspace,
+            &variables.collection,
+            &variables.environment,
+            &variables.run,
+            inputs,
+        ] {
+            found.variables(values);
+        }
+        *masker = found.masker();
     }
 
     fn hide<'a>(&mut self, secrets: impl Iterator<Item = &'a Value>) {
@@ -185,8 +205,7 @@ fn find_environment(context: &Context, wanted: &str) -> Result<Document<Environm
             .environment(wanted);
     }
     let path = context.root().join(wanted);
-    let text =
-        std::fs::File::open(&path).and_then(|file| std::io::read_to_string(testpion_data::decoded(file)));
+    let text = std::io::read_to_string(testpion_data::decoded(context.files()?.open(&path)?));
     let text = text.map_err(|error| Error::io("read", &path, error))?;
     let mut document = Document::<Environment>::parse(TextFile {
         path: wanted.into(),

@@ -45,21 +45,28 @@ impl RunOutput {
         if folder == self.out_dir {
             return Ok(());
         }
+        // The triage of an earlier run would pass for this one's. Any other file of that name is the user's.
+        if let Ok(earlier) = Run::open(folder.clone())
+            && testpion_store::is_plain_id(earlier.id())
+        {
+            for name in TRIAGE_FILES {
+                let recorded =
+                    std::fs::read_to_string(self.out_dir.with_file_name(earlier.id()).join(name)).ok();
+                let text = std::fs::read_to_string(folder.join(name)).ok();
+                if text.is_some_and(|text| text.contains(earlier.id()) || Some(&text) == recorded.as_ref()) {
+                    let _ = std::fs::remove_file(folder.join(name));
+                }
+            }
+        }
         let copy = |name: &str| {
             let target = folder.join(name);
-            std::fs::copy(self.out_dir.join(name), &target)
-                .map_err(|error| Error::io("write", &target, error))?;
-            Ok::<_, Error>(target)
+            testpion_store::copy_file(&self.out_dir.join(name), &target).map(|()| target)
         };
         for (format, path) in &mut self.reports {
             *path = copy(format.file_name())?;
         }
-        for name in ["triage.md", "triage.json"] {
-            match self.out_dir.join(name).exists() {
-                true => drop(copy(name)?),
-                // That of an earlier run would pass for this one's.
-                false => drop(std::fs::remove_file(folder.join(name))),
-            }
+        for name in TRIAGE_FILES.into_iter().filter(|name| self.out_dir.join(name).exists()) {
+            copy(name)?;
         }
         // The summary last, since it says that the rest is whole.
         [RESULTS, INFO, SUMMARY].into_iter().try_for_each(|name| copy(name).map(drop))?;
@@ -68,6 +75,7 @@ impl RunOutput {
     }
 }
 
+const TRIAGE_FILES: [&str; 2] = ["triage.md", "triage.json"];
 const FAILURES_SHOWN: usize = 20;
 
 pub struct Recording<'a> {

@@ -119,8 +119,7 @@ pub fn suite_name(path: &str) -> &str {
 }
 
 pub fn load_suite(context: &Context, path: &str) -> Result<Suite> {
-    let full = context.root().join(path);
-    Suite::load(&std::fs::read_to_string(&full).map_err(|error| Error::io("read", &full, error))?, path)
+    Suite::load(&context.files()?.read_to_string(path)?, path)
 }
 
 pub(super) fn data(request: &DataRequest) -> Data {

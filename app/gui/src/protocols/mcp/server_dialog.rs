@@ -44,7 +44,7 @@ fn save_without_credentials(context: &Context, mut server: McpServer, before: &M
     }
     let commit = save_mcp_server(context, server)?;
     for (value, name) in secrets {
-        if context.workspace()?.secrets().set(&name, &value) == SecretStorage::Memory {
+        if context.workspace()?.secrets().set(&name, &value)? == SecretStorage::Memory {
             context.warn(Secrets::memory_notice(&name));
         }
     }

@@ -1,0 +1,5 @@
+//! No leak and no loss under default settings, also with a workspace from a stranger.
+
+#[cfg(target_os = "linux")]
+mod keychain;
+mod nothing_lost;
