@@ -116,6 +116,21 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     pub fn of(path: &str, subject: &'a Subject) -> Result<Self> {
         let path = path.trim();
+        // A filter has `=~` too, and ends in a bracket.
+        let Some((path, pattern)) = path.strip_suffix('/').and_then(|rest| rest.rsplit_once(" =~ /")) else {
+            return Self::at(path, subject);
+        };
+        let pattern = crate::regex(pattern, "")?;
+        let mut selection = Self::at(path.trim(), subject)?;
+        let mut parts = Vec::new();
+        for item in &selection.items {
+            parts.extend(pattern.part_of(&item.text())?.map(|part| Item::Text(part.to_owned().into())));
+        }
+        selection.items = parts;
+        Ok(selection)
+    }
+
+    fn at(path: &str, subject: &'a Subject) -> Result<Self> {
         let single =
             |item: Option<Item<'a>>| Self { items: Vec::from_iter(item), is_plural: false, not_json: None };
         match path {
@@ -125,6 +140,13 @@ impl<'a> Selection<'a> {
         }
         if let Some(name) = path.strip_prefix("$headers.") {
             return Ok(single(subject.header(name).map(|value| Item::Text(value.into()))));
+        }
+        if let Some(name) = path.strip_prefix("$cookies.") {
+            return Ok(single(cookie(subject, name).map(Item::Text)));
+        }
+        if let Some(name) = path.strip_prefix("$form.") {
+            let field = crate::form_fields(&subject.body.text()).find(|(field, _)| field == name);
+            return Ok(single(field.map(|(_, value)| Item::Text(value.into()))));
         }
         let parsed = JsonPath::parse(path)?;
         let is_plural = parsed.is_plural();
@@ -151,4 +173,12 @@ impl<'a> Selection<'a> {
             None => Ok(self),
         }
     }
+}
+
+/// The value that the response sets, as a page's script would read it.
+fn cookie<'a>(subject: &'a Subject, name: &str) -> Option<Cow<'a, str>> {
+    let set = subject.headers.iter().rev().filter(|(header, _)| header.eq_ignore_ascii_case("set-cookie"));
+    let mut cookies = set.filter_map(|(_, cookie)| cookie.split(';').next()?.split_once('='));
+    let (_, value) = cookies.find(|(key, _)| key.trim() == name)?;
+    Some(percent_encoding::percent_decode_str(value.trim()).decode_utf8_lossy())
 }

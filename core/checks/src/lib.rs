@@ -1,6 +1,7 @@
 //! Evaluates checks and extracts on what a step produced.
 
 mod compare;
+mod form;
 mod item;
 mod json;
 mod kinds;
@@ -14,6 +15,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use form::form_fields;
 pub use item::{bounded, is_left_out};
 pub use kinds::schema::schema_violations;
 pub use path::JsonPath;
@@ -49,7 +51,7 @@ pub fn evaluate(check: &Check, subject: &Subject, context: &Context) -> CheckRes
     }
 }
 
-/// The first value at `path`, which may also be `$status`, `$text` or `$headers.name`.
+/// The first value at `path`, which may also be one of the paths that docs/checks.md lists.
 pub fn extract(path: &str, subject: &Subject) -> Result<Option<Value>> {
     Selection::of(path, subject)?.items.first().map(|item| item.to_value()).transpose()
 }

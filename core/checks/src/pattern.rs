@@ -12,10 +12,18 @@ pub struct Pattern(fancy_regex::Regex);
 impl Pattern {
     /// Fails when matching would backtrack more than a million times.
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.0
-            .is_match(text)
-            .map_err(|error| Error::limit(format!("the pattern is too costly for this text: {error}")))
+        self.0.is_match(text).map_err(too_costly)
     }
+
+    /// The first group of the first match, or the match itself when the pattern has no group.
+    pub fn part_of<'a>(&self, text: &'a str) -> Result<Option<&'a str>> {
+        let found = self.0.captures(text).map_err(too_costly)?;
+        Ok(found.and_then(|found| found.get(1).or(found.get(0))).map(|part| part.as_str()))
+    }
+}
+
+fn too_costly(error: fancy_regex::Error) -> Error {
+    Error::limit(format!("the pattern is too costly for this text: {error}"))
 }
 
 pub fn regex(pattern: &str, flags: &str) -> Result<Arc<Pattern>> {

@@ -40,17 +40,13 @@ pub async fn read_body(response: &mut reqwest::Response, body: &mut Vec<u8>) -> 
 /// The body decompressed, and in UTF-8 if it is text in another charset.
 pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
     let listed = headers.get_all(CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
-    let encodings: Vec<String> =
-        listed.flat_map(|list| list.split(',')).map(|name| name.trim().to_lowercase()).collect();
-    if encodings.len() > MAX_ENCODINGS {
-        return Err(Error::limit(format!("the response is compressed more than {MAX_ENCODINGS} times over")));
-    }
-    let is_small = encodings.is_empty() || raw.len() < SMALL_BYTES;
-    let undo = move || encodings.iter().rev().try_fold(raw, |bytes, encoding| decompress(bytes, encoding));
-    let body = if is_small {
-        undo()
+    let encodings = Vec::from_iter(listed).join(",");
+    let body = if encodings.is_empty() || raw.len() < SMALL_BYTES {
+        decompress(raw, &encodings)
     } else {
-        tokio::task::spawn_blocking(undo).await.map_err(|_| Error::cancelled())?
+        tokio::task::spawn_blocking(move || decompress(raw, &encodings))
+            .await
+            .map_err(|_| Error::cancelled())?
     }?;
     Ok(match charset(headers).or_else(|| xml_charset(headers, &body)) {
         Some(charset) if charset != UTF_8 => charset.decode(&body).0.into_owned().into(),
@@ -58,8 +54,15 @@ pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
     })
 }
 
-/// Undoes a `Content-Encoding`. One that we do not know is left as it is.
-pub fn decompress(bytes: Bytes, encoding: &str) -> Result<Bytes> {
+/// Undoes the encodings that a `Content-Encoding` header lists. One that we do not know is left as it is.
+pub fn decompress(raw: Bytes, encodings: &str) -> Result<Bytes> {
+    if encodings.split(',').count() > MAX_ENCODINGS {
+        return Err(Error::limit(format!("the response is compressed more than {MAX_ENCODINGS} times over")));
+    }
+    encodings.rsplit(',').try_fold(raw, |bytes, encoding| undo(bytes, &encoding.trim().to_lowercase()))
+}
+
+fn undo(bytes: Bytes, encoding: &str) -> Result<Bytes> {
     let damaged = |error| {
         Error::new(ErrorKind::Network, format!("the response says it is {encoding}, and is not: {error}"))
     };

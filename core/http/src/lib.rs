@@ -21,5 +21,6 @@ pub use decode::{MAX_BODY_BYTES, decompress, read_body};
 pub use fault::fault;
 pub use jar::Jar;
 pub use prepare::{Prepared, fill_url, prepare};
+pub use tls::crypto_provider;
 pub use transport::{Version, client_builder, is_loopback};
 pub use url::Url;

@@ -19,6 +19,11 @@ use crate::timing::TimedRandom;
 pub(crate) static RING: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
 
+/// The one crypto library, for a caller that sets TLS up itself.
+pub fn crypto_provider() -> Arc<CryptoProvider> {
+    RING.clone()
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tls {
     pub insecure: bool,

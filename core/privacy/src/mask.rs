@@ -128,6 +128,7 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
 /// Whether a value under a sensitive name gives nothing away: it is a placeholder, or the path of an `extract`.
 pub(crate) fn is_harmless(value: &str) -> bool {
     let in_path = |byte: u8| byte.is_ascii_alphanumeric() || b"._-[]'*".contains(&byte);
-    let path = ["$.", "$[", "$headers."].iter().find_map(|start| value.strip_prefix(start));
+    let path =
+        ["$.", "$[", "$headers.", "$cookies.", "$form."].iter().find_map(|start| value.strip_prefix(start));
     is_placeholder(value) || value == "$text" || path.is_some_and(|rest| rest.bytes().all(in_path))
 }

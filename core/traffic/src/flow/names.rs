@@ -1,0 +1,121 @@
+//! What the names and shapes of values say about them.
+
+use testpion_privacy::is_masked;
+
+/// The last word of a field that identifies a record.
+const ID_WORDS: [&str; 14] = [
+    "id", "uuid", "guid", "uid", "iid", "pk", "key", "slug", "number", "index", "code", "ref", "sha",
+    "handle",
+];
+
+/// `cartItemIds`, `cart_item_ids` and `X-Cart-Item-IDs` as lower-case words.
+pub fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut previous = ' ';
+    for letter in name.chars() {
+        if !letter.is_alphanumeric() || (letter.is_uppercase() && previous.is_lowercase()) {
+            words.push(String::new());
+        }
+        if letter.is_alphanumeric()
+            && let Some(word) = words.last_mut()
+        {
+            word.extend(letter.to_lowercase());
+        }
+        previous = letter;
+    }
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+pub fn singular(word: &str) -> String {
+    if let Some(stem) = word.strip_suffix("ies") {
+        return format!("{stem}y");
+    }
+    if ["sses", "xes", "ches", "shes", "tuses"].iter().any(|ending| word.ends_with(ending)) {
+        return word[..word.len() - 2].to_owned();
+    }
+    match word.strip_suffix('s') {
+        Some(stem) if !stem.ends_with(['s', 'u']) => stem.to_owned(),
+        _ => word.to_owned(),
+    }
+}
+
+/// A field's name, taken apart: `cart_ids` is the `id` of a `cart`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Meaning {
+    /// The kind of record that the name speaks of.
+    pub thing: Option<String>,
+    pub id_word: Option<String>,
+}
+
+impl Meaning {
+    pub fn of(name: &str) -> Self {
+        let mut words: Vec<String> = words(name).iter().map(|word| singular(word)).collect();
+        let id_word = words.pop_if(|word| ID_WORDS.contains(&word.as_str()));
+        Self { thing: words.pop(), id_word }
+    }
+}
+
+/// `repo` and `repository` are one kind of thing.
+pub fn is_same_thing(one: &str, other: &str) -> bool {
+    one == other || (one.len().min(other.len()) >= 3 && (one.starts_with(other) || other.starts_with(one)))
+}
+
+/// A variable's name from some words.
+pub fn camel(text: &str) -> String {
+    let mut name = String::new();
+    for word in words(text).iter().skip_while(|word| *word == "x") {
+        let mut letters = word.chars();
+        if !name.is_empty() {
+            name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        }
+        name.extend(letters);
+    }
+    if name.starts_with(char::is_alphabetic) { name } else { format!("value{name}") }
+}
+
+pub fn is_number(value: &str) -> bool {
+    !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub fn is_uuid(value: &str) -> bool {
+    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && value.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+}
+
+pub fn is_date(value: &str) -> bool {
+    value.get(..10).is_some_and(|date| date.parse::<jiff::civil::Date>().is_ok())
+}
+
+/// Whether the value is too unlikely to stand in two places by chance, whatever they are called.
+pub fn is_distinctive(value: &str) -> bool {
+    if is_masked(value) {
+        return true;
+    }
+    if is_number(value) {
+        return value.len() >= 6 && !value.ends_with("000");
+    }
+    if value.len() < 8 || value.contains(char::is_whitespace) || value.contains("://") || is_date(value) {
+        return false;
+    }
+    let capitals = value.chars().filter(char::is_ascii_uppercase).count();
+    let has_digit = value.contains(|letter: char| letter.is_ascii_digit());
+    let is_jumble = capitals * 4 >= value.len() && value.contains(|letter: char| letter.is_ascii_lowercase());
+    (has_digit && value.contains(char::is_alphabetic) || is_uuid(value) || is_jumble) && !is_media_type(value)
+}
+
+fn is_media_type(value: &str) -> bool {
+    ["application/", "text/", "image/", "multipart/"].iter().any(|start| value.starts_with(start))
+}
+
+/// Whether a segment of a path is a word of the route, and not a value in it.
+pub fn is_route_word(segment: &str) -> bool {
+    segment.starts_with(char::is_alphabetic) && !segment.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// The path of a map's member.
+pub fn member(parent: &str, key: &str) -> String {
+    let is_plain = key.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
+        && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if is_plain { format!("{parent}.{key}") } else { format!("{parent}[{}]", serde_json::json!(key)) }
+}
