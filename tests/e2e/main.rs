@@ -8,6 +8,7 @@ mod cli;
 mod collection_runs;
 #[cfg(feature = "gui")]
 mod collections_view;
+mod contracts;
 mod data;
 mod deploy;
 #[cfg(feature = "gui")]

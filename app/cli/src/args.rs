@@ -8,8 +8,8 @@ use testpion_format::Result;
 use crate::terminal::Mode;
 use crate::{Reply, Session};
 use crate::{
-    ai, authoring, collections, demo, deploy, generate, history, mcp_server, protocols, reports, run, triage,
-    workspace,
+    ai, authoring, collections, contracts, demo, deploy, generate, history, mcp_server, protocols, reports,
+    run, triage, workspace,
 };
 
 /// Test APIs from a native window, the terminal or an AI agent. With no command, the window opens.
@@ -88,6 +88,8 @@ pub enum Command {
     #[command(flatten)]
     Generate(generate::Command),
     #[command(flatten)]
+    Contracts(contracts::Command),
+    #[command(flatten)]
     Protocols(protocols::Command),
     #[command(flatten)]
     Triage(triage::Command),
@@ -130,6 +132,7 @@ impl Command {
             Self::Authoring(command) => authoring::run(command, session),
             Self::Reports(command) => reports::run(command, session),
             Self::Generate(command) => generate::run(command, session),
+            Self::Contracts(command) => contracts::run(command, session),
             Self::Protocols(command) => protocols::run(command, session),
             Self::Triage(command) => triage::run(command, session),
             Self::Deploy(command) => deploy::run(command, session),

@@ -16,7 +16,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "tests-from-spec",
             "integration-suite",
             "coverage",
-            "drift",
+            "openapi-drift",
             "openapi-lint",
             "openapi-diff",
             "mock",

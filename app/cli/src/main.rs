@@ -4,6 +4,7 @@ mod ai;
 mod args;
 mod authoring;
 mod collections;
+mod contracts;
 mod demo;
 mod deploy;
 mod generate;

@@ -43,6 +43,9 @@ pub enum TaskKind {
     /// A test file for the operations of a definition that no test reaches.
     CoverageTests,
     FlowFromCollection,
+    /// Text about the changes to a definition, or about the changes that are given.
+    ApiChanges,
+    LintFixes,
     Query,
     Toolset,
 }
@@ -110,10 +113,12 @@ pub static TASKS: &[Task] = &[
         "Put the problems in the order to fix them, as a numbered list with one reason each. A problem that causes others comes first.") },
     answers("free", "Ask the assistant", Small,
         "Answer the user's question. The data is what they have on their screen."),
-    answers("explain-api-changes", "Explain API changes", Large,
-        "List the API's changes, breaking ones first. For each, say who is affected and what clients and tests must change."),
-    answers("fix-openapi-lint", "Fix OpenAPI lint problems", Large,
-        "For each problem in the OpenAPI definition, give its place and the corrected YAML of that place alone."),
+    Task { kind: TaskKind::ApiChanges, ..answers("explain-api-changes", "Explain API changes", Large,
+        "List the API's changes, breaking ones first. For each, say who is affected and what clients and tests must change.") },
+    Task { version: 2, ..proposes(TaskKind::LintFixes, "fix-openapi-lint", "Fix OpenAPI lint problems", Large,
+        "Fix each problem (p1, p2 …) of the OpenAPI definition with the smallest change. `pointer` is the JSON Pointer to \
+         set: the problem's `path`, or a key below it. `yaml` is the new value there, or empty to remove it. Keep what the \
+         API promises: mend an example, not its schema. Leave out a problem that you cannot fix.").or_without_model() },
     proposes(TaskKind::Diagnosis, "summarize-failures", "Summarise the failures", Small,
         "Sum up the failed run for its developer, in a sentence or two each: `whatFailed`, `likelyCause`, and up to three \
          `nextSteps`. Say \"Not clear from the evidence\" when it is not. A section marked [TestSource] is the failing \

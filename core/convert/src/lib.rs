@@ -5,6 +5,7 @@ pub mod asyncapi;
 pub mod credentials;
 pub mod curl;
 pub mod har;
+pub mod har_exchanges;
 mod import;
 pub mod openapi;
 pub mod postman;

@@ -9,7 +9,7 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_FILES: usize = 5_000;
 const MAX_REFERENCE_CHAIN: usize = 32;
 /// Where the other files stand in the joined value, by number.
-const FILES_KEY: &str = "x-referenced-files";
+pub const FILES_KEY: &str = "x-referenced-files";
 /// Keys whose values are samples, in which `$ref` is only data.
 const SAMPLE_KEYS: [&str; 3] = ["example", "const", "enum"];
 
@@ -24,10 +24,29 @@ impl Definition {
     /// `read` gives the text of `path` and of each file that a `$ref` names, by its path from the
     /// same starting folder.
     pub fn load(path: &str, read: &dyn Fn(&str) -> Result<String>) -> Result<Self> {
+        let (document, faults) = Self::join(path, read)?;
+        if let Some(fault) = faults.into_iter().next() {
+            return Err(fault);
+        }
+        match document.broken_reference(&document.root) {
+            Some(reference) => Err(Error::parse(format!("the $ref {reference} leads nowhere")).in_file(path)),
+            None => Ok(document),
+        }
+    }
+
+    /// As [`Self::load`], but it goes on past references that cannot be followed. A file that cannot be read
+    /// stands as null, and the errors say why.
+    pub fn join(path: &str, read: &dyn Fn(&str) -> Result<String>) -> Result<(Self, Vec<Error>)> {
         let mut paths = IndexSet::from([join("", path)]);
-        let (mut files, mut bytes) = (Vec::new(), 0);
+        let (mut files, mut faults, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(path) = paths.get_index(files.len()).cloned() {
-            let text = read(&path)?;
+            let text = match read(&path) {
+                Err(error) if !files.is_empty() => {
+                    faults.push(error);
+                    String::new()
+                }
+                text => text?,
+            };
             bytes += text.len();
             if bytes > MAX_BYTES || paths.len() > MAX_FILES {
                 return Err(Error::limit(format!(
@@ -41,7 +60,7 @@ impl Definition {
                 let error = Error::parse("this is not an API definition").in_file(path);
                 return Err(error.hint("a definition starts with `openapi:`, `swagger:` or `asyncapi:`"));
             }
-            redirect(&mut value, &path, files.len(), &mut paths).map_err(|error| error.in_file(&path))?;
+            redirect(&mut value, &path, files.len(), &mut paths, &mut faults);
             files.push(value);
         }
         let others = files.split_off(1);
@@ -49,11 +68,7 @@ impl Definition {
         if !others.is_empty() {
             root[FILES_KEY] = others.into();
         }
-        let document = Self { root, files: paths.into_iter().collect() };
-        match document.broken_reference(&document.root) {
-            Some(reference) => Err(Error::parse(format!("the $ref {reference} leads nowhere")).in_file(path)),
-            None => Ok(document),
-        }
+        Ok((Self { root, files: paths.into_iter().collect() }, faults))
     }
 
     pub fn is_asyncapi(&self) -> bool {
@@ -178,38 +193,54 @@ pub fn segment_fits(written: &str, sent: &str) -> bool {
 }
 
 /// Points each `$ref` of file number `own` at its target's place in the joined value.
-fn redirect(value: &mut Value, path: &str, own: usize, paths: &mut IndexSet<String>) -> Result<()> {
+fn redirect(
+    value: &mut Value,
+    path: &str,
+    own: usize,
+    paths: &mut IndexSet<String>,
+    faults: &mut Vec<Error>,
+) {
     match value {
-        Value::Object(map) => map.iter_mut().try_for_each(|(key, value)| match value {
-            Value::String(reference) if key == "$ref" => {
-                let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-                if file.contains("://") {
-                    let error = Error::parse(format!(
-                        "the $ref {reference} is an address, and those are not fetched"
-                    ));
-                    return Err(
-                        error.hint("save that file beside the definition and refer to it by its path")
-                    );
+        Value::Object(map) => {
+            for (key, value) in map {
+                match value {
+                    Value::String(reference) if key == "$ref" => {
+                        match redirected(reference, path, own, paths) {
+                            Ok(place) => *reference = place,
+                            Err(error) => faults.push(error.in_file(path)),
+                        }
+                    }
+                    _ if SAMPLE_KEYS.contains(&key.as_str()) => {}
+                    _ => redirect(value, path, own, paths, faults),
                 }
-                let file = percent_decode_str(file).decode_utf8_lossy();
-                if !file.is_empty()
-                    && ![".yaml", ".yml", ".json"].iter().any(|ending| file.to_lowercase().ends_with(ending))
-                {
-                    return Err(Error::parse(format!("the $ref {reference} names no YAML or JSON file")));
-                }
-                let number = if file.is_empty() { own } else { paths.insert_full(join(path, &file)).0 };
-                *reference = match number.checked_sub(1) {
-                    Some(index) => format!("#/{FILES_KEY}/{index}{pointer}"),
-                    None => format!("#{pointer}"),
-                };
-                Ok(())
             }
-            _ if SAMPLE_KEYS.contains(&key.as_str()) => Ok(()),
-            _ => redirect(value, path, own, paths),
-        }),
-        Value::Array(items) => items.iter_mut().try_for_each(|item| redirect(item, path, own, paths)),
-        _ => Ok(()),
+        }
+        Value::Array(items) => {
+            for item in items {
+                redirect(item, path, own, paths, faults);
+            }
+        }
+        _ => {}
     }
+}
+
+fn redirected(reference: &str, path: &str, own: usize, paths: &mut IndexSet<String>) -> Result<String> {
+    let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+    if file.contains("://") {
+        let error = Error::parse(format!("the $ref {reference} is an address, and those are not fetched"));
+        return Err(error.hint("save that file beside the definition and refer to it by its path"));
+    }
+    let file = percent_decode_str(file).decode_utf8_lossy();
+    if !file.is_empty()
+        && ![".yaml", ".yml", ".json"].iter().any(|ending| file.to_lowercase().ends_with(ending))
+    {
+        return Err(Error::parse(format!("the $ref {reference} names no YAML or JSON file")));
+    }
+    let number = if file.is_empty() { own } else { paths.insert_full(join(path, &file)).0 };
+    Ok(match number.checked_sub(1) {
+        Some(index) => format!("#/{FILES_KEY}/{index}{pointer}"),
+        None => format!("#{pointer}"),
+    })
 }
 
 /// `relative` as seen from the file `from`, with `.` and `..` worked out.

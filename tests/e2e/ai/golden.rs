@@ -14,7 +14,7 @@ const TESTED_ELSEWHERE: [&str; 4] =
 const FILE: &str = "name: The pet\ntests:\n  - id: read\n    url: {{baseUrl}}/pet\n    assertions:\n      - { type: status, expected: 200 }\n";
 const TOOLSET: &str = "name: Pets\ntools:\n  - { name: find, description: Finds a pet, inputSchema: { type: object }, responses: [{ json: { id: 7 } }] }\n";
 const TOOL: &str = r#"{"tool": {"name": "find_pet", "inputSchema": {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}}}"#;
-const SPEC: &str = "openapi: 3.1.0\ninfo: { title: Zoo, version: '1' }\npaths:\n  /owners:\n    get: { responses: { '200': { description: ok } } }\n";
+const SPEC: &str = "openapi: 3.1.0\ninfo: { title: Zoo, version: '1' }\npaths:\n  /owners:\n    get: { responses: { '404': { description: none } } }\n";
 
 /// A task's arguments, something that its prompt must hold, and a good answer.
 fn case(task: &str) -> (Vec<&'static str>, &'static str, Value) {
@@ -27,7 +27,11 @@ fn case(task: &str) -> (Vec<&'static str>, &'static str, Value) {
         "analyze" => (vec!["--item", "run:last"], r#""passed":1"#, text),
         "free" => (vec!["-q", "What does a 409 mean?"], "409", text),
         "triage-attention" => (vec![], "unknown check type", text),
-        "fix-openapi-lint" => (vec!["--item", "spec:specs/zoo.yaml"], "/owners", text),
+        "fix-openapi-lint" => (
+            vec!["--item", "spec:specs/zoo.yaml"],
+            "/owners",
+            json!({"fixes": [{"id": "p1", "pointer": "/paths/~1owners/get/responses/200", "yaml": "description: The owners"}]}),
+        ),
         "write-commit-message" => (
             vec!["--context", r#"{"changes": [{"file": "tests/pet.yaml", "change": "added"}]}"#],
             "added",

@@ -173,7 +173,8 @@ fn run_task(arguments: RunArguments, session: &Session) -> Result<Reply> {
     carry_out(input, at_once, items, session)
 }
 
-fn carry_out(
+/// Runs a task, shows what came of it and, if asked, applies it.
+pub fn carry_out(
     input: TaskInput,
     at_once: bool,
     items: Option<Vec<String>>,

@@ -44,6 +44,9 @@ pub struct Arguments {
     /// The container image of a GitLab job [default: node:24]
     #[arg(long)]
     image: Option<String>,
+    /// Also fail a pull request that makes a breaking change to this OpenAPI definition
+    #[arg(long, value_name = "FILE")]
+    openapi: Option<String>,
     /// The file to write [default: where the system looks for it]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -65,6 +68,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
         workspace_dir,
         install,
         image,
+        openapi,
         out,
         force,
     } = arguments;
@@ -82,6 +86,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
         workspace_dir,
         install,
         image,
+        openapi,
         out,
         force,
         dry_run,

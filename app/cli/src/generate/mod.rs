@@ -2,9 +2,7 @@
 
 use clap::Subcommand;
 use testpion_format::{Result, words};
-use testpion_ops::generate::{
-    FlowsInput, GenerateFlows, GenerateTests, GeneratedSuite, PreviewDefinition, PreviewInput, TestsInput,
-};
+use testpion_ops::generate::{FlowsInput, GenerateFlows, GenerateTests, GeneratedSuite, TestsInput};
 
 use crate::{Line, Reply, Session};
 
@@ -29,14 +27,6 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
     },
-    /// List a definition's operations, and which of them the tests reach
-    Coverage {
-        /// An OpenAPI or AsyncAPI file
-        spec: String,
-        /// Only the operations that no test reaches
-        #[arg(long)]
-        untested: bool,
-    },
 }
 
 pub fn run(command: Command, session: &Session) -> Result<Reply> {
@@ -49,27 +39,6 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
             &session.call::<GenerateFlows>(FlowsInput { source, name, dry_run: session.dry_run() })?,
             session,
         ),
-        Command::Coverage { spec, untested } => {
-            let preview = session.call::<PreviewDefinition>(PreviewInput {
-                spec,
-                untested,
-                offset: 0,
-                limit: Some(usize::MAX),
-            })?;
-            session.say(Line::table(preview.operations.iter().map(|operation| {
-                let mark = if operation.tested { Line::new().good("✓") } else { Line::new().bad("✗") };
-                vec![
-                    mark,
-                    Line::new().bold(&operation.method),
-                    Line::from(&operation.path),
-                    Line::new().dim(&operation.name),
-                ]
-            })));
-            let all =
-                words::count(preview.total as u64, if preview.is_asyncapi { "channel" } else { "operation" });
-            session.say(format!("\n{}: tests reach {} of {all}.", preview.title, preview.tested));
-            Reply::new(&preview)
-        }
     }
 }
 

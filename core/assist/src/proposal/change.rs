@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use testpion_authoring::edit::{self, Edit};
+use testpion_contracts::lint::Patch;
 use testpion_format::check::Check;
 use testpion_format::collection::{self, Collection};
 use testpion_format::workspace::{Environment, KeyValue};
@@ -42,6 +43,11 @@ pub enum Change {
         name: String,
         value: String,
     },
+    /// A change inside a file of an API's definition.
+    Definition {
+        path: String,
+        patch: Patch,
+    },
     /// A change inside a step or a saved request.
     Fix(fix::Change),
     /// Changes nothing: the user copies it.
@@ -55,9 +61,10 @@ impl Change {
             Self::AddCheck { place, .. } | Self::AddScript { place, .. } => {
                 place.as_ref().map(|place| place.file.as_str())
             }
-            Self::AddRequest { path, .. } | Self::File { path, .. } | Self::SetVariable { path, .. } => {
-                Some(path)
-            }
+            Self::AddRequest { path, .. }
+            | Self::File { path, .. }
+            | Self::Definition { path, .. }
+            | Self::SetVariable { path, .. } => Some(path),
             Self::Fix(fix) => fix.place().map(|place| place.file.as_str()),
             Self::Text(_) => None,
         }
@@ -73,7 +80,7 @@ impl Change {
             Self::AddRequest { request, .. } => {
                 request.http().map(|request| yaml::to_text(&serde_json::json!(request)))
             }
-            Self::SetVariable { .. } | Self::Fix(_) => None,
+            Self::SetVariable { .. } | Self::Definition { .. } | Self::Fix(_) => None,
         }
     }
 
@@ -82,12 +89,14 @@ impl Change {
         let folders: &[&str] = match self {
             Self::AddRequest { .. } => &["collections/"],
             Self::SetVariable { .. } => &["environments/"],
+            Self::Definition { .. } if ["openapi", "swagger"].iter().any(|name| path.contains(name)) => &[""],
+            Self::Definition { .. } => &["specs/"],
             Self::File { .. } if path.ends_with(".mcp-mock.yaml") => &["mocks/"],
             Self::File { .. } => &["tests/", "datasets/"],
             _ => &["tests/", "collections/"],
         };
-        let is_data =
-            [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending)) && !path.contains("/.");
+        let is_data = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending))
+            && !format!("/{path}").contains("/.");
         if is_data && folders.iter().any(|folder| path.starts_with(folder)) {
             return Ok(());
         }
@@ -175,6 +184,7 @@ impl Change {
                 })?
             }
             Self::File { text, .. } => text.clone(),
+            Self::Definition { patch, .. } => Patch::apply(std::slice::from_ref(patch), before)?,
             Self::Fix(fix) => fix.apply_to(before)?,
             Self::AddCheck { .. } | Self::AddScript { .. } | Self::Text(_) => before.to_owned(),
         };

@@ -2,6 +2,7 @@
 
 mod candidates;
 mod checks;
+pub mod definitions;
 mod files;
 mod request;
 mod values;

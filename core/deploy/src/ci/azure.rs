@@ -36,6 +36,13 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
         jobs[0]["dependsOn"] = "install".into();
         jobs.insert(0, json!({ "job": "install", "steps": steps(recipe, []) }));
     }
+    // A pull request is checked out as a merge, whose first parent is the base branch.
+    if let (Some(lines), Some(jobs)) = (recipe.diff_lines("HEAD^1", ""), jobs.as_array_mut()) {
+        let compare =
+            script(&Recipe { secrets: Vec::new(), ..recipe.clone() }, "Compare the definition", &lines);
+        let steps = [vec![json!({ "checkout": "self", "fetchDepth": 2 })], steps(recipe, [compare])].concat();
+        jobs.push(json!({ "job": "api_changes", "condition": "eq(variables['Build.Reason'], 'PullRequest')", "steps": steps }));
+    }
     json!({ "trigger": ["main"], "pool": { "vmImage": "ubuntu-latest" }, "jobs": jobs })
 }
 

@@ -13,7 +13,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
         upload(REPORTS, REPORTS),
     ];
     let test = script(recipe, "Run the tests", &recipe.test_lines("${{ matrix.shard }}"));
-    let jobs = if recipe.shards == 1 {
+    let mut jobs = if recipe.shards == 1 {
         json!({ "test": { "runs-on": "ubuntu-latest", "steps": steps(recipe, [test].into_iter().chain(publish)) } })
     } else {
         let download = json!({ "uses": "actions/download-artifact@v8", "with": { "pattern": "shard-*", "path": SHARDS } });
@@ -32,6 +32,16 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
             },
         })
     };
+    // A pull request is checked out as a merge, whose first parent is the base branch.
+    if let Some(lines) = recipe.diff_lines("HEAD^1", r#" --markdown | tee -a "$GITHUB_STEP_SUMMARY""#) {
+        let mut compare =
+            script(&Recipe { secrets: Vec::new(), ..recipe.clone() }, "Compare the definition", &lines);
+        // Naming the shell turns on pipefail, without which tee would hide the verdict.
+        compare["shell"] = "bash".into();
+        let mut steps = steps(recipe, [compare]);
+        steps[0]["with"] = json!({ "fetch-depth": 2 });
+        jobs["api-changes"] = json!({ "if": "github.event_name == 'pull_request'", "runs-on": "ubuntu-latest", "steps": steps });
+    }
     json!({
         "name": "API tests",
         "on": { "push": { "branches": ["main"] }, "pull_request": {}, "workflow_dispatch": {} },

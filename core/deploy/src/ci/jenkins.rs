@@ -22,7 +22,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
     let clean = shell(&[format!("rm -rf {SHARDS} {REPORTS}")]);
     let with_tool = |lines: Vec<String>| shell(&[recipe.install_lines(), lines].concat());
     let test = with_tool(recipe.test_lines("$SHARD"));
-    let stages = if recipe.shards == 1 {
+    let mut stages = if recipe.shards == 1 {
         vec![last_stage(vec![clean, test])]
     } else {
         let numbers: Vec<_> = (1..=recipe.shards).map(|number| format!("'{number}'")).collect();
@@ -35,6 +35,13 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
         let merge = [clean].into_iter().chain(unstash).chain([with_tool(recipe.merge_lines())]);
         vec![block("stage('Shards')", [matrix]), last_stage(merge.collect())]
     };
+    if let Some(lines) = recipe.diff_lines(r#""$(git merge-base HEAD "origin/$CHANGE_TARGET")""#, "") {
+        let when = block("when", ["changeRequest()".to_owned()]);
+        stages.push(block(
+            "stage('API changes')",
+            ["agent any".to_owned(), when, block("steps", [with_tool(lines)])],
+        ));
+    }
     parts.push(block("stages", stages));
     block("pipeline", parts) + "\n"
 }

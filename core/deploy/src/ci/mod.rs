@@ -69,6 +69,8 @@ pub struct CiInput {
     pub install: Option<String>,
     /// The container image of a GitLab job. Default: Node's, which also has Python and a C compiler.
     pub image: Option<String>,
+    /// An OpenAPI file. A pull request then fails when it makes a breaking change to it.
+    pub openapi: Option<String>,
     /// Where to write the file. Default: where the system looks for it.
     pub out: Option<PathBuf>,
     /// Replaces a file that exists.
@@ -93,6 +95,7 @@ pub struct Needed {
 }
 
 /// The shell lines of a pipeline, which are the same for every system.
+#[derive(Clone)]
 struct Recipe {
     install: Option<String>,
     image: Option<String>,
@@ -103,6 +106,8 @@ struct Recipe {
     command: String,
     shards: u32,
     secrets: Vec<String>,
+    /// The definition that pull requests compare, as a shell word.
+    openapi: Option<String>,
 }
 
 /// What a run of the chosen test files would be, as the engine resolves it.
@@ -140,6 +145,7 @@ pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) 
         command: format!("testpion {arguments}{workspace}"),
         workspace,
         shards,
+        openapi: input.openapi.as_deref().map(|path| definition(context, repository, path)).transpose()?,
         secrets: secrets.iter().map(|secret| secret.name.clone()).collect(),
     };
     let (usual_path, content) = match input.system {
@@ -232,6 +238,15 @@ fn selection(context: &Context, input: &CiInput, resolve: ResolveTests) -> Resul
     Ok((arguments.trim_start_matches("testpion ").to_owned(), secrets))
 }
 
+/// A job starts in the repository's root.
+fn definition(context: &Context, repository: &Path, path: &str) -> Result<String> {
+    let file = context.locate(path)?;
+    if !file.starts_with(repository) {
+        return Err(Error::config(format!("{path} is outside the repository, so a pipeline cannot read it")));
+    }
+    word(&format!("./{}", relative_to(repository, &file)))
+}
+
 /// One word of a shell command. CI systems fill in `${{ }}` and `$( )` before the shell sees any quotes.
 fn word(text: &str) -> Result<String> {
     let quoted = shlex::try_quote(text).ok().filter(|_| !text.contains(['$', '\n']));
@@ -278,6 +293,16 @@ impl Recipe {
             [format!(r#"mkdir -p "{folder}""#), format!(r#"({command}) > "{folder}/api.log" 2>&1 &"#)]
         });
         start.chain(self.wait.clone()).chain([test]).collect()
+    }
+
+    /// `base` is the commit that the pull request is compared with, and `more` ends the command.
+    fn diff_lines(&self, base: &str, more: &str) -> Option<Vec<String>> {
+        let diff = format!(
+            "testpion openapi-diff {base} {}{} --fail-on-breaking{more}",
+            self.openapi.as_ref()?,
+            self.workspace
+        );
+        Some(vec![diff])
     }
 
     fn merge_lines(&self) -> Vec<String> {

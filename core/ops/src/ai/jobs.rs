@@ -6,7 +6,7 @@ use testpion_assist::material::Material;
 use testpion_assist::proposal::NEW_REQUESTS;
 use testpion_assist::works::{
     DesignToolset, Explain, WriteCommitMessage, WriteJson, WriteQuery, WriteRequest, WriteScripts,
-    WriteTestFile, suggest_checks,
+    WriteTestFile, definitions, suggest_checks,
 };
 use testpion_assist::{Asking, Draft, Task, TaskKind};
 use testpion_authoring::Known;
@@ -26,6 +26,11 @@ pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Opt
         TaskKind::Diagnosis => triage::job(context, task.id, input, asking)?,
         TaskKind::FlowFromCollection => super::flows::job(context, input, asking)?,
         TaskKind::Explanation | TaskKind::Priorities => Job::of(Explain(material()?.sections)),
+        TaskKind::ApiChanges => match input.item.as_deref().map(ItemRef::from) {
+            Some(ItemRef::Spec(spec)) => definitions::explain_changes(context, input, spec)?,
+            _ => Job::of(Explain(material()?.sections)),
+        },
+        TaskKind::LintFixes => definitions::fix_lint(context, input)?,
         TaskKind::Checks | TaskKind::Scripts => {
             let asking = required(task, asking)?;
             let (mut tested, files) = material()?.into_tested(context)?;

@@ -1,5 +1,6 @@
 //! Tests and flows made from API definitions.
 
+pub mod contracts;
 mod import;
 mod preview;
 mod source;
@@ -16,9 +17,10 @@ use crate::Registered;
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
-    vec![
+    let own = vec![
         Registered::of::<PreviewDefinition>(),
         Registered::of::<GenerateTests>(),
         Registered::of::<GenerateFlows>(),
-    ]
+    ];
+    [own, contracts::tools()].concat()
 }
