@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use egui::{pos2, vec2};
-use testpion_gui::runs::Command;
+use testpion_gui::commands::runs::Command;
 use testpion_gui::{ShellCommand, View};
 use testpion_store::runs::{RunInfo, Trigger};
 use testpion_tests::Project;

@@ -3,18 +3,10 @@
 use std::path::PathBuf;
 
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_store::{Home, Workspace};
+use testpion_ops::facade::store::{Home, Workspace};
 
-use crate::Shell;
 use crate::frame::Frame;
-
-pub struct Launch {
-    pub home: Home,
-    /// Without one, the workspace that was open last, or at the first launch a copy of the example.
-    pub workspace: Option<Workspace>,
-    /// Where the demo API listens while the example is open; 0 picks a free port.
-    pub demo_port: u16,
-}
+use crate::{Launch, Shell};
 
 /// Shows the window until it is closed.
 pub fn open(workspace: Option<PathBuf>) -> Result<()> {
@@ -22,7 +14,8 @@ pub fn open(workspace: Option<PathBuf>) -> Result<()> {
         Some(path) => Some(Workspace::open(&path)?),
         None => Workspace::find(&std::env::current_dir().unwrap_or_default())?,
     };
-    let launch = Launch { home: Home::locate(), workspace, demo_port: testpion_demo::EXAMPLE_PORT };
+    let launch =
+        Launch { home: Home::locate(), workspace, demo_port: testpion_ops::facade::demo::EXAMPLE_PORT };
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("testpion")
         .with_icon(crate::frame::window_icon())
@@ -45,6 +38,7 @@ fn cannot_open(error: eframe::Error) -> Error {
         .hint("The commands need no window; see `testpion --help`.")
 }
 
+/// The program as eframe drives it. Tests build one to drive the window without a display.
 pub struct App {
     pub shell: Shell,
     frame: Frame,
@@ -55,7 +49,11 @@ pub struct App {
 impl App {
     pub fn new(context: &egui::Context, launch: Launch) -> Self {
         testpion_kit::install(context);
-        Self { shell: Shell::new(context, launch), frame: Frame::default(), system_fonts: false }
+        Self {
+            shell: Shell::new(context, launch, crate::areas),
+            frame: Frame::default(),
+            system_fonts: false,
+        }
     }
 }
 

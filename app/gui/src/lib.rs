@@ -1,27 +1,51 @@
-//! The window. [`shell`] holds what its areas share, `frame` draws what surrounds them, and each other
-//! module is an [`Area`] with its own state and commands.
+//! The window: a frame around a set of areas.
+//!
+//! An [`Area`] owns the state of one part of the product, and knows no other area. It may use
+//! - the [`shell`]: the workspace, open files, jobs, toasts and the queue of commands;
+//! - [`commands`]: what it can ask other areas to do;
+//! - [`views`]: what several areas draw, such as a body or a run.
+//!
+//! Only `areas` names them all. `tests/e2e/window/layers.rs` holds these rules.
 
 mod app;
-mod area;
+pub mod commands;
 mod frame;
-mod place;
 pub mod shell;
+pub mod views;
 
-pub mod ai;
-pub mod collections;
+mod ai;
+mod collections;
 pub mod deploy;
-pub mod flow;
+mod flow;
 pub mod generate;
-pub mod home;
-pub mod lab;
-pub mod protocols;
-pub mod runs;
-pub mod settings;
-pub mod tests;
-pub mod triage;
+mod home;
+mod lab;
+mod mcp;
+mod runs;
+mod settings;
+mod tests;
+mod triage;
 
-pub use app::{App, Launch, open};
-pub use area::{Action, Area, Command, Event};
-pub use frame::fill;
-pub use place::{Place, Subject, View};
-pub use shell::{Job, Pending, Shell, ShellCommand};
+pub use app::{App, open};
+pub use shell::{
+    Action, Area, AreaCommand, BackgroundJob, Command, Event, Launch, Pending, Place, Shell, ShellCommand,
+    Subject, View,
+};
+pub use views::fill;
+
+/// In the order in which they add to a menu or a toolbar.
+fn areas() -> shell::Areas {
+    shell::Areas::default()
+        .with::<settings::State>()
+        .with::<flow::State>()
+        .with::<tests::State>()
+        .with::<collections::State>()
+        .with::<runs::State>()
+        .with::<home::State>()
+        .with::<mcp::State>()
+        .with::<generate::State>()
+        .with::<triage::State>()
+        .with::<ai::State>()
+        .with::<lab::State>()
+        .with::<deploy::State>()
+}

@@ -5,6 +5,7 @@ pub mod authoring;
 pub mod collections;
 pub mod deploy;
 pub mod example;
+pub mod facade;
 pub mod generate;
 pub mod history;
 pub mod lab;

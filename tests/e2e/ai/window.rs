@@ -2,7 +2,7 @@
 
 use egui::Key;
 use serde_json::json;
-use testpion_gui::collections::{Command, Target};
+use testpion_gui::commands::collections::{Command, Target};
 use testpion_llm::AiSettings;
 
 use super::{Recorder, checks, pet_project};

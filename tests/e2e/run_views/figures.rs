@@ -1,4 +1,4 @@
-use testpion_gui::runs::Command;
+use testpion_gui::commands::runs::Command;
 use testpion_tests::Demo;
 
 use super::{after_mixed, project};

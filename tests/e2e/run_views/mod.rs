@@ -3,7 +3,7 @@
 mod figures;
 mod starting;
 
-use testpion_gui::runs::Command;
+use testpion_gui::commands::runs::Command;
 use testpion_tests::{Demo, Project};
 
 use crate::window::Window;

@@ -1,5 +1,5 @@
 use testpion_gui::ShellCommand;
-use testpion_gui::runs::{Command, SaveTo};
+use testpion_gui::commands::runs::{Command, SaveTo};
 use testpion_ops::reports::Export;
 use testpion_tests::{Demo, Server};
 

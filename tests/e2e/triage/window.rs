@@ -1,4 +1,4 @@
-use testpion_gui::{ai, runs};
+use testpion_gui::commands::{ai, runs};
 use testpion_ops::ai::TaskInput;
 
 use super::flaky::{FILE, flipped};

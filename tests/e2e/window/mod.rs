@@ -3,6 +3,7 @@
 mod editor;
 mod files;
 mod harness;
+mod layers;
 mod running;
 mod settings;
 

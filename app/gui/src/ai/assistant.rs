@@ -1,16 +1,16 @@
 //! The panel on the right: answers, and free questions about what is on screen.
 
 use egui::{Frame, Key, Modifiers, Panel, ScrollArea, Ui};
-use testpion_assist::Turn;
-use testpion_assist::proposal::{Proposal, Status as ProposalStatus};
 use testpion_format::{Error, ErrorKind, Remedy};
 use testpion_kit::{self as kit, Button, Field, MenuItem, Tone, colors, icon, space, text};
-use testpion_llm::Tier;
 use testpion_ops::ai::{ListProposals, Planned, ProposalsInput, TaskInput, TaskOutput};
+use testpion_ops::facade::assist::Turn;
+use testpion_ops::facade::assist::proposal::{Proposal, Status as ProposalStatus};
+use testpion_ops::facade::llm::Tier;
 
 use super::markdown::Markdown;
 use super::{Ask, Command, Status};
-use crate::{Pending, Shell, ShellCommand, View, collections, runs};
+use crate::{Pending, Shell, ShellCommand, View};
 
 #[derive(Default)]
 pub struct Assistant {
@@ -194,18 +194,18 @@ impl Assistant {
                 Some(about(file.name(), format!("{kind}:{}", file.path)))
             }),
             View::Collections => {
-                let editor = shell.area::<collections::State>()?;
-                let target = editor.active()?;
+                let open = shell.open_request(None)?;
+                let target = &open.target;
                 let item = target.item.as_ref().map_or(format!("collection:{}", target.collection), |id| {
                     format!("request:{}:{id}", target.collection)
                 });
-                let topic = about(&editor.draft(target)?.name, item);
+                let topic = about(&open.draft.name, item);
                 Some(Topic { ask: topic.ask.on_request(target.clone()), ..topic })
             }
             View::Runs | View::Home => {
-                Some(about("the latest run", format!("run:{}", shell.area::<runs::State>()?.latest_id()?)))
+                Some(about("the latest run", format!("run:{}", shell.runs.latest_id.as_ref()?)))
             }
-            View::Lab | View::Mcp | View::Settings => None,
+            _ => None,
         }
     }
 }

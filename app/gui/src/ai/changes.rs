@@ -61,7 +61,7 @@ impl Changes {
                 Row::new(file).icon(icon::FILE_TEXT, Tone::Neutral).trailing(change).show(ui);
             });
             Dialog::buttons(ui, |ui| {
-                super::button(ui, shell, "Write message", || TaskInput::new("write-commit-message"))
+                crate::views::ai_button(ui, shell, "Write message", || TaskInput::new("write-commit-message"))
             });
         });
     }

@@ -6,8 +6,9 @@ use testpion_format::result::TestResult;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::problems::{Problem, Source};
 
-use super::{Ask, button, menu_item};
-use crate::collections::Target;
+use super::Ask;
+use crate::commands::collections::Target;
+use crate::views::{ai_button, ai_menu_item};
 use crate::{Shell, Subject};
 
 /// A toolbar with less room than this keeps only its first ✦ button; the menu has them all.
@@ -74,37 +75,37 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         Subject::Response { collection, request, history_id, result } => {
             let ask = |task| move || of_response(task, collection, request, history_id.as_deref());
             if result.response().is_none() || result.status.is_failure() {
-                button(
+                ai_button(
                     ui,
                     shell,
                     "Explain with AI",
                     ask(if result.error.is_some() { "explain-error" } else { "explain-test-failure" }),
                 );
             } else {
-                button(ui, shell, "Suggest assertions", ask("generate-assertions"));
+                ai_button(ui, shell, "Suggest assertions", ask("generate-assertions"));
                 if ui.available_width() > ROOM_FOR_ANOTHER {
-                    button(ui, shell, "Generate tests", ask("generate-pm-tests"));
+                    ai_button(ui, shell, "Generate tests", ask("generate-pm-tests"));
                 }
             }
         }
         Subject::Request { collection, .. } => {
-            button(ui, shell, "Describe a request", || {
+            ai_button(ui, shell, "Describe a request", || {
                 describe_request(Some(format!("collection:{collection}")))
             });
         }
         Subject::Result { run_id, result } if result.status.is_failure() => {
-            button(ui, shell, "Explain with AI", || of_result("explain-test-failure", run_id, result));
+            ai_button(ui, shell, "Explain with AI", || of_result("explain-test-failure", run_id, result));
         }
         Subject::TestHistory { key, flaky: false, .. } => {
-            button(ui, shell, "Explain history", || {
+            ai_button(ui, shell, "Explain history", || {
                 about("explain-test-history", format!("test-case:{key}"))
             });
         }
         Subject::Attention => {
-            drop(button(ui, shell, "What to fix first", || TaskInput::new("triage-attention")))
+            drop(ai_button(ui, shell, "What to fix first", || TaskInput::new("triage-attention")))
         }
         Subject::Error(error) if ui.available_width() > 3.0 * ROOM_FOR_ANOTHER => {
-            button(ui, shell, "Explain with AI", || {
+            ai_button(ui, shell, "Explain with AI", || {
                 TaskInput::new("explain-error").with_context(json!({"error": error}))
             });
         }
@@ -123,45 +124,47 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
     match subject {
         Subject::Response { collection, request, history_id, result } if result.response().is_some() => {
             for (label, task) in ABOUT_A_RESPONSE {
-                menu_item(ui, shell, label, || of_response(task, collection, request, history_id.as_deref()));
+                ai_menu_item(ui, shell, label, || {
+                    of_response(task, collection, request, history_id.as_deref())
+                });
             }
         }
         Subject::Result { run_id, result } => {
             if result.status.is_failure() {
-                menu_item(ui, shell, "Explain the failure…", || {
+                ai_menu_item(ui, shell, "Explain the failure…", || {
                     of_result("explain-test-failure", run_id, result)
                 });
             }
             for (label, task) in ABOUT_A_RESPONSE.into_iter().filter(|_| result.response().is_some()) {
-                menu_item(ui, shell, label, || of_result(task, run_id, result));
+                ai_menu_item(ui, shell, label, || of_result(task, run_id, result));
             }
         }
         Subject::Step { path, id } => {
-            menu_item(ui, shell, "Suggest assertions…", || {
+            ai_menu_item(ui, shell, "Suggest assertions…", || {
                 about("generate-assertions", format!("test:{path}:{id}"))
             });
         }
         Subject::Run { id, .. } => {
-            menu_item(ui, shell, "Analyze with AI…", || about("analyze", format!("run:{id}")))
+            ai_menu_item(ui, shell, "Analyze with AI…", || about("analyze", format!("run:{id}")))
         }
         Subject::Problem(problem) if problem.source != Source::FlakyTest => {
-            menu_item(ui, shell, "Explain with AI…", || of_problem(problem))
+            ai_menu_item(ui, shell, "Explain with AI…", || of_problem(problem))
         }
-        Subject::NewTest { .. } => menu_item(ui, shell, "Write a test with AI…", write_test),
-        Subject::NewCollection => menu_item(ui, shell, "Describe a request…", || describe_request(None)),
-        Subject::Collection { id } => menu_item(ui, shell, "Describe a request…", || {
+        Subject::NewTest { .. } => ai_menu_item(ui, shell, "Write a test with AI…", write_test),
+        Subject::NewCollection => ai_menu_item(ui, shell, "Describe a request…", || describe_request(None)),
+        Subject::Collection { id } => ai_menu_item(ui, shell, "Describe a request…", || {
             describe_request(Some(format!("collection:{id}")))
         }),
         Subject::Folder { collection, id } => {
-            menu_item(ui, shell, "Describe a request…", || {
+            ai_menu_item(ui, shell, "Describe a request…", || {
                 describe_request(Some(format!("folder:{collection}:{id}")))
             });
         }
         Subject::Spec { path } => {
-            menu_item(ui, shell, "Tests for coverage gaps…", || {
+            ai_menu_item(ui, shell, "Tests for coverage gaps…", || {
                 about("suggest-coverage-tests", format!("spec:{path}"))
             });
-            menu_item(ui, shell, "Find and fix problems with AI…", || {
+            ai_menu_item(ui, shell, "Find and fix problems with AI…", || {
                 about("fix-openapi-lint", format!("spec:{path}"))
             });
         }

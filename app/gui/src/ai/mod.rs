@@ -1,7 +1,7 @@
 //! The assistant, the review of proposals, and the AI settings.
 
 mod assistant;
-mod button;
+
 mod changes;
 mod entries;
 mod markdown;
@@ -12,15 +12,16 @@ mod settings;
 mod usage;
 
 use egui::Ui;
-use testpion_assist::proposal::Proposal;
+
 use testpion_format::Remedy;
 use testpion_kit::icon;
-use testpion_llm::{CLAUDE_APP, PROVIDERS_FILE, Provider};
 use testpion_ops::ai::{AiStatus, Planned, ProposalId, UndoProposal};
+use testpion_ops::facade::llm::{CLAUDE_APP, PROVIDERS_FILE, Provider};
 
-pub use self::button::{Ask, button, menu_item};
+use crate::commands::ai::{Ask, Command};
+use crate::commands::lab;
 use crate::shell::Toast;
-use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand, lab};
+use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand};
 
 #[derive(Default)]
 pub struct State {
@@ -32,23 +33,6 @@ pub struct State {
     providers: providers::Page,
     usage: usage::Page,
     changes: changes::Changes,
-}
-
-pub enum Command {
-    /// Sends at once, unless the task first needs the user's words.
-    Start(Ask),
-    /// Shows what will be sent.
-    Preview(Ask),
-    /// Sends what a preview showed.
-    Send(Ask, Box<Planned>),
-    Estimate(Ask, button::Estimate),
-    /// Shows a proposal, or a new state of the one being shown.
-    Review(Box<Proposal>),
-    CloseReview,
-    /// By the proposal's id.
-    Undo(String),
-    FocusAssistant,
-    ShowChanges,
 }
 
 /// The settings and providers as they were last read.

@@ -4,13 +4,13 @@ use egui::{Panel, Ui};
 use testpion_format::collection::Ids;
 use testpion_format::{Error, Result, template};
 use testpion_kit::{self as kit, Button, Field, MenuItem, PairsTable, Row, Tone, colors, icon, space, text};
-use testpion_llm::{Kind, Provider};
 use testpion_ops::ai::{self, AiStatus, ProviderStatus};
-use testpion_store::{SecretStorage, Secrets};
+use testpion_ops::facade::llm::{Kind, Provider};
+use testpion_ops::facade::store::{SecretStorage, Secrets};
 
 use super::{State, Status};
 use crate::shell::Toast;
-use crate::{Job, Pending, Shell};
+use crate::{BackgroundJob, Pending, Shell};
 
 #[derive(Default)]
 pub struct Page {
@@ -169,7 +169,7 @@ fn refuse_credentials(provider: &Provider) -> Result<()> {
         .headers
         .iter()
         .filter(|header| !header.value.is_empty() && template::names(&header.value).next().is_none());
-    match typed.find(|header| testpion_privacy::is_sensitive_name(&header.key)) {
+    match typed.find(|header| testpion_ops::facade::privacy::is_sensitive_name(&header.key)) {
         Some(header) => {
             Err(Error::config(format!("{} would be saved in providers.json as it is typed", header.key))
                 .hint("Use the API key field, or a {{variable}} that is marked secret."))
@@ -210,7 +210,7 @@ fn change(message: String, shell: &mut Shell, edit: impl FnOnce(&mut Vec<Provide
 #[derive(Default)]
 pub struct KeyField {
     typed: String,
-    saving: Job,
+    saving: BackgroundJob,
 }
 
 impl KeyField {

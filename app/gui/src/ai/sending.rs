@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use egui::{ScrollArea, Ui};
-use testpion_assist::Preview;
 use testpion_format::{Error, Result};
 use testpion_kit::{self as kit, Button, Code, Field, Language, Tone, icon, space, text};
 use testpion_ops::ai::Planned;
-use testpion_privacy::Level;
+use testpion_ops::facade::assist::Preview;
+use testpion_ops::facade::privacy::Level;
 
 use super::{Ask, Command};
 use crate::{Pending, Shell};

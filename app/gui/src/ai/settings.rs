@@ -3,14 +3,15 @@
 use egui::Ui;
 use testpion_format::{Error, Remedy};
 use testpion_kit::{self as kit, Button, Field, Tone, icon, space, text};
-use testpion_llm::{AiSettings, CLAUDE_APP, ModelRef, Price, Provider};
 use testpion_ops::ai::{AiStatus, FoundServer, find_local_servers, update_settings};
-use testpion_privacy::Level;
+use testpion_ops::facade::llm::{AiSettings, CLAUDE_APP, ModelRef, Price, Provider};
+use testpion_ops::facade::privacy::Level;
 
 use super::providers::{KeyField, ModelField};
 use super::{State, Status};
+use crate::commands::lab;
 use crate::shell::Toast;
-use crate::{Pending, Shell, ShellCommand, lab};
+use crate::{Pending, Shell, ShellCommand};
 
 pub const ASSISTANT: &str = "AI assistant";
 pub const PRICING: &str = "Model pricing";

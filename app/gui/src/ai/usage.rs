@@ -3,8 +3,8 @@
 use egui::Ui;
 use testpion_format::Result;
 use testpion_kit::{self as kit, Button, Row, Tone, icon, space, text};
-use testpion_llm::usage::{Call, Outcome, Total};
 use testpion_ops::ai::{AiUsage, Share, Usage, UsageInput};
+use testpion_ops::facade::llm::usage::{Call, Outcome, Total};
 use testpion_report::display::{cost, counted, number};
 
 use crate::{Pending, Shell, ShellCommand};
@@ -66,7 +66,7 @@ fn figures(ui: &mut Ui, usage: &Usage) {
         }
     });
     shares(ui, "Tokens per task", &usage.by_task, |id| {
-        testpion_assist::task(id).map_or(id, |task| task.title)
+        testpion_ops::facade::assist::task(id).map_or(id, |task| task.title)
     });
     shares(ui, "Per model", &usage.by_model, |name| name);
     shares(ui, "Per surface", &usage.by_surface, surface);
@@ -108,7 +108,7 @@ fn call(ui: &mut Ui, call: &Call) {
         Outcome::Error => Tone::Danger,
         _ => Tone::Neutral,
     };
-    let title = testpion_assist::task(&call.task).map_or(call.task.as_str(), |task| task.title);
+    let title = testpion_ops::facade::assist::task(&call.task).map_or(call.task.as_str(), |task| task.title);
     let detail = format!("{} · {}", call.model, surface(&call.surface));
     let trailing = format!(
         "{} in / {} out · {}",

@@ -1,34 +1,16 @@
 //! An open request, folder or collection, with its unsaved changes.
 
-use serde::{Deserialize, Serialize};
 use testpion_format::collection::{Collection, Content, Details, Edit, Item};
 use testpion_format::step::http::{Auth, Body};
 use testpion_kit::KnownVariables;
 use testpion_ops::collections::SendInput;
 
-use super::library::{Library, Target};
+use super::library::Library;
 use super::request::Editors;
 use super::response::Pane;
 use super::runner::Runner;
+use super::{Part, Target};
 use crate::{Pending, Shell};
-
-/// The tabs inside a document.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Part {
-    /// A request's parameters or its protocol's fields; a folder's overview.
-    #[default]
-    First,
-    Headers,
-    Body,
-    Auth,
-    Variables,
-    Scripts,
-    Tests,
-    Examples,
-    Settings,
-    Run,
-    Mock,
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum OnDisk {

@@ -4,11 +4,11 @@ use egui::Ui;
 use testpion_format::collection::{Collection, Item};
 use testpion_kit::{self as kit, Button, Field, List, PairsTable, Row, Tone, icon, space, text};
 
-use super::document::{Document, Part};
+use super::document::Document;
 use super::library::{Library, tag};
 use super::mock::Mocks;
 use super::request::{self, auth, scripts};
-use super::{Command, Target, menus};
+use super::{Command, Part, Target, menus};
 use crate::Shell;
 
 pub fn show(ui: &mut Ui, document: &mut Document, library: &Library, mocks: &Mocks, shell: &mut Shell) {
@@ -23,16 +23,16 @@ pub fn show(ui: &mut Ui, document: &mut Document, library: &Library, mocks: &Moc
     parts.extend(target.item.is_none().then(|| (Part::Mock, "Mock".to_owned())));
     request::part_tabs(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, library.collection(&target.collection)) {
-        (Part::Auth, _) => {
-            request::form(ui, |ui| auth::show(ui, &mut draft.auth, &document.inherited, known, shell))
-        }
-        (Part::Variables, _) => request::form(ui, |ui| {
+        (Part::Auth, _) => crate::views::scrolled(ui, |ui| {
+            auth::show(ui, &mut draft.auth, &document.inherited, known, shell)
+        }),
+        (Part::Variables, _) => crate::views::scrolled(ui, |ui| {
             text::muted(
                 ui,
                 "Every request inside can use these. An environment's variable of the same name wins.",
             );
             match target.item {
-                None => crate::settings::variable_table(ui, &mut draft.variables),
+                None => crate::views::variable_table(ui, &mut draft.variables),
                 Some(_) => PairsTable::new("Variable", &mut draft.variables).variables(known).show(ui),
             };
         }),

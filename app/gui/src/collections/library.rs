@@ -2,41 +2,16 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use testpion_format::collection::{Collection, Item};
 use testpion_format::{Error, Result};
 use testpion_kit::{Tree, TreeNode};
 use testpion_ops::Context;
 use testpion_ops::collections::load_all;
 
-use crate::{Pending, Shell, Subject};
+use super::Target;
+use crate::{Pending, Shell};
 
 pub const FOLDS: &str = "collections.folds";
-
-/// A collection, or a folder or a request in it, by id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Target {
-    pub collection: String,
-    pub item: Option<String>,
-}
-
-impl Target {
-    pub fn new(collection: impl Into<String>, item: Option<&str>) -> Self {
-        Self { collection: collection.into(), item: item.map(str::to_owned) }
-    }
-
-    pub(super) fn key(&self) -> String {
-        format!("{}/{}", self.collection, self.item.as_deref().unwrap_or_default())
-    }
-
-    pub(super) fn subject(&self, is_folder: bool) -> Subject {
-        match (self.collection.clone(), self.item.clone()) {
-            (id, None) => Subject::Collection { id },
-            (collection, Some(id)) if is_folder => Subject::Folder { collection, id },
-            (collection, Some(id)) => Subject::Request { collection, id },
-        }
-    }
-}
 
 pub type Node = TreeNode<Listed>;
 

@@ -21,7 +21,7 @@ fn offer(ui: &mut Ui, icon: Icon, label: &str, shell: &mut Shell, command: impl 
 
 pub fn new_entries(ui: &mut Ui, parent: Option<&Target>, shell: &mut Shell) {
     offer(ui, icon::PAPER_PLANE_TILT, "New request", shell, || Command::Add(parent.cloned(), new_request()));
-    for kind in &crate::protocols::KINDS {
+    for kind in &crate::collections::protocols::KINDS {
         offer(ui, kind.icon, &format!("New {} request", kind.title), shell, || {
             Command::Add(parent.cloned(), kind.new_item())
         });

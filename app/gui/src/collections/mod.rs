@@ -6,6 +6,7 @@ mod library;
 mod manage;
 mod menus;
 mod mock;
+mod protocols;
 mod request;
 mod response;
 mod runner;
@@ -14,13 +15,10 @@ mod tabs;
 mod transfer;
 
 use egui::{Key, Modifiers, Ui};
-use testpion_format::collection::{FOLDER, Item};
+use testpion_format::collection::FOLDER;
 use testpion_kit::icon;
 
-pub use self::document::Part;
-pub use self::library::Target;
-pub(crate) use self::request::form;
-pub(crate) use self::transfer::save_test;
+use crate::commands::collections::{Command, OpenRequest, Part, Target};
 use crate::{Action, Area, Event, Place, Shell, View};
 
 #[derive(Default)]
@@ -33,63 +31,10 @@ pub struct State {
     mocks: mock::Mocks,
 }
 
-pub enum Command {
-    Open(Target),
-    OpenAt(Target, Part),
-    /// Closes these tabs, asking about each that has unsaved changes.
-    Close(Vec<Target>),
-    Save(Target),
-    /// Sends a request as its tab has it, or runs a folder or a collection.
-    Send(Target),
-    FocusTree,
-    FocusUrl,
-    NewCollection,
-    NewFolder(Target),
-    /// Adds an item to a folder or a collection, or else beside the open request, and opens it.
-    Add(Option<Target>, Box<Item>),
-    Rename(Target),
-    Duplicate(Target),
-    Delete(Target),
-    /// Moves an item into a folder or a collection, at `index` or else at its end.
-    Move {
-        item: Target,
-        into: Target,
-        index: Option<usize>,
-    },
-    /// Asks for a file or a text to import. A curl command goes into the given folder or collection.
-    Import(Option<Target>),
-    Export(testpion_ops::collections::ExportInput),
-    CopyAsCurl(Target),
-    SaveAsTest(Target),
-    /// By the id of a history entry.
-    SaveSentAsTest(String),
-    SaveSentAsExample(String),
-    /// Starts or stops the mock server of the collection with this id.
-    Mock(String, bool),
-}
-
 impl State {
     /// What the active tab is about.
     pub fn active(&self) -> Option<&Target> {
         self.tabs.active().map(|document| &document.target)
-    }
-
-    /// An open item with its unsaved changes.
-    pub fn draft(&self, target: &Target) -> Option<&Item> {
-        self.tabs.get(target).map(|document| &document.draft)
-    }
-
-    pub fn has_unsaved(&self) -> bool {
-        self.tabs.list.iter().any(document::Document::is_unsaved)
-    }
-
-    pub fn draft_mut(&mut self, target: &Target) -> Option<&mut Item> {
-        self.tabs.get_mut(target).map(|document| &mut document.draft)
-    }
-
-    /// The whole response that an open request shows, if it has just arrived.
-    pub fn live(&self, target: &Target) -> Option<testpion_runner::Live> {
-        self.tabs.get(target)?.response.live().cloned()
     }
 
     fn open(&mut self, target: Target, part: Option<Part>, shell: &mut Shell) {
@@ -143,6 +88,13 @@ impl Area for State {
             }
             Command::SaveSentAsTest(id) => transfer::save_sent_as_test(&id, shell),
             Command::SaveSentAsExample(id) => self.save_example(id, shell),
+            Command::SaveTest(input) => transfer::save_test(*input, shell),
+            Command::Amend(target, part, change) => {
+                if let Some(document) = self.tabs.get_mut(&target) {
+                    change(&mut document.draft);
+                }
+                self.open(target, Some(part), shell);
+            }
             Command::Mock(id, true) => self.mocks.start(&id, &self.library, shell),
             Command::Mock(id, false) => self.mocks.stop(&id),
         }
@@ -188,6 +140,19 @@ impl Area for State {
                 .detail(&*node.value.place)
         };
         self.library.tree.nodes().iter().map(open).collect()
+    }
+
+    fn has_unsaved_edits(&self) -> bool {
+        self.tabs.list.iter().any(document::Document::is_unsaved)
+    }
+
+    fn open_request(&self, target: Option<&Target>) -> Option<OpenRequest> {
+        let document = self.tabs.get(target.or(self.active())?)?;
+        Some(OpenRequest {
+            target: document.target.clone(),
+            draft: document.draft.clone(),
+            live: document.response.live().cloned(),
+        })
     }
 
     fn on(&mut self, event: &Event, shell: &mut Shell) {

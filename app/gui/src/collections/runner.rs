@@ -7,8 +7,10 @@ use testpion_ops::collections::CollectionRequest;
 use testpion_ops::run::{DataRequest, RunRequest};
 
 use super::{Command, Part, State, Target};
+use crate::Shell;
+use crate::commands::runs;
 use crate::shell::FilePicker;
-use crate::{Shell, runs};
+use crate::views::RunPanel;
 
 #[derive(Default)]
 pub struct Runner {
@@ -19,7 +21,7 @@ pub struct Runner {
     bail: bool,
     /// It was asked to run, and waits for the collection's changes to be saved.
     is_waiting: bool,
-    panel: Option<runs::RunPanel>,
+    panel: Option<RunPanel>,
 }
 
 fn number<T: std::str::FromStr>(typed: &str, name: &str) -> Result<Option<T>> {
@@ -47,7 +49,7 @@ impl Runner {
         let fault = self.request(target).err();
         kit::padded(ui, |ui| {
             ui.horizontal_wrapped(|ui| {
-                let is_free = !shell.area::<runs::State>().is_some_and(|runs| runs.is_running());
+                let is_free = !shell.runs.is_running;
                 if Button::primary("Start run")
                     .icon(icon::PLAY)
                     .enabled(is_free && fault.is_none())
@@ -105,7 +107,7 @@ impl State {
             let start = runs::Start::new(request).in_place().on_started(move |run_id, shell| {
                 shell.with_area(|state: &mut Self, _| {
                     if let Some(document) = state.tabs.get_mut(&target) {
-                        document.runner.panel = Some(runs::RunPanel::new(run_id));
+                        document.runner.panel = Some(RunPanel::new(run_id));
                     }
                 });
             });

@@ -3,8 +3,8 @@
 use egui::{Response, Ui};
 use testpion_kit::{self as kit, Row, Tone, icon, space};
 
-use super::library::{FOLDS, Node, Target};
-use super::{Command, State, menus};
+use super::library::{FOLDS, Node};
+use super::{Command, State, Target, menus};
 use crate::{Place, Shell, Subject};
 
 pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {

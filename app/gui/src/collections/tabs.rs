@@ -2,16 +2,16 @@
 
 use egui::{Key, Ui};
 use serde::{Deserialize, Serialize};
-use testpion_convert::credentials::take_typed;
 use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::KeyValue;
 use testpion_kit::{self as kit, Button, Closing, Tab, Tone, icon, text};
 use testpion_ops::collections::SendInput;
+use testpion_ops::facade::convert::credentials::take_typed;
 
-use super::document::{Document, OnDisk, Part};
-use super::library::{Library, Target, tag};
+use super::document::{Document, OnDisk};
+use super::library::{Library, tag};
 use super::manage::Writer;
-use super::{Command, State, group, menus, request};
+use super::{Command, Part, State, Target, group, menus, request};
 use crate::{Action, Shell};
 
 const KEY: &str = "collections.tabs";
@@ -37,9 +37,9 @@ fn without_credentials(Document { draft, base, known, .. }: &Document) -> (Item,
     let variables = known.0.keys().map(|name| KeyValue::new(name, "")).collect();
     let mut holder = Collection { items: vec![draft.clone()], variables, ..Collection::default() };
     let before = serde_json::to_string(base).unwrap_or_default();
-    take_typed(&mut holder, Some(&draft.id), &before, testpion_privacy::is_sensitive_name);
+    take_typed(&mut holder, Some(&draft.id), &before, testpion_ops::facade::privacy::is_sensitive_name);
     let mut draft = holder.items.remove(0);
-    crate::settings::drop_secret_values(&mut draft.variables, &base.variables);
+    crate::views::drop_secret_values(&mut draft.variables, &base.variables);
     (draft, base.clone())
 }
 

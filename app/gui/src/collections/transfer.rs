@@ -11,39 +11,40 @@ use testpion_ops::collections::{
 };
 
 use super::{Command, State, Target};
+use crate::commands::runs;
 use crate::shell::Toast;
-use crate::{Job, Shell, ShellCommand, runs};
+use crate::{BackgroundJob, Shell, ShellCommand};
 
 #[derive(Default)]
 pub struct Dialogs {
-    asking: Option<Asking>,
+    import: Option<ImportDialog>,
     /// Imports that left something behind or moved credentials, for the user to read.
     reports: Vec<Imported>,
 }
 
-struct Asking {
+struct ImportDialog {
     into: Option<Target>,
     text: Code,
     error: Option<Error>,
-    job: Job,
+    job: BackgroundJob,
 }
 
 impl Dialogs {
     pub fn ask(&mut self, into: Option<Target>) {
         let mut text = Code::new("", kit::Language::Plain);
         text.focus();
-        self.asking = Some(Asking { into, text, error: None, job: Job::default() });
+        self.import = Some(ImportDialog { into, text, error: None, job: BackgroundJob::default() });
     }
 
     pub fn show(&mut self, context: &egui::Context, shell: &mut Shell) {
-        self.asking.take_if(|asking| asking.show(context, shell));
+        self.import.take_if(|import| import.show(context, shell));
         if self.reports.first().is_some_and(|imported| report(context, imported)) {
             self.reports.remove(0);
         }
     }
 }
 
-impl Asking {
+impl ImportDialog {
     /// Returns whether it was dismissed.
     fn show(&mut self, context: &egui::Context, shell: &mut Shell) -> bool {
         let accepted = Dialog::accept_pressed(context);
@@ -93,15 +94,18 @@ pub fn import_dropped_files(ui: &Ui, shell: &mut Shell) {
     }
 }
 
-fn import(shell: &mut Shell, work: impl FnOnce(&Context) -> Result<Imported> + Send + 'static) -> Job {
+fn import(
+    shell: &mut Shell,
+    work: impl FnOnce(&Context) -> Result<Imported> + Send + 'static,
+) -> BackgroundJob {
     shell.spawn(work, |state: &mut State, imported, shell| {
         let dialogs = &mut state.transfer;
-        let imported = match (imported, &mut dialogs.asking) {
+        let imported = match (imported, &mut dialogs.import) {
             (Ok(imported), _) => imported,
-            (Err(error), Some(asking)) if error != Error::cancelled() => return asking.error = Some(error),
+            (Err(error), Some(import)) if error != Error::cancelled() => return import.error = Some(error),
             (Err(error), _) => return shell.fail(error),
         };
-        dialogs.asking = None;
+        dialogs.import = None;
         if let Some(commit) = &imported.commit {
             shell.committed(commit, Toast::success(format!("Imported {}", imported.name)));
         }

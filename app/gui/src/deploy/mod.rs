@@ -9,7 +9,7 @@ use egui::Ui;
 use testpion_format::{Result, file};
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::deploy::{Monitor, Offered, Schedule};
-use testpion_store::Commit;
+use testpion_ops::facade::store::Commit;
 
 use self::dialog::Deploy;
 use self::monitors::Monitors;
@@ -38,6 +38,8 @@ pub enum Command {
     ExportArazzo(String),
 }
 
+impl crate::AreaCommand for Command {}
+
 impl Area for State {
     type Command = Command;
 
@@ -55,7 +57,7 @@ impl Area for State {
             Command::DeleteMonitor(id) => monitors::delete(id, shell),
             Command::OpenRun(run_id) => {
                 self.dialog = None;
-                shell.queue(crate::runs::Command::Open { run_id, test: None });
+                shell.queue(crate::commands::runs::Command::Open { run_id, test: None });
             }
             Command::ImportArazzo(path) => arazzo::import(path, shell),
             Command::ExportArazzo(path) => arazzo::export(path, shell),

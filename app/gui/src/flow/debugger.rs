@@ -3,11 +3,12 @@
 use egui::{Sense, Ui, vec2};
 use testpion_format::{Map, Value, template};
 use testpion_kit::{self as kit, Button, Field, List, Tone, colors, font, icon, size, space, text};
-use testpion_privacy::Masker;
-use testpion_runner::{Resume, StepRef};
+use testpion_ops::facade::privacy::Masker;
+use testpion_ops::facade::runner::{Resume, StepRef};
 
 use super::Command;
-use crate::{Shell, runs};
+use crate::Shell;
+use crate::commands::runs;
 
 /// A longer value is shown cut, and cannot be edited.
 const MOST_EDITED_BYTES: usize = 4_000;

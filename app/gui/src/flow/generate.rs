@@ -7,7 +7,8 @@ use testpion_ops::Context;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::collections::{item_ref, load_all};
 
-use crate::ai::{self, Ask};
+use crate::commands::ai::Ask;
+use crate::views::ai_menu_item;
 use crate::{Pending, Shell, Subject};
 
 /// Any other folder is reached from its own menu in Collections.
@@ -62,11 +63,11 @@ impl Sources {
             return egui::Popup::open_id(ui, egui::Popup::default_response_id(&button));
         }
         kit::menu(&button, |ui| {
-            ai::menu_item(ui, shell, "Describe it in words…", from_words);
+            ai_menu_item(ui, shell, "Describe it in words…", from_words);
             ScrollArea::vertical().max_height(380.0).show(ui, |ui| {
                 self.listed
                     .iter()
-                    .for_each(|(label, reference)| ai::menu_item(ui, shell, label, || from_saved(reference)));
+                    .for_each(|(label, reference)| ai_menu_item(ui, shell, label, || from_saved(reference)));
             });
         });
     }
@@ -78,5 +79,5 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         Subject::Folder { collection, id } => format!("folder:{collection}:{id}"),
         _ => return,
     };
-    ai::menu_item(ui, shell, "Generate integration flow with AI…", || from_saved(reference));
+    ai_menu_item(ui, shell, "Generate integration flow with AI…", || from_saved(reference));
 }

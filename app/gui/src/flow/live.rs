@@ -5,18 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use testpion_checks::Subject;
 use testpion_designer::{Item, Progress};
 use testpion_format::Result;
 use testpion_ops::Context;
 use testpion_ops::authoring::{Debugging, FlowRun, Pinned, StepResults};
+use testpion_ops::facade::checks::Subject;
+use testpion_ops::facade::runner::{Control, Resume, RunEvent};
 use testpion_ops::run::{RunJob, RunOutput, RunRequest};
-use testpion_runner::{Control, Resume, RunEvent};
 
 use super::debugger::Pause;
 use super::session::Session;
+use crate::commands::runs;
 use crate::shell::Toast;
-use crate::{Pending, Shell, runs};
+use crate::{Pending, Shell};
 
 const REPAINT_DELAY: Duration = Duration::from_millis(40);
 /// Whole responses are kept until they add up to this; later steps show their records.

@@ -21,14 +21,15 @@ use testpion_format::file::{is_suite_file, is_test_file};
 use testpion_format::{Error, Location, words};
 use testpion_kit::{self as kit, Button, Tone, colors, icon, panel_frame};
 use testpion_ops::ai::proposes_flows;
-use testpion_runner::Resume;
+use testpion_ops::facade::runner::Resume;
 
 pub use self::live::Launch;
 use self::session::Session;
-use crate::area::is_within;
+use crate::commands::tests::NewKind;
+use crate::commands::{ai, runs, tests};
+use crate::shell::is_within;
 use crate::shell::{OnDisk, TestsTab};
-use crate::tests::NewKind;
-use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand, Subject, View, ai, fill, runs, tests};
+use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand, Subject, View, fill};
 
 #[derive(Default)]
 pub struct State {
@@ -68,7 +69,7 @@ fn is_flow(path: &str) -> bool {
     let is_other_json = ["specs", "datasets", "environments", "collections", "mocks"]
         .iter()
         .any(|folder| is_within(path, folder));
-    is_test_file(path) && !is_other_json && path != testpion_store::MANIFEST
+    is_test_file(path) && !is_other_json && path != testpion_ops::facade::store::MANIFEST
 }
 
 fn is_in_sight(shell: &Shell) -> bool {
@@ -185,6 +186,8 @@ fn notices(ui: &mut Ui, session: &Session, shell: &mut Shell) {
         });
     });
 }
+
+impl crate::AreaCommand for Command {}
 
 impl Area for State {
     type Command = Command;

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use egui::{Frame, Ui, vec2};
-use testpion_assist::proposal::{Level, Proposal, Status, Verdict};
 use testpion_designer::Preview;
 use testpion_format::result::TestResult;
 use testpion_kit::{self as kit, Button, Code, Language, colors, icon, size};
 use testpion_ops::ai::revise_flow;
+use testpion_ops::facade::assist::proposal::{Level, Proposal, Status, Verdict};
 
-use crate::{Pending, Shell, ai, fill};
+use crate::commands::ai;
+use crate::{Pending, Shell, fill};
 
 const HEIGHT: f32 = 390.0;
 
@@ -87,7 +88,8 @@ impl FlowReview {
             });
         });
         // The proposal still holds the old text, so it must not be saved in the belief that it has the edit.
-        let holds_old_text = |item: &testpion_assist::proposal::Item| item.id == flow.item && item.ticked;
+        let holds_old_text =
+            |item: &testpion_ops::facade::assist::proposal::Item| item.id == flow.item && item.ticked;
         if flow.verified != flow.code.revision() && proposal.draft.items.iter().any(holds_old_text) {
             let mut edited = proposal.clone();
             if let Ok(item) = edited.item_mut(&flow.item) {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use testpion_authoring::Known;
 use testpion_authoring::flow::{Edited, FlowEdit};
-use testpion_checks::Subject;
 use testpion_designer::{Designer, Document};
 use testpion_format::{Error, Result};
 use testpion_kit::{Code, HIDDEN, KnownVariable, KnownVariables};
 use testpion_ops::authoring::{Debugging, FlowRun, StepResults, apply_edits};
+use testpion_ops::facade::checks::Subject;
 
 use super::live::{Launch, Live};
 use super::side::Side;

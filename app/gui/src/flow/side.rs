@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use egui::{Id, Popup, PopupKind, Pos2, Ui};
-use testpion_checks::Subject as Response;
 use testpion_designer::{Item, pick_menu};
 use testpion_format::result::TestResult;
 use testpion_kit::{self as kit, Button, Icon, JsonPick, icon, text};
+use testpion_ops::facade::checks::Subject as Response;
 
 use super::session::Session;
 use super::{Command, Launch};
-use crate::runs::{BodyView, ResultDetails};
+use crate::views::{BodyView, ResultDetails};
 use crate::{Place, Shell, Subject, fill};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -199,9 +199,9 @@ fn values(ui: &mut Ui, session: &mut Session, menu: &StepMenu, result: Arc<TestR
     }
     if let Some(pick) = side.body.as_mut().and_then(|(_, body)| body.show(ui, "Response body")) {
         // Only what the record shows as it is, is known to be no secret.
-        let is_plain = testpion_checks::extract(&pick.path, &recorded())
+        let is_plain = testpion_ops::facade::checks::extract(&pick.path, &recorded())
             .is_ok_and(|value| value.as_ref() == Some(&pick.value));
-        let is_secret = !is_plain || testpion_privacy::holds_mask(&pick.value);
+        let is_secret = !is_plain || testpion_ops::facade::privacy::holds_mask(&pick.value);
         let at = ui
             .pointer_latest_pos()
             .filter(|&at| ui.max_rect().contains(at))

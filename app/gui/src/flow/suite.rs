@@ -9,7 +9,8 @@ use testpion_format::Result;
 use testpion_format::file::Suite;
 use testpion_kit::{self as kit, Button, icon, text};
 
-use crate::{Shell, ShellCommand, runs};
+use crate::commands::runs;
+use crate::{Shell, ShellCommand};
 
 #[derive(Default)]
 pub struct SuiteView {

@@ -9,7 +9,8 @@ use testpion_ops::authoring::FlowRun;
 use super::generate::Sources;
 use super::session::Session;
 use super::{Command, Launch};
-use crate::{Place, Shell, Subject, runs};
+use crate::commands::runs;
+use crate::{Place, Shell, Subject};
 
 /// Below this width, buttons keep only their icons.
 const ROOMY: f32 = 900.0;

@@ -5,7 +5,7 @@ use testpion_format::words;
 use testpion_kit::{self as kit, Button, MenuItem, Tone, colors, font, icon, size, space, text};
 use testpion_ops::problems::Severity;
 
-use crate::{Job, Place, Shell, ShellCommand};
+use crate::{BackgroundJob, Place, Shell, ShellCommand};
 
 pub fn top(ui: &mut Ui, shell: &mut Shell) {
     let whole = ui.max_rect();
@@ -154,7 +154,7 @@ fn problems_button(ui: &mut Ui, shell: &mut Shell) {
     }
 }
 
-fn job_status(ui: &mut Ui, job: &Job) {
+fn job_status(ui: &mut Ui, job: &BackgroundJob) {
     let Some(title) = job.title() else { return };
     kit::spinner(ui);
     let progress = job.progress();

@@ -11,6 +11,7 @@ use egui::{CentralPanel, Key, Panel, Ui};
 use testpion_kit::{self as kit, Button, colors, icon, panel_frame};
 
 pub use self::logo::window_icon;
+use crate::views::fill;
 use crate::{Place, Shell, ShellCommand, View};
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Frame {
             Panel::left("rail")
                 .frame(chrome)
                 .resizable(false)
-                .exact_size(48.0)
+                .exact_size(rail::WIDTH)
                 .show(ui, |ui| rail::show(ui, shell));
             self.panels(ui, shell);
             shell.draw(ui, Place::Dialogs);
@@ -81,14 +82,6 @@ impl Frame {
         let middle = CentralPanel::default().frame(panel_frame(colors(ui).canvas));
         middle.show(ui, |ui| fill(ui, view, |ui| shell.draw(ui, Place::Main(view))));
     }
-}
-
-/// Gives `content` exactly the free space, so that a panel neither shrinks to its content nor grows with it.
-pub fn fill(ui: &mut Ui, id: impl egui::AsIdSalt, content: impl FnOnce(&mut Ui)) {
-    let (_, rect) = ui.allocate_space(ui.available_size());
-    let mut child = ui.new_child(egui::UiBuilder::new().id_salt(id).max_rect(rect));
-    child.shrink_clip_rect(rect);
-    content(&mut child);
 }
 
 /// Runs before the widgets, which would otherwise act on the same keys.

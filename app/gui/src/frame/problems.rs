@@ -6,8 +6,9 @@ use egui::Ui;
 use testpion_kit::{self as kit, Field, List, Row, Tone, icon, text};
 use testpion_ops::problems::Problem;
 
+use crate::commands::runs;
 use crate::shell::severity_look;
-use crate::{Place, Shell, ShellCommand, Subject, runs};
+use crate::{Place, Shell, ShellCommand, Subject};
 
 #[derive(Default)]
 pub struct Panel {

@@ -12,8 +12,9 @@ use testpion_ops::generate::{PreviewDefinition, PreviewInput};
 use self::plan::Plan;
 pub use self::plan::Recipe;
 use self::preview::Preview;
+use crate::commands::runs;
 use crate::shell::Toast;
-use crate::{Action, Area, Place, Shell, ShellCommand, Subject, View, runs};
+use crate::{Action, Area, Place, Shell, ShellCommand, Subject, View};
 
 #[derive(Default)]
 pub struct State {
@@ -30,6 +31,8 @@ pub enum Command {
     Plan(Recipe),
     Write(Recipe),
 }
+
+impl crate::AreaCommand for Command {}
 
 impl Area for State {
     type Command = Command;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use egui::Ui;
 use testpion_kit::{self as kit, Button, List, Row, Tone, icon, space, text};
+use testpion_ops::facade::store::runs::RunState;
 use testpion_ops::problems::{Problem, Severity, Source};
 use testpion_ops::run::RunRequest;
 use testpion_report::display::number;
-use testpion_store::runs::RunState;
 
-use crate::runs::{self, Focus, RunList, Start};
+use crate::commands::runs::{self, Focus, Start};
+use crate::views::run_list;
 use crate::{Area, Place, Shell, ShellCommand, Subject, View};
 
 const ROWS: usize = 8;
@@ -21,6 +22,8 @@ pub struct State {}
 
 pub enum Command {}
 
+impl crate::AreaCommand for Command {}
+
 impl Area for State {
     type Command = Command;
 
@@ -30,14 +33,12 @@ impl Area for State {
 
     fn draw(&mut self, ui: &mut Ui, place: Place<'_>, shell: &mut Shell) {
         if let Place::Main(View::Home) = place {
-            shell.with_area(|runs: &mut runs::State, shell| {
-                kit::page(ui, "home", |ui| page(ui, &runs.list, shell))
-            });
+            kit::page(ui, "home", |ui| page(ui, shell));
         }
     }
 }
 
-fn page(ui: &mut Ui, list: &RunList, shell: &mut Shell) {
+fn page(ui: &mut Ui, shell: &mut Shell) {
     ui.horizontal(|ui| {
         text::title(ui, &shell.workspace.manifest.name);
         kit::right(ui, |ui| {
@@ -51,7 +52,7 @@ fn page(ui: &mut Ui, list: &RunList, shell: &mut Shell) {
     });
     text::muted(ui, &shell.workspace.manifest.description);
     ui.add_space(space::S);
-    tiles(ui, list, shell);
+    tiles(ui, shell);
     ui.add_space(space::M);
     ui.horizontal(|ui| {
         text::heading(ui, "Needs attention");
@@ -63,24 +64,24 @@ fn page(ui: &mut Ui, list: &RunList, shell: &mut Shell) {
     ui.add_space(space::M);
     text::heading(ui, "Recent runs");
     kit::card(ui, |ui| {
-        if list.runs.is_empty() {
+        if shell.runs.list.is_empty() {
             text::muted(ui, "Nothing has run yet. Run all tests to see how the API stands.");
         }
-        list.recent_rows(ui, ROWS, shell);
+        run_list::recent_rows(ui, ROWS, shell);
     });
     ui.add_space(space::M);
     text::heading(ui, "Flaky tests");
-    kit::card(ui, |ui| list.flaky_rows(ui, ROWS, shell));
+    kit::card(ui, |ui| run_list::flaky_rows(ui, ROWS, shell));
 }
 
-fn tiles(ui: &mut Ui, list: &RunList, shell: &Shell) {
-    let finished = list.runs.iter().filter(|run| run.state == RunState::Finished).take(RECENT);
+fn tiles(ui: &mut Ui, shell: &Shell) {
+    let finished = shell.runs.list.iter().filter(|run| run.state == RunState::Finished).take(RECENT);
     let (passed, judged) =
         finished.filter_map(|run| run.summary.as_ref()).fold((0, 0), |(passed, judged), summary| {
             (passed + summary.passed, judged + summary.total - summary.skipped)
         });
     let failing = shell.problems.list.iter().filter(|problem| problem.source == Source::FailedTest).count();
-    let latest = list.runs.first().map(runs::run_look);
+    let latest = shell.runs.list.first().map(run_list::run_look);
     let count = |count: usize, tone| (number(count as u64), if count > 0 { tone } else { Tone::Neutral });
     let nothing = || ("–".to_owned(), Tone::Neutral);
     let tiles = [
@@ -93,7 +94,7 @@ fn tiles(ui: &mut Ui, list: &RunList, shell: &Shell) {
                 .map_or_else(nothing, |rate| (format!("{rate}%"), Tone::Accent)),
         ),
         ("Failing now", count(failing, Tone::Danger)),
-        ("Flaky", count(list.flaky.len(), Tone::Warning)),
+        ("Flaky", count(shell.runs.flaky.len(), Tone::Warning)),
     ];
     ui.columns(tiles.len(), |columns| {
         for (ui, (label, (value, tone))) in columns.iter_mut().zip(tiles) {

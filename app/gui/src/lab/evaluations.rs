@@ -4,13 +4,14 @@ use egui::{Panel, Ui};
 use testpion_format::result::Summary;
 use testpion_kit::{self as kit, Button, List, Row, colors, icon, panel_frame, text};
 use testpion_ops::Context;
+use testpion_ops::facade::store::runs::Run;
 use testpion_ops::run::{PlanTests, RunRequest};
 use testpion_report::display::{cost, counted, number};
-use testpion_store::runs::Run;
 
 use super::{Command, Page, State};
-use crate::runs::{self, RunPanel, Start};
+use crate::commands::runs::{self, Start};
 use crate::shell::Toast;
+use crate::views::{RunPanel, run_list};
 use crate::{Shell, fill};
 
 #[derive(Default)]
@@ -30,21 +31,17 @@ impl Evaluations {
                 run_ai_tests(shell);
             }
         });
-        shell.with_area(|area: &mut runs::State, shell| {
-            let all = &area.list.runs;
-            let runs: Vec<_> = all.iter().filter(is_evaluation).collect();
-            let is_settled = !area.is_running() && !area.list.is_loading();
-            let is_gone = |open: &mut RunPanel| is_settled && all.iter().all(|run| run.id() != open.run_id());
-            self.open.take_if(is_gone);
-            if self.open.is_none() {
-                self.open = runs.first().map(|run| RunPanel::new(run.id()));
-            }
-            if !runs.is_empty() {
-                let height = runs.len().min(5) as f32 * kit::size::ROW + kit::space::S;
-                let panel = Panel::top("evaluations").frame(panel_frame(colors(ui).panel)).exact_size(height);
-                panel.show(ui, |ui| fill(ui, "list", |ui| self.list(ui, &runs, shell)));
-            }
-        });
+        let all = std::rc::Rc::clone(&shell.runs.list);
+        let runs: Vec<_> = all.iter().filter(is_evaluation).collect();
+        self.open.take_if(|open| shell.runs.is_gone(open.run_id()));
+        if self.open.is_none() {
+            self.open = runs.first().map(|run| RunPanel::new(run.id()));
+        }
+        if !runs.is_empty() {
+            let height = runs.len().min(5) as f32 * kit::size::ROW + kit::space::S;
+            let panel = Panel::top("evaluations").frame(panel_frame(colors(ui).panel)).exact_size(height);
+            panel.show(ui, |ui| fill(ui, "list", |ui| self.list(ui, &runs, shell)));
+        }
         match &mut self.open {
             Some(panel) => panel.show(ui, shell),
             None => {
@@ -63,7 +60,7 @@ impl Evaluations {
         ui.add_space(kit::space::XS);
         List::new("evaluations", runs.len()).show(ui, |ui, index| {
             let run = runs[index];
-            let ((icon, tone, _), when) = (runs::run_look(run), text::ago(run.info.started_at));
+            let ((icon, tone, _), when) = (run_list::run_look(run), text::ago(run.info.started_at));
             let detail = run.summary.as_ref().map(describe).unwrap_or_default();
             let is_open = self.open.as_ref().is_some_and(|open| open.run_id() == run.id());
             let row =
@@ -72,7 +69,7 @@ impl Evaluations {
             if response.clicked() {
                 self.open = Some(RunPanel::new(run.id()));
             }
-            kit::context_menu(&response, |ui| runs::run_menu(ui, run, shell));
+            kit::context_menu(&response, |ui| run_list::run_menu(ui, run, shell));
         });
     }
 }

@@ -4,21 +4,13 @@ mod evaluations;
 mod playground;
 
 use egui::Ui;
-use serde::{Deserialize, Serialize};
+
 use testpion_kit::{self as kit, Icon, Row, Tone, icon, text};
 
+use crate::commands::lab::{Command, Page};
 use crate::{Action, Area, Event, Place, Shell, View};
 
 const PAGE: &str = "labPage";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Page {
-    #[default]
-    Playground,
-    Evaluations,
-    Providers,
-    Usage,
-}
 
 const PAGES: [(Page, Icon, &str); 4] = [
     (Page::Playground, icon::CHAT_TEXT, "Playground"),
@@ -32,12 +24,6 @@ pub struct State {
     page: Page,
     playground: playground::Playground,
     evaluations: evaluations::Evaluations,
-}
-
-pub enum Command {
-    Show(Page),
-    SendPrompt,
-    SavePrompt,
 }
 
 impl State {
@@ -97,7 +83,7 @@ impl Area for State {
         if *event == Event::WorkspaceOpened {
             self.page = shell.recall(PAGE).unwrap_or_default();
             self.playground.restore(shell);
-        } else if event.touches(testpion_llm::PROVIDERS_FILE) {
+        } else if event.touches(testpion_ops::facade::llm::PROVIDERS_FILE) {
             self.playground.forget_providers();
         }
     }

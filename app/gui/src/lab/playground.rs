@@ -5,14 +5,15 @@ use testpion_format::Result;
 use testpion_kit::{
     self as kit, Button, Code, Field, Language, PairsTable, Tone, colors, icon, panel_frame, text,
 };
-use testpion_llm::{Models, Provider};
 use testpion_ops::Context;
+use testpion_ops::facade::llm::{Models, Provider};
 use testpion_ops::lab::{PromptForm, SavePrompt, SavePromptInput, Tried, TryPrompt, TryPromptInput};
 use testpion_report::display::{cost, counted, duration};
 
 use super::{Command, Page};
+use crate::commands::runs;
 use crate::shell::Toast;
-use crate::{Pending, Shell, ShellCommand, fill, runs};
+use crate::{Pending, Shell, ShellCommand, fill};
 
 const FORM: &str = "playground";
 
@@ -191,6 +192,6 @@ fn providers(context: &Context) -> Result<Vec<Provider>> {
     let mut presets = Provider::presets();
     presets.retain(|preset| own.iter().all(|own| own.id != preset.id && own.title() != preset.title()));
     // With none of its own, a workspace starts on one that sends nothing away.
-    presets.sort_by_key(|preset| (preset.kind != testpion_llm::Kind::Mock, !preset.is_local()));
+    presets.sort_by_key(|preset| (preset.kind != testpion_ops::facade::llm::Kind::Mock, !preset.is_local()));
     Ok([own, presets].concat())
 }

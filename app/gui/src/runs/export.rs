@@ -2,49 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use egui::Ui;
 use testpion_format::{Error, Result};
-use testpion_kit::{self as kit, Button, icon};
+
 use testpion_ops::Context;
 use testpion_ops::reports::{Export, ExportInput, ExportRun};
 
-use super::Command;
+use super::SaveTo;
 use crate::shell::Toast;
 use crate::{Shell, ShellCommand};
-
-pub enum SaveTo {
-    /// Under a name that is not taken. On a system without that folder, the user is asked.
-    Downloads,
-    Ask,
-    Path(PathBuf),
-}
-
-/// The down arrow of a run's results bar, and its menu.
-pub(super) fn button(ui: &mut Ui, run_id: &str, shell: &mut Shell) {
-    let mut save = |export, to| shell.queue(Command::Export { run_id: run_id.to_owned(), export, to });
-    let arrow = Button::icon_only(icon::DOWNLOAD_SIMPLE, "Save the HTML report");
-    let arrow = kit::split_button(ui, arrow, |ui| {
-        let entries = [
-            (icon::BRACKETS_CURLY, "JSON results", Export::Json),
-            (icon::CODE, "JUnit XML (CI)", Export::Junit),
-            (icon::MARKDOWN_LOGO, "Markdown summary", Export::Markdown),
-            (icon::TABLE, "Results (CSV)", Export::Csv),
-            (icon::FILE_ZIP, "All reports (ZIP)", Export::Zip),
-        ];
-        for (icon, label, export) in entries {
-            if kit::menu_item(ui, icon, label) {
-                save(export, SaveTo::Downloads);
-            }
-        }
-        kit::divider(ui);
-        if kit::menu_item(ui, icon::FLOPPY_DISK, "Save as…") {
-            save(Export::Html, SaveTo::Ask);
-        }
-    });
-    if arrow.clicked() {
-        save(Export::Html, SaveTo::Downloads);
-    }
-}
 
 pub(super) fn save(run_id: String, export: Export, to: SaveTo, shell: &mut Shell) {
     let work = move |context: &Context| {

@@ -1,14 +1,8 @@
 //! Starting runs, and their results.
 
-mod body;
-mod details;
 mod export;
-mod list;
 mod options;
-mod panel;
-mod record;
 mod start;
-mod table;
 
 use egui::{Key, Modifiers, Ui};
 use testpion_kit::{self as kit, Answer, Button, icon};
@@ -16,75 +10,24 @@ use testpion_ops::history::DeleteRun;
 use testpion_ops::reports::Export;
 use testpion_ops::run::RunRequest;
 
-pub use self::body::BodyView;
-pub use self::details::{ResultDetails, checks_view, timing_view};
-pub use self::export::SaveTo;
-pub use self::list::{RunList, run_look, run_menu};
-pub use self::panel::{Focus, RunPanel};
-pub use self::start::Start;
+use crate::commands::runs::{Command, Focus, SaveTo, Start};
 use crate::shell::TestsTab;
+use crate::views::{RunPanel, run_list};
 use crate::{Action, Area, Event, Place, Shell, ShellCommand, Subject, View};
 
 const OPEN_RUN: &str = "openRun";
 
 #[derive(Default)]
 pub struct State {
-    pub list: RunList,
+    filter: String,
     open: Option<RunPanel>,
-    launch: Option<start::Launch>,
+    launch: Option<start::RunStage>,
     options: Option<options::Options>,
     /// The run that the user is being asked about deleting.
     doomed: Option<String>,
-    latest_id: Option<String>,
-}
-
-pub enum Command {
-    /// Runs a test file, a suite or a folder, with the chosen environment.
-    RunPath(String),
-    /// Runs one step of a file, and what it depends on.
-    RunStep {
-        path: String,
-        id: String,
-    },
-    /// Asks for the data, then runs this file once for each row.
-    RunWithData(String),
-    /// Asks for the environments, then runs this file in each.
-    RunInEnvironments(String),
-    Start(Start),
-    /// Repeats the run with this id.
-    RunAgain(String),
-    RerunFailed(String),
-    Resume(String),
-    Cancel,
-    /// Shows a run, at the test with this key if there is one.
-    Open {
-        run_id: String,
-        test: Option<String>,
-    },
-    OpenAt {
-        run_id: String,
-        focus: Focus,
-    },
-    Close,
-    Export {
-        run_id: String,
-        export: Export,
-        to: SaveTo,
-    },
-    /// Asks first.
-    Delete(String),
 }
 
 impl State {
-    pub fn is_running(&self) -> bool {
-        self.launch.is_some()
-    }
-
-    /// The run that this window started last.
-    pub fn latest_id(&self) -> Option<&str> {
-        self.latest_id.as_deref()
-    }
-
     fn open_id(&self) -> Option<&str> {
         self.open.as_ref().map(RunPanel::run_id)
     }
@@ -97,6 +40,8 @@ impl State {
     fn open_at(&mut self, run_id: String, focus: Option<Focus>, shell: &mut Shell) {
         if self.open_id() != Some(&run_id) {
             self.set_open(Some(run_id), shell);
+            // It may be newer than the list.
+            shell.refresh_runs();
         }
         if let (Some(panel), Some(focus)) = (&mut self.open, focus) {
             panel.focus(focus);
@@ -107,7 +52,7 @@ impl State {
     fn main(&mut self, ui: &mut Ui, shell: &mut Shell) {
         match &mut self.open {
             Some(panel) => panel.show(ui, shell),
-            None => self.list.overview(ui, shell),
+            None => run_list::overview(ui, shell),
         }
     }
 
@@ -122,10 +67,10 @@ impl State {
             if self.open_id() == Some(&id) {
                 self.set_open(None, shell);
             }
-            shell.call::<DeleteRun, Self>(id.into(), |state, deleted, shell| {
+            shell.call::<DeleteRun, Self>(id.into(), |_, deleted, shell| {
                 shell.ok(deleted);
                 shell.refresh_problems();
-                state.list.refresh(shell);
+                shell.refresh_runs();
             });
         }
     }
@@ -186,9 +131,9 @@ impl Area for State {
         match place {
             Place::Main(View::Runs) | Place::RunsTab => self.main(ui, shell),
             Place::Sidebar(View::Runs) => {
-                self.list.sidebar(ui, self.open.as_ref().map(RunPanel::run_id), shell)
+                run_list::sidebar(ui, &mut self.filter, self.open.as_ref().map(RunPanel::run_id), shell)
             }
-            Place::RunsList => self.list.rows(ui, self.open.as_ref().map(RunPanel::run_id), shell),
+            Place::RunsList => run_list::rows(ui, self.open.as_ref().map(RunPanel::run_id), shell),
             Place::Menu(Subject::TestFile { path } | Subject::Flow { path }) => file_entries(ui, path, shell),
             Place::Menu(Subject::Problem(problem)) => {
                 if let Some(run_id) = problem.run_id.clone()
@@ -199,8 +144,9 @@ impl Area for State {
             }
             Place::Dialogs => {
                 self.advance_launch(ui, shell);
-                self.list
-                    .follow_other_runs(self.latest_id.as_deref().filter(|_| self.launch.is_some()), shell);
+                if self.open_id().is_some_and(|id| shell.runs.is_gone(id)) {
+                    self.set_open(None, shell);
+                }
                 self.options.take_if(|options| !options.show(ui, shell));
                 self.ask_about_deleting(ui, shell);
             }
@@ -209,7 +155,7 @@ impl Area for State {
     }
 
     fn actions(&self, shell: &Shell) -> Vec<Action> {
-        let mut actions = vec![match self.is_running() {
+        let mut actions = vec![match shell.runs.is_running {
             true => Action::new(icon::STOP, "Cancel the run", Command::Cancel).key(Key::Period),
             false => {
                 Action::new(icon::PLAY, "Run all tests", Command::Start(Start::new(RunRequest::default())))
@@ -223,12 +169,12 @@ impl Area for State {
             let several = Action::new(icon::GLOBE_SIMPLE, "Run in several environments…", several);
             actions.extend([with_data, several].map(|action| action.detail(path)));
         }
-        if let Some(run) = self.list.newest_over() {
+        if let Some(run) = shell.runs.newest_over() {
             let (id, name) = (|| run.id().to_owned(), &run.info.name);
             let export = Command::Export { run_id: id(), export: Export::Html, to: SaveTo::Ask };
             actions.push(Action::new(icon::DOWNLOAD_SIMPLE, "Export Results", export).detail(name));
             actions.extend(
-                list::repeats(run)
+                run_list::repeats(run)
                     .map(|(icon, label, command)| Action::new(icon, label, command).detail(name)),
             );
         }
@@ -236,14 +182,8 @@ impl Area for State {
     }
 
     fn on(&mut self, event: &Event, shell: &mut Shell) {
-        match event {
-            Event::WorkspaceOpened => {
-                self.open = shell.recall::<String>(OPEN_RUN).map(|id| RunPanel::new(id).closable());
-                self.list.refresh(shell);
-            }
-            Event::RunStarted { .. } | Event::RunFinished { .. } => self.list.refresh(shell),
-            _ if event.touches("runs") => self.list.refresh(shell),
-            _ => {}
+        if *event == Event::WorkspaceOpened {
+            self.open = shell.recall::<String>(OPEN_RUN).map(|id| RunPanel::new(id).closable());
         }
     }
 }

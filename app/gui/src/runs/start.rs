@@ -7,59 +7,22 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_kit::{self as kit, Answer, Button, Tone};
-use testpion_ops::run::{RunOutput, RunRequest, RunTests};
-use testpion_ops::{Context, Operation, Progress};
+use testpion_ops::run::{RunOutput, RunRequest};
+use testpion_ops::{Context, Progress};
 
-use super::{Command, State};
+use super::{Command, Start, State};
 use crate::shell::{TestsTab, Toast};
-use crate::{Event, Job, Shell, View};
+use crate::{BackgroundJob, Event, Shell, View};
 
-type Work = Arc<Mutex<dyn FnMut(&Context, RunRequest) -> Result<RunOutput> + Send>>;
-type OnStarted = Box<dyn FnOnce(&str, &mut Shell)>;
-
-/// A run to start. Without an environment of its own, it gets the chosen one.
-pub struct Start {
-    request: Box<RunRequest>,
-    work: Work,
-    caller_shows_it: bool,
-    on_started: Option<OnStarted>,
-}
-
-impl Start {
-    pub fn new(request: RunRequest) -> Self {
-        let work = Arc::new(Mutex::new(RunTests::run));
-        Self { request: Box::new(request), work, caller_shows_it: false, on_started: None }
-    }
-
-    /// The window stays where it is, since the caller shows the run.
-    pub fn in_place(self) -> Self {
-        Self { caller_shows_it: true, ..self }
-    }
-
-    /// Called with the run's id once its record can be opened.
-    pub fn on_started(mut self, hear: impl FnOnce(&str, &mut Shell) + 'static) -> Self {
-        self.on_started = Some(Box::new(hear));
-        self
-    }
-
-    /// Runs the request through `work`, on the job's thread. If that fails with `NeedsConfirmation` and the
-    /// user agrees, it is called again.
-    pub fn through(
-        self,
-        work: impl FnMut(&Context, RunRequest) -> Result<RunOutput> + Send + 'static,
-    ) -> Self {
-        Self { work: Arc::new(Mutex::new(work)), ..self }
-    }
-}
-
-pub(super) enum Launch {
+/// How far the window's one run has come.
+pub(super) enum RunStage {
     Saving(Start),
-    Asking(Start, String),
+    Confirming(Start, String),
     Running(Running),
 }
 
 pub(super) struct Running {
-    job: Job,
+    job: BackgroundJob,
     start: Start,
     /// Filled from the job's thread.
     new_id: Arc<Mutex<Option<String>>>,
@@ -68,7 +31,7 @@ pub(super) struct Running {
 
 impl State {
     pub(super) fn start(&mut self, mut start: Start, shell: &mut Shell) {
-        if self.is_running() {
+        if self.launch.is_some() {
             return shell.toast(Toast::info("Another run is under way").action("Cancel it", Command::Cancel));
         }
         let request = &mut start.request;
@@ -77,36 +40,38 @@ impl State {
             request.environment = shell.environment_id();
         }
         shell.save_all_files();
-        self.launch = Some(Launch::Saving(start));
+        self.launch = Some(RunStage::Saving(start));
+        shell.runs.is_running = true;
         shell.egui.request_repaint();
     }
 
     pub(super) fn cancel(&mut self) {
         match &self.launch {
-            Some(Launch::Running(running)) => running.job.cancel(),
+            Some(RunStage::Running(running)) => running.job.cancel(),
             _ => self.launch = None,
         }
     }
 
     pub(super) fn advance_launch(&mut self, ui: &Ui, shell: &mut Shell) {
         self.launch = match self.launch.take() {
-            Some(Launch::Saving(start)) if !shell.is_saving() => {
+            Some(RunStage::Saving(start)) if !shell.is_saving() => {
                 warn_of_unsaved_files(shell);
                 Some(launch(start, false, shell))
             }
-            Some(Launch::Asking(start, question)) => {
+            Some(RunStage::Confirming(start, question)) => {
                 match kit::confirm(ui, "Run against production?", &question, Button::danger("Run anyway")) {
-                    None => Some(Launch::Asking(start, question)),
+                    None => Some(RunStage::Confirming(start, question)),
                     Some(Answer::Yes) => Some(launch(start, true, shell)),
                     Some(Answer::No) => None,
                 }
             }
-            Some(Launch::Running(mut running)) => {
+            Some(RunStage::Running(mut running)) => {
                 self.notice_start(&mut running, shell);
-                Some(Launch::Running(running))
+                Some(RunStage::Running(running))
             }
             waiting => waiting,
         };
+        shell.runs.is_running = self.launch.is_some();
     }
 
     fn notice_start(&mut self, running: &mut Running, shell: &mut Shell) {
@@ -119,14 +84,15 @@ impl State {
             hear(&id, shell);
         }
         shell.emit(Event::RunStarted { id: id.clone() });
-        (self.latest_id, running.id) = (Some(id.clone()), Some(id));
+        (shell.runs.latest_id, running.id) = (Some(id.clone()), Some(id));
     }
 
     fn finish(&mut self, outcome: Result<RunOutput>, shell: &mut Shell) {
-        let Some(Launch::Running(mut running)) = self.launch.take() else { return };
+        let Some(RunStage::Running(mut running)) = self.launch.take() else { return };
         if let Err(Error { kind: ErrorKind::NeedsConfirmation, message, .. }) = &outcome {
-            return self.launch = Some(Launch::Asking(running.start, format!("{message}.")));
+            return self.launch = Some(RunStage::Confirming(running.start, format!("{message}.")));
         }
+        shell.runs.is_running = false;
         let was_seen_starting = running.id.is_some();
         // A run that was refused at its start has removed its record, so there is nothing to open.
         if outcome.is_ok() {
@@ -145,7 +111,8 @@ impl State {
             running.start.caller_shows_it || !was_seen_starting || on_runs && self.open_id() == Some(&id);
         if !in_sight {
             let tone = if summary.has_failures() { Tone::Danger } else { Tone::Success };
-            let toast = Toast::new(tone, format!("{}: {}", summary.name, super::list::totals(&summary)));
+            let toast =
+                Toast::new(tone, format!("{}: {}", summary.name, crate::views::run_list::totals(&summary)));
             shell.toast(toast.action("Show results", Command::Open { run_id: id, test: None }));
         }
     }
@@ -158,7 +125,7 @@ fn warn_of_unsaved_files(shell: &mut Shell) {
     }
 }
 
-fn launch(start: Start, allow_production: bool, shell: &mut Shell) -> Launch {
+fn launch(start: Start, allow_production: bool, shell: &mut Shell) -> RunStage {
     let (request, work) = (start.request.clone(), Arc::clone(&start.work));
     let new_id = Arc::new(Mutex::new(None));
     let (filled, egui) = (Arc::clone(&new_id), shell.egui.clone());
@@ -177,14 +144,14 @@ fn launch(start: Start, allow_production: bool, shell: &mut Shell) -> Launch {
         work.lock()(&context, *request)
     };
     let job = shell.spawn(run, State::finish).titled("Running tests");
-    Launch::Running(Running { job, start, new_id, id: None })
+    RunStage::Running(Running { job, start, new_id, id: None })
 }
 
 /// Starts what an earlier run was asked to do.
 pub(super) fn again(run_id: String, shell: &mut Shell) {
     let recall = move |context: &Context| {
         let request = context.runs().get(&run_id)?.info.request;
-        if testpion_privacy::holds_mask(&request) {
+        if testpion_ops::facade::privacy::holds_mask(&request) {
             let message = "This run was given a secret, which its record does not keep";
             return Err(Error::config(message).hint("Start it again as you did the first time."));
         }

@@ -11,15 +11,16 @@ use testpion_ops::environments::{
 };
 
 use super::State;
-use super::variables::{self, Draft, LocalValues};
+use super::variables::{self, Editable, LocalValues};
+use crate::commands::collections;
 use crate::shell::Toast;
-use crate::{Event, Pending, Shell, ShellCommand, collections};
+use crate::{Event, Pending, Shell, ShellCommand};
 
 const DRAFTS: &str = "settings.environments";
 
 #[derive(Default)]
 pub struct Page {
-    drafts: Vec<Draft<EnvironmentFile>>,
+    drafts: Vec<Editable<EnvironmentFile>>,
     broken: Vec<Error>,
     loading: Option<Pending<EnvironmentList>>,
     /// The id of the environment on show, if it is not the one in use.
@@ -47,7 +48,8 @@ impl Page {
         let mut before = std::mem::take(&mut self.drafts);
         for file in found.environments {
             let kept = before.iter().position(|draft| draft.saved.path == file.path);
-            let mut draft = kept.map_or_else(|| Draft::new(file.clone()), |index| before.swap_remove(index));
+            let mut draft =
+                kept.map_or_else(|| Editable::new(file.clone()), |index| before.swap_remove(index));
             draft.meet(file);
             self.drafts.push(draft);
         }
@@ -57,7 +59,7 @@ impl Page {
     fn remember(&self, shell: &mut Shell) {
         let mut unsaved: Vec<_> = self.drafts.iter().filter(|draft| draft.is_unsaved()).cloned().collect();
         unsaved.iter_mut().for_each(|draft| {
-            variables::drop_secret_values(
+            crate::views::drop_secret_values(
                 &mut draft.edited.environment.variables,
                 &draft.saved.environment.variables,
             )
@@ -135,7 +137,7 @@ impl Page {
             kit::switch(ui, &mut environment.is_production, "Ask before a request changes data")
         });
         kit::section(ui, "Variables");
-        variables::table(ui, &mut environment.variables);
+        crate::views::variable_table(ui, &mut environment.variables);
         ui.add_space(space::XS);
         let mut copy = None;
         ui.horizontal(|ui| {

@@ -5,11 +5,11 @@ use std::str::FromStr;
 
 use egui::Ui;
 use testpion_kit::{self as kit, space, text};
+use testpion_ops::facade::store::SettingsSection;
+use testpion_ops::facade::store::runs::Retention;
 use testpion_ops::masking::SecretSettings;
-use testpion_store::SettingsSection;
-use testpion_store::runs::Retention;
 
-use super::variables::Draft;
+use super::variables::Editable;
 use crate::shell::Theme;
 use crate::{Pending, Shell, ShellCommand};
 
@@ -29,13 +29,13 @@ pub fn appearance(ui: &mut Ui, shell: &mut Shell) {
 /// One section of the user's settings file, as it is being edited.
 #[derive(Default)]
 pub struct Section<T> {
-    draft: Option<Draft<T>>,
+    draft: Option<Editable<T>>,
     loading: Option<Pending<T>>,
 }
 
 impl<T: SettingsSection + Clone + PartialEq + Send + 'static> Section<T> {
     pub fn save(&mut self, shell: &mut Shell) {
-        if let Some(Draft { edited, .. }) = self.draft.clone() {
+        if let Some(Editable { edited, .. }) = self.draft.clone() {
             self.loading = Some(shell.load(|context| context.home.update_settings(|saved| *saved = edited)));
         }
     }
@@ -43,7 +43,7 @@ impl<T: SettingsSection + Clone + PartialEq + Send + 'static> Section<T> {
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell, form: fn(&mut Ui, &mut T)) {
         if let Some(read) = Pending::finish(&mut self.loading) {
             let read = shell.ok(read);
-            let draft = self.draft.get_or_insert_with(|| Draft::new(T::default()));
+            let draft = self.draft.get_or_insert_with(|| Editable::new(T::default()));
             read.into_iter().for_each(|saved| draft.meet(saved));
         }
         let Some(draft) = &mut self.draft else {

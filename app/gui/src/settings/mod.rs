@@ -7,11 +7,11 @@ mod workspace;
 
 use egui::Ui;
 use testpion_kit::{self as kit, Row, Tone, icon, space, text};
+use testpion_ops::facade::store::runs::Retention;
 use testpion_ops::masking::SecretSettings;
-use testpion_store::runs::Retention;
 
-pub use self::variables::{drop_secret_values, table as variable_table};
-use crate::area::Areas;
+use crate::commands::settings::Command;
+
 use crate::{Action, Area, Event, Place, Shell, ShellCommand, View};
 
 const ENVIRONMENTS: &str = "Environments";
@@ -28,14 +28,8 @@ pub struct State {
     masking: general::Section<SecretSettings>,
 }
 
-pub enum Command {
-    /// Saves what the open section shows.
-    Save,
-    NewEnvironment,
-}
-
 fn open_section(shell: &Shell) -> &'static str {
-    let mut sections = Areas::SETTINGS.iter().copied().flatten().copied();
+    let mut sections = shell.settings_sections().into_iter();
     sections.find(|title| *title == shell.layout.settings_section).unwrap_or(ENVIRONMENTS)
 }
 
@@ -98,7 +92,7 @@ fn sections(ui: &mut Ui, shell: &mut Shell) {
     kit::bar(ui, |ui| text::strong(ui, "Settings"));
     ui.add_space(space::XS);
     ui.spacing_mut().item_spacing.y = 1.0;
-    for title in Areas::SETTINGS.concat() {
+    for title in shell.settings_sections() {
         let icon = match title {
             ENVIRONMENTS => icon::GLOBE_SIMPLE,
             WORKSPACE => icon::FOLDER_SIMPLE,

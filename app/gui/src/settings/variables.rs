@@ -1,13 +1,13 @@
-//! What environments and the workspace share: a table of variables, their secrets and current values.
+//! What environments and the workspace share: saving, their secrets and current values.
 
 use egui::Ui;
 use serde::{Deserialize, Serialize};
 use testpion_format::workspace::Pairs;
 use testpion_format::{Result, template};
-use testpion_kit::{self as kit, Button, PairsTable, Tone, icon, space, text};
+use testpion_kit::{self as kit, Button, Tone, icon, space, text};
 use testpion_ops::Context;
 use testpion_ops::environments::{ForgetSecret, ReadSecret, SecretState, SecretVariable};
-use testpion_store::{Scope, SecretStorage};
+use testpion_ops::facade::store::{Scope, SecretStorage};
 
 use super::Command;
 use crate::shell::Toast;
@@ -15,12 +15,12 @@ use crate::{Event, Pending, Shell};
 
 /// A file as it was read, and as the user has edited it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Draft<T> {
+pub struct Editable<T> {
     pub saved: T,
     pub edited: T,
 }
 
-impl<T: Clone + PartialEq> Draft<T> {
+impl<T: Clone + PartialEq> Editable<T> {
     pub fn new(saved: T) -> Self {
         Self { edited: saved.clone(), saved }
     }
@@ -58,32 +58,6 @@ impl<T: Clone + PartialEq> Draft<T> {
         if is_unsaved {
             text::small(ui, "Not saved yet");
         }
-    }
-}
-
-/// A new name that looks like a credential's is locked at once, so that its value never reaches a file.
-pub fn table(ui: &mut Ui, variables: &mut Pairs) -> bool {
-    let looks_secret = |variables: &Pairs| -> Vec<_> {
-        variables.iter().map(|variable| testpion_privacy::is_sensitive_name(&variable.key)).collect()
-    };
-    let before = looks_secret(variables);
-    let changed = PairsTable::new("Variable", variables).secrets().show(ui);
-    if changed && variables.len() >= before.len() {
-        for (index, is_sensitive) in looks_secret(variables).into_iter().enumerate() {
-            if is_sensitive != before.get(index).copied().unwrap_or_default() {
-                let variable = &mut variables[index];
-                variable.secret = is_sensitive || (variable.secret && !variable.value.is_empty());
-            }
-        }
-    }
-    changed
-}
-
-/// For a draft that is remembered on disk. A value that the saved file has too was no secret so far.
-pub fn drop_secret_values(edited: &mut Pairs, saved: &Pairs) {
-    let is_new = |value: &str| saved.iter().all(|saved| saved.value != value);
-    for variable in edited.iter_mut().filter(|variable| variable.secret && is_new(&variable.value)) {
-        variable.value.clear();
     }
 }
 

@@ -4,17 +4,17 @@ use egui::Ui;
 use testpion_kit::{self as kit, Field, space, text};
 use testpion_ops::NoInput;
 use testpion_ops::environments::{ManifestFile, ReadManifest, SaveManifest};
-use testpion_store::MANIFEST;
+use testpion_ops::facade::store::MANIFEST;
 
 use super::State;
-use super::variables::{self, Draft, LocalValues};
+use super::variables::{self, Editable, LocalValues};
 use crate::{Event, Pending, Shell, ShellCommand};
 
 const DRAFT: &str = "settings.workspace";
 
 #[derive(Default)]
 pub struct Page {
-    draft: Option<Draft<ManifestFile>>,
+    draft: Option<Editable<ManifestFile>>,
     loading: Option<Pending<ManifestFile>>,
     local: LocalValues,
 }
@@ -31,9 +31,9 @@ impl Page {
     }
 
     fn remember(&self, shell: &mut Shell) {
-        let mut unsaved = self.draft.clone().filter(Draft::is_unsaved);
+        let mut unsaved = self.draft.clone().filter(Editable::is_unsaved);
         unsaved.iter_mut().for_each(|draft| {
-            variables::drop_secret_values(
+            crate::views::drop_secret_values(
                 &mut draft.edited.manifest.variables,
                 &draft.saved.manifest.variables,
             )
@@ -42,7 +42,9 @@ impl Page {
     }
 
     pub fn save(&mut self, shell: &mut Shell) {
-        let Some(Draft { edited: sent, .. }) = self.draft.clone().filter(Draft::is_unsaved) else { return };
+        let Some(Editable { edited: sent, .. }) = self.draft.clone().filter(Editable::is_unsaved) else {
+            return;
+        };
         shell.call::<SaveManifest, State>(sent.clone(), move |state, saved, shell| {
             let (Some(outcome), Some(draft)) = (shell.ok(saved), &mut state.workspace.draft) else { return };
             draft.was_saved(&sent, outcome.saved, |edited, saved| edited.hash.clone_from(&saved.hash));
@@ -53,7 +55,7 @@ impl Page {
 
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {
         if let Some(file) = Pending::finish(&mut self.loading).and_then(|file| shell.ok(file)) {
-            self.draft.get_or_insert_with(|| Draft::new(file.clone())).meet(file);
+            self.draft.get_or_insert_with(|| Editable::new(file.clone())).meet(file);
         }
         let Some(draft) = &mut self.draft else { return };
         let manifest = &mut draft.edited.manifest;
@@ -71,7 +73,7 @@ impl Page {
             }
         });
         kit::section(ui, "Variables");
-        variables::table(ui, &mut manifest.variables);
+        crate::views::variable_table(ui, &mut manifest.variables);
         ui.add_space(space::XS);
         ui.horizontal(|ui| draft.buttons(ui, shell));
         self.local.show(ui, None, &draft.saved.manifest.variables, shell);

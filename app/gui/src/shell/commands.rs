@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use egui::{Key, Modifiers};
 use testpion_format::{Location, Remedy};
 use testpion_kit::{Prompt, icon};
-use testpion_store::Workspace;
+use testpion_ops::facade::store::Workspace;
 
 use super::{Shell, TestsTab, Theme};
 use crate::{Action, Event, View};
 
+/// What changes the window as a whole: its view, panels, workspace and environment.
 pub enum ShellCommand {
     Show(View),
     /// Opens Settings at the section with this title.
@@ -42,6 +43,8 @@ pub enum ShellCommand {
     Undo(String),
     Remedy(Remedy),
 }
+
+impl crate::AreaCommand for ShellCommand {}
 
 impl ShellCommand {
     pub fn open_file(path: impl Into<String>) -> Self {
@@ -132,7 +135,7 @@ impl Shell {
             actions.push(Action::new(
                 icon::GLOBE_SIMPLE,
                 "New environment…",
-                crate::settings::Command::NewEnvironment,
+                crate::commands::settings::Command::NewEnvironment,
             ));
         }
         if let Some(commit) = self.undoable.last() {
@@ -140,12 +143,22 @@ impl Shell {
             actions
                 .push(Action::new(icon::ARROW_COUNTER_CLOCKWISE, label, Undo(commit.id.clone())).key(Key::Z));
         }
-        let keys = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Comma];
-        actions.extend(View::ALL.into_iter().zip(keys).map(|(view, key)| {
+        let digits = [
+            Key::Num1,
+            Key::Num2,
+            Key::Num3,
+            Key::Num4,
+            Key::Num5,
+            Key::Num6,
+            Key::Num7,
+            Key::Num8,
+            Key::Num9,
+        ];
+        for (view, key) in View::RAIL.concat().into_iter().zip(digits).chain([(View::Settings, Key::Comma)]) {
             let (icon, name) = view.look();
-            Action::new(icon, format!("Go to {name}"), Show(view)).key(key)
-        }));
-        let sections = crate::area::Areas::SETTINGS.concat();
+            actions.push(Action::new(icon, format!("Go to {name}"), Show(view)).key(key));
+        }
+        let sections = self.settings_sections();
         actions.extend(
             sections
                 .into_iter()

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use testpion_format::{ErrorKind, Location, Map, Result};
 use testpion_kit::{Code, Language};
+use testpion_ops::facade::store::{Change, ContentHash, TextFile, Workspace};
 use testpion_ops::files::ReadFile;
-use testpion_store::{Change, ContentHash, TextFile, Workspace};
 
 use super::Shell;
 use crate::View;
-use crate::area::is_within;
+use crate::shell::is_within;
 
 const KEY: &str = "files";
 
@@ -32,6 +32,7 @@ pub enum OnDisk {
     Deleted,
 }
 
+/// A file with a tab. `saved` and `saved_hash` are always of the same text: the one last read or written.
 pub struct OpenFile {
     pub path: String,
     /// The text with its unsaved edits. `code.revision()` tells when it changed.
@@ -95,6 +96,7 @@ impl OpenFile {
     }
 }
 
+/// The tabs of the Tests view, in their order. No path is in `list` twice.
 #[derive(Default)]
 pub struct OpenFiles {
     pub list: Vec<OpenFile>,
@@ -249,7 +251,12 @@ impl Shell {
         );
     }
 
-    fn file_saved(&mut self, path: String, text: Arc<String>, commit: Result<testpion_store::Commit>) {
+    fn file_saved(
+        &mut self,
+        path: String,
+        text: Arc<String>,
+        commit: Result<testpion_ops::facade::store::Commit>,
+    ) {
         if commit.as_ref().is_err_and(|error| error.kind == ErrorKind::Conflict) {
             self.reload_files(std::slice::from_ref(&path));
         }

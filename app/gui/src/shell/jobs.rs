@@ -13,11 +13,12 @@ use testpion_kit::Tone;
 use testpion_ops::{CancellationToken, Context, Operation, Progress};
 
 use super::{Shell, Toast};
-use crate::area::Mounted;
+use crate::Area;
 
 /// News from a job repaints the window no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(60);
 
+/// What a job has reported so far.
 #[derive(Clone, Debug, Default)]
 pub struct JobProgress {
     pub stage: String,
@@ -31,18 +32,18 @@ pub struct JobProgress {
 
 /// A handle on a job. Dropping it leaves the job running.
 #[derive(Clone, Default)]
-pub struct Job {
+pub struct BackgroundJob {
     cancel: CancellationToken,
     progress: Arc<Mutex<JobProgress>>,
     running: Arc<AtomicBool>,
 }
 
-impl Job {
+impl BackgroundJob {
     pub fn cancel(&self) {
         self.cancel.cancel();
     }
 
-    /// True until its result has been handed over. False for `Job::default()`.
+    /// True until its result has been handed over. False for `BackgroundJob::default()`.
     pub fn is_running(&self) -> bool {
         self.running.load(Ordering::Relaxed)
     }
@@ -75,7 +76,7 @@ impl Job {
 
 /// A result that is on its way. Dropping it cancels the work.
 pub struct Pending<T> {
-    pub job: Job,
+    pub job: BackgroundJob,
     result: Rc<Cell<Option<Result<T>>>>,
 }
 
@@ -95,22 +96,25 @@ impl<T> Drop for Pending<T> {
 }
 
 struct Started {
-    job: Job,
+    job: BackgroundJob,
     finished: Arc<AtomicBool>,
     hand_over: Box<dyn FnOnce(&mut Shell)>,
 }
 
+/// The jobs whose results have not been handed over. Each is handed over once, unless it is abandoned.
 #[derive(Default)]
 pub struct Jobs(Vec<Started>);
 
 impl Jobs {
-    pub fn running(&self) -> impl Iterator<Item = &Job> {
+    pub fn running(&self) -> impl Iterator<Item = &BackgroundJob> {
         self.0.iter().map(|started| &started.job)
     }
 
     /// Cancels every job and forgets its result. Waits a moment, so that a write under way can end.
     pub fn abandon(&mut self, patience: Duration) {
-        self.running().for_each(Job::cancel);
+        for job in self.running() {
+            job.cancel();
+        }
         let began = Instant::now();
         while began.elapsed() < patience
             && self.0.iter().any(|started| !started.finished.load(Ordering::Acquire))
@@ -123,22 +127,22 @@ impl Jobs {
 
 impl Shell {
     /// Does `work` on a thread, then gives its result to `done` with the state of the area that `done` names.
-    pub fn spawn<A: Mounted, T: Send + 'static>(
+    pub fn spawn<A: Area, T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
         done: impl FnOnce(&mut A, Result<T>, &mut Shell) + 'static,
-    ) -> Job {
+    ) -> BackgroundJob {
         self.start(work, |result, shell| {
             shell.with_area(|area, shell| done(area, result, shell));
         })
     }
 
     /// [`Self::spawn`] for one operation: `shell.call::<Op, Self>(input, |state, result, shell| ..)`.
-    pub fn call<O, A: Mounted>(
+    pub fn call<O, A: Area>(
         &mut self,
         input: O::Input,
         done: impl FnOnce(&mut A, Result<O::Output>, &mut Shell) + 'static,
-    ) -> Job
+    ) -> BackgroundJob
     where
         O: Operation<Input: Send + 'static, Output: Send + 'static>,
     {
@@ -160,8 +164,8 @@ impl Shell {
         &mut self,
         work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>, &mut Shell) + 'static,
-    ) -> Job {
-        let job = Job { running: Arc::new(true.into()), ..Job::default() };
+    ) -> BackgroundJob {
+        let job = BackgroundJob { running: Arc::new(true.into()), ..BackgroundJob::default() };
         let (heard, egui) = (job.clone(), self.egui.clone());
         let last_repaint = Mutex::new(None::<Instant>);
         let context = self.context.clone().with_cancel(job.cancel.clone()).with_listener(move |news| {
@@ -201,7 +205,9 @@ impl Shell {
             let Started { job, hand_over, .. } = self.jobs.0.remove(index);
             job.running.store(false, Ordering::Relaxed);
             let warnings = std::mem::take(&mut job.progress().warnings);
-            warnings.into_iter().for_each(|warning| self.toast(Toast::new(Tone::Warning, warning)));
+            for warning in warnings {
+                self.toast(Toast::new(Tone::Warning, warning));
+            }
             hand_over(self);
             any = true;
         }

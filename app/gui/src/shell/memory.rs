@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use testpion_format::{Map, Result};
 use testpion_ops::Context;
-use testpion_store::Home;
+use testpion_ops::facade::store::Home;
 
-use super::{Job, Shell};
+use super::{BackgroundJob, Shell};
 use crate::View;
 
 const FILE: &str = "window.json";
@@ -31,6 +31,7 @@ impl Theme {
         [(Self::System, "System"), (Self::Dark, "Dark"), (Self::Light, "Light")];
 }
 
+/// How the user has arranged the window. It holds for every workspace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Layout {
@@ -101,12 +102,13 @@ impl Layout {
     }
 }
 
+/// What areas asked to have remembered with this workspace, and how far the disk is behind it.
 pub(super) struct Memory {
     pub values: Map,
     saved_layout: Layout,
     saved_files: u64,
     changed_at: Option<Instant>,
-    saving: Job,
+    saving: BackgroundJob,
     /// The last save failed, and the user has been told.
     is_failing: bool,
 }
@@ -118,12 +120,12 @@ impl Memory {
             saved_layout: layout.clone(),
             saved_files: 0,
             changed_at: None,
-            saving: Job::default(),
+            saving: BackgroundJob::default(),
             is_failing: false,
         }
     }
 
-    pub fn read(workspace: &testpion_store::Workspace) -> Map {
+    pub fn read(workspace: &testpion_ops::facade::store::Workspace) -> Map {
         workspace.read_local(FILE).ok().flatten().unwrap_or_default()
     }
 }
@@ -154,7 +156,9 @@ impl Shell {
             let save = self.memory_writer();
             self.memory.saving = self.start(save, |saved, shell| {
                 let was_failing = std::mem::replace(&mut shell.memory.is_failing, saved.is_err());
-                if let Some(error) = saved.err().filter(|_| !was_failing) {
+                if let Err(error) = saved
+                    && !was_failing
+                {
                     shell.fail(error.hint("Tabs and unsaved text will not come back after a restart."));
                 }
             });
@@ -163,8 +167,8 @@ impl Shell {
 
     /// Whether there are unsaved edits that cannot be kept for the next start.
     pub(crate) fn would_lose_edits(&self) -> bool {
-        let in_requests = || self.area::<crate::collections::State>().is_some_and(|area| area.has_unsaved());
-        self.memory.is_failing && (self.files.list.iter().any(super::OpenFile::is_unsaved) || in_requests())
+        let in_areas = self.areas.0.iter().any(|area| area.has_unsaved_edits());
+        self.memory.is_failing && (in_areas || self.files.list.iter().any(super::OpenFile::is_unsaved))
     }
 
     pub(super) fn memory_writer(&mut self) -> impl FnOnce(&Context) -> Result<()> + use<> {

@@ -1,5 +1,6 @@
 //! What every area shares: the workspace, open files, background jobs, toasts and the queue of commands.
 
+mod area;
 mod commands;
 mod example;
 mod files;
@@ -7,35 +8,53 @@ mod jobs;
 mod memory;
 mod notices;
 mod picker;
+mod place;
 mod problems;
+mod runs;
 mod variables;
 mod watch;
 mod workspace;
 
-use std::cell::Ref;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use testpion_kit::Toasts;
+use testpion_ops::facade::store::{Commit, Home, Workspace};
 use testpion_ops::{Context, Surface};
 
+pub use self::area::{Action, Area, AreaCommand, Areas, Command, Event, is_within};
 pub use self::commands::ShellCommand;
 pub use self::files::{OnDisk, OpenFile, OpenFiles, TestsTab};
-pub use self::jobs::{Job, JobProgress, Pending};
+pub use self::jobs::{BackgroundJob, JobProgress, Pending};
 pub use self::memory::{Layout, Theme};
 pub use self::notices::{Toast, remedy_label};
 pub use self::picker::FilePicker;
+pub use self::place::{Place, Subject, View};
 pub use self::problems::severity_look;
+pub use self::runs::Runs;
 pub use self::workspace::WorkspaceInfo;
-use crate::area::{Areas, Mounted};
-use crate::{Action, Command, Event, Launch, Place, View};
+use crate::commands::collections::{OpenRequest, Target};
 
+/// What the window starts with.
+pub struct Launch {
+    pub home: Home,
+    /// Without one, the workspace that was open last, or at the first launch a copy of the example.
+    pub workspace: Option<Workspace>,
+    /// Where the demo API listens while the example is open; 0 picks a free port.
+    pub demo_port: u16,
+}
+
+/// Lent to whichever area is being called, always on the window's thread.
+///
+/// A frame only reads it and queues work. Commands, events and the results of jobs are handed out between
+/// frames, so no area changes while it is being drawn.
 pub struct Shell {
     pub egui: egui::Context,
     pub layout: Layout,
     pub workspace: WorkspaceInfo,
     pub files: OpenFiles,
     pub problems: problems::Problems,
+    pub runs: Runs,
     pub(crate) toasts: Toasts<Command>,
     pub(crate) jobs: jobs::Jobs,
     pub(crate) demo: example::DemoApi,
@@ -44,16 +63,18 @@ pub struct Shell {
     pub(crate) path_prompt: Option<testpion_kit::Prompt>,
     context: Context,
     areas: Rc<Areas>,
+    /// Makes the areas afresh for another workspace.
+    new_areas: fn() -> Areas,
     commands: VecDeque<Command>,
     events: VecDeque<Event>,
     memory: memory::Memory,
     watcher: Option<watch::Watcher>,
     /// The commits that Ctrl/⌘+Z takes back, the latest last.
-    undoable: Vec<testpion_store::Commit>,
+    undoable: Vec<Commit>,
 }
 
 impl Shell {
-    pub(crate) fn new(egui: &egui::Context, launch: Launch) -> Self {
+    pub(crate) fn new(egui: &egui::Context, launch: Launch, new_areas: fn() -> Areas) -> Self {
         let layout = Layout::read(&launch.home);
         layout.apply(egui);
         let mut shell = Self {
@@ -63,13 +84,15 @@ impl Shell {
             workspace: WorkspaceInfo::default(),
             files: OpenFiles::default(),
             problems: problems::Problems::default(),
+            runs: Runs::default(),
             toasts: Toasts::default(),
             jobs: jobs::Jobs::default(),
             demo: example::DemoApi::new(launch.demo_port),
             palette_wanted: None,
             path_prompt: None,
             context: Context::new(None, launch.home, Surface::App),
-            areas: Rc::default(),
+            areas: Rc::new(new_areas()),
+            new_areas,
             commands: VecDeque::new(),
             events: VecDeque::new(),
             watcher: None,
@@ -104,29 +127,39 @@ impl Shell {
 
     /// Lets the areas add to a place. The area that asks is left out, and so is any that it is drawn inside.
     pub fn draw(&mut self, ui: &mut egui::Ui, place: Place<'_>) {
-        Rc::clone(&self.areas).draw(ui, place, self);
+        for area in &Rc::clone(&self.areas).0 {
+            area.draw(ui, place, self);
+        }
     }
 
-    /// Another area's state. `None` for an area that is itself being called.
-    pub fn area<A: Mounted>(&self) -> Option<Ref<'_, A>> {
-        A::cell(&self.areas).try_borrow().ok()
+    /// A request as its tab has it: that of `target`, or with none the one in front.
+    pub fn open_request(&self, target: Option<&Target>) -> Option<OpenRequest> {
+        self.areas.0.iter().find_map(|area| area.open_request(target))
     }
 
-    /// Calls into another area, as to draw one of its widgets. `None` for an area that is itself being called.
-    pub fn with_area<A: Mounted, R>(&mut self, work: impl FnOnce(&mut A, &mut Self) -> R) -> Option<R> {
+    /// The titles of all sections in Settings.
+    pub fn settings_sections(&self) -> Vec<&'static str> {
+        self.areas.0.iter().flat_map(|area| area.settings()).copied().collect()
+    }
+
+    /// Gives a callback its own area's state. `None` while that area is being called.
+    pub fn with_area<A: Area, R>(&mut self, work: impl FnOnce(&mut A, &mut Self) -> R) -> Option<R> {
         let areas = Rc::clone(&self.areas);
-        let mut area = A::cell(&areas).try_borrow_mut().ok()?;
+        let mut area = areas.find::<A>()?.try_borrow_mut().ok()?;
         Some(work(&mut area, self))
     }
 
     pub(crate) fn actions(&self) -> Vec<Action> {
-        let mut actions = if self.has_workspace() { self.areas.actions(self) } else { Vec::new() };
+        let mut actions = Vec::new();
+        if self.has_workspace() {
+            actions.extend(self.areas.0.iter().flat_map(|area| area.actions(self)));
+        }
         actions.extend(self.own_actions());
         actions
     }
 
     pub(crate) fn destinations(&self) -> Vec<Action> {
-        self.areas.destinations(self)
+        self.areas.0.iter().flat_map(|area| area.destinations(self)).collect()
     }
 
     /// Hands out finished jobs, commands and events. Returns whether there were any.
@@ -138,20 +171,43 @@ impl Shell {
         loop {
             if let Some(event) = self.events.pop_front() {
                 self.on(&event);
-                Rc::clone(&self.areas).on(&event, self);
+                self.tell_areas(&event);
             } else if let Some(command) = self.commands.pop_front() {
-                Rc::clone(&self.areas).run(command, self);
+                self.carry_out(command);
             } else {
                 break;
             }
             worked = true;
         }
+        self.follow_other_runs();
         self.save_memory_soon();
         worked
     }
 
+    fn carry_out(&mut self, command: Command) {
+        let mut command = match command.downcast() {
+            Ok(own) => return self.run(own),
+            Err(other) => other,
+        };
+        for area in &Rc::clone(&self.areas).0 {
+            let Some(not_its_own) = area.run(command, self) else { return };
+            command = not_its_own;
+        }
+    }
+
+    fn tell_areas(&mut self, event: &Event) {
+        for area in &Rc::clone(&self.areas).0 {
+            area.on(event, self);
+        }
+    }
+
     fn on(&mut self, event: &Event) {
-        if event.touches("environments") || event.touches(testpion_store::MANIFEST) {
+        if event.touches("runs")
+            || matches!(event, Event::WorkspaceOpened | Event::RunStarted { .. } | Event::RunFinished { .. })
+        {
+            self.refresh_runs();
+        }
+        if event.touches("environments") || event.touches(testpion_ops::facade::store::MANIFEST) {
             self.reload_workspace();
         }
         match event {

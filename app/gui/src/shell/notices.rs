@@ -3,7 +3,7 @@
 use egui::Ui;
 use testpion_format::{Error, ErrorKind, Remedy, Result};
 use testpion_kit::{self as kit, Button, Tone};
-use testpion_store::Commit;
+use testpion_ops::facade::store::Commit;
 
 use super::{Shell, ShellCommand};
 use crate::{Command, Event};

@@ -7,6 +7,7 @@ use testpion_ops::Context;
 
 use super::{Pending, Shell};
 
+/// Keep one beside the fields that it fills: the answer comes in a later frame.
 #[derive(Default)]
 pub struct FilePicker {
     /// The title of the dialog that is open, which tells whose answer it will be.
@@ -42,7 +43,8 @@ impl FilePicker {
 fn pick(title: &str, context: &Context) -> Result<String> {
     let dialog = rfd::FileDialog::new().set_title(title).set_directory(context.root());
     let picked = dialog.pick_file().ok_or_else(Error::cancelled)?;
-    let path = testpion_store::real_path(&picked).map_err(|error| Error::io("open", &picked, error))?;
+    let path =
+        testpion_ops::facade::store::real_path(&picked).map_err(|error| Error::io("open", &picked, error))?;
     if !path.starts_with(context.root()) {
         let message = format!("{} is outside the workspace", picked.display());
         return Err(Error::config(message).hint("Copy it into the workspace, so that others have it too."));

@@ -7,8 +7,9 @@ use testpion_kit::{Icon, Tone, icon};
 use testpion_ops::NoInput;
 use testpion_ops::problems::{ListProblems, Problem, Severity};
 
-use super::{Job, Shell};
+use super::{BackgroundJob, Shell};
 
+/// What the Problems panel lists, and the trees mark.
 #[derive(Default)]
 pub struct Problems {
     /// The most severe first.
@@ -18,7 +19,7 @@ pub struct Problems {
     pub(crate) wants_focus: bool,
     /// The worst problem of each file, and of each folder above one.
     worst: HashMap<String, Severity>,
-    loading: Job,
+    loading: BackgroundJob,
     outdated: bool,
 }
 

@@ -41,7 +41,7 @@ impl Watcher {
             while let Some(paths) = next_burst(&received) {
                 let in_root = paths.iter().filter(|path| path.parent() == Some(&root));
                 in_root.for_each(|path| watch_folder(&mut watcher, path));
-                let relative = paths.iter().map(|path| testpion_store::relative_to(&root, path));
+                let relative = paths.iter().map(|path| testpion_ops::facade::store::relative_to(&root, path));
                 let mut reported = reported.lock();
                 reported.extend(relative.filter(|path| !path.is_empty() && !path.split('/').any(is_ignored)));
                 if !reported.is_empty() {

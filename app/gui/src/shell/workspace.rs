@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use testpion_format::workspace::{Environment, Manifest};
 use testpion_format::{Error, Map, Result};
-use testpion_store::Workspace;
+use testpion_ops::facade::store::Workspace;
 
 use super::memory::Memory;
 use super::{OpenFiles, Shell, files, watch};
@@ -123,13 +123,14 @@ impl Shell {
     }
 
     fn leave(&mut self, patience: Duration) {
-        Rc::clone(&self.areas).on(&Event::WorkspaceClosing, self);
+        self.tell_areas(&Event::WorkspaceClosing);
         self.jobs.abandon(patience);
         self.toasts = Default::default();
         let saved = self.memory_writer()(&self.context);
         self.ok(saved);
         self.memory = Memory::new(&self.layout);
-        self.areas = Rc::default();
+        self.areas = Rc::new((self.new_areas)());
+        self.runs = super::Runs::default();
         self.commands.clear();
         self.events.clear();
         self.undoable.clear();

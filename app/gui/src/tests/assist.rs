@@ -8,8 +8,9 @@ use testpion_kit::{self as kit, KnownVariables, Marker, Note};
 use testpion_ops::run::RunRequest;
 
 use super::latest::{Latest, describe};
+use crate::commands::runs;
 use crate::shell::{OpenFile, severity_look};
-use crate::{Pending, Shell, runs};
+use crate::{Pending, Shell};
 
 /// Markers wait for a pause in typing, so that a half-typed word is not called a mistake.
 const PAUSE_SECONDS: f64 = 0.25;

@@ -5,9 +5,10 @@ use testpion_kit::{self as kit, Button, Tone, colors, icon, text};
 
 use super::assist::{Assist, explain};
 use super::latest::Latest;
-use super::{Command, NewKind, TESTS, is_runnable, is_running, subject_of};
+use super::{Command, NewKind, TESTS, is_runnable, subject_of};
+use crate::commands::runs;
 use crate::shell::{OnDisk, severity_look};
-use crate::{Place, Shell, ShellCommand, runs};
+use crate::{Place, Shell, ShellCommand};
 
 pub fn show(ui: &mut Ui, assist: &mut Assist, latest: &Latest, shell: &mut Shell) {
     let Some(path) = shell.files.active().map(|file| file.path.clone()) else {
@@ -51,7 +52,7 @@ fn toolbar(ui: &mut Ui, path: &str, shell: &mut Shell) {
     let subject = subject_of(path);
     kit::bar(ui, |ui| {
         kit::right(ui, |ui| {
-            if is_running(shell) {
+            if shell.runs.is_running {
                 if Button::new("Cancel").icon(icon::STOP).clicked(ui) {
                     shell.queue(runs::Command::Cancel);
                 }

@@ -1,14 +1,14 @@
 //! Making, renaming, copying and deleting files.
 
 use testpion_format::{Value, yaml};
-use testpion_kit::{Answer, Icon, Prompt, icon};
+use testpion_kit::{Answer, Prompt};
+use testpion_ops::facade::store::Change;
 use testpion_ops::files::{CreateFolder, DeletePath, MoveInput, MovePath};
-use testpion_store::Change;
 
 use super::sidebar::Files;
-use super::{TESTS, parent};
-use crate::area::is_within;
+use super::{NewKind, TESTS, parent};
 use crate::shell::Toast;
+use crate::shell::is_within;
 use crate::{Event, Shell, ShellCommand};
 
 const FIRST_TEST: &str = r#"tests:
@@ -19,25 +19,6 @@ const FIRST_TEST: &str = r#"tests:
 "#;
 
 const NO_STEPS: &str = "tests: []\n";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum NewKind {
-    Test,
-    Flow,
-    Suite,
-    Folder,
-}
-
-impl NewKind {
-    pub fn look(self) -> (Icon, &'static str) {
-        match self {
-            Self::Test => (icon::FILE_PLUS, "New test file…"),
-            Self::Flow => (icon::FLOW_ARROW, "New flow (designer)…"),
-            Self::Suite => (icon::STACK_PLUS, "New suite…"),
-            Self::Folder => (icon::FOLDER_PLUS, "New folder…"),
-        }
-    }
-}
 
 enum Purpose {
     New { kind: NewKind, folder: String },

@@ -11,10 +11,11 @@ use egui::{Key, Modifiers, Ui};
 use testpion_format::file::{is_suite_file, is_test_file};
 use testpion_kit::{Icon, Tone, icon};
 
-pub use self::manage::NewKind;
-use crate::area::is_within;
+use crate::commands::runs;
+use crate::commands::tests::{Command, NewKind};
 use crate::shell::TestsTab;
-use crate::{Action, Area, Event, Place, Shell, ShellCommand, Subject, View, runs};
+use crate::shell::is_within;
+use crate::{Action, Area, Event, Place, Shell, ShellCommand, Subject, View};
 
 const TESTS: &str = "tests";
 
@@ -25,30 +26,6 @@ pub struct State {
     latest: latest::Latest,
     naming: Option<manage::Naming>,
     closing: tabs::Closing,
-}
-
-pub enum Command {
-    /// Asks for a name, then makes the file or folder in `folder`.
-    New {
-        kind: NewKind,
-        folder: String,
-    },
-    Rename(String),
-    Move {
-        from: String,
-        to: String,
-    },
-    Duplicate(String),
-    Delete(String),
-    Save(String),
-    SaveAll,
-    /// Closes these tabs, asking about each that has unsaved edits.
-    Close(Vec<String>),
-    Find,
-    FocusTree,
-    RunAtCursor,
-    /// Puts in what lint suggests for the cursor's line.
-    Fix,
 }
 
 impl Area for State {
@@ -202,8 +179,4 @@ fn file_look(path: &str) -> (Icon, Tone) {
         Some("datasets") => (icon::TABLE, Tone::Neutral),
         _ => (icon::FILE, Tone::Neutral),
     }
-}
-
-fn is_running(shell: &Shell) -> bool {
-    shell.area::<runs::State>().is_some_and(|runs| runs.is_running())
 }

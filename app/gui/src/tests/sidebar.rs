@@ -8,9 +8,10 @@ use testpion_ops::files::{FileKind, ListFiles};
 
 use super::latest::Latest;
 use super::{Command, NewKind, TESTS, file_look, folder_for_new, is_runnable, parent, subject_of};
-use crate::area::is_within;
+use crate::commands::runs;
+use crate::shell::is_within;
 use crate::shell::severity_look;
-use crate::{Event, Pending, Place, Shell, ShellCommand, Subject, runs};
+use crate::{Event, Pending, Place, Shell, ShellCommand, Subject};
 
 const ROOTS: [&str; 4] = [TESTS, "specs", "datasets", "mocks"];
 const FOLDS: &str = "tests.folds";

@@ -3,13 +3,13 @@
 use egui::Ui;
 use testpion_kit::{self as kit, Tab, icon};
 
-use super::{Command, file_look, is_running, sidebar};
+use super::{Command, file_look, sidebar};
 use crate::shell::TestsTab;
 use crate::{Shell, ShellCommand};
 
 pub fn strip(ui: &mut Ui, shell: &mut Shell) {
     let open: Vec<_> = shell.files.list.iter().map(|file| file.path.clone()).collect();
-    let runs_icon = if is_running(shell) { icon::CIRCLE_NOTCH } else { icon::PLAY_CIRCLE };
+    let runs_icon = if shell.runs.is_running { icon::CIRCLE_NOTCH } else { icon::PLAY_CIRCLE };
     let (current, mut chosen) = (shell.files.tab, None);
     let fixed = |ui: &mut Ui| {
         for (tab, icon, name) in

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
-use testpion_assist::proposal::{Proposal, Shelf, Status};
 use testpion_format::{Error, ErrorKind};
 use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
+use testpion_ops::facade::assist::proposal::{Proposal, Shelf, Status};
 use testpion_ops::triage::{
     Attempt, AttemptFix, AttemptInput, Attempted, FLAKY_TASK, Stability, TRIAGE_TASK, affected_tests,
 };
 
+use crate::commands::{ai, runs};
 use crate::shell::Toast;
-use crate::{Event, Job, Shell, ai, runs};
+use crate::{BackgroundJob, Event, Shell};
 
 #[derive(Default)]
 pub struct FollowUp {
-    attempt: Job,
+    attempt: BackgroundJob,
     /// Why the attempt waits for the user's word.
     question: Option<String>,
 }

@@ -12,8 +12,10 @@ use testpion_ops::triage::{FLAKY_TASK, Ingest, IngestInput, SUMMARY_TASK, TRIAGE
 
 use self::follow_up::FollowUp;
 use self::run_card::RunCard;
+use crate::commands::{ai, runs};
 use crate::shell::Toast;
-use crate::{Action, Area, Event, Place, Shell, Subject, ai, runs};
+use crate::views::{ai_button, ai_menu_item};
+use crate::{Action, Area, Event, Place, Shell, Subject};
 
 const WHY_FLAKY: &str = "Why is this flaky?";
 
@@ -36,6 +38,8 @@ fn about_run(task: &str, id: &str) -> TaskInput {
 fn about_test(key: &str) -> TaskInput {
     TaskInput::new(FLAKY_TASK).about(format!("test-case:{key}"))
 }
+
+impl crate::AreaCommand for Command {}
 
 impl Area for State {
     type Command = Command;
@@ -65,11 +69,11 @@ impl Area for State {
         match place {
             Place::Menu(Subject::Run { id, failed: true }) => run_entries(ui, id, shell),
             Place::Menu(Subject::TestHistory { key, flaky: true, .. }) => {
-                ai::menu_item(ui, shell, WHY_FLAKY, || about_test(key))
+                ai_menu_item(ui, shell, WHY_FLAKY, || about_test(key))
             }
             Place::Menu(Subject::Problem(problem)) => match &**problem {
                 Problem { source: Source::FlakyTest, test: Some(key), .. } => {
-                    ai::menu_item(ui, shell, WHY_FLAKY, || about_test(key))
+                    ai_menu_item(ui, shell, WHY_FLAKY, || about_test(key))
                 }
                 Problem { source: Source::FailedTest | Source::Monitor, run_id: Some(id), .. } => {
                     run_entries(ui, id, shell)
@@ -77,7 +81,7 @@ impl Area for State {
                 _ => {}
             },
             Place::Toolbar(Subject::TestHistory { key, flaky: true, .. }) => {
-                drop(ai::button(ui, shell, WHY_FLAKY, || about_test(key)))
+                drop(ai_button(ui, shell, WHY_FLAKY, || about_test(key)))
             }
             Place::Details(Subject::Run { id, failed: true }) => {
                 self.card.take_if(|card| card.run_id != *id);
@@ -112,6 +116,6 @@ impl Area for State {
 }
 
 fn run_entries(ui: &mut Ui, id: &str, shell: &mut Shell) {
-    ai::menu_item(ui, shell, "Explain and fix failures with AI…", || about_run(TRIAGE_TASK, id));
-    ai::menu_item(ui, shell, "Summarise the failures…", || about_run(SUMMARY_TASK, id));
+    ai_menu_item(ui, shell, "Explain and fix failures with AI…", || about_run(TRIAGE_TASK, id));
+    ai_menu_item(ui, shell, "Summarise the failures…", || about_run(SUMMARY_TASK, id));
 }

@@ -3,11 +3,12 @@
 use egui::{Label, Ui};
 use testpion_format::words;
 use testpion_kit::{self as kit, Tone, icon, space, text};
+use testpion_ops::facade::triage::Finding;
+use testpion_ops::facade::triage::cause::{Certainty, Kind};
 use testpion_ops::triage::{Overview, SUMMARY_TASK, SummaryCard, TRIAGE_TASK, overview, summary_card};
-use testpion_triage::Finding;
-use testpion_triage::cause::{Certainty, Kind};
 
-use crate::{Pending, Shell, ai};
+use crate::views::ai_button;
+use crate::{Pending, Shell};
 
 const CAUSES_SHOWN: usize = 3;
 const ROOM_FOR_SUMMARY: f32 = 150.0;
@@ -47,11 +48,11 @@ impl RunCard {
                     kit::spinner(ui);
                 }
                 kit::right(ui, |ui| {
-                    ai::button(ui, shell, "Explain and fix failures", || {
+                    ai_button(ui, shell, "Explain and fix failures", || {
                         super::about_run(TRIAGE_TASK, &self.run_id)
                     });
                     if ui.available_width() > ROOM_FOR_SUMMARY {
-                        ai::button(ui, shell, "Summarise", || super::about_run(SUMMARY_TASK, &self.run_id));
+                        ai_button(ui, shell, "Summarise", || super::about_run(SUMMARY_TASK, &self.run_id));
                     }
                 });
             });

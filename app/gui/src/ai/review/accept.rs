@@ -1,13 +1,13 @@
 //! Where accepted items go: to files, into the request editor, or to whoever asked.
 
 use egui::Id;
-use testpion_assist::proposal::{Change, Item, Level, Proposal};
 use testpion_format::words;
 use testpion_ops::ai::{ApplyInput, ApplyProposal, accept_in_editor};
+use testpion_ops::facade::assist::proposal::{Change, Item, Level, Proposal};
 
 use super::Ready;
 use crate::ai::{Ask, Command, State};
-use crate::collections::{self, Part, Target};
+use crate::commands::collections::{self, Part, Target};
 use crate::shell::Toast;
 use crate::{Event, Shell, ShellCommand};
 
@@ -27,9 +27,7 @@ impl Way {
         let extends_request = items
             .iter()
             .any(|item| matches!(item.change, Change::AddCheck { .. } | Change::AddScript { .. }));
-        let is_open = |target: &Target| {
-            shell.area::<collections::State>().is_some_and(|editor| editor.draft(target).is_some())
-        };
+        let is_open = |target: &Target| shell.open_request(Some(target)).is_some();
         match ask.request.clone().filter(|target| extends_request && is_open(target)) {
             Some(target) => Some(Self::Editor(target)),
             None if items.iter().any(|item| item.change.path().is_some()) => Some(Self::Write),
@@ -78,21 +76,21 @@ impl Way {
                 return true;
             }
             Self::Editor(target) => {
-                if texts().iter().any(|text| testpion_privacy::is_masked(text)) {
+                if texts().iter().any(|text| testpion_ops::facade::privacy::is_masked(text)) {
                     shell.fail(testpion_format::Error::config(
                         "An item holds a masked placeholder, which is not a real value: untick it",
                     ));
                     return true;
                 }
-                shell.with_area(|editor: &mut collections::State, _| {
-                    editor
-                        .draft_mut(&target)
-                        .into_iter()
-                        .for_each(|draft| items.iter().for_each(|item| item.change.add_to(draft)));
-                });
+                let changes: Vec<_> = items.iter().map(|item| item.change.clone()).collect();
+                let add = move |draft: &mut testpion_format::collection::Item| {
+                    for change in changes {
+                        change.add_to(draft);
+                    }
+                };
                 let are_checks = items.iter().any(|item| matches!(item.change, Change::AddCheck { .. }));
                 let (part, noun) = if are_checks { (Part::Tests, "check") } else { (Part::Scripts, "test") };
-                shell.queue(collections::Command::OpenAt(target, part));
+                shell.queue(collections::Command::Amend(target, part, Box::new(add)));
                 shell.toast(
                     Toast::success(format!("Added {}", words::count(items.len() as u64, noun)))
                         .detail("Save the request to keep them."),

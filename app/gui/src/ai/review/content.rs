@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
-use testpion_assist::proposal::{Change, Item, Level, Proposal, Status};
 use testpion_kit::{self as kit, Button, Diff, Icon, Tone, colors, font, icon, space, text};
-use testpion_triage::Finding;
+use testpion_ops::facade::assist::proposal::{Change, Item, Level, Proposal, Status};
+use testpion_ops::facade::triage::Finding;
 
 use crate::ai::Command;
 use crate::ai::markdown::code_block;
-use crate::{Place, Shell, Subject, runs};
+use crate::commands::runs;
+use crate::{Place, Shell, Subject};
 
 const DIFF_LINES: usize = 16;
 /// Lines up with an item's title.

@@ -6,11 +6,11 @@ mod content;
 use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
-use testpion_assist::proposal::{Change, Proposal, Shelf, Status};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_kit::{self as kit, Answer, Button, Dialog, Field, Tone, icon, space, text};
 use testpion_ops::Context;
 use testpion_ops::ai::{DiscardProposal, Planned, ProposalId, TaskInput, TaskOutput, run_now};
+use testpion_ops::facade::assist::proposal::{Change, Proposal, Shelf, Status};
 
 use self::content::Content;
 use super::assistant::remedies;
@@ -208,7 +208,7 @@ fn buttons(ui: &mut Ui, ready: &mut Ready, ask: &Ask, hint: &mut String, shell: 
                 let mut again = ask.clone();
                 let button_hint = Some(hint.clone()).filter(|hint| !hint.trim().is_empty());
                 again.input.hint = button_hint.or(again.input.hint);
-                super::button(ui, shell, "Regenerate", || again.clone());
+                crate::views::ai_button(ui, shell, "Regenerate", || again.clone());
                 if Field::submitted(
                     &Field::new("Hint", hint)
                         .hint("A hint for another try, such as: also test pagination")

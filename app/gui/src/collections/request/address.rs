@@ -1,10 +1,10 @@
 //! The method and the URL.
 
 use egui::Ui;
-use testpion_convert::Import;
 use testpion_format::step::http::HttpRequest;
 use testpion_format::workspace::KeyValue;
 use testpion_kit::{self as kit, Button, Field, MenuItem, Tone};
+use testpion_ops::facade::convert::Import;
 
 use crate::Shell;
 use crate::collections::Command;
@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     let Document { draft, known, editors, target, .. } = document;
     if editors.address.0.is_some_and(|field| ui.memory(|memory| memory.has_focus(field)))
         && let Some(read) =
-            take_pasted_curl(ui).and_then(|command| shell.ok(testpion_convert::read(&command)))
+            take_pasted_curl(ui).and_then(|command| shell.ok(testpion_ops::facade::convert::read(&command)))
         && let Import::Request(pasted) = read.import
     {
         draft.content = pasted.content;

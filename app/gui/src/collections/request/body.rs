@@ -8,9 +8,9 @@ use testpion_kit::{
     self as kit, Button, Field, KnownVariables, Language, PairsTable, TextEditor, icon, text,
 };
 
-use super::form;
 use crate::Shell;
 use crate::shell::FilePicker;
+use crate::views::scrolled;
 
 const SOAP_ENVELOPE: &str = r#"<?xml version="1.0" encoding="utf-8"?>
 <soap:Envelope xmlns:soap="http://schemas.xmlsoap.org/soap/envelope/">
@@ -115,12 +115,12 @@ impl Editor {
                 }
             }
             (Body::Form(fields), _) => {
-                form(ui, |ui| PairsTable::new("Field", fields).variables(known).show(ui))
+                scrolled(ui, |ui| PairsTable::new("Field", fields).variables(known).show(ui))
             }
             (Body::Multipart(parts), _) => {
-                form(ui, |ui| multipart(ui, parts, known, &mut self.picker, shell))
+                scrolled(ui, |ui| multipart(ui, parts, known, &mut self.picker, shell))
             }
-            (Body::Binary { file_path, content_type }, _) => form(ui, |ui| {
+            (Body::Binary { file_path, content_type }, _) => scrolled(ui, |ui| {
                 kit::form_row(ui, "File", |ui| {
                     kit::right(ui, |ui| {
                         self.picker.button(ui, "Choose the file", file_path, shell);

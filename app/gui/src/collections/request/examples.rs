@@ -23,7 +23,7 @@ impl Editor {
     pub fn show(&mut self, ui: &mut Ui, examples: &mut Vec<Example>) {
         if examples.is_empty() {
             let advice = "An example is a saved response, which the mock server answers with.";
-            return super::form(ui, |ui| {
+            return crate::views::scrolled(ui, |ui| {
                 kit::text::muted(ui, advice);
                 if Button::new("Write an example").icon(icon::PLUS).clicked(ui) {
                     add(examples);
@@ -59,7 +59,7 @@ impl Editor {
         }
         let Some(example) = examples.get_mut(self.chosen) else { return };
         if self.shows_headers {
-            super::form(ui, |ui| PairsTable::new("Example header", &mut example.headers).show(ui));
+            crate::views::scrolled(ui, |ui| PairsTable::new("Example header", &mut example.headers).show(ui));
         } else {
             let language = Language::guess(example.headers.header("content-type").unwrap_or_default());
             self.body.show(ui, "Example body", &mut example.body, language, None);

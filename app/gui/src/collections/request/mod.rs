@@ -8,15 +8,16 @@ mod examples;
 mod options;
 pub mod scripts;
 
-use egui::{ScrollArea, Ui};
+use egui::Ui;
 use testpion_format::collection::Item;
 use testpion_format::step::http::Body;
 use testpion_kit::{self as kit, Button, PairsTable, Split, icon, space};
 
-use super::Command;
-use super::document::{Document, Part};
+use super::document::Document;
+use super::{Command, Part};
 use crate::Shell;
-use crate::protocols::{self, Keys, Kind};
+use crate::collections::protocols::{self, Keys, Kind};
+use crate::views::scrolled;
 
 /// From this width on, the response stands beside the request.
 const SIDE_BY_SIDE: f32 = 1240.0;
@@ -101,18 +102,18 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     part_tabs(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, draft.http_mut()) {
         (Part::Scripts, _) => editors.scripts.show(ui, draft),
-        (Part::Tests, _) => form(ui, |ui| checks::show(ui, &mut draft.assertions, known)),
+        (Part::Tests, _) => scrolled(ui, |ui| checks::show(ui, &mut draft.assertions, known)),
         (Part::Examples, _) => editors.examples.show(ui, &mut draft.examples),
-        (Part::Settings, _) => form(ui, |ui| options::show(ui, draft, known)),
+        (Part::Settings, _) => scrolled(ui, |ui| options::show(ui, draft, known)),
         (part, None) => match (part, Keys::of(draft)) {
-            (Part::Headers, Some(mut keys)) => form(ui, |ui| protocols::headers(ui, &mut keys, known)),
+            (Part::Headers, Some(mut keys)) => scrolled(ui, |ui| protocols::headers(ui, &mut keys, known)),
             (Part::Auth, Some(mut keys)) => {
-                form(ui, |ui| keys.edit("auth", |own| auth::show(ui, own, inherited, known, shell)))
+                scrolled(ui, |ui| keys.edit("auth", |own| auth::show(ui, own, inherited, known, shell)))
             }
             (_, Some(mut keys)) => {
                 editors.protocol.show(ui, &mut keys, known, saved.unwrap_or_default(), shell)
             }
-            (_, None) => form(ui, |ui| {
+            (_, None) => scrolled(ui, |ui| {
                 kit::text::mono(
                     ui,
                     testpion_format::yaml::to_text(&draft.step_keys(&Default::default()).into()),
@@ -121,14 +122,14 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         },
         (Part::Body, Some(request)) => editors.body.show(ui, request, known, shell),
         (Part::Auth, Some(request)) => {
-            form(ui, |ui| auth::show(ui, &mut request.auth, inherited, known, shell))
+            scrolled(ui, |ui| auth::show(ui, &mut request.auth, inherited, known, shell))
         }
-        (Part::Headers, Some(request)) => form(ui, |ui| {
+        (Part::Headers, Some(request)) => scrolled(ui, |ui| {
             PairsTable::new("Header", &mut request.headers).variables(known).show(ui);
             kit::section(ui, "Cookies");
             PairsTable::new("Cookie", &mut request.cookies).variables(known).show(ui);
         }),
-        (_, Some(request)) => form(ui, |ui| {
+        (_, Some(request)) => scrolled(ui, |ui| {
             PairsTable::new("Parameter", &mut request.params).variables(known).show(ui);
             if !request.path_variables.is_empty() {
                 kit::section(ui, "Path variables");
@@ -141,11 +142,4 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
 pub fn part_tabs<T: Clone + PartialEq>(ui: &mut Ui, current: &mut T, parts: &[(T, String)]) {
     let parts: Vec<_> = parts.iter().map(|(part, title)| (part.clone(), title.as_str())).collect();
     kit::tab_bar(ui, current, &parts);
-}
-
-pub fn form<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) {
-    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        ui.add_space(space::XS);
-        kit::padded(ui, content);
-    });
 }

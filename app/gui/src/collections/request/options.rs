@@ -12,7 +12,7 @@ pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
     kit::checkbox(ui, &mut item.safe, "It changes nothing, so production need not ask first");
     if let Some(request) = item.http_mut() {
         transport(ui, &mut request.settings, known);
-    } else if let Some(mut keys) = crate::protocols::Keys::of(item) {
+    } else if let Some(mut keys) = crate::collections::protocols::Keys::of(item) {
         keys.edit("settings", |settings| transport(ui, settings, known));
     }
     kit::section(ui, "Variables of this request");

@@ -15,8 +15,7 @@ use testpion_ops::collections::{SendInput, SendRequest, Sent};
 
 use super::document::Document;
 use super::{Command, Target};
-use crate::protocols::MessageLog;
-use crate::runs::BodyView;
+use crate::views::{BodyView, MessageLog};
 use crate::{Event, Pending, Place, Shell, Subject};
 
 #[derive(Default)]
@@ -76,7 +75,7 @@ impl Pane {
         self.sending.is_some()
     }
 
-    pub fn live(&self) -> Option<&testpion_runner::Live> {
+    pub fn live(&self) -> Option<&testpion_ops::facade::runner::Live> {
         self.shown.as_ref()?.sent.live.as_ref()
     }
 

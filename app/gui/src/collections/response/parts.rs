@@ -10,9 +10,9 @@ use testpion_format::words;
 use testpion_kit::{self as kit, Button, Tone, colors, icon, text};
 
 use super::{Shown, cookies};
-use crate::collections::request::form;
 use crate::shell::Toast;
-use crate::{Shell, runs};
+use crate::views::scrolled;
+use crate::{Shell, views};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Tab {
@@ -66,22 +66,22 @@ pub fn show(ui: &mut Ui, tab: Tab, shown: &mut Shown, draft: &mut Item, shell: &
     let nothing = |ui: &mut Ui, advice: &str| drop(kit::padded(ui, |ui| text::muted(ui, advice)));
     match (tab, &shown.exchange) {
         (Tab::Messages, _) if let Some(messages) = &mut shown.messages => messages.show(ui),
-        (Tab::Headers, _) => form(ui, |ui| kit::facts(ui, pairs(headers_of(&shown.exchange)))),
-        (Tab::Cookies, exchange) => form(ui, |ui| shown.jar.show(ui, headers_of(exchange), shell)),
+        (Tab::Headers, _) => scrolled(ui, |ui| kit::facts(ui, pairs(headers_of(&shown.exchange)))),
+        (Tab::Cookies, exchange) => scrolled(ui, |ui| shown.jar.show(ui, headers_of(exchange), shell)),
         (Tab::Checks, _) if shown.result.checks.is_empty() => {
             nothing(ui, "There are no checks. Add some under Tests.")
         }
-        (Tab::Checks, _) => form(ui, |ui| runs::checks_view(ui, &shown.result.checks)),
-        (Tab::Console, _) => {
-            form(ui, |ui| drop(text::mono(ui, words::prefix(&shown.result.metadata.logs.join("\n"), 50_000))))
-        }
+        (Tab::Checks, _) => scrolled(ui, |ui| views::checks_view(ui, &shown.result.checks)),
+        (Tab::Console, _) => scrolled(ui, |ui| {
+            drop(text::mono(ui, words::prefix(&shown.result.metadata.logs.join("\n"), 50_000)))
+        }),
         (Tab::Timing, Some(exchange)) if let Some(timing) = &exchange.timing => {
-            form(ui, |ui| runs::timing_view(ui, timing))
+            scrolled(ui, |ui| views::timing_view(ui, timing))
         }
         (Tab::Timing, _) => nothing(ui, "No phases were timed."),
         // The masked one: it holds the credentials that were filled in.
         (Tab::Request, _) if let Some(exchange) = &shown.result.exchange => {
-            form(ui, |ui| request(ui, &exchange.request))
+            scrolled(ui, |ui| request(ui, &exchange.request))
         }
         (Tab::Request, _) => nothing(ui, "Nothing was sent."),
         _ if shown.body.is_some() => body(ui, shown, draft, shell),
@@ -132,7 +132,7 @@ fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
     }
 }
 
-pub fn save_body(response: Arc<testpion_checks::Subject>, shell: &mut Shell) {
+pub fn save_body(response: Arc<testpion_ops::facade::checks::Subject>, shell: &mut Shell) {
     shell.start(
         move |_| crate::collections::transfer::save_as("response", response.body.bytes()),
         |path, shell| {

@@ -14,7 +14,8 @@ fn members_of(chain: &str, line: &str) -> Option<&'static str> {
     let names_it = |owners: &str| {
         owners.split([' ', ',', '(', ')']).any(|owner| owner.rsplit('.').next() == Some(wanted))
     };
-    let mut objects = testpion_script::api_surface().lines().filter_map(|line| line.split_once(": "));
+    let mut objects =
+        testpion_ops::facade::script::api_surface().lines().filter_map(|line| line.split_once(": "));
     objects.find(|(owners, _)| is_ours && names_it(owners)).map(|(_, members)| members)
 }
 

@@ -1,0 +1,229 @@
+//! A body of any size: pretty, raw or as a tree, and narrowed by a JSONPath.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use egui::Ui;
+use quick_xml::events::Event;
+use testpion_format::{Error, Result, Value};
+use testpion_kit::{self as kit, Code, Field, JsonPick, JsonTree, Language, Later, icon, text};
+use testpion_ops::facade::checks::{Body, Subject};
+
+/// A smaller body is made ready within the frame, which spares a flicker.
+const AT_ONCE: usize = 32 << 10;
+/// A tree takes many times the memory of its text.
+const MOST_TREE_BYTES: usize = 20_000_000;
+/// Deeper levels are not indented further, so that nesting cannot multiply the size.
+const MOST_INDENT: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Pretty,
+    Raw,
+    Tree,
+}
+
+enum Shown {
+    Text(Box<Code>),
+    Tree(JsonTree),
+}
+
+/// Make it once for a body and keep it. It fills the free space.
+pub struct BodyView {
+    subject: Arc<Subject>,
+    language: Language,
+    form: Form,
+    path: String,
+    /// What `shown`, or the work under way, is for.
+    asked: Option<(Form, String)>,
+    shown: Option<Result<Shown>>,
+    working: Option<Later<Result<Shown>>>,
+}
+
+impl BodyView {
+    pub fn new(text: impl Into<Bytes>, content_type: &str) -> Self {
+        let body = Body::new(text);
+        let looks_like_json = matches!(body.bytes().trim_ascii_start().first(), Some(b'{' | b'['));
+        let language = if looks_like_json { Language::Json } else { Language::guess(content_type) };
+        let form = if matches!(language, Language::Json | Language::Xml) { Form::Pretty } else { Form::Raw };
+        let subject = Arc::new(Subject { body, ..Subject::default() });
+        Self { subject, language, form, path: String::new(), asked: None, shown: None, working: None }
+    }
+
+    /// Opens as a tree, where values can be picked, if the body is JSON.
+    pub fn as_tree(self) -> Self {
+        Self { form: if self.language == Language::Json { Form::Tree } else { self.form }, ..self }
+    }
+
+    /// `name` is the accessible name. Returns the value that was clicked in the tree of the whole body.
+    pub fn show(&mut self, ui: &mut Ui, name: &str) -> Option<JsonPick> {
+        kit::bar(ui, |ui| self.controls(ui));
+        self.prepare(ui);
+        match &mut self.shown {
+            Some(Ok(Shown::Text(code))) => code.view(ui, name),
+            Some(Ok(Shown::Tree(tree))) => {
+                return tree.show(ui, name).filter(|_| self.path.trim().is_empty());
+            }
+            Some(Err(error)) => drop(kit::padded(ui, |ui| text::muted(ui, &error.message))),
+            None => drop(kit::padded(ui, kit::spinner)),
+        }
+        None
+    }
+
+    fn controls(&mut self, ui: &mut Ui) {
+        let forms = [(Form::Pretty, "Pretty"), (Form::Raw, "Raw"), (Form::Tree, "Tree")];
+        let is_json = self.language == Language::Json;
+        if is_json || self.language == Language::Xml {
+            kit::segmented(ui, &mut self.form, &forms[..if is_json { 3 } else { 2 }]);
+        }
+        kit::right(ui, |ui| {
+            if kit::icon_button(ui, icon::COPY, "Copy the body").clicked() {
+                ui.copy_text(self.subject.body.text().into_owned());
+            }
+            if let Some(Ok(Shown::Text(code))) = &mut self.shown
+                && kit::icon_button(ui, icon::MAGNIFYING_GLASS, "Find in the body").clicked()
+            {
+                code.open_find();
+            }
+            if is_json {
+                let field =
+                    Field::new("JSONPath filter", &mut self.path).hint("JSONPath, such as $.items[0]");
+                // The buttons beside it come and go, and it must keep the focus.
+                ui.scope_builder(egui::UiBuilder::new().id(ui.id().with("path")), |ui| {
+                    field.icon(icon::FUNNEL).show(ui)
+                });
+            }
+        });
+    }
+
+    fn prepare(&mut self, ui: &Ui) {
+        if let Some(shown) = Later::finish(&mut self.working) {
+            self.shown = Some(shown);
+        }
+        let wanted = (self.form, self.path.trim().to_owned());
+        if self.working.is_some() || self.asked.as_ref() == Some(&wanted) {
+            return;
+        }
+        self.asked = Some(wanted.clone());
+        let (subject, language) = (Arc::clone(&self.subject), self.language);
+        let work = move || make(&subject, language, wanted.0, &wanted.1);
+        match self.subject.body.bytes().len() {
+            ..AT_ONCE => self.shown = Some(work()),
+            _ => self.working = Some(Later::start(ui, work)),
+        }
+    }
+}
+
+fn make(subject: &Subject, language: Language, form: Form, path: &str) -> Result<Shown> {
+    let body = if path.is_empty() { subject.body.clone() } else { narrowed(subject, path)? };
+    let text = match form {
+        Form::Raw => body.text().into_owned(),
+        Form::Pretty if language == Language::Xml => {
+            indent_xml(&body.text()).unwrap_or_else(|| body.text().into_owned())
+        }
+        Form::Pretty => indent(&body.text()),
+        Form::Tree if body.bytes().len() > MOST_TREE_BYTES => {
+            let most = text::bytes(MOST_TREE_BYTES as u64);
+            return Err(Error::limit(format!(
+                "The tree shows up to {most}. Narrow the body with a JSONPath."
+            )));
+        }
+        Form::Tree => {
+            let value = body.to_value().ok_or_else(|| Error::parse("The body is not whole, valid JSON."))?;
+            return Ok(Shown::Tree(JsonTree::new(value)));
+        }
+    };
+    Ok(Shown::Text(Box::new(Code::new(text, language))))
+}
+
+fn narrowed(subject: &Subject, path: &str) -> Result<Body> {
+    match testpion_ops::facade::checks::select(path, subject)? {
+        none if none.is_empty() => Err(Error::not_found("The path matches nothing.")),
+        one if one.len() == 1 => Ok(Body::from_value(&one[0])),
+        many => Ok(Body::from_value(&Value::Array(many))),
+    }
+}
+
+/// Changes only the white space, so that digits, escapes and repeated keys stay, and a cut body works too.
+fn indent(json: &str) -> String {
+    let mut out = String::with_capacity(json.len() * 3 / 2);
+    let new_line = |out: &mut String, depth: usize| {
+        out.push('\n');
+        out.extend(std::iter::repeat_n("  ", depth.min(MOST_INDENT)));
+    };
+    let (mut depth, mut rest) = (0_usize, json.trim_start());
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' => string_length(rest),
+            '{' | '[' | '}' | ']' | ',' | ':' => 1,
+            _ => rest.find(['{', '[', '}', ']', ',', ':', '"', '\n']).unwrap_or(rest.len()),
+        };
+        let token = &rest[..length];
+        rest = rest[length..].trim_start();
+        if matches!(first, '}' | ']') {
+            depth = depth.saturating_sub(1);
+            if !out.ends_with(['{', '[']) {
+                new_line(&mut out, depth);
+            }
+        }
+        out.push_str(token.trim_end());
+        depth += usize::from(matches!(first, '{' | '['));
+        match first {
+            '{' | '[' | ',' if !rest.starts_with(['}', ']']) => new_line(&mut out, depth),
+            '}' | ']' if depth == 0 && !rest.is_empty() => new_line(&mut out, 0),
+            ':' => out.push(' '),
+            _ => {}
+        }
+    }
+    out
+}
+
+/// Nothing for text that is not XML, or that nests too deep.
+fn indent_xml(xml: &str) -> Option<String> {
+    let mut reader = quick_xml::Reader::from_str(xml);
+    let (mut writer, mut depth) = (quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2), 0_usize);
+    loop {
+        let event = reader.read_event().ok()?;
+        match &event {
+            Event::Eof => return String::from_utf8(writer.into_inner()).ok(),
+            Event::Text(text) if text.trim_ascii().is_empty() => continue,
+            Event::Start(_) if depth == MOST_INDENT => return None,
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        writer.write_event(event).ok()?;
+    }
+}
+
+/// Of the string that `text` starts with, both quotes included.
+fn string_length(text: &str) -> usize {
+    let mut escaped = true;
+    let end = text.bytes().position(|byte| {
+        let was_escaped = std::mem::replace(&mut escaped, false);
+        escaped = byte == b'\\' && !was_escaped;
+        byte == b'"' && !was_escaped
+    });
+    end.map_or(text.len(), |end| end + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{indent, indent_xml};
+
+    #[test]
+    fn indenting_keeps_every_token() {
+        let pretty = "{\n  \"a\": 1.00,\n  \"a\": [\n    {},\n    \"ü, \\\"{\\\\\"\n  ]\n}";
+        assert_eq!(indent(r#" {"a" :1.00 ,"a":[{ },"ü, \"{\\"]}"#), pretty);
+        assert_eq!(indent(r#"[1,"cu"#), "[\n  1,\n  \"cu");
+    }
+
+    #[test]
+    fn xml_is_indented_around_its_text() {
+        assert_eq!(
+            indent_xml("<a> <b>x &amp; y</b><c/></a>").unwrap(),
+            "<a>\n  <b>x &amp; y</b>\n  <c/>\n</a>"
+        );
+        assert_eq!(indent_xml("<a></b>"), None);
+    }
+}
