@@ -29,7 +29,7 @@ pub fn read(text: &str) -> Result<Imported> {
     let mut notes = Notes::default();
     let import = if curl::is_command(text) {
         Import::Request(Box::new(curl::read(text, &mut notes)?))
-    } else if text.trim_start().starts_with('{') {
+    } else if text.trim_start().starts_with(['{', '[']) {
         let document = serde_json::from_str(text).map_err(|error| {
             Error::parse(format!("this is not valid JSON: {error}"))
                 .at(error.line() as u32, error.column() as u32)
@@ -51,7 +51,7 @@ fn from_json(document: &Value, notes: &mut Notes) -> Result<Import> {
         Ok(Import::Collection(Box::new(postman::read_collection(document, notes)?)))
     } else if document["values"].is_array() && document["_postman_variable_scope"] == "globals" {
         Ok(Import::Globals(postman::read_environment(document)))
-    } else if document["values"].is_array() {
+    } else if document["values"].is_array() || document[0]["key"].is_string() {
         Ok(Import::Environment(postman::read_environment(document)))
     } else if document["log"]["entries"].is_array() {
         Ok(Import::Collection(Box::new(har::read(document, notes)?)))

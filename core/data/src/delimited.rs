@@ -1,10 +1,11 @@
 //! CSV and TSV, also as spreadsheets export them.
 
-use std::io::{Cursor, Read, Take};
+use std::io::{BufReader, Cursor, Read, Take};
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 use testpion_format::{Error, Result};
 
+use crate::quotes::{Marking, QUOTED, STRAY_QUOTE};
 use crate::row::{Columns, Record};
 use crate::source::{self, BUFFER_BYTES, MOST_ROW_BYTES, Records, Source};
 
@@ -27,7 +28,8 @@ pub fn records(source: &Source, usual_separator: u8) -> Result<Records> {
     head.drain(..lines[..layout.header].iter().map(|line| line.len()).sum::<usize>());
 
     let end = [&[newline], END_MARK.as_bytes(), &[newline]].concat();
-    let bytes: Box<dyn Read + Send> = Box::new(Cursor::new(head).chain(text).chain(Cursor::new(end)));
+    let text = BufReader::new(Cursor::new(head).chain(text).chain(Cursor::new(end)));
+    let bytes: Box<dyn Read + Send> = Box::new(Marking::new(text, layout.separator));
     let reader = builder(layout.separator).terminator(Terminator::Any(newline)).from_reader(bytes.take(0));
     let mut table = Table { reader, record: ByteRecord::new(), lines_above: layout.header, spaced: false };
     let Some(header) = table.next_row()? else { return Ok(Box::new(std::iter::empty())) };
@@ -37,6 +39,14 @@ pub fn records(source: &Source, usual_separator: u8) -> Result<Records> {
     let columns = Columns::new(&header[..named]).map_err(|error| table.located(error))?;
     table.spaced = spaced;
     Ok(Box::new(std::iter::from_fn(move || table.next_record(&columns).transpose())))
+}
+
+fn unreadable_cell(cell: &[u8]) -> Error {
+    if cell.split(|byte| *byte == STRAY_QUOTE).all(|part| str::from_utf8(part).is_ok()) {
+        return Error::parse("a quoted cell in this row goes on after its closing quote")
+            .hint("write a quote inside a quoted cell twice");
+    }
+    source::not_utf8()
 }
 
 fn builder(separator: u8) -> ReaderBuilder {
@@ -63,7 +73,9 @@ impl Table {
                 "put a cell that holds the separator in double quotes, and an empty line below a title";
             return columns
                 .cells(cells.into_iter())
-                .map(Some)
+                .map(|record| {
+                    Some(record.with_quoted(self.record.iter().map(|cell| cell.starts_with(&[QUOTED]))))
+                })
                 .map_err(|error| self.located(error.hint(hint)));
         }
         Ok(None)
@@ -85,14 +97,18 @@ impl Table {
             } else if bytes.trim_ascii_end().ends_with(END_MARK.as_bytes()) {
                 let error = Error::parse("a quote is opened in this row and never closed");
                 return Err(self.located_above(error.hint("write a quote inside a quoted cell twice"), 0));
-            } else if bytes.trim_ascii().is_empty() {
+            } else if bytes.iter().all(|byte| byte.is_ascii_whitespace() || *byte == QUOTED) {
                 continue;
             }
             let last = self.record.len() - 1;
             let cell = |(index, cell): (usize, &[u8])| {
                 let cell = if index == last { cell.strip_suffix(b"\r").unwrap_or(cell) } else { cell };
-                let cell = if self.spaced { cell.trim_ascii_start() } else { cell };
-                String::from_utf8(cell.to_vec()).map_err(|_| self.located(source::not_utf8()))
+                let cell = match cell.strip_prefix(&[QUOTED]) {
+                    Some(inside) => inside,
+                    None if self.spaced => cell.trim_ascii_start(),
+                    None => cell,
+                };
+                String::from_utf8(cell.to_vec()).map_err(|_| self.located(unreadable_cell(cell)))
             };
             return self.record.iter().enumerate().map(cell).collect::<Result<_>>().map(Some);
         }

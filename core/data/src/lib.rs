@@ -3,6 +3,7 @@
 mod delimited;
 mod json;
 mod markdown;
+mod quotes;
 mod row;
 mod source;
 mod sql;

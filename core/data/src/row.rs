@@ -38,12 +38,12 @@ impl Columns {
             Some(_) => {
                 Err(Error::parse(format!("this row has more cells than the header's {}", self.0.len())))
             }
-            None => Ok(Record::Table { columns: self.clone(), values, text: true }),
+            None => Ok(Record::Table { columns: self.clone(), values, text: true, quoted: Vec::new() }),
         }
     }
 
     pub fn values(&self, values: Vec<Value>) -> Record {
-        Record::Table { columns: self.clone(), values, text: false }
+        Record::Table { columns: self.clone(), values, text: false, quoted: Vec::new() }
     }
 }
 
@@ -54,8 +54,19 @@ pub enum Record {
         values: Vec<Value>,
         /// The source knows only text.
         text: bool,
+        /// The indices of the cells that stood in quotes.
+        quoted: Vec<usize>,
     },
     Object(Map),
+}
+
+impl Record {
+    pub(crate) fn with_quoted(mut self, cells: impl Iterator<Item = bool>) -> Self {
+        if let Self::Table { quoted, .. } = &mut self {
+            quoted.extend(cells.enumerate().filter_map(|(index, is_quoted)| is_quoted.then_some(index)));
+        }
+        self
+    }
 }
 
 impl From<Value> for Record {
@@ -76,11 +87,18 @@ pub struct Row {
     /// Known only for the rows of [`crate::Rows::fingerprinted`].
     pub fingerprint: Fingerprint,
     record: Record,
+    quotes_make_text: bool,
 }
 
 impl Row {
     pub(crate) fn new(record: Record, index: u64, id_field: &str) -> Self {
-        let mut row = Self { index, id: String::new(), fingerprint: Fingerprint::default(), record };
+        let mut row = Self {
+            index,
+            id: String::new(),
+            fingerprint: Fingerprint::default(),
+            record,
+            quotes_make_text: false,
+        };
         let given = row.get(id_field).or_else(|| row.get_in_any_case(id_field));
         let given =
             given.filter(|id| !id.is_null()).map(template::display).filter(|id| !id.trim().is_empty());
@@ -106,7 +124,28 @@ impl Row {
 
     /// The field as code sees it, only where that differs from [`Self::get`].
     pub fn typed(&self, name: &str) -> Option<Value> {
-        self.is_text().then(|| typed_cell(self.get(name)?.as_str()?))?
+        let has_types = self.is_text() && !(self.quotes_make_text && self.is_quoted(name));
+        has_types.then(|| typed_cell(self.get(name)?.as_str()?))?
+    }
+
+    /// The row as Newman reads CSV: a quoted cell is text in code too, and the others lose the spaces around them.
+    pub fn as_in_newman(mut self) -> Self {
+        if let Record::Table { values, quoted, text: true, .. } = &mut self.record {
+            for (index, value) in values.iter_mut().enumerate() {
+                if let Value::String(cell) = value
+                    && cell.trim().len() != cell.len()
+                    && quoted.binary_search(&index).is_err()
+                {
+                    *cell = cell.trim().to_owned();
+                }
+            }
+        }
+        Self { quotes_make_text: true, ..self }
+    }
+
+    fn is_quoted(&self, name: &str) -> bool {
+        matches!(&self.record, Record::Table { columns, quoted, .. }
+            if quoted.iter().any(|index| columns.0.get(*index).is_some_and(|column| column == name)))
     }
 
     /// The field where a list or map is needed: a cell is read as JSON if it can be.

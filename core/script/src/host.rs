@@ -14,8 +14,8 @@ use crate::limits::{self, Watch};
 use crate::pool::{Call, Link};
 use crate::variables::Overlay;
 use crate::{
-    Dialect, Event, Failure, FailureKind, Info, Job, Log, Outcome, Request, Response, Script, Services, Test,
-    TestStatus,
+    Dialect, Event, Failure, FailureKind, Info, Log, Outcome, Request, Response, Script, ScriptJob, Services,
+    Test, TestStatus,
 };
 
 /// The host of the running job, as the bindings of one thread share it.
@@ -112,7 +112,7 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(job: Job, link: Link) -> Self {
+    pub fn new(job: ScriptJob, link: Link) -> Self {
         Self {
             dialect: job.dialect,
             info: job.info,
@@ -166,6 +166,7 @@ impl Host {
             "iterationCount": self.info.iteration_count.max(1),
             "requestName": self.info.request_name,
             "requestId": self.info.request_id,
+            "requestDescription": self.info.request_description,
             "environmentName": self.info.environment_name,
             "location": self.info.location,
             "postman": self.dialect == Dialect::Postman,
@@ -263,7 +264,7 @@ impl Host {
         if self.sent == limits::REQUESTS {
             return Err(format!("A script may send at most {} requests", limits::REQUESTS));
         }
-        let request = request.into_http(self.dialect).map_err(|error| error.message)?;
+        let request = request.into_http(self.dialect);
         let id = self.next_id();
         self.link.calls.send(Call::Send(id, Box::new(request))).map_err(|_| "Cancelled")?;
         self.sent += 1;
@@ -304,7 +305,7 @@ impl Host {
                     return Err(Failure::new(FailureKind::Cancelled, "Cancelled", None));
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    let Some(timer) = timer.filter(|_| patience < left) else {
+                    let (Some(timer), true) = (timer, patience < left) else {
                         let what = if self.in_flight.is_empty() { "a timer" } else { "sendRequest" };
                         let message = format!("Timed out after {:?}, still waiting for {what}", self.timeout);
                         return Err(Failure::new(FailureKind::Timeout, message, None));

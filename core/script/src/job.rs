@@ -56,6 +56,7 @@ pub struct Info {
     pub iteration_count: u64,
     pub request_name: String,
     pub request_id: String,
+    pub request_description: String,
     pub environment_name: Option<String>,
     /// The collection, folders and request that lead here.
     pub location: Vec<String>,
@@ -90,7 +91,7 @@ impl Response {
 }
 
 /// Scripts that run one after another and see each other's changes.
-pub struct Job {
+pub struct ScriptJob {
     pub scripts: Vec<Script>,
     pub dialect: Dialect,
     pub variables: Arc<dyn Scopes>,
@@ -102,7 +103,7 @@ pub struct Job {
     pub timeout: Duration,
 }
 
-impl Job {
+impl ScriptJob {
     pub fn new(scripts: Vec<Script>, variables: Arc<dyn Scopes>) -> Self {
         Self {
             scripts,
@@ -127,8 +128,8 @@ pub trait Services: Sync {
         Vec::new()
     }
 
-    /// Stores a cookie in the jar, or removes it when there is no value.
-    fn set_cookie(&self, _url: &str, _name: &str, _value: Option<&str>) {}
+    /// Gives the jar the text of a Set-Cookie header, as if `url` had sent it.
+    fn set_cookie(&self, _url: &str, _cookie: &str) {}
 
     /// The source of `packages/<name>.js`, for `require`. The name has no `..` and is relative.
     fn package(&self, _name: &str) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::host::{Host, Shared};
 use crate::javascript::{Engine, Isolation};
 use crate::limits::{self, SharedDeadline};
 use crate::rhai_binding::RhaiEngine;
-use crate::{Failure, FailureKind, Job, Language, Outcome, Response, Script, Services};
+use crate::{Failure, FailureKind, Language, Outcome, Response, Script, ScriptJob, Services};
 
 /// Scripts that wait for timers or requests each hold a thread; more than this many queue up.
 const MOST_THREADS: usize = 256;
@@ -27,7 +27,7 @@ const SUPERVISION_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Runs the scripts of a job. Nothing that they leave in the engine reaches another job.
 /// Dropping the future stops them.
-pub async fn run(job: Job, services: &dyn Services) -> Outcome {
+pub async fn run(job: ScriptJob, services: &dyn Services) -> Outcome {
     static POOL: LazyLock<Arc<Pool>> = LazyLock::new(|| {
         Pool::new(Isolation::Frozen, std::thread::available_parallelism().map_or(2, usize::from))
     });
@@ -44,7 +44,7 @@ impl Default for Session {
 }
 
 impl Session {
-    pub async fn run(&self, job: Job, services: &dyn Services) -> Outcome {
+    pub async fn run(&self, job: ScriptJob, services: &dyn Services) -> Outcome {
         self.0.run(job, services).await
     }
 }
@@ -106,7 +106,7 @@ struct Pool {
 
 #[derive(Default)]
 struct State {
-    queue: VecDeque<(Job, Link)>,
+    queue: VecDeque<(ScriptJob, Link)>,
     /// One for each thread that serves the pool.
     posts: Vec<Arc<Post>>,
     /// How many of those threads have no job.
@@ -148,7 +148,7 @@ impl Pool {
         Arc::new(Self { isolation, width, state: Mutex::default(), work: Condvar::new() })
     }
 
-    async fn run(self: &Arc<Self>, job: Job, services: &dyn Services) -> Outcome {
+    async fn run(self: &Arc<Self>, job: ScriptJob, services: &dyn Services) -> Outcome {
         let (calls, mut incoming) = unbounded_channel();
         let (answer, answers) = mpsc::channel();
         let cancel = CancelOnDrop(Arc::default());
@@ -249,7 +249,7 @@ impl Pool {
         }
     }
 
-    fn next(&self, post: &Arc<Post>) -> Option<(Job, Link)> {
+    fn next(&self, post: &Arc<Post>) -> Option<(ScriptJob, Link)> {
         let mut state = self.state.lock();
         loop {
             if let Some(next) = state.queue.pop_front() {
@@ -281,7 +281,7 @@ impl Worker {
         Self { isolation, shared: Shared::default(), javascript: None, rhai: None }
     }
 
-    fn run(&mut self, mut job: Job, link: Link, post: &Post) -> Result<(), GivenUp> {
+    fn run(&mut self, mut job: ScriptJob, link: Link, post: &Post) -> Result<(), GivenUp> {
         let scripts = std::mem::take(&mut job.scripts);
         let calls = link.calls.clone();
         self.shared.watch.obey(link.cancelled.clone());

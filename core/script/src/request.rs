@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use testpion_format::collection::postman_auth;
 use testpion_format::lenient::{self, is_default};
 use testpion_format::result::RecordedRequest;
-use testpion_format::step::http::{Body, HttpRequest, Part, PartKind, TextKind};
+use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, TextKind};
 use testpion_format::template::{self, Part as Piece};
 use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_format::{Result, Value};
@@ -21,7 +21,7 @@ pub struct Request {
     pub path_variables: Vec<Field>,
     pub headers: Vec<Field>,
     pub body: Option<RequestBody>,
-    /// In Postman's form; only `sendRequest` reads it.
+    /// In Postman's form.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<Value>,
 }
@@ -97,7 +97,7 @@ impl From<&HttpRequest> for Request {
             path_variables: fields(&request.path_variables),
             headers: fields(&request.headers),
             body: RequestBody::of(&request.body),
-            auth: None,
+            auth: postman_auth::write(&request.auth),
         }
     }
 }
@@ -145,18 +145,21 @@ impl Request {
                 *target = pairs(now, &before, dialect);
             }
         }
+        if self.auth != before.auth {
+            let earlier = before.auth.map(|auth| auth.to_string()).unwrap_or_default();
+            let auth = self.auth.map(|auth| postman_auth::read(&Escape::new(dialect, &earlier).value(auth)));
+            // The sandbox has refused what cannot be read.
+            target.auth = auth.and_then(Result::ok).unwrap_or(Auth::None);
+        }
         if self.body != before.body {
             target.body = body(self.body, before.body, &target.body, dialect);
         }
     }
 
-    pub(crate) fn into_http(mut self, dialect: Dialect) -> Result<HttpRequest> {
+    pub(crate) fn into_http(self, dialect: Dialect) -> HttpRequest {
         let mut request = HttpRequest::default();
-        if let Some(auth) = self.auth.take() {
-            request.auth = postman_auth::read(&Escape::new(dialect, "").value(auth))?;
-        }
         self.apply(&mut request, dialect);
-        Ok(request)
+        request
     }
 }
 

@@ -45,12 +45,12 @@ fn response() -> Response {
     }
 }
 
-fn job(source: &str, language: Language) -> Job {
-    let job = Job::new(vec![Script::new(source, language, "test script")], Arc::new(variables()));
-    Job { response: Some(response()), timeout: Duration::from_secs(5), ..job }
+fn job(source: &str, language: Language) -> ScriptJob {
+    let job = ScriptJob::new(vec![Script::new(source, language, "test script")], Arc::new(variables()));
+    ScriptJob { response: Some(response()), timeout: Duration::from_secs(5), ..job }
 }
 
-fn finish(job: Job) -> Outcome {
+fn finish(job: ScriptJob) -> Outcome {
     futures::executor::block_on(run(job, &Echo))
 }
 
@@ -117,6 +117,61 @@ fn bundled_libraries_work_on_frozen_built_ins() {
 }
 
 #[test]
+fn a_script_cannot_leave_anything_in_a_library() {
+    let sneaks = r#"const set = (object, key) => { try { object[key] = "left"; } catch {} };
+        const Ajv = require("ajv"), ajv = new Ajv();
+        ajv.validate({ enum: ["a"] }, 1);
+        for (const object of [_, _.prototype, CryptoJS.enc, CryptoJS.lib.Base, cheerio.prototype, Ajv.prototype,
+            ajv.errors[0].params.allowedValues, Object.getPrototypeOf(cheerio.load("<p>")("p")[0])]) set(object, "note");
+        set(CryptoJS.enc.Hex, "stringify");"#;
+    let changes = r#"_.mixin({ note: () => 1 }); CryptoJS.enc.note = 2;
+        pm.test("its own changes hold", () => expect([_.note(), CryptoJS.enc.note, _.uniqueId()]).to.eql([1, 2, "1"]));"#;
+    let looks = r#"const Ajv = require("ajv"), ajv = new Ajv();
+        pm.test("nothing is left", () => {
+          expect(ajv.validate({ enum: ["a"] }, 1)).to.be.false;
+          for (const object of [_, _([]), CryptoJS.enc, CryptoJS.MD5("a"), cheerio.load("<p>")("p"),
+              ajv.errors[0].params.allowedValues, cheerio.load("<p>")("p")[0], ajv]) expect(object.note).to.be.undefined;
+          expect(String(CryptoJS.MD5("a"))).to.equal(tp.crypto.md5("a"));
+        });"#;
+    // The scripts of one job run in one context.
+    let scripts = [sneaks, changes, looks].map(|source| Script::new(source, Language::JavaScript, "script"));
+    let outcome = finish(ScriptJob::new(scripts.into(), Arc::new(variables())));
+    assert_eq!(outcome.tests.len(), 2);
+    passes(outcome);
+}
+
+#[test]
+fn ajv_answers_alike_from_its_cache() {
+    passes(each(
+        r#"const ajv = new (require("ajv"))({ allErrors: true, logger: console }), check = ajv.compile({ required: ["a", "b"] }); expect([check({}), check.errors.length, check({ a: 1, b: 1 }), check.errors]).to.eql([false, 2, true, null])
+        const ajv = new (require("ajv"))(); ajv.validate({ type: "string" }, 1); expect(ajv.errorsText()).to.equal("data should be string")
+        const ajv = new (require("ajv"))(); ajv.compile({ $id: "n", type: "number" }); expect(ajv.validate({ $ref: "n" }, "x")).to.be.false; expect(ajv.errors).to.have.length(1)
+        const ajv = new (require("ajv"))(); expect(ajv.validate({ $id: "n", type: "string" }, "x")).to.be.true
+        const ajv = new (require("ajv"))(); ajv.addFormat("a", /^a$/); expect(ajv.validate({ format: "a" }, "b")).to.be.false
+        const Ajv = require("ajv"); expect(() => new Ajv().compile({ type: "strin" })).to.throw("schema is invalid"); expect(new Ajv()).to.be.instanceOf(Ajv)"#,
+    ));
+}
+
+#[test]
+fn postman_scripts_have_sugar_blank_variables_and_auth() {
+    let source = r#"pm.test("all", () => {
+          expect([[1, 2].sum(), (56).hex(), "a-b".camelize(), [1, 2].at(-1)]).to.eql([3, "38", "AB", 2]);
+          pm.variables.set("host", undefined);
+          expect([pm.variables.get("host"), pm.variables.replaceIn("{{host}}")]).to.eql([undefined, ""]);
+          expect(responseHeaders.hasOwnProperty("CONTENT-type")).to.be.true;
+          pm.request.authorizeUsing("bearer", { token: "t" });
+        });"#;
+    let mut job = ScriptJob { dialect: Dialect::Postman, ..job(source, Language::JavaScript) };
+    let mut request = HttpRequest::default();
+    (job.request, job.info.event) = (Some(Request::from(&request)), Event::PreRequest);
+    let mut outcome = futures::executor::block_on(Session::default().run(job, &Echo));
+    let changed = outcome.request.take();
+    passes(outcome);
+    changed.unwrap().apply(&mut request, Dialect::Postman);
+    assert_eq!(json!(request.auth), json!({"type": "bearer", "token": "t"}));
+}
+
+#[test]
 fn false_assertions_fail() {
     let outcome = each(
         r#"expect(pm.response.json().id).to.equal(8)
@@ -158,8 +213,10 @@ fn errors_and_limits_name_their_line() {
         (Memory, Some(2))
     );
     assert_eq!(failure(js("try { 'x'.repeat(1e8) } catch {}")).0, Memory);
-    let waits =
-        Job { timeout: Duration::from_millis(300), ..job("setInterval(() => {}, 50)", Language::JavaScript) };
+    let waits = ScriptJob {
+        timeout: Duration::from_millis(300),
+        ..job("setInterval(() => {}, 50)", Language::JavaScript)
+    };
     assert_eq!(failure(finish(waits)).0, Timeout);
     passes(js("Promise.reject(1).catch(() => {})"));
 }
@@ -214,14 +271,14 @@ fn no_state_reaches_another_script() {
     let stick = "Object.defineProperty(globalThis, 'stuck', { value: 1 })";
     let scripts =
         [litter, look, patch, stick, look].map(|source| Script::new(source, Language::JavaScript, "script"));
-    passes(finish(Job::new(scripts.into(), Arc::new(variables()))));
+    passes(finish(ScriptJob::new(scripts.into(), Arc::new(variables()))));
 }
 
 #[test]
 fn a_session_shares_globals_as_postman_does() {
     let session = Session::default();
     let postman = |source| {
-        let job = Job { dialect: Dialect::Postman, ..job(source, Language::JavaScript) };
+        let job = ScriptJob { dialect: Dialect::Postman, ..job(source, Language::JavaScript) };
         passes(futures::executor::block_on(session.run(job, &Echo)))
     };
     postman("utils = { id: () => pm.response.json().id }");
@@ -239,7 +296,7 @@ fn a_pre_request_script_changes_only_what_it_touches() {
     let original: HttpRequest = serde_json::from_value(written).unwrap();
     let before = |source: &str, language| {
         let info = Info { event: Event::PreRequest, ..Info::default() };
-        passes(finish(Job { request: Some((&original).into()), info, ..job(source, language) }))
+        passes(finish(ScriptJob { request: Some((&original).into()), info, ..job(source, language) }))
     };
     assert_eq!(
         before("expect(pm.request.url.query.get('p')).to.equal('a+b')", Language::JavaScript).request,
@@ -322,7 +379,7 @@ fn a_false_test_fails_in_a_test_file_and_not_in_postman() {
         "tp.test('given', false); tp.test('returned', () => 1 === 2); tp.test('awaited', async () => false);
         tp.test('unset', undefined); tp.test('true', true); tp.test('nothing', () => {}); tp.test('pending')";
     let statuses = |dialect| {
-        let tests = finish(Job { dialect, ..job(source, Language::JavaScript) }).tests;
+        let tests = finish(ScriptJob { dialect, ..job(source, Language::JavaScript) }).tests;
         tests.into_iter().map(|test| test.status).collect::<Vec<_>>()
     };
     use TestStatus::*;
@@ -353,7 +410,7 @@ fn a_message_holds_a_value_whole_or_not_at_all() {
 
 #[test]
 fn a_script_inside_a_built_in_is_given_up_and_others_still_run() {
-    let stuck = || Job {
+    let stuck = || ScriptJob {
         timeout: Duration::from_millis(100),
         ..job("const sparse = []; sparse[1999999999] = 1; sparse.sort()", Language::JavaScript)
     };

@@ -7,8 +7,8 @@ use regex::Regex;
 use testpion_checks::Subject;
 use testpion_format::words;
 use testpion_script::{
-    Dialect, Event, Job, Language, NoServices, Request, Response, ScopeMaps, Script, TestStatus, api_surface,
-    check_syntax,
+    Dialect, Event, Language, NoServices, Request, Response, ScopeMaps, Script, ScriptJob, TestStatus,
+    api_surface, check_syntax,
 };
 
 use super::Responses;
@@ -78,7 +78,7 @@ fn judge(script: &str, responses: &Responses) -> Result<Verdict, Problem> {
 
 /// How many tests the script has, if they all pass on the response.
 pub fn run_script(source: &str, response: &Subject) -> Result<usize, Problem> {
-    let mut job = Job::new(vec![read(source)?], Arc::new(ScopeMaps::default()));
+    let mut job = ScriptJob::new(vec![read(source)?], Arc::new(ScopeMaps::default()));
     (job.timeout, job.info.event, job.dialect) = (TIMEOUT, Event::Test, Dialect::Postman);
     job.request =
         Some(Request { method: response.method.clone(), url: response.url.clone(), ..Request::default() });

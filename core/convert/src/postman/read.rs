@@ -45,7 +45,7 @@ pub fn read_environment(document: &Value) -> Environment {
     Environment {
         id: words::slug(&name),
         name,
-        variables: variables(&document["values"]),
+        variables: variables(document.get("values").unwrap_or(document)),
         ..Environment::default()
     }
 }
@@ -58,12 +58,14 @@ fn folder(source: &Value, name: &str, mut above: Above, notes: &mut Notes) -> Re
     let auth = above.enter(source, &source["auth"], name, notes);
     let child = |child: &Value| {
         let name = Some(text(&child["name"])).filter(|name| !name.trim().is_empty());
-        match child["item"].is_array() {
-            true => folder(child, name.as_deref().unwrap_or("Folder"), above.clone(), notes),
-            false => Ok(request_item(child, name, above.clone(), notes)),
+        if child["item"].is_array() || child["item"].is_object() {
+            folder(child, name.as_deref().unwrap_or("Folder"), above.clone(), notes)
+        } else {
+            Ok(request_item(child, name, above.clone(), notes))
         }
     };
-    let items = list(&source["item"]).iter().map(child).collect::<Result<_>>()?;
+    let only_item = source["item"].is_object().then(|| std::slice::from_ref(&source["item"]));
+    let items = only_item.unwrap_or(list(&source["item"])).iter().map(child).collect::<Result<_>>()?;
     Ok(with_shared_parts(Item { auth, ..Item::folder(name, items) }, source, notes))
 }
 
@@ -240,6 +242,10 @@ fn address(url: &Value) -> String {
     let query: Vec<_> =
         list(&url["query"]).iter().filter(|param| param["disabled"] != true).map(param).collect();
     let mut address = url["protocol"].as_str().map(|protocol| format!("{protocol}://")).unwrap_or_default();
+    if let Some(user) = url["auth"]["user"].as_str() {
+        let escaped = |part: &str| part.replace('/', "%2F").replace('?', "%3F").replace('#', "%23");
+        address += &format!("{}:{}@", escaped(user), escaped(&text(&url["auth"]["password"])));
+    }
     address += &joined(&url["host"], ".");
     for (present, mark, part) in [
         (!text(&url["port"]).is_empty(), ":", text(&url["port"])),
@@ -254,10 +260,11 @@ fn address(url: &Value) -> String {
 }
 
 fn body(source: &Value) -> Body {
-    let mode = source["mode"].as_str().filter(|_| source["disabled"] != true).unwrap_or_default();
+    let mode = source["mode"].as_str().unwrap_or_default();
     let content = &source[mode];
     let json = |content| Body::Text { content, kind: Some(TextKind::Json) };
     match mode {
+        _ if source["disabled"] == true => Body::None,
         _ if content.is_null() || content == "" || content.as_array().is_some_and(Vec::is_empty) => {
             Body::None
         }
@@ -273,7 +280,9 @@ fn body(source: &Value) -> Body {
         }
         // The variables are text that may hold a placeholder outside quotes.
         "graphql" => {
-            let mut members = vec![format!("\"query\":{}", Value::from(text(&content["query"])))];
+            let mut members = Vec::from_iter(
+                content["query"].as_str().map(|query| format!("\"query\":{}", Value::from(query))),
+            );
             members.extend(content.get("operationName").map(|name| format!("\"operationName\":{name}")));
             let variables =
                 Some(text(&content["variables"])).filter(|variables| !variables.trim().is_empty());

@@ -11,6 +11,9 @@ use crate::{Error, ErrorKind, Map, Remedy, Result, Value, words};
 const MAX_NESTING: usize = 10;
 /// How many placeholders inside other variables one template may fill.
 const MAX_NESTED_FILLS: usize = 100_000;
+/// How often names may be put together from other placeholders, as in Postman.
+const MAX_COMPOSITIONS: usize = 18;
+const NOT_IN_A_NAME: [char; 4] = ['{', '}', '"', '\n'];
 const MAX_FILLED_BYTES: usize = 256 << 20;
 
 pub struct Variable<'a> {
@@ -113,7 +116,7 @@ fn next_marker(text: &str, from: usize) -> Option<(Range<usize>, Part<'_>)> {
 /// The name and the whole length of the placeholder that `text` starts with.
 pub fn placeholder_at(text: &str) -> Option<(&str, usize)> {
     let inside = text.strip_prefix("{{")?;
-    let length = inside.find(['{', '}', '"', '\n'])?;
+    let length = inside.find(NOT_IN_A_NAME)?;
     let name = inside[..length].trim();
     (inside[length..].starts_with("}}") && !name.is_empty()).then_some((name, length + 4))
 }
@@ -186,11 +189,12 @@ struct Filler<'v> {
     variables: &'v dyn Variables,
     depth: usize,
     nested_fills: usize,
+    compositions: usize,
 }
 
 impl<'v> Filler<'v> {
     fn new(variables: &'v dyn Variables) -> Self {
-        Self { variables, depth: 0, nested_fills: 0 }
+        Self { variables, depth: 0, nested_fills: 0, compositions: 0 }
     }
 
     fn text<'a>(&mut self, template: &'a str, write: &dyn Fn(&str, &mut String)) -> Result<Cow<'a, str>> {
@@ -198,7 +202,17 @@ impl<'v> Filler<'v> {
             return Ok(Cow::Borrowed(template));
         }
         let mut out = String::with_capacity(template.len() + 32);
+        let mut may_compose = self.compositions < MAX_COMPOSITIONS;
         for part in parts(template) {
+            if matches!(part, Part::Text(text) if text.contains("{{"))
+                && std::mem::take(&mut may_compose)
+                && let Some(composed) = self.compose_names(template)?
+            {
+                self.compositions += 1;
+                let filled = self.text(&composed, write).map(|filled| filled.into_owned().into());
+                self.compositions -= 1;
+                return filled;
+            }
             match part {
                 Part::Text(text) => out.push_str(text),
                 Part::Placeholder { name, span } => match self.lookup(name)? {
@@ -217,6 +231,26 @@ impl<'v> Filler<'v> {
             }
         }
         Ok(Cow::Owned(out))
+    }
+
+    /// Fills the placeholders that are part of another's name, as in `{{user_{{index}}}}`, if there are any.
+    fn compose_names(&mut self, template: &str) -> Result<Option<String>> {
+        let (mut composed, mut copied) = (String::new(), 0);
+        for part in parts(template) {
+            let Part::Placeholder { name, span } = part else { continue };
+            let before = template[..span.start].trim_end_matches(|letter| !NOT_IN_A_NAME.contains(&letter));
+            let after = template[span.end..].trim_start_matches(|letter| !NOT_IN_A_NAME.contains(&letter));
+            if before.ends_with("{{")
+                && !before.ends_with("\\{{")
+                && (after.starts_with("}}") || after.starts_with("{{"))
+                && let Some(value) = self.lookup(name)?
+                && !display(&value).contains(NOT_IN_A_NAME)
+            {
+                composed.extend([&template[copied..span.start], &display(&value)]);
+                copied = span.end;
+            }
+        }
+        Ok((copied > 0).then(|| composed + &template[copied..]))
     }
 
     fn plain_text(&mut self, template: &str) -> Result<String> {
@@ -242,7 +276,8 @@ impl<'v> Filler<'v> {
     }
 
     fn lookup(&mut self, name: &str) -> Result<Option<Cow<'v, Value>>> {
-        let name = name.strip_prefix("vault:").unwrap_or(name);
+        let in_vault = name.strip_prefix("vault:").filter(|bare| self.variables.get(bare).is_some());
+        let name = in_vault.unwrap_or(name);
         if let Some(variable) = self.variables.get(name) {
             return self.expand(name, variable).map(Some);
         }
@@ -329,6 +364,8 @@ mod tests {
             ("{\"a\":{{{n}}}}", "{\"a\":{5}}"),
             ("\\{{n}} {{}} {{n", "{{n}} {{}} {{n"),
             ("{{fromResponse}}", "{{host}}"),
+            ("{{{{host}}ost}} {{user.tags[{{cell.k.length}}]}}", "h b"),
+            ("\\{{a{{n}}}} {{a {{n}}", "{{a5}} {{a 5"),
         ] {
             assert_eq!(text(template, &variables()).unwrap(), filled);
         }

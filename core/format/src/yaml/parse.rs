@@ -15,20 +15,65 @@ const MAX_ALIAS_BYTES: usize = 32 << 20;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 /// Up to this many keys, comparing each with the others is quicker than hashing.
 const FEW_KEYS: usize = 16;
+/// Each costs one more pass over the text.
+const MAX_SHALLOW_QUOTES: usize = 100;
 
 /// Parses one document. An empty one is a null scalar.
 pub fn parse(text: &str) -> Result<Node<'_>> {
     let body = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    let start = text.len() - body.len();
     // JSON writes an emoji as two escapes, which YAML refuses. The parser gets a stand-in of the
     // same length, and the strings are read from the real text.
-    let has_surrogates = (body.contains("\\ud") || body.contains("\\uD"))
-        && serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok();
-    let stand_in = has_surrogates.then(|| body.replace("\\ud", "\\ue").replace("\\uD", "\\uE"));
+    if (body.contains("\\ud") || body.contains("\\uD"))
+        && serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok()
+    {
+        return build(text, &body.replace("\\ud", "\\ue").replace("\\uD", "\\uE"), Hidden::Surrogates);
+    }
+    build(text, body, Hidden::Nothing).or_else(|error| {
+        let stand_in = without_shallow_quotes(body);
+        stand_in.and_then(|stand_in| build(text, &stand_in, Hidden::ShallowQuotes).ok()).ok_or(error)
+    })
+}
+
+/// What the parser's stand-in for the real text hides from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hidden {
+    Nothing,
+    Surrogates,
+    ShallowQuotes,
+}
+
+/// Most parsers let a quoted text go on at its key's own indentation, and real definitions do that.
+/// Each such text becomes `""` and spaces. Nothing when there is none.
+fn without_shallow_quotes(body: &str) -> Option<String> {
+    let mut stand_in = body.to_owned();
+    for _ in 0..MAX_SHALLOW_QUOTES {
+        let Some(error) = Parser::new_from_str(&stand_in).find_map(Result::err) else {
+            return (stand_in != body).then_some(stand_in);
+        };
+        if error.info() != "invalid indentation in quoted scalar" {
+            return None;
+        }
+        let (start, quote) = stand_in.char_indices().nth(error.marker().index())?;
+        let quoted = &stand_in[start..start + quoted_length(&stand_in[start..])];
+        if !quoted.ends_with(quote) || quoted[1..].starts_with(['\r', '\n']) {
+            return None;
+        }
+        let blank = quoted.chars().skip(2).map(|letter| if "\r\n".contains(letter) { letter } else { ' ' });
+        let (end, blanked) =
+            (start + quoted.len(), [quote, quote].into_iter().chain(blank).collect::<String>());
+        stand_in.replace_range(start..end, &blanked);
+    }
+    None
+}
+
+/// `stand_in` has as many characters as `text` without its byte order mark.
+fn build<'a>(text: &'a str, stand_in: &str, hidden: Hidden) -> Result<Node<'a>> {
+    let body = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let start = text.len() - body.len();
     let mut builder = Builder {
         text,
-        parser: Parser::new_from_str(stand_in.as_deref().unwrap_or(body)),
-        has_surrogates,
+        parser: Parser::new_from_str(stand_in),
+        hidden,
         offsets: (!body.is_ascii()).then_some(Offsets { characters: 0, bytes: start }),
         start,
         anchors: HashMap::new(),
@@ -73,7 +118,7 @@ struct Anchor<'a> {
 struct Builder<'a, 'p> {
     text: &'a str,
     parser: Parser<'p, StrInput<'p>>,
-    has_surrogates: bool,
+    hidden: Hidden,
     /// Absent for ASCII text, where characters and bytes agree.
     offsets: Option<Offsets>,
     start: usize,
@@ -178,7 +223,10 @@ impl<'a, 'p> Builder<'a, 'p> {
         start: usize,
         end: &mut usize,
     ) -> Kind<'a> {
-        let source = self.text.get(start..*end).unwrap_or_default();
+        let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
+        let may_be_blanked = self.hidden == Hidden::ShallowQuotes && is_quoted && text.is_empty();
+        let source = self.text.get(start..if may_be_blanked { self.text.len() } else { *end });
+        let source = source.unwrap_or_default();
         let (style, length) = match style {
             // The parser gives a value that was left out the span of whatever follows.
             ScalarStyle::Plain if text.is_empty() || (text == "~" && source != "~") => {
@@ -192,9 +240,15 @@ impl<'a, 'p> Builder<'a, 'p> {
             ScalarStyle::Folded => (Style::Folded, source.trim_end().len()),
         };
         *end = start + length;
-        let is_json_string = self.has_surrogates && style == Style::DoubleQuoted;
-        let real: Option<String> =
-            is_json_string.then(|| serde_json::from_str(&source[..length]).ok()).flatten();
+        let real: Option<String> = if self.hidden == Hidden::Surrogates && style == Style::DoubleQuoted {
+            serde_json::from_str(&source[..length]).ok()
+        } else if may_be_blanked {
+            let alone = &source[..length];
+            let parsed = build(alone, alone, Hidden::Nothing).ok();
+            Some(parsed.as_ref().and_then(Node::as_str).unwrap_or(alone).to_owned())
+        } else {
+            None
+        };
         Kind::Scalar(real.unwrap_or_else(|| text.into_owned()).into(), style)
     }
 }
@@ -311,6 +365,17 @@ mod tests {
                 .unwrap();
         let expected = r#"{"a":1.00,"b":1736184243098437392,"c":"007","d":"1","e":"+4912","f":0.5,"g":"1"}"#;
         assert_eq!(value.to_string(), expected);
+    }
+
+    #[test]
+    fn a_quoted_text_may_go_on_at_the_indentation_of_its_key() {
+        let text = "a:\n  b: \"é goes\n  on\\\"\" # c\n  c: 'and\n  so'\n  d: ''\ne: 1\n";
+        assert_eq!(
+            to_value(text).unwrap(),
+            json!({"a": {"b": "é goes on\"", "c": "and so", "d": ""}, "e": 1})
+        );
+        assert_eq!(parse(text).unwrap().get("e").unwrap().line, 7);
+        assert!(parse("a:\n  b: \"open\n  c: \"x\"\n").unwrap_err().message.contains("quoted scalar"));
     }
 
     #[test]

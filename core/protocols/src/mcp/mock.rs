@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Map, Result, Value};
-use testpion_script::{Job, Language, NoServices, Scope, ScopeMaps, Script};
+use testpion_script::{Language, NoServices, Scope, ScopeMaps, Script, ScriptJob};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -143,7 +143,8 @@ async fn run_script(body: &str, arguments: &Value) -> Result<Value> {
     let source = format!("tp.variables.set('answer', ((args) => {{ {body}\n}})(tp.variables.get('args')))");
     let variables =
         ScopeMaps::default().with(Scope::Run, Map::from_iter([("args".to_owned(), arguments.clone())]));
-    let job = Job::new(vec![Script::new(source, Language::JavaScript, "mock script")], Arc::new(variables));
+    let job =
+        ScriptJob::new(vec![Script::new(source, Language::JavaScript, "mock script")], Arc::new(variables));
     let outcome = testpion_script::run(job, &NoServices).await;
     if let Some(failure) = outcome.failures.into_iter().next() {
         return Err(failure.into());

@@ -88,7 +88,9 @@ impl Iterations {
         }
         if let Some(mut rows) = self.rows.take() {
             match off_thread(move || Ok(rows.next().transpose()?.map(|row| (row, rows)))).await? {
-                Some((row, rest)) => (self.last_row, self.rows) = (Some(Arc::new(row)), Some(rest)),
+                Some((row, rest)) => {
+                    (self.last_row, self.rows) = (Some(Arc::new(row.as_in_newman())), Some(rest))
+                }
                 None if self.done == 0 => return Err(rows::none()),
                 None => {}
             }

@@ -30,6 +30,7 @@ pub struct SavedRequest {
     /// Its name after those of its folders.
     pub path: String,
     pub kind: String,
+    pub description: String,
     /// Those of its folders, then its own.
     pub variables: Arc<Map>,
     /// The names of the collection, the folders and the request.
@@ -109,6 +110,7 @@ impl SavedRequest {
             source: Arc::new(Source::of_step(&asked.folder, asked.file.clone(), step)),
             path: entry.path(),
             kind: item.kind().to_owned(),
+            description: item.description.clone(),
             variables: Arc::new(
                 variables.map(|variable| (variable.key.clone(), typed_value(variable))).collect(),
             ),

@@ -12,13 +12,18 @@ use testpion_format::{Error, Result};
 const NOT_IN_A_FORM: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/"#).ok());
+    LazyLock::new(|| Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#).ok());
 
 pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
     require_host(&request.url, variables)?;
     place_path_variables(request, variables)?;
     let_auth_win(request, variables)?;
+    escape_line_breaks(request);
+    join_cookies(request);
     strip_json_comments(request);
+    if matches!(&request.body, Body::Multipart(parts) if parts.iter().all(|part| !part.enabled)) {
+        request.body = Body::None;
+    }
     encode_form(request, variables)
 }
 
@@ -59,10 +64,14 @@ fn place_path_variables(request: &mut HttpRequest, variables: &dyn Variables) ->
     Ok(())
 }
 
-/// An auth replaces the header that it sets, and an empty token is no auth.
+/// An auth replaces the header that it sets, and an empty token or key name is no auth.
 fn let_auth_win(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
     let name = match &request.auth {
         Auth::Bearer { token, .. } if template::text(token, variables)?.is_empty() => {
+            request.auth = Auth::None;
+            return Ok(());
+        }
+        Auth::ApiKey { key, .. } if template::text(key, variables)?.is_empty() => {
             request.auth = Auth::None;
             return Ok(());
         }
@@ -75,6 +84,24 @@ fn let_auth_win(request: &mut HttpRequest, variables: &dyn Variables) -> Result<
     };
     request.headers.retain(|header| !header.key.eq_ignore_ascii_case(name));
     Ok(())
+}
+
+/// A browser drops them from a URL, and Postman sends them, but for those at its very start.
+fn escape_line_breaks(request: &mut HttpRequest) {
+    if request.url.contains(['\t', '\n', '\r']) {
+        request.url = request.url.trim_start().replace('\t', "%09").replace('\n', "%0A").replace('\r', "%0D");
+    }
+}
+
+fn join_cookies(request: &mut HttpRequest) {
+    let is_cookie = |header: &KeyValue| header.enabled && header.key.eq_ignore_ascii_case("cookie");
+    let cookies: Vec<_> =
+        request.headers.iter().filter(|header| is_cookie(header)).map(|header| &*header.value).collect();
+    if cookies.len() > 1 {
+        let joined = KeyValue::new("Cookie", cookies.join("; "));
+        request.headers.retain(|header| !is_cookie(header));
+        request.headers.push(joined);
+    }
 }
 
 fn strip_json_comments(request: &mut HttpRequest) {

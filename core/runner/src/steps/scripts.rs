@@ -11,7 +11,7 @@ use testpion_format::step::block::Block;
 use testpion_format::step::http::{Body, HttpRequest, PartKind};
 use testpion_format::step::{Action, Language, Step};
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_script::{Event, Info, Job, Outcome, Request, Response, Scope, Script, Services};
+use testpion_script::{Event, Info, Outcome, Request, Response, Scope, Script, ScriptJob, Services};
 
 use super::{Attempt, MAX_LOG_LINES, Policy, Report, http};
 use crate::load::{normalize, read_text};
@@ -59,7 +59,7 @@ pub async fn run(
     report: &mut Report,
 ) -> Result<Outcome> {
     let (step, policy) = (attempt.step, attempt.task.policy);
-    let mut job = Job {
+    let mut job = ScriptJob {
         dialect: policy.dialect(),
         request,
         response,
@@ -72,7 +72,7 @@ pub async fn run(
             ..Info::default()
         },
         timeout: attempt.timeout,
-        ..Job::new(Vec::new(), attempt.variables.clone())
+        ..ScriptJob::new(Vec::new(), attempt.variables.clone())
     };
     let mut outcome = match policy {
         Policy::Native => {
@@ -84,6 +84,7 @@ pub async fn run(
             job.timeout = turn.request.script_timeout;
             job.info.iteration = turn.iteration;
             job.info.iteration_count = turn.iteration_count;
+            job.info.request_description.clone_from(&turn.request.description);
             job.info.location.clone_from(&turn.request.location);
             let mut outcome = match turn.session {
                 Some(session) => session.run(job, attempt).await,
@@ -152,11 +153,9 @@ impl Services for Attempt<'_> {
         url.parse().map(|url| self.run.cookies.cookies(&url)).unwrap_or_default()
     }
 
-    fn set_cookie(&self, url: &str, name: &str, value: Option<&str>) {
-        let cookie = value
-            .map_or_else(|| format!("{name}=; Path=/; Max-Age=0"), |value| format!("{name}={value}; Path=/"));
+    fn set_cookie(&self, url: &str, cookie: &str) {
         if let Ok(url) = url.parse() {
-            self.run.cookies.set(&url, &cookie);
+            self.run.cookies.set(&url, cookie);
         }
     }
 

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 use serde_json::Value as Json;
+use testpion_format::collection::postman_auth;
 
 use super::libraries;
 use super::values::{Data, Text, describe};
@@ -23,8 +24,12 @@ fn or_throw<T>(ctx: &Ctx<'_>, result: std::result::Result<T, String>) -> Result<
 }
 
 fn read_request(ctx: &Ctx<'_>, request: Data) -> Result<Request> {
-    let read = serde_json::from_value(request.0.unwrap_or_default());
-    or_throw(ctx, read.map_err(|error| format!("This request cannot be read: {error}")))
+    let read = serde_json::from_value::<Request>(request.0.unwrap_or_default());
+    let request = or_throw(ctx, read.map_err(|error| format!("This request cannot be read: {error}")))?;
+    if let Some(auth) = &request.auth {
+        or_throw(ctx, postman_auth::read(auth).map_err(|error| error.message))?;
+    }
+    Ok(request)
 }
 
 pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> {
@@ -125,8 +130,8 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
             .map(List)
             .collect::<Vec<_>>()
     });
-    bind!("setCookie", s, move |url: String, name: String, value: Option<String>| {
-        s.with(|host| host.ask(move |services| services.set_cookie(&url, &name, value.as_deref())));
+    bind!("setCookie", s, move |url: String, cookie: String| {
+        s.with(|host| host.ask(move |services| services.set_cookie(&url, &cookie)));
     });
 
     bind!("compile", |ctx: Ctx<'js>, name: String| libraries::load(&ctx, &name));

@@ -10,13 +10,16 @@ macro_rules! sources {
 }
 
 /// The sandbox's own modules, each an expression that gives a function.
-const PARTS: &[(&str, &str)] = sources!("js/": "assertions" "cookies" "harden" "legacy" "list" "messages" "modules" "request" "response" "sandbox");
+const PARTS: &[(&str, &str)] = sources!("js/": "ajv" "assertions" "cookies" "harden" "legacy" "list" "messages" "modules" "request" "response" "sandbox" "shared" "sugar");
 
 /// CommonJS bundles of npm packages.
 pub const LIBRARIES: &[(&str, &str)] = sources!(
     "../../../../assets/vendor/lib/": "ajv" "buffer" "chai" "cheerio" "crypto-js" "csv-parse" "events" "lodash"
     "lodash3" "moment" "path" "querystring" "string_decoder" "tv4" "url" "xml2js"
 );
+
+/// Bundles that only js/sugar.js loads.
+const SUGAR: &[(&str, &str)] = sources!("../../../../assets/vendor/lib/": "sugar" "sugar-names");
 
 pub fn compile<'js>(
     ctx: &Ctx<'js>,
@@ -42,7 +45,9 @@ pub fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Option<Function<'js>>> {
     };
     match name.strip_prefix("./") {
         Some(part) => find(PARTS, part).map(|source| compile(ctx, name, source, true)),
-        None => find(LIBRARIES, name).map(|source| common_js(ctx, name, source)),
+        None => {
+            find(LIBRARIES, name).or_else(|| find(SUGAR, name)).map(|source| common_js(ctx, name, source))
+        }
     }
     .transpose()
 }

@@ -19,7 +19,8 @@ use crate::host::{Fault, Shared, Wake};
 use crate::limits::{self, Watch};
 use crate::placeholders::{self, Syntax};
 use crate::{
-    Dialect, Failure, FailureKind, Job, Language, NoServices, Request, Response, ScopeMaps, Script, pool,
+    Dialect, Failure, FailureKind, Language, NoServices, Request, Response, ScopeMaps, Script, ScriptJob,
+    pool,
 };
 
 /// The compiled scripts of a context are dropped when their sources pass this size.
@@ -199,7 +200,7 @@ fn compile<'js>(
 
 /// QuickJS places a jump back to the start of a loop on the statement before that loop.
 fn at_the_loop(failure: Failure, source: &str) -> Failure {
-    let Some(line) = failure.line.filter(|_| failure.kind == FailureKind::Timeout) else { return failure };
+    let (Some(line), FailureKind::Timeout) = (failure.line, failure.kind) else { return failure };
     let code = (1..).zip(source.lines().map(str::trim)).skip(line.saturating_sub(1) as usize);
     let mut code = code.filter(|(_, text)| !text.is_empty() && !text.starts_with("//")).take(2);
     let starts_loop = |text: &str| matches!(text.split([' ', '(', '{']).next(), Some("while" | "for" | "do"));
@@ -229,10 +230,10 @@ pub fn check_syntax(script: &Script, dialect: Dialect) -> Result<(), Failure> {
 pub fn api_surface() -> &'static str {
     static SURFACE: LazyLock<String> = LazyLock::new(|| {
         let script = Script::new(include_str!("js/surface.js"), Language::JavaScript, "API listing");
-        let job = Job {
+        let job = ScriptJob {
             request: Some(Request::default()),
             response: Some(Response::default()),
-            ..Job::new(vec![script], Arc::new(ScopeMaps::default()))
+            ..ScriptJob::new(vec![script], Arc::new(ScopeMaps::default()))
         };
         let logs = futures::executor::block_on(pool::run(job, &NoServices)).logs;
         let libraries: Vec<_> = libraries::LIBRARIES.iter().map(|(name, _)| *name).collect();

@@ -66,6 +66,18 @@
     else truthy.call(this);
   });
 
+  const isRequest = (value) => value instanceof part("request").Request;
+  const kinds = {
+    postmanRequest: ["request", isRequest],
+    postmanResponse: ["response", isResponse],
+    postmanRequestOrResponse: ["request or a response", (value) => isRequest(value) || isResponse(value)],
+  };
+  for (const [name, [kind, holds]] of Object.entries(kinds)) {
+    Assertion.addProperty(name, function () {
+      check(this, holds(subject(this)), (to) => `the value ${to} be a ${kind}`);
+    });
+  }
+
   function parsed(value) {
     try {
       return { json: value.json() };
@@ -81,6 +93,7 @@
   });
 
   function at(json, path) {
+    if (path === "") return undefined;
     const found = util.getPathInfo(json, path);
     return found.exists ? found : undefined;
   }

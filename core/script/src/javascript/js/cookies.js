@@ -2,7 +2,10 @@
 (function (host, { part, current }) {
   const { PropertyList } = part("list");
   const cookie = (name, value, rest) => ({ ...rest, key: name, name, value });
-  const inJar = (url) => host.cookies(String(url)).map(([name, value]) => cookie(name, value));
+  const whole = (url) => (String(url).includes("://") ? String(url) : `https://${url}`);
+  const inJar = (url) => host.cookies(whole(url)).map(([name, value]) => cookie(name, value));
+  const at = (url) => new PropertyList(inJar(host.replaceIn("", String(url))));
+  const unset = (url, name) => host.setCookie(whole(url), `${name}=; Path=/; Max-Age=0`);
 
   function parse(header) {
     const [[name, value], ...rest] = header.split(";").map((pair) => {
@@ -28,25 +31,36 @@
     };
   }
 
+  function set(url, given, value) {
+    const isText = typeof given === "string";
+    const added = isText && value === undefined ? parse(given) : isText ? cookie(given, value) : cookie(given.name ?? given.key, given.value, given);
+    const { name, domain, path, expires, maxAge, secure } = added;
+    const attributes = [
+      `Path=${path ?? "/"}`,
+      domain && `Domain=${domain}`,
+      expires && Number.isFinite(+new Date(expires)) && `Expires=${new Date(expires).toUTCString()}`,
+      Number.isFinite(maxAge) && `Max-Age=${maxAge}`,
+      secure && "Secure",
+    ];
+    host.setCookie(whole(url), [`${name}=${String(added.value).replaceAll(";", "%3B")}`, ...attributes.filter(Boolean)].join("; "));
+    return added;
+  }
+
   const jar = {
-    get: answering((url, name) => inJar(url).find((found) => found.name === name)?.value),
+    get: answering((url, name) => inJar(url).find((found) => found.name === name)?.value ?? null),
     getAll: answering((url) => new PropertyList(inJar(url))),
-    set: answering((url, name, value) => {
-      const added = typeof name === "object" ? cookie(name.name ?? name.key, name.value) : cookie(name, value);
-      host.setCookie(String(url), String(added.name), String(added.value));
-      return added;
-    }),
-    unset: answering((url, name) => host.setCookie(String(url), String(name), null)),
-    clear: answering((url) => inJar(url).forEach(({ name }) => host.setCookie(String(url), name, null))),
+    set: answering(set),
+    unset: answering(unset),
+    clear: answering((url) => inJar(url).forEach(({ name }) => unset(url, name))),
   };
 
   function ofRequest() {
     const { response } = current().api;
     const url = host.request()?.url;
-    const list = new PropertyList(url ? inJar(host.replaceIn("", url)) : []);
-    response?.cookies.each((set) => list.has(set.key, set.value) && list.upsert(set));
+    const list = url ? at(url) : new PropertyList();
+    response?.cookies.each((sent) => list.has(sent.key, sent.value) && list.upsert(sent));
     return Object.assign(list, { jar: () => jar });
   }
 
-  return { jar, setBy, current: ofRequest };
+  return { jar, at, setBy, current: ofRequest };
 });

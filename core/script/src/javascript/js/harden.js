@@ -37,6 +37,21 @@
     }
   }
 
+  // For a library, any object of which may be the prototype of what it makes later.
+  harden.keepingHeirsAssignable = (...pending) => {
+    const seen = new Set();
+    while (pending.length > 0) {
+      const object = pending.pop();
+      if (Object(object) !== object || frozen.has(object) || seen.has(object)) continue;
+      seen.add(object);
+      const members = ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)]);
+      pending.push(getPrototypeOf(object), ...members.map(([, { value }]) => value));
+      if (typeof object === "function" || Array.isArray(object)) continue;
+      keepAssignable(object, members.filter(([, member]) => member.writable && member.configurable).map(([key]) => key));
+    }
+    harden(...seen);
+  };
+
   keepAssignable(Object.prototype, ownKeys(Object.prototype).filter((key) => !key.startsWith("__")));
   keepAssignable(Function.prototype, ["constructor", "bind", "toString"]);
   keepAssignable(Array.prototype, ["toString"]);

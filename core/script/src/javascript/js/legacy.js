@@ -2,13 +2,13 @@
 (function (host, { library, current }) {
   const api = () => current().api;
 
-  // These setters store text, and keep the `environment` or `globals` snapshot in step.
+  // These setters store text, but for 0 and null, and keep the `environment` or `globals` snapshot in step.
   function scope(name) {
     const snapshot = () => current().globals[name] ?? {};
     return [
       (key) => api()[name].get(key),
       (key, value) => {
-        const stored = value === undefined || value === null ? value : String(value);
+        const stored = value || value === false ? String(value) : value;
         api()[name].set(key, stored);
         snapshot()[key] = stored;
       },
@@ -32,16 +32,25 @@
       getGlobalVariable, setGlobalVariable, clearGlobalVariable, clearGlobalVariables,
       setNextRequest: api().execution.setNextRequest,
       getResponseHeader: (name) => api().response?.headers.get(name),
-      getResponseCookie: (name) => api().cookies.one(name),
+      getResponseCookie: (name) => api().cookies.find(({ key }) => key.toLowerCase() === String(name).toLowerCase()),
     };
   }
 
   function request() {
     const sent = api().request;
     if (!sent) return undefined;
-    const { id, name, method, url, headers, body } = sent;
+    const { id, name, description, method, url, headers, body } = sent;
     const fields = body.urlencoded ?? body.formdata;
-    return { id, name, method, url: String(url), headers: headers.toObject(true), data: fields?.toObject(true) ?? body.raw ?? {} };
+    const data = fields?.toObject(true) ?? body.raw ?? {};
+    return { id, name, description, method, url: String(url), headers: headers.toObject(true), data };
+  }
+
+  // Old scripts spell a header as their server does, which the HTTP client does not tell us.
+  function responseHeaders() {
+    const headers = api().response?.headers.toObject();
+    const spelt = (key) => (typeof key === "string" && Object.hasOwn(headers, key.toLowerCase()) ? key.toLowerCase() : key);
+    const trap = (name) => [name, (target, key) => Reflect[name](target, spelt(key))];
+    return headers && new Proxy(headers, Object.fromEntries(["get", "has", "getOwnPropertyDescriptor"].map(trap)));
   }
 
   function xml2Json(xml) {
@@ -59,7 +68,7 @@
       const { response } = api();
       return response && { code: response.code, name: response.status, detail: response.status };
     },
-    responseHeaders: () => api().response?.headers.toObject(false, true),
+    responseHeaders,
     responseCookies: () => api().cookies.all(),
   };
 });

@@ -26,7 +26,7 @@
 
   // The classes behind `pm.request`, under the names of Postman's SDK.
   function sdk() {
-    const { Request, Url, Body } = part("request");
+    const { Request, Url, Body, Auth } = part("request");
     const { PropertyList } = part("list");
     function member(source) {
       return new PropertyList([source]).idx(0);
@@ -35,7 +35,21 @@
       const values = Object.assign({}, ...[scopes].flat().reverse());
       return String(text).replace(/\{\{([^{}]+)\}\}/g, (whole, name) => values[name] ?? whole);
     }
-    return { Request, Url, RequestBody: Body, Header: member, QueryParam: member, Property: { replaceSubstitutions } };
+    const isList = (value) => value instanceof PropertyList;
+    function List(_, source) {
+      return new PropertyList(source);
+    }
+    function HeaderList(_, source) {
+      return new PropertyList(source, true);
+    }
+    return {
+      Request, Url, RequestBody: Body, RequestAuth: Auth,
+      Header: member, QueryParam: member, FormParam: member, Variable: member,
+      HeaderList: Object.assign(HeaderList, { isHeaderList: isList }),
+      CookieList: Object.assign(List, { isCookieList: isList }),
+      Response: { isResponse: (value) => value instanceof part("response").Response },
+      Property: { replaceSubstitutions },
+    };
   }
 
   const modules = {

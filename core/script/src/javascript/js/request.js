@@ -22,6 +22,9 @@
   }
 
   class Url {
+    static isUrl = (value) => value instanceof Url;
+    static parse = (source) => new Url(source).toJSON();
+
     // Members of the query that stand in the URL's text; the others are the request's `params`.
     #written = new Set();
     #hasParams;
@@ -124,8 +127,8 @@
       if (mode === "file") return { mode, src: text(this.file?.src) };
       if (mode === "formdata") {
         const fields = new PropertyList(this.formdata).members;
-        const field = (pair, index) => ({ ...pair, src: fields[index].src, contentType: fields[index].contentType });
-        return { mode, formdata: pairs(fields).map(field) };
+        const parts = (pair, index) => [fields[index].src].flat().map((src) => ({ ...pair, src, contentType: fields[index].contentType }));
+        return { mode, formdata: pairs(fields).flatMap(parts) };
       }
       let content = this.raw;
       if (mode === "graphql") {
@@ -138,16 +141,42 @@
     }
   }
 
+  class Auth {
+    constructor(source) {
+      this.use(source.type, source[source.type]);
+    }
+    use(type, parameters) {
+      this.type = type;
+      this[type] = new PropertyList(parameters ?? this[type]);
+    }
+    update(parameters, type = this.type) {
+      this[type] ??= new PropertyList();
+      new PropertyList(parameters).each((parameter) => this[type].upsert(parameter));
+    }
+    parameters() {
+      return this[this.type];
+    }
+    current() {
+      return this.parameters().toObject();
+    }
+    toJSON() {
+      return this.type === "noauth" ? { type: this.type } : { type: this.type, [this.type]: this[this.type] };
+    }
+  }
+
   class Request {
     #url;
     #body;
 
+    static isRequest = (value) => value instanceof Request;
+
     constructor(source) {
+      if (typeof source === "string") source = { url: source };
       this.method = source.method ?? "GET";
       this.#url = new Url(source.url, source.params, source.pathVariables);
       this.headers = new PropertyList(source.header ?? source.headers, true);
       this.body = source.body;
-      this.auth = source.auth;
+      this.auth = source.auth?.type ? new Auth(source.auth) : undefined;
     }
     get url() {
       return this.#url;
@@ -163,6 +192,11 @@
     }
     get to() {
       return new (part("assertions").Assertion)(this);
+    }
+    authorizeUsing(type, parameters) {
+      if (typeof type !== "string") this.auth = type ? new Auth(type) : undefined;
+      else if (this.auth instanceof Auth) this.auth.use(type, parameters);
+      else this.auth = new Auth({ type, [type]: parameters });
     }
     forEachHeader(visit) {
       this.headers.each(visit);
@@ -200,7 +234,7 @@
   // The plain form that the host reads.
   function describe(source) {
     if (typeof source === "string" || source instanceof Url) source = { url: source };
-    if (!source?.url) throw new TypeError("A request needs a URL");
+    if (!source) throw new TypeError("A request needs a URL");
     const request = source instanceof Request ? source : new Request(source);
     return {
       method: text(request.method).toUpperCase(),
@@ -214,9 +248,9 @@
   function current() {
     const source = host.request();
     if (!source) return undefined;
-    const { requestId, requestName } = host.info();
-    return Object.assign(new Request(source), { id: requestId, name: requestName });
+    const { requestId, requestName, requestDescription } = host.info();
+    return Object.assign(new Request(source), { id: requestId, name: requestName, description: requestDescription });
   }
 
-  return { Request, Url, Body, current, describe };
+  return { Request, Url, Body, Auth, current, describe };
 });

@@ -13,39 +13,54 @@
   // One of the sandbox's own modules, loaded at first use.
   function part(name) {
     if (!(name in lasting)) {
-      const loaded = host.compile(`./${name}`)(host, { part, library, current: () => run });
+      const loaded = host.compile(`./${name}`)(host, { part, library, instantiate, harden, current: () => run });
       harden(loaded);
       lasting[name] = loaded;
     }
     return lasting[name];
   }
 
-  // Libraries keep state, so a shared context gives each script instances of its own.
+  // What the scripts of a collection share lasts for only one script in a shared context.
+  const memory = () => (lockDown ? (run.memory ??= Object.create(null)) : lasting);
+
+  // In a shared context, a script gets either a frozen library or an instance of its own.
   function library(name) {
-    const loaded = lockDown ? (run.libraries ??= Object.create(null)) : lasting;
-    const key = `library ${name}`;
-    if (!(key in loaded)) {
-      const factory = name.startsWith(".") ? undefined : (lasting[`factory ${name}`] ??= host.compile(name));
-      if (!factory) return part("modules").builtIn(name);
-      loaded[key] = instantiate(factory);
-      if (name === "chai") part("messages").keepValuesWhole(loaded[key].exports);
-    }
-    return loaded[key].exports;
+    return (memory()[`library ${name}`] ??=
+      (lockDown && part("shared").get(name, run.codes)) ?? instantiate(name, library) ?? part("modules").builtIn(name));
   }
 
-  function instantiate(factory) {
+  // A new instance of a bundled library, if there is one of that name.
+  function instantiate(name, require) {
+    const factory = name.startsWith(".") ? undefined : (lasting[`factory ${name}`] ??= host.compile(name));
+    if (!factory) return undefined;
     const module = { exports: {} };
     // lodash reads these two globals as it loads, which would load it again.
     const global = Object.create(globalThis, { _: {}, Buffer: {} });
-    factory.call(module.exports, module, module.exports, library, global);
-    return module;
+    factory.call(module.exports, module, module.exports, require, global);
+    if (name === "chai") part("messages").keepValuesWhole(module.exports);
+    return name === "ajv" ? part("ajv").withCache(module.exports) : module.exports;
+  }
+
+  // In Postman, a variable that was set to `undefined` hides older values, and is empty in a request.
+  const blanks = () => (memory().blanks ??= new Set());
+
+  function getVariable(scope, key) {
+    const value = host.getVariable(scope, key);
+    return value === "" && blanks().has(key) ? undefined : value;
+  }
+
+  function setVariable(scope, key, value) {
+    const isBlank = value === undefined && host.info().postman;
+    if (isBlank) blanks().add(key);
+    else if (value === "") blanks().delete(key);
+    host.setVariable(scope, key, isBlank ? "" : value);
   }
 
   function scope(name) {
     return {
-      get: (key) => host.getVariable(name, String(key)),
+      get: (key) => getVariable(name, String(key)),
       has: (key) => host.getVariable(name, String(key)) !== undefined,
-      set: (key, value) => host.setVariable(name, String(key), value),
+      set: (key, value) => setVariable(name, String(key), value),
       unset: (key) => host.setVariable(name, String(key), undefined),
       clear: () => host.clearVariables(name),
       toObject: () => host.variables(name),
@@ -106,9 +121,15 @@
   const clearTimer = (id) => host.clearTimer(Number(id) || 0);
 
   function sendRequest(request, callback) {
-    const id = host.send(part("request").describe(request));
+    const described = part("request").describe(request);
+    const id = host.send(described);
     const waiting = (run.waiting ??= new Map());
-    if (typeof callback === "function") return void waiting.set(id, callback);
+    const history = {
+      get cookies() {
+        return part("cookies").at(described.url);
+      },
+    };
+    if (typeof callback === "function") return void waiting.set(id, (error, response) => callback(error, response, history));
     return new Promise((resolve, reject) => {
       waiting.set(id, (error, response) => (error ? reject(error) : resolve(response)));
     });
@@ -187,6 +208,9 @@
       const module = { exports: {} };
       const factory = host.loadPackage(name);
       packages.set(name, module);
+      // The package may change a library, so the choice between frozen and own is made again.
+      run.codes.push(factory);
+      if (lockDown) part("shared").forget(run);
       factory.call(module.exports, module, module.exports, require, globalThis);
     }
     return packages.get(name).exports;
@@ -254,7 +278,8 @@
 
   return {
     start(script) {
-      run = { __proto__: null, api: Object.create(api), globals: Object.create(null) };
+      run = { __proto__: null, api: Object.create(api), globals: Object.create(null), codes: [script] };
+      if (!lockDown && !lasting.sugar && host.info().postman) part("sugar");
       return script.call(globalThis);
     },
     wake(id, failure, response) {
