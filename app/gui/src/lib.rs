@@ -15,6 +15,7 @@ pub mod views;
 
 mod ai;
 mod collections;
+mod definitions;
 pub mod deploy;
 mod flow;
 pub mod generate;
@@ -43,6 +44,7 @@ fn areas() -> shell::Areas {
         .with::<runs::State>()
         .with::<home::State>()
         .with::<mcp::State>()
+        .with::<definitions::State>()
         .with::<generate::State>()
         .with::<triage::State>()
         .with::<ai::State>()

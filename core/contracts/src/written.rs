@@ -18,6 +18,9 @@ pub struct WrittenTest {
     pub file: String,
     pub id: String,
     pub name: String,
+    /// The id of a saved request's collection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collection: Option<String>,
     /// Counted from 1; 0 for a saved request.
     pub line: u32,
     /// It sends, checks or extracts a field of the name that the change is about.
@@ -58,22 +61,26 @@ impl Written {
 pub(crate) fn of(context: &Context, api: &Api) -> Result<Written> {
     let mut written = Written(vec![Vec::new(); api.operations.len()]);
     let Some(workspace) = context.workspace_if_any() else { return Ok(written) };
-    let mut add = |request: &HttpRequest, file: &str, id: &str, name: &str, line, reads: String| {
-        if let Some(route) = api.find(&request.method, &request.url) {
-            let text =
-                format!("{} {reads}", json!([request.url, request.params, request.headers, request.body]))
-                    .into();
-            let (file, id, name) = (file.to_owned(), id.to_owned(), name.to_owned());
-            written.0[route.operation.id.0].push(WrittenTest {
-                file,
-                id,
-                name,
-                line,
-                names_field: false,
-                text,
-            });
-        }
-    };
+    let mut add =
+        |request: &HttpRequest, file: &str, id: &str, name: &str, line, collection, reads: String| {
+            if let Some(route) = api.find(&request.method, &request.url) {
+                let text = format!(
+                    "{} {reads}",
+                    json!([request.url, request.params, request.headers, request.body])
+                )
+                .into();
+                let (file, id, name) = (file.to_owned(), id.to_owned(), name.to_owned());
+                written.0[route.operation.id.0].push(WrittenTest {
+                    file,
+                    id,
+                    name,
+                    collection,
+                    line,
+                    names_field: false,
+                    text,
+                });
+            }
+        };
     let checked = |checks: &[testpion_format::check::Check]| {
         let values = checks.iter().flat_map(|check| check.keys()).filter(|(key, _)| *key != "type");
         json!(values.map(|(_, value)| value).collect::<Vec<_>>())
@@ -91,7 +98,7 @@ pub(crate) fn of(context: &Context, api: &Api) -> Result<Written> {
         for step in file.steps.iter().filter(|step| step.skip.is_none()) {
             if let Action::Http(request) = &step.action {
                 let reads = json!([checked(&step.assertions), step.extract, step.test_script]);
-                add(request, &path, &step.id, &step.name, step.line, reads.to_string());
+                add(request, &path, &step.id, &step.name, step.line, None, reads.to_string());
             }
         }
     }
@@ -101,7 +108,15 @@ pub(crate) fn of(context: &Context, api: &Api) -> Result<Written> {
                 && (!item.assertions.is_empty() || !item.test_script.is_empty())
             {
                 let reads = json!([checked(&item.assertions), item.test_script]);
-                add(request, &collection.path, &item.id, &item.name, 0, reads.to_string());
+                add(
+                    request,
+                    &collection.path,
+                    &item.id,
+                    &item.name,
+                    0,
+                    Some(collection.value.id.clone()),
+                    reads.to_string(),
+                );
             }
         }
     }

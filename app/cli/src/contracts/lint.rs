@@ -85,6 +85,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     let reports = session.call::<LintDefinitions>(LintInput {
         specs,
         text: None,
+        edited: None,
         disable,
         severity,
         limit: Some(usize::MAX),

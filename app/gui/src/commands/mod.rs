@@ -3,6 +3,7 @@
 
 pub mod ai;
 pub mod collections;
+pub mod definitions;
 pub mod lab;
 pub mod runs;
 pub mod settings;

@@ -8,6 +8,8 @@ use testpion_format::result::TestResult;
 use testpion_kit::{Icon, icon};
 use testpion_ops::problems::Problem;
 
+use crate::commands::definitions::DefinitionTab;
+
 /// The entries of the rail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum View {
@@ -53,6 +55,10 @@ pub enum Place<'a> {
     RunsTab,
     /// The list under the Tests view's file tree, below its heading.
     RunsList,
+    /// The page of a file under `specs/`, below its toolbar.
+    Definition(&'a str),
+    /// What is left of that page after its own area has drawn.
+    DefinitionTab { path: &'a str, tab: DefinitionTab },
     /// The whole panel on the right.
     Assistant,
     /// The page of one of the [`crate::Area::SETTINGS`], below its title.

@@ -46,6 +46,7 @@ impl<'a> Linter<'a> {
         // The example of another format is text in that format.
         if let Some(schema) = media.schema
             && media.is_json()
+            && !api[schema].is_file()
         {
             self.check_listed(api, &media.examples, schema, direction);
         }

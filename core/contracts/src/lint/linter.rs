@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use testpion_format::definition::Definition;
 use testpion_format::{Value, words};
 
-use super::Rule;
 use super::grammar::{Part, Version};
+use super::{Rule, Severity};
 
 /// A finding that knows its value, and not yet its place in a file.
 pub(super) struct Noted<'a> {
     pub rule: Rule,
+    pub severity: Severity,
     pub at: &'a Value,
     /// The mark goes on the key of `at`, even when its value would fit on the line.
     pub is_about_key: bool,
@@ -45,6 +46,7 @@ impl<'a> Linter<'a> {
         let message = message.into();
         self.noted.push_mut(Noted {
             rule,
+            severity: rule.severity(),
             at,
             is_about_key: false,
             about: String::new(),

@@ -139,7 +139,7 @@ fn placed(mut noted: Vec<Noted>, definition: &Definition, texts: &HashMap<String
             let pointer = patch::pointer_of(trail.iter().map(String::as_str));
             problems.push(Problem {
                 rule: noted.rule,
-                severity: noted.rule.severity(),
+                severity: noted.severity,
                 message: noted.message,
                 file: file.clone(),
                 line: place.line,

@@ -6,9 +6,9 @@ use serde_json::json;
 use testpion_format::definition::{entries, list, text};
 use testpion_format::{Value, words};
 
-use super::Rule;
 use super::grammar::{Part, Shape, Version, fields};
 use super::linter::{Linter, Mend};
+use super::{Rule, Severity};
 
 /// The names between braces in a path or a server's address.
 pub(super) fn placeholders(template: &str) -> impl Iterator<Item = &str> + Clone {
@@ -181,7 +181,11 @@ impl<'a> Linter<'a> {
         let responses = entries(self.resolve(&operation["responses"]));
         let responses: Vec<_> = responses.filter(|(status, _)| !status.starts_with("x-")).collect();
         let at = written.unwrap_or(operation);
-        if responses.is_empty() {
+        if written.is_none() && self.version >= Version::V31 {
+            // Valid since 3.1, and still of no use to a test.
+            self.note(Rule::OperationResponses, at, format!("{name} has no responses")).severity =
+                Severity::Warning;
+        } else if responses.is_empty() {
             self.note(Rule::OperationResponses, at, format!("{name} has no responses"));
         } else if responses.iter().all(|(status, _)| status.starts_with(['4', '5'])) {
             self.note(Rule::OperationSuccessResponse, at, format!("{name} has only error responses"));

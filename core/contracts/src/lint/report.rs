@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_operation::Context;
-use testpion_store::{Change, json_text};
+use testpion_store::{Change, Commit, json_text};
 use walkdir::WalkDir;
 
 use super::{Problem, Rule, Severity};
@@ -21,8 +21,10 @@ const ACCEPTED_VERSION: u32 = 1;
 pub struct LintInput {
     /// OpenAPI files, and folders of them. Default: the workspace's specs folder.
     pub specs: Vec<String>,
-    /// Lints this text in place of what the one named file holds.
+    /// Lints this text in place of what a file holds.
     pub text: Option<String>,
+    /// That file, from the workspace's root. Default: the one that `specs` names.
+    pub edited: Option<String>,
     /// Rules to leave out.
     pub disable: Vec<String>,
     /// The least severe findings to list. Default: warning. With info, the rules on style count too.
@@ -113,7 +115,7 @@ fn accepted(source: &Source) -> Result<HashSet<Accepted>> {
 }
 
 pub fn openapi_lint(context: &Context, input: LintInput) -> Result<Vec<LintReport>> {
-    if input.text.is_some() && input.specs.len() != 1 {
+    if input.text.is_some() && input.edited.is_none() && input.specs.len() != 1 {
         return Err(Error::config("name the one file that the text stands for"));
     }
     let lint = |source: &Source| {
@@ -126,7 +128,7 @@ pub fn openapi_lint(context: &Context, input: LintInput) -> Result<Vec<LintRepor
 fn report(source: &Source, input: &LintInput, accepted: &HashSet<Accepted>) -> Result<LintReport> {
     let disabled: Vec<Rule> = input.disable.iter().map(|name| Rule::named(name)).collect::<Result<_>>()?;
     let mut linted = super::check(&source.path, &|path| match &input.text {
-        Some(text) if path == source.path => Ok(text.clone()),
+        Some(text) if path == input.edited.as_ref().unwrap_or(&source.path) => Ok(text.clone()),
         _ => source.read(path),
     })?;
     let mut counts = Counts::default();
@@ -216,6 +218,8 @@ pub struct AcceptInput {
 pub struct AcceptedFindings {
     pub path: String,
     pub accepted: usize,
+    /// Absent for a dry run, and for a file outside the workspace.
+    pub commit: Option<Commit>,
 }
 
 /// Findings that are gone leave the file, so that they count again if they come back.
@@ -246,23 +250,23 @@ pub fn accept_lint_findings(context: &Context, input: AcceptInput) -> Result<Vec
         if accepted.is_empty() && before.is_empty() {
             continue;
         }
-        written.push(AcceptedFindings { path: path.clone(), accepted: accepted.len() });
-        if !input.dry_run {
-            write(context, &path, json_text(&AcceptedFile { version: ACCEPTED_VERSION, accepted })?)?;
-        }
+        let (count, text) =
+            (accepted.len(), json_text(&AcceptedFile { version: ACCEPTED_VERSION, accepted })?);
+        let commit = if input.dry_run { None } else { write(context, &path, text)? };
+        written.push(AcceptedFindings { path, accepted: count, commit });
     }
     Ok(written)
 }
 
 /// A definition often lives beside its service's code, outside the workspace and its undo.
-fn write(context: &Context, path: &str, text: String) -> Result<()> {
+fn write(context: &Context, path: &str, text: String) -> Result<Option<Commit>> {
     match context.workspace_if_any() {
         Some(workspace) if !Path::new(path).is_absolute() => {
-            workspace.commit("Accept lint findings", [Change::overwrite(path, text)]).map(drop)
+            workspace.commit("Accept lint findings", [Change::overwrite(path, text)]).map(Some)
         }
         _ => {
             let file = context.root().join(path);
-            testpion_files::replace(&file, text.as_bytes())
+            testpion_files::replace(&file, text.as_bytes()).map(|()| None)
         }
     }
 }
