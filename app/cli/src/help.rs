@@ -9,7 +9,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Start", &["init", "demo", "import", "record", "proxy"]),
     ("Run", &["test", "run", "run-collection", "load", "merge"]),
     ("Write and check tests", &["lint-tests", "problems", "flow", "collections", "export", "schema"]),
-    ("Understand results", &["history", "report", "breakdown", "ai", "ingest"]),
+    ("Understand results", &["history", "compare", "report", "breakdown", "ai", "ingest"]),
     (
         "Work from a definition",
         &[

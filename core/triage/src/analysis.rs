@@ -1,42 +1,46 @@
-//! A run's failures, from groups to causes and fixes.
+//! A run's failures, from groups to causes.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
 use testpion_format::result::TestResult;
-use testpion_format::words;
 
 use crate::case::{Case, Definition, Recorded};
-use crate::cause::{self, Cause, Certainty, Kind};
-use crate::flaky::Pattern;
-use crate::group::{Grouper, Signature};
-use crate::values::shorten;
+use crate::cause::{Cause, Kind};
+use crate::contract::Contracts;
+use crate::edits::Edits;
+use crate::fact::{Facts, Sign};
+use crate::group::{Example, Group, Grouper, Signature};
+use crate::outline::Outline;
+use crate::rules::Rules;
+use crate::{facts, roots};
+
+/// Beyond each group's first, this many examples are diagnosed. The others share the cause of that first.
+const FURTHER_DIAGNOSES: usize = 200;
 
 /// What the workspace remembers. "Earlier" is before the run being analysed.
 pub trait Records {
+    fn run_id(&self) -> &str;
     /// The latest earlier result of this test that passed.
     fn last_pass(&self, result: &TestResult) -> Option<Recorded>;
     /// This test's earlier results in the same environment, newest first.
     fn history(&self, result: &TestResult) -> Vec<Recorded>;
+    /// The same test's result in another run.
+    fn result_in(&self, run_id: &str, result: &TestResult) -> Option<Recorded>;
     fn definition(&self, result: &TestResult) -> Option<Definition>;
+    /// The results of the same file and data row before this position of the run, oldest first.
+    fn steps_before(&self, position: usize, result: &TestResult) -> Vec<TestResult>;
+    fn outline(&self, run_id: &str) -> Arc<Outline>;
+    /// Nothing when the definition that last passed is not known.
+    fn edits(&self, case: &Case) -> Option<Edits>;
+    /// Whether the test's definition is known to differ between two of its results.
+    fn was_edited_between(&self, earlier: &Recorded, later: &Recorded) -> bool;
+    /// The variables of the workspace and the environment that have another value than in that run.
+    fn changed_variables(&self, pass: &Recorded) -> Vec<String>;
+    fn contracts(&self) -> &Contracts;
+    fn rules(&self) -> &Rules;
 }
 
-/// A statement that the engine can show to be true, with the run and result that it is about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Fact {
-    pub text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub result_id: Option<String>,
-}
-
-impl Fact {
-    pub fn new(text: impl Into<String>, run_id: &str, result_id: &str) -> Self {
-        Self { text: text.into(), run_id: Some(run_id.to_owned()), result_id: Some(result_id.to_owned()) }
-    }
-}
-
-/// A group with its cause.
+/// Failures with one signature and one cause.
 #[derive(Clone, Debug)]
 pub struct Diagnosed {
     /// `g1`, `g2` …, the largest first.
@@ -45,34 +49,23 @@ pub struct Diagnosed {
     pub count: u64,
     /// Never empty.
     pub cases: Vec<Case>,
+    /// About the first case.
+    pub facts: Facts,
+    /// For a group that follows from another, that group's.
     pub cause: Cause,
-    pub facts: Vec<Fact>,
+    /// The id of the group whose failure this one only follows from.
+    pub follows: Option<String>,
+    /// The key of the failure that it follows from, until the groups have their ids.
+    root: Option<String>,
 }
 
-/// One cause, which may explain several groups.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Finding {
-    pub title: String,
-    pub kind: Kind,
-    /// Of a flaky test.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pattern: Option<Pattern>,
-    pub certainty: Certainty,
-    /// How sure the model says it is, from 0 to 1.
-    #[serde(default, deserialize_with = "number", skip_serializing_if = "Option::is_none")]
-    pub confidence: Option<f64>,
-    pub explanation: String,
-    pub failures: u64,
-    pub groups: Vec<String>,
-    pub evidence: Vec<Fact>,
+impl Diagnosed {
+    pub fn case(&self) -> &Case {
+        &self.cases[0]
+    }
 }
 
-/// Inside a flattened struct, a number that keeps its digits can be read only as a value.
-fn number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    Ok(testpion_format::Value::deserialize(deserializer)?.as_f64())
-}
-
+/// Every group of a run with its cause.
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub run_id: String,
@@ -80,139 +73,138 @@ pub struct Analysis {
     pub groups: Vec<Diagnosed>,
     /// Groups that were counted and not described.
     pub omitted: usize,
+    pub outline: Arc<Outline>,
 }
 
 impl Analysis {
-    pub fn of(run_id: &str, grouper: Grouper, records: &dyn Records) -> Self {
+    pub fn of(grouper: Grouper, records: &dyn Records) -> Self {
         let failures = grouper.failures();
         let (groups, omitted) = grouper.finish();
-        let diagnosed = (1..).zip(groups).filter_map(|(number, group)| {
-            let case = |result| Case::new(result, records.last_pass(result), |step| records.definition(step));
-            let cases: Vec<Case> = group.examples.iter().map(case).collect();
-            let cause = cause::likely(cases.first()?, &records.history(group.examples.first()?));
-            let facts = facts(run_id, &group.signature, group.count, cases.first()?, &cause);
-            Some(Diagnosed {
-                id: format!("g{number}"),
-                signature: group.signature,
-                count: group.count,
-                cases,
-                cause,
-                facts,
-            })
-        });
-        Self { run_id: run_id.to_owned(), failures, groups: diagnosed.collect(), omitted }
+        let mut budget = FURTHER_DIAGNOSES;
+        let mut groups: Vec<Diagnosed> =
+            groups.into_iter().flat_map(|group| diagnose(group, records, &mut budget)).collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.count));
+        for (number, group) in (1..).zip(&mut groups) {
+            group.id = format!("g{number}");
+        }
+        for at in 0..groups.len() {
+            groups[at].follows = first_root(&groups, at).map(|root| groups[root].id.clone());
+        }
+        let run_id = records.run_id().to_owned();
+        let mut analysis = Self { outline: records.outline(&run_id), run_id, failures, groups, omitted };
+        analysis.add_shared_facts();
+        analysis.weigh_again();
+        analysis
     }
-}
 
-impl Finding {
-    /// The causes of these groups by rules alone, the widest first.
-    pub fn by_rules<'a>(groups: impl IntoIterator<Item = &'a Diagnosed>) -> Vec<Self> {
-        let mut sets: Vec<Vec<&Diagnosed>> = Vec::new();
-        for group in groups {
-            let rule = group.cause.rule;
-            let is_shared = rule.is_shared || group.signature.endpoint.is_none();
-            match sets.iter_mut().find(|set| is_shared && set[0].cause.rule == rule) {
-                Some(set) => set.push(group),
-                None => sets.push(vec![group]),
+    /// An emptied database shows as missing records in one test and as an empty list in another.
+    fn add_shared_facts(&mut self) {
+        let misses_record = |group: &Diagnosed| group.cause.lead == Some(Sign::FixtureMissing);
+        if self.groups.iter().any(misses_record) {
+            for group in self.groups.iter_mut().filter(|group| group.facts.has(Sign::ListShrank)) {
+                group.facts.add(Sign::DataMissingElsewhere, "Another test of this run misses a record too");
             }
         }
-        let mut findings: Vec<Self> = sets.iter().filter_map(|set| Self::by_rule(set)).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse((finding.failures, finding.certainty)));
-        findings
     }
 
-    /// The finding that the first group's rule gives for all of `groups`.
-    pub fn by_rule(groups: &[&Diagnosed]) -> Option<Self> {
-        const GROUPS_SHOWN: usize = 6;
-        let rule = groups.first()?.cause.rule;
-        let facts_each = if groups.len() > 2 { 1 } else { usize::MAX };
-        let evidence = groups.iter().take(GROUPS_SHOWN).flat_map(|group| group.facts.iter().take(facts_each));
-        Some(Self {
-            title: rule.title.to_owned(),
-            kind: rule.kind,
-            certainty: rule.certainty,
-            pattern: None,
-            confidence: None,
-            explanation: rule.advice.to_owned(),
-            failures: groups.iter().map(|group| group.count).sum(),
-            groups: groups.iter().map(|group| group.id.clone()).collect(),
-            evidence: evidence.cloned().collect(),
-        })
-    }
-
-    /// The same evidence in a model's words. `confidence` is a fraction or a percentage.
-    pub fn as_told(self, kind: Kind, title: &str, explanation: &str, confidence: f64) -> Self {
-        let or_own =
-            |told: &str, own: String| if told.trim().is_empty() { own } else { shorten(told.trim(), 1_200) };
-        let fraction = if confidence > 1.0 { confidence / 100.0 } else { confidence };
-        Self {
-            title: or_own(title, self.title),
-            explanation: or_own(explanation, self.explanation),
-            certainty: if kind == self.kind {
-                self.certainty.max(Certainty::Likely)
-            } else {
-                Certainty::Likely
-            },
-            confidence: (fraction > 0.0 && fraction <= 1.0).then_some(fraction),
-            kind,
-            ..self
+    /// Brings the causes up to date with the facts.
+    pub fn weigh_again(&mut self) {
+        for group in self.groups.iter_mut().filter(|group| !group.facts.has(Sign::OwnRule)) {
+            group.cause = Cause::weigh(&group.facts);
+        }
+        for at in 0..self.groups.len() {
+            let root = self.groups.iter().find(|root| Some(&root.id) == self.groups[at].follows.as_ref());
+            if let Some(cause) = root.map(|root| root.cause.clone()) {
+                self.groups[at].cause = cause;
+            }
         }
     }
 
-    /// The pattern of a flaky test, else the kind.
-    pub fn label(&self) -> &'static str {
-        self.pattern.map_or(self.kind.into(), Into::into)
-    }
-
-    /// `test-data · 1 failure · 85% sure · groups g1`
-    pub fn byline(&self) -> String {
-        format!("{} · {}", self.label(), self.extent())
-    }
-
-    /// The byline without its label.
-    pub fn extent(&self) -> String {
-        let sureness = match self.confidence {
-            Some(confidence) => format!("{:.0}% sure", confidence * 100.0),
-            None => self.certainty.to_string(),
-        };
-        let groups = if self.groups.is_empty() {
-            String::new()
-        } else {
-            format!(" · groups {}", self.groups.join(", "))
-        };
-        format!("{} · {sureness}{groups}", words::count(self.failures, "failure"))
+    /// The groups that have a cause of their own.
+    pub fn roots(&self) -> impl Iterator<Item = &Diagnosed> {
+        self.groups.iter().filter(|group| group.follows.is_none())
     }
 }
 
-fn facts(run_id: &str, signature: &Signature, count: u64, case: &Case, cause: &Cause) -> Vec<Fact> {
-    let message = match (&case.failure.error, case.main_check()) {
-        (Some(error), _) => &error.message,
-        (None, Some(check)) => &check.message,
-        (None, None) => "",
-    };
-    let message = shorten(message.lines().next().unwrap_or_default(), 200);
-    // With no endpoint, the signature is the message again.
-    let headline = match signature.endpoint {
-        Some(_) => format!("{count} × {signature} — {}: {message}", case.failure.name),
-        None => format!("{count} × {}: {message}", case.failure.name),
-    };
-    let mut facts = vec![Fact::new(headline, run_id, &case.result_id)];
-    facts.extend(cause.evidence.iter().map(|evidence| Fact::new(evidence, run_id, &case.result_id)));
-    if case.status().is_some_and(|status| status >= 400) && !case.body_text().is_empty() {
-        let answer =
-            shorten(&case.body_text().split_whitespace().take(60).collect::<Vec<_>>().join(" "), 160);
-        facts.push(Fact::new(format!("The API answered: {answer}"), run_id, &case.result_id));
+/// The group at the start of the chain of failures that leads to this one.
+fn first_root(groups: &[Diagnosed], from: usize) -> Option<usize> {
+    let mut at = from;
+    for _ in 0..groups.len() {
+        let holds =
+            |key: &String| groups.iter().position(|group| group.cases.iter().any(|case| case.key == *key));
+        let by_step = |key: &String| {
+            let step = key.split('@').next();
+            groups.iter().position(|group| group.cases.iter().any(|case| case.key.split('@').next() == step))
+        };
+        match groups[at].root.as_ref().and_then(|key| holds(key).or_else(|| by_step(key))) {
+            Some(root) if root != at => at = root,
+            _ => return (at != from).then_some(at),
+        }
     }
-    facts.extend(
-        case.last_pass
-            .iter()
-            .map(|pass| Fact::new(last_pass_line(case, pass), &pass.run_id, &case.result_id)),
-    );
-    facts
+    None
 }
 
-pub(crate) fn last_pass_line(case: &Case, pass: &Recorded) -> String {
-    let when = pass.result.started_at.strftime("%Y-%m-%d %H:%M UTC");
-    let changes = case.difference.as_ref().map(|difference| format!("; changed since: {difference}"));
-    format!("Last passed in run {} ({when}){}", pass.run_id, changes.unwrap_or_default())
+/// One address may serve many operations, so the steps of a group may have different causes. Each gets a group.
+fn diagnose(group: Group, records: &dyn Records, budget: &mut usize) -> Vec<Diagnosed> {
+    let mut parts: Vec<Diagnosed> = Vec::new();
+    for Example { position, result, count } in group.examples {
+        let mut case = Case::new(&result, records.last_pass(&result), |step| records.definition(step));
+        if let Some(first) = parts.first_mut().filter(|_| *budget == 0) {
+            first.count += count;
+            first.cases.push(case);
+            continue;
+        }
+        *budget -= usize::from(!parts.is_empty());
+        case.earlier.splice(0..0, records.steps_before(position, &result));
+        case.edits = records.edits(&case);
+        let extracts = |step: &TestResult, name: &str| {
+            let sets = |test: Definition| {
+                test.written["extract"].get(name).is_some()
+                    || test.script().is_some_and(|(_, code)| code.contains(name))
+            };
+            roots::missed_extract(step, name).is_some() || records.definition(step).is_some_and(sets)
+        };
+        let root = roots::root_of(&case, &extracts).map(TestResult::key);
+        let (facts, cause) = judge(&case, &records.history(&result), records);
+        let is_alike = |part: &&mut Diagnosed| {
+            part.root.is_some() == root.is_some()
+                && (part.cause.kind, part.cause.lead) == (cause.kind, cause.lead)
+        };
+        match parts.iter_mut().find(is_alike) {
+            Some(part) => {
+                part.count += count;
+                part.cases.push(case);
+            }
+            None => {
+                let signature = group.signature.clone();
+                parts.push(Diagnosed {
+                    id: String::new(),
+                    signature,
+                    count,
+                    cases: vec![case],
+                    facts,
+                    cause,
+                    follows: None,
+                    root,
+                });
+            }
+        }
+    }
+    parts
+}
+
+fn judge(case: &Case, history: &[Recorded], records: &dyn Records) -> (Facts, Cause) {
+    let mut facts = facts::gather(case, history, records);
+    let Some(rule) = records.rules().first_for(case) else {
+        let cause = Cause::weigh(&facts);
+        return (facts, cause);
+    };
+    facts.add(Sign::OwnRule, format!("A rule of triage.yaml says: {rule}"));
+    let (weighed, kind): (Cause, Kind) = (Cause::weigh(&facts), rule.means);
+    let mut cause = Cause::by_rule(kind);
+    if weighed.kind == Some(kind) {
+        (cause.title, cause.advice) = (weighed.title, weighed.advice);
+    }
+    cause.advice = rule.note.clone().unwrap_or(cause.advice);
+    (facts, cause)
 }

@@ -108,7 +108,7 @@ impl Definition {
     }
 }
 
-fn is_collection(path: &str) -> bool {
+pub fn is_collection(path: &str) -> bool {
     path.strip_prefix(collection::FOLDER).is_some_and(|rest| rest.starts_with('/'))
 }
 

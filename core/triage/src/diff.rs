@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use testpion_format::Value;
+use testpion_format::json_path::member;
 use testpion_format::result::RecordedResponse;
 
 use crate::values::{self, brief};
@@ -19,13 +20,10 @@ const RESTLESS_HEADERS: &[&str] = &[
     "age",
     "set-cookie",
     "location",
-    "x-request-id",
-    "x-correlation-id",
     "traceparent",
     "cf-ray",
     "server-timing",
     "x-response-time",
-    "x-ratelimit-remaining",
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +89,27 @@ impl Difference {
         }
     }
 
+    /// The changes that are worth showing, each as what passed and what failed.
+    pub fn telling(&self) -> Vec<Change> {
+        const SHOWN: usize = 6;
+        let status = |(before, after): (u16, u16)| Change {
+            path: "status".into(),
+            before: Some(before.into()),
+            after: Some(after.into()),
+        };
+        let mut changes = Vec::from_iter(self.status.map(status));
+        if self.status.is_none_or(|(before, after)| before / 100 == after / 100) {
+            changes.extend(self.body.iter().filter(|change| !change.is_routine()).take(SHOWN).cloned());
+        }
+        changes.extend(self.headers.iter().take(2).cloned());
+        for value in changes.iter_mut().flat_map(|change| [&mut change.before, &mut change.after]).flatten() {
+            if value.to_string().len() > 2 * brief(value).len() {
+                *value = brief(value).into();
+            }
+        }
+        changes
+    }
+
     pub fn is_empty(&self) -> bool {
         self.status.is_none() && self.headers.is_empty() && self.body.is_empty()
     }
@@ -116,10 +135,45 @@ impl fmt::Display for Difference {
     }
 }
 
-/// The body as JSON, else as text; nothing when it was not recorded whole.
+/// The body as a value; nothing when it was not recorded whole.
 pub fn body_value(response: &RecordedResponse) -> Option<Value> {
     let body = response.body.as_ref().filter(|body| !body.cut && !body.binary)?;
-    Some(serde_json::from_str(&body.text).unwrap_or_else(|_| Value::String(body.text.clone())))
+    read_body(&body.text)
+}
+
+/// JSON as it is, XML as the same tree of names and texts, and anything else as one text.
+pub(crate) fn read_body(text: &str) -> Option<Value> {
+    let xml = || {
+        let document = roxmltree::Document::parse(text).ok()?;
+        let root = document.root_element();
+        let is_data = !root.tag_name().name().eq_ignore_ascii_case("html")
+            && root.children().any(|node| node.is_element());
+        is_data.then(|| serde_json::json!({ root.tag_name().name(): element_value(root, 0) }))
+    };
+    let value = serde_json::from_str(text).ok().or_else(xml).unwrap_or_else(|| text.into());
+    (!text.is_empty()).then_some(value)
+}
+
+fn element_value(element: roxmltree::Node, depth: usize) -> Value {
+    const DEEPEST: usize = 32;
+    let text = element.text().unwrap_or_default().trim();
+    let mut fields: testpion_format::Map = element
+        .attributes()
+        .map(|attribute| (attribute.name().to_owned(), attribute.value().into()))
+        .collect();
+    let children: Vec<_> = element.children().filter(|node| node.is_element() && depth < DEEPEST).collect();
+    if children.is_empty() && (fields.is_empty() || !text.is_empty()) {
+        return text.into();
+    }
+    for child in children {
+        let value = element_value(child, depth + 1);
+        match fields.get_mut(child.tag_name().name()) {
+            Some(Value::Array(items)) => items.push(value),
+            Some(first) => *first = Value::Array(vec![first.take(), value]),
+            None => drop(fields.insert(child.tag_name().name().to_owned(), value)),
+        }
+    }
+    fields.into()
 }
 
 pub fn header<'a>(response: &'a RecordedResponse, name: &str) -> Option<&'a str> {
@@ -134,7 +188,9 @@ fn header_changes(passing: &RecordedResponse, failing: &RecordedResponse) -> Vec
     let names: std::collections::BTreeSet<String> = names.collect();
     names
         .into_iter()
-        .filter(|name| !RESTLESS_HEADERS.contains(&name.as_str()))
+        .filter(|name| {
+            !RESTLESS_HEADERS.contains(&name.as_str()) && !name.ends_with("id") && !name.contains("ratelimit")
+        })
         .map(|path| {
             let [before, after] = [passing, failing].map(|response| header(response, &path).map(Value::from));
             Change { path, before, after }
@@ -150,7 +206,7 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, changes: &
     match (before, after) {
         (Some(Value::Object(before)), Some(Value::Object(after))) => {
             for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-                compare(&child_path(path, key), before.get(key), after.get(key), changes);
+                compare(&member(path, key), before.get(key), after.get(key), changes);
             }
         }
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
@@ -160,12 +216,6 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, changes: &
         }
         _ => changes.push(Change { path: path.to_owned(), before: before.cloned(), after: after.cloned() }),
     }
-}
-
-pub(crate) fn child_path(path: &str, key: &str) -> String {
-    let is_plain =
-        key.chars().all(|c| c.is_alphanumeric() || c == '_') && key.starts_with(|c: char| !c.is_numeric());
-    if is_plain { format!("{path}.{key}") } else { format!("{path}[{}]", Value::from(key)) }
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ const MAX_EXAMPLES: usize = 10;
 const EXAMPLE_BUDGET: usize = 2_000;
 const LATE_GROUP: u64 = 20;
 
+/// What the failures of one group have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// The failed check, or the kind of error.
@@ -95,18 +96,30 @@ fn generalise(message: &str) -> String {
     shorten(&general, 140)
 }
 
+/// A failure that is kept whole.
+#[derive(Debug)]
+pub struct Example {
+    /// Its place in the run.
+    pub position: usize,
+    pub result: TestResult,
+    /// The failures that it stands for: those of its step, or of the steps that have no example.
+    pub count: u64,
+}
+
+/// Failures with one signature.
 #[derive(Debug)]
 pub struct Group {
     pub signature: Signature,
     pub count: u64,
-    pub examples: Vec<TestResult>,
+    /// Never empty. Their counts add up to the group's.
+    pub examples: Vec<Example>,
 }
 
 #[derive(Default)]
 struct Members {
     first_seen: u64,
     count: u64,
-    examples: Vec<TestResult>,
+    examples: Vec<Example>,
 }
 
 /// Takes a run's results one at a time and keeps only counts and a few examples.
@@ -118,7 +131,7 @@ pub struct Grouper {
 }
 
 impl Grouper {
-    pub fn add(&mut self, result: TestResult) {
+    pub fn add(&mut self, position: usize, result: TestResult) {
         if !result.status.is_failure() {
             return;
         }
@@ -127,18 +140,22 @@ impl Grouper {
         let members = self.groups.entry(Signature::of(&result)).or_insert_with(new);
         members.count += 1;
         let kept = &mut members.examples;
-        let is_new_step = |kept: &[TestResult]| {
-            kept.iter().all(|example| example.file != result.file || example.step_id() != result.step_id())
+        let is_same_step = |example: &Example| {
+            example.result.file == result.file && example.result.step_id() == result.step_id()
         };
+        let of_step = kept.iter().position(is_same_step);
         let is_wanted = if self.examples < EXAMPLE_BUDGET {
-            kept.len() < 2 || (kept.len() < MAX_EXAMPLES && is_new_step(kept))
+            kept.len() < 2 || (kept.len() < MAX_EXAMPLES && of_step.is_none())
         } else {
             kept.is_empty() && members.count >= LATE_GROUP
         };
         if is_wanted {
+            let count = if kept.is_empty() { members.count } else { 1 };
             kept.reserve_exact(1);
-            kept.push(result);
+            kept.push(Example { position, result, count });
             self.examples += 1;
+        } else if let Some(example) = kept.get_mut(of_step.unwrap_or(0)) {
+            example.count += 1;
         }
     }
 
@@ -172,10 +189,10 @@ mod tests {
         let mut grouper = Grouper::default();
         let checks = json!([{ "type": "status", "expected": 200 }]);
         for number in 0..500 {
-            grouper.add(run(&format!("GET /patients/{number}"), 401, &json!({}), &checks));
+            grouper.add(0, run(&format!("GET /patients/{number}"), 401, &json!({}), &checks));
         }
-        grouper.add(run("GET /patients/1", 500, &json!({}), &checks));
-        grouper.add(run("GET /patients/1", 200, &json!({}), &checks));
+        grouper.add(0, run("GET /patients/1", 500, &json!({}), &checks));
+        grouper.add(0, run("GET /patients/1", 200, &json!({}), &checks));
         assert_eq!(grouper.failures(), 501);
         let (groups, omitted) = grouper.finish();
         assert_eq!((groups.len(), omitted, groups[0].count, groups[0].examples.len()), (2, 0, 500, 2));
@@ -190,8 +207,9 @@ mod tests {
             ..TestResult::default()
         };
         let mut grouper = Grouper::default();
-        (0..3000).for_each(|number| grouper.add(failure(format!("$.field{number}"))));
-        (0..50).for_each(|_| grouper.add(failure("$.late".into())));
+        for number in 0..3050 {
+            grouper.add(number, failure(format!("$.field{}", number.min(3000))));
+        }
         let (groups, omitted) = grouper.finish();
         assert_eq!((groups[0].count, groups.len() + omitted), (50, 3001));
     }

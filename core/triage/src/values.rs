@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use testpion_format::result::Timestamp;
-use testpion_format::{Value, words};
+use testpion_format::{Value, words, yaml};
+
+use crate::said::vocabulary::{VOCABULARY, words_of};
+use testpion_format::json_path::member;
 
 /// A text format that servers use for values they make up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +49,89 @@ pub(crate) fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("built-in patterns are valid")
 }
 
+/// Reads one of the files under `assets/triage`.
+pub(crate) fn built_in<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    let value = yaml::to_value(text).expect("built-in data is valid YAML");
+    serde_json::from_value(value).expect("built-in data has the shape of its type")
+}
+
+/// A plain value inside a document, or an empty list or map.
+pub(crate) struct Leaf<'a> {
+    pub path: String,
+    /// The nearest key, as it is written.
+    pub key: &'a str,
+    /// That key as [`field_name`] gives it.
+    pub name: String,
+    /// The names on the way from the root, with `[]` for an item of a list.
+    pub keys: Vec<String>,
+    pub value: &'a Value,
+}
+
+impl Leaf<'_> {
+    /// 1 for a field of the root.
+    pub fn depth(&self) -> usize {
+        self.keys.iter().filter(|key| *key != "[]").count()
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.keys.iter().any(|key| key == "[]")
+    }
+}
+
+/// The leaves of a document. Of a large one, only a sample.
+pub(crate) fn leaves(root: &Value) -> Vec<Leaf<'_>> {
+    const ITEMS_READ: usize = 25;
+    const MOST: usize = 1_000;
+    fn walk<'a>(
+        value: &'a Value,
+        path: String,
+        key: &'a str,
+        keys: &mut Vec<String>,
+        found: &mut Vec<Leaf<'a>>,
+    ) {
+        match value {
+            // What stands near the root is always read, such as `errors` after a long `data`.
+            _ if found.len() >= MOST && (keys.len() > 3 || found.len() >= 2 * MOST) => {}
+            Value::Object(map) if !map.is_empty() => {
+                for (key, value) in map {
+                    keys.push(field_name(key));
+                    walk(value, member(&path, key), key, keys, found);
+                    keys.pop();
+                }
+            }
+            Value::Array(items) if !items.is_empty() => {
+                keys.push("[]".to_owned());
+                for (index, item) in items.iter().take(ITEMS_READ).enumerate() {
+                    walk(item, format!("{path}[{index}]"), key, keys, found);
+                }
+                keys.pop();
+            }
+            _ => found.push(Leaf { path, key, name: field_name(key), keys: keys.clone(), value }),
+        }
+    }
+    let mut found = Vec::new();
+    walk(root, "$".to_owned(), "", &mut Vec::new(), &mut found);
+    found
+}
+
+/// A JSONPath without its root, quotes and brackets, so that two spellings of one path are equal.
+pub(crate) fn plain_path(path: &str) -> String {
+    let parts = path.split(['$', '.', '[', ']', '\'', '"']).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(".")
+}
+
+/// The words of a path's last field: `created` and `at` for `$.a.createdAt`.
+pub(crate) fn field_words(path: &str) -> Vec<String> {
+    words_of(last_field(path))
+}
+
 /// The last field of a JSONPath, in lower case with no separators: `$.a[0].created_at` gives `createdat`.
 pub(crate) fn field_name(path: &str) -> String {
     last_field(path).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 fn last_field(path: &str) -> &str {
-    let mut parts = path.rsplit(['.', '[', ']', '\'', '"']);
+    let mut parts = path.trim_end_matches("/text()").rsplit(['.', '[', ']', '\'', '"', '/', ':', '(', ')']);
     parts.find(|part| part.chars().any(char::is_alphabetic)).unwrap_or_default()
 }
 
@@ -62,31 +141,59 @@ pub(crate) fn is_own_id(path: &str) -> bool {
 
 /// A field that has a new value in every response.
 pub(crate) fn is_per_response(path: &str) -> bool {
-    matches!(
-        field_name(path).as_str(),
-        "requestid"
-            | "traceid"
-            | "correlationid"
-            | "spanid"
-            | "nonce"
-            | "accesstoken"
-            | "refreshtoken"
-            | "token"
-    )
+    const ENDS: [&str; 14] = [
+        "requestid",
+        "traceid",
+        "correlationid",
+        "spanid",
+        "nonce",
+        "token",
+        "etag",
+        "cursor",
+        "signature",
+        "hostname",
+        "instanceid",
+        "uptime",
+        "took",
+        "elapsed",
+    ];
+    let name = field_name(path);
+    ENDS.iter().any(|end| name.ends_with(end))
+        || matches!(name.as_str(), "pod" | "podname" | "servedby" | "jti")
 }
 
 pub(crate) fn is_state(path: &str) -> bool {
+    const ENDS: [&str; 12] = [
+        "status",
+        "state",
+        "phase",
+        "stage",
+        "ready",
+        "done",
+        "finished",
+        "completed",
+        "zustand",
+        "estado",
+        "statut",
+        "stato",
+    ];
     let name = field_name(path);
-    ["status", "state", "phase", "stage", "ready", "done", "finished", "completed"]
-        .iter()
-        .any(|end| name.ends_with(end))
+    ENDS.iter().any(|end| name.ends_with(end))
+        || matches!(name.as_str(), "etat" | "état" | "situacao" | "lifecycle")
 }
 
+/// A field that counts records, as against one that adds up money.
 pub(crate) fn is_counter(path: &str) -> bool {
-    let name = field_name(path);
-    ["count", "total", "length", "size", "polls", "attempts", "totalitems", "totalelements"]
-        .iter()
-        .any(|end| name.ends_with(end) && !name.ends_with("subtotal") && !name.ends_with("discount"))
+    const COUNTS: [&str; 10] =
+        ["count", "length", "size", "polls", "attempts", "hits", "anzahl", "gesamt", "found", "cantidad"];
+    const THINGS: [&str; 9] =
+        ["items", "elements", "results", "records", "entries", "rows", "resources", "pages", "total"];
+    let words = field_words(path);
+    let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
+    has(&COUNTS)
+        || (has(&["total"]) && words.iter().all(|word| THINGS.contains(&word.as_str())))
+        || (words.len() > 1 && matches!(words[0].as_str(), "num" | "nb"))
+        || plain_path(path).ends_with("total.value")
 }
 
 /// A value that differs between two good responses as a matter of course.
@@ -100,44 +207,56 @@ pub fn is_volatile(path: &str, value: &Value) -> bool {
 
 /// A state that work passes through on its way to a result.
 pub(crate) fn is_unfinished(path: &str, value: &Value) -> bool {
-    const STATES: &[&str] = &[
-        "running",
-        "pending",
-        "queued",
-        "processing",
-        "inprogress",
-        "started",
-        "starting",
-        "creating",
-        "provisioning",
-        "waiting",
-        "scheduled",
-        "building",
-        "indexing",
-    ];
+    let name = field_name(path);
+    let flag = name.strip_prefix("is").unwrap_or(&name);
     match value {
-        Value::String(state) => is_state(path) && STATES.contains(&field_name(state).as_str()),
-        Value::Bool(false) => matches!(field_name(path).as_str(), "ready" | "isready" | "done" | "finished"),
+        Value::String(state) if is_state(path) => {
+            let (words, known) = (words_of(state), &*VOCABULARY);
+            let is_activity =
+                |word: &String| word.len() > 5 && word.ends_with("ing") && !known.lasting.contains(word);
+            known.unfinished.contains(&words.concat()) || (words.len() <= 3 && words.iter().any(is_activity))
+        }
+        Value::Bool(false) => VOCABULARY.done_flags.contains(flag),
+        Value::Bool(true) => VOCABULARY.busy_flags.contains(flag),
+        Value::Number(share) => {
+            (name.contains("progress") || name.contains("percentcomplete"))
+                && share.as_f64().is_some_and(|share| share < 100.0 && share != 1.0)
+        }
         _ => false,
     }
 }
 
-/// A state in which work has come to its result.
-pub(crate) fn is_finished(state: &Value) -> bool {
-    const STARTS: [&str; 9] =
-        ["done", "complete", "finish", "ready", "succe", "active", "available", "processed", "ok"];
-    state.as_str().is_some_and(|state| STARTS.iter().any(|start| field_name(state).starts_with(start)))
+/// The moment that a time, a date or a Unix time stands for. One with no zone is taken as UTC.
+pub(crate) fn moment_of(value: &Value) -> Option<Timestamp> {
+    const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
+    let text = testpion_format::template::display(value);
+    if let Ok(number) = text.parse::<f64>() {
+        let seconds = [number, number / 1000.0].into_iter().find(|seconds| UNIX_SECONDS.contains(seconds))?;
+        return Timestamp::from_second(seconds as i64).ok();
+    }
+    let zoneless = || {
+        let by_day = |format| jiff::civil::Date::strptime(format, &*text).ok().map(Into::into);
+        let civil = text
+            .parse::<jiff::civil::DateTime>()
+            .ok()
+            .or_else(|| ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"].into_iter().find_map(by_day));
+        format!("{}Z", civil?).parse().ok()
+    };
+    text.parse().ok().or_else(zoneless)
 }
 
 /// Whether the value is the server's clock: a time, date or Unix time close to `moment`.
 pub(crate) fn follows_clock(value: &Value, moment: Timestamp) -> bool {
     const TOLERANCE_SECONDS: u64 = 300;
-    let is_near = |second: i64| second.abs_diff(moment.as_second()) <= TOLERANCE_SECONDS;
-    match value {
-        Value::String(text) if Format::of(text) == Some(Format::Date) => moment.to_string().starts_with(text),
-        Value::String(text) => text.parse::<Timestamp>().is_ok_and(|time| is_near(time.as_second())),
-        Value::Number(number) => number.as_i64().is_some_and(|time| is_near(time) || is_near(time / 1000)),
-        _ => false,
+    const DAY_SECONDS: i64 = 86_400;
+    let Some(time) = moment_of(value) else { return false };
+    let ahead = time.as_second() - moment.as_second();
+    // A date is today somewhere.
+    let is_date = value.as_str().is_some_and(|text| text.len() == 10 && text.contains(['-', '.', '/']));
+    if is_date {
+        (-DAY_SECONDS..DAY_SECONDS / 2).contains(&ahead)
+    } else {
+        ahead.unsigned_abs() <= TOLERANCE_SECONDS
     }
 }
 

@@ -69,8 +69,10 @@ pub fn show_proposal(session: &Session, proposal: &Proposal, with_diffs: bool) {
 
 pub fn show_finding(session: &Session, finding: &Finding) {
     session.say(Line::new().bold(format!("  {}", finding.title)).dim(format!(" · {}", finding.byline())));
+    for line in finding.lines() {
+        session.say(format!("    - {line}"));
+    }
     session.say(indented(&finding.explanation, 4));
-    finding.evidence.iter().for_each(|fact| session.say(format!("    - {}", fact.text)));
 }
 
 fn show_item(session: &Session, item: &Item, with_diff: bool) {

@@ -11,7 +11,7 @@ use testpion_store::runs::Trigger;
 
 use super::{Options, Profile};
 
-const MINIMAL: [&str; 9] = [
+const MINIMAL: [&str; 10] = [
     "list_tests",
     "read_test",
     "write_test",
@@ -21,6 +21,7 @@ const MINIMAL: [&str; 9] = [
     "run_tests",
     "list_results",
     "get_result",
+    "ai_triage_run",
 ];
 
 pub enum Tool {

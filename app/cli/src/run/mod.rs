@@ -93,6 +93,7 @@ pub fn execute_with(
     adjust: &dyn Fn(&mut RunJob),
 ) -> Result<Reply> {
     let request = options.complete(request, session.environment.clone())?;
+    options.output.baseline.check(session)?;
     if session.dry_run() {
         let plan = session.call::<PlanTests>(request)?;
         outcome::show_plan(session, &plan);
@@ -148,8 +149,9 @@ fn conclude(session: &Session, mut output: RunOutput, options: &OutputOptions) -
         () if output.summary.has_failures() || (output.nothing_ran && !options.allow_skipped) => Exit::Failed,
         () => Exit::Passed,
     };
+    options.baseline.follow(session, &output, &mut reply)?;
     if options.triage && output.summary.has_failures() && !output.summary.cancelled {
-        reply.data["triage"] = triage::after_run(session, &output.summary.run_id).unwrap_or_else(|error| {
+        reply.data["triage"] = triage::after_run(session, &output.summary.run_id, options.probe).unwrap_or_else(|error| {
             session.context.warn(format!("the triage failed: {error}"));
             json!(null)
         });

@@ -199,6 +199,11 @@ pub struct OutputOptions {
     /// After failures, group them by cause and look for fixes
     #[arg(long)]
     pub(super) triage: bool,
+    /// With --triage: rerun the failing files a few times to find the cause and verify the fixes
+    #[arg(long, requires = "triage")]
+    pub(super) probe: bool,
+    #[command(flatten)]
+    pub(super) baseline: crate::triage::BaselineFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

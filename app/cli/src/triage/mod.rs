@@ -1,13 +1,15 @@
 //! The causes of failed runs and flaky tests.
 
+mod compare;
 mod scorecard;
 
 use clap::Subcommand;
+pub use compare::BaselineFlags;
 use testpion_format::{ErrorKind, Result, Value, words};
 use testpion_ops::ai::TaskInput;
 use testpion_ops::to_json;
 use testpion_ops::triage::{
-    AttemptFix, AttemptInput, Ingest, IngestInput, Stability, TRIAGE_TASK, Triage, rerun_command, triage,
+    AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Kind, Ingest, IngestInput, Investigate, InvestigateInput, Investigation, Stability, TRIAGE_TASK, Triage, rerun_command, triage,
 };
 
 use crate::ai::{self, AiFlags};
@@ -30,16 +32,21 @@ pub enum Command {
         #[arg(long)]
         triage: bool,
     },
+    /// Compare two runs, or a run and a baseline: newly failing, fixed, slower, new and gone
+    Compare(compare::Arguments),
 }
 
 pub fn run(command: Command, session: &Session) -> Result<Reply> {
-    let Command::Ingest { reports, checkout, name, triage } = command;
-    let output = session.call::<Ingest>(IngestInput {
-        reports,
-        checkout,
-        name,
-        environment: session.environment.clone(),
-    })?;
+    match command {
+        Command::Ingest { reports, checkout, name, triage } => {
+            ingest(IngestInput { reports, checkout, name, environment: session.environment.clone() }, triage, session)
+        }
+        Command::Compare(arguments) => compare::run(arguments, session),
+    }
+}
+
+fn ingest(input: IngestInput, triage: bool, session: &Session) -> Result<Reply> {
+    let output = session.call::<Ingest>(input)?;
     let summary = &output.summary;
     session.say(format!(
         "Recorded {} as run {}: {} passed, {} failed, {}, {} skipped.",
@@ -52,7 +59,7 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
     ));
     let mut reply = Reply::new(&output)?;
     if triage && summary.has_failures() {
-        reply.data["triage"] = after_run(session, &summary.run_id)?;
+        reply.data["triage"] = after_run(session, &summary.run_id, false)?;
     } else if summary.has_failures() {
         session.say(Line::new().dim("Next: testpion ai triage · testpion ai run summarize-failures"));
     }
@@ -66,6 +73,9 @@ pub enum AiCommand {
         /// The run's id; `last` is the newest finished run with failures
         #[arg(long, default_value = "last")]
         run: String,
+        /// First rerun the failing files a few times, to find the cause and verify the fixes
+        #[arg(long)]
+        probe: bool,
         /// Write the ticked fixes at once
         #[arg(long)]
         apply: bool,
@@ -74,6 +84,23 @@ pub enum AiCommand {
         items: Option<Vec<String>>,
         #[command(flatten)]
         ai: AiFlags,
+    },
+    /// Correct the cause of a failure, and keep that as a rule in triage.yaml
+    NotTheCause {
+        /// The failed test: its name, id or key
+        test: String,
+        /// The true cause: api-regression, stale-test, auth, environment, test-data, flaky or timing
+        #[arg(long = "is", value_name = "KIND")]
+        kind: Kind,
+        /// The code or text in the answer that shows it [default: the API's own words]
+        #[arg(long, value_name = "TEXT")]
+        says: Option<String>,
+        /// What to do about such a failure
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// The run's id [default: the newest finished run with failures]
+        #[arg(long)]
+        run: Option<String>,
     },
     /// Apply a flaky test's fix and run the test several times; exits 0 whatever the verdict
     AttemptFix {
@@ -92,8 +119,9 @@ pub enum AiCommand {
 
 pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
     match command {
-        AiCommand::Triage { run, apply, items, ai } => {
-            let triage = triage(&session.context, ai.input(TRIAGE_TASK, session).about(run))?;
+        AiCommand::Triage { run, probe, apply, items, ai } => {
+            let investigation = probe.then(|| investigate(session, &run)).transpose()?;
+            let triage = triage(&session.context, ai.input(TRIAGE_TASK, session).about(run), investigation)?;
             show(session, &triage, !apply)?;
             let mut reply = Reply::new(&triage)?;
             match triage.output.proposal.as_ref().filter(|_| apply) {
@@ -101,15 +129,21 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
                     session.say("");
                     reply.data["applied"] = to_json(&ai::apply(session, proposal.id.clone(), items)?)?;
                     let rerun = rerun_command(&session.context.runs().get(&triage.overview.run_id)?);
-                    rerun
-                        .iter()
-                        .for_each(|command| session.say(format!("Rerun the affected tests: {command}")));
+                    if let Some(command) = &rerun {
+                        session.say(format!("Rerun the affected tests: {command}"));
+                    }
                     reply.data["rerun"] = rerun.into();
                 }
                 Some(_) => session.context.warn("Nothing applied: no fix was ticked"),
                 None => {}
             }
             Ok(reply)
+        }
+        AiCommand::NotTheCause { test, kind, says, note, run } => {
+            let dry_run = session.dry_run();
+            let correction = session.call::<CorrectCause>(CorrectionInput { run, test, kind, says, note, dry_run })?;
+            session.say(format!("{} {}: {}.", if dry_run { "Would add to" } else { "Added to" }, correction.path, correction.text));
+            Reply::new(&correction)
         }
         AiCommand::AttemptFix { id, times, items } => {
             let attempted = session.call::<AttemptFix>(AttemptInput { id, times: Some(times), items })?;
@@ -129,17 +163,37 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
     }
 }
 
+/// Shows the plan, then carries it out unless this is a dry run.
+fn investigate(session: &Session, run: &str) -> Result<Investigation> {
+    let planned = session.call::<Investigate>(InvestigateInput { run: Some(run.to_owned()), dry_run: true })?;
+    session.terminal.end_progress();
+    session.say(Line::new().bold("Experiments  ").plain(planned.headline()));
+    for plan in &planned.plan {
+        session.say(Line::new().plain(format!("  {}", plan.file)).dim(format!("  {}", plan.tests.join(", "))));
+        for trial in &plan.trials {
+            session.say(Line::new().dim(format!("    - {trial}")));
+        }
+    }
+    session.say("");
+    if session.dry_run() || planned.plan.is_empty() {
+        return Ok(planned);
+    }
+    session.call::<Investigate>(InvestigateInput { run: Some(planned.run_id), dry_run: false })
+}
+
 /// What `--triage` does after a run with failures. The value joins the reply's data as `triage`.
-pub fn after_run(session: &Session, run_id: &str) -> Result<Value> {
+pub fn after_run(session: &Session, run_id: &str, probe: bool) -> Result<Value> {
+    session.say("");
+    let investigation = probe.then(|| investigate(session, run_id)).transpose()?;
     let input = TaskInput::new(TRIAGE_TASK).about(run_id);
-    let triage = match triage(&session.context, input.clone()) {
+    let triage = match triage(&session.context, input.clone(), investigation.clone()) {
         Err(error) if error.kind != ErrorKind::Cancelled => {
+            let by_rules = triage(&session.context, TaskInput { no_ai: true, ..input }, investigation)?;
             session.context.warn(format!("no model answered, so the triage is by rules alone: {error}"));
-            triage(&session.context, TaskInput { no_ai: true, ..input })?
+            by_rules
         }
         triage => triage?,
     };
-    session.say("");
     show(session, &triage, true)?;
     to_json(&triage)
 }
@@ -149,7 +203,9 @@ fn show(session: &Session, triage: &Triage, offers_apply: bool) -> Result<()> {
     session
         .say(Line::new().bold(if triage.ai { "Triage (AI)  " } else { "Triage  " }).plain(triage.headline()));
     let Some(proposal) = &triage.output.proposal else {
-        triage.findings.iter().for_each(|finding| ai::show_finding(session, finding));
+        for finding in &triage.findings {
+ ai::show_finding(session, finding);
+}
         session.say("");
         ai::show(session, &triage.output);
         return Ok(());

@@ -3,7 +3,8 @@
 use clap::Args;
 use testpion_format::Result;
 use testpion_ops::ai::TaskInput;
-use testpion_ops::triage::{Scorecard, ScorecardInput, Set, TRIAGE_TASK, scorecard};
+use testpion_ops::triage::TRIAGE_TASK;
+use testpion_scorecard::{Scorecard, ScorecardInput, Set, scorecard};
 
 use crate::ai::AiFlags;
 use crate::{Line, Reply, Session};

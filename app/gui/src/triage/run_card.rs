@@ -4,7 +4,7 @@ use egui::{Label, Ui};
 use testpion_format::words;
 use testpion_kit::{self as kit, Tone, icon, space, text};
 use testpion_ops::facade::triage::Finding;
-use testpion_ops::facade::triage::cause::{Certainty, Kind};
+use testpion_ops::facade::triage::cause::Kind;
 use testpion_ops::triage::{Overview, SUMMARY_TASK, SummaryCard, TRIAGE_TASK, overview, summary_card};
 
 use crate::views::ai_button;
@@ -68,13 +68,9 @@ impl RunCard {
 fn show_causes(ui: &mut Ui, findings: &[Finding]) {
     for finding in findings.iter().take(CAUSES_SHOWN) {
         ui.horizontal(|ui| {
-            match (finding.certainty, finding.kind) {
-                (Certainty::CannotTell, _) => kit::badge(ui, "cannot tell", Tone::Neutral),
-                (_, kind) => kit::badge(
-                    ui,
-                    kind.into(),
-                    if kind == Kind::ApiRegression { Tone::Danger } else { Tone::Warning },
-                ),
+            match finding.kind {
+                None => kit::badge(ui, "cannot tell", Tone::Neutral),
+                Some(kind) => kit::badge(ui, kind.words(), if kind == Kind::ApiRegression { Tone::Danger } else { Tone::Warning }),
             };
             let line = format!("{} · {}", finding.title, words::count(finding.failures, "failure"));
             ui.add(Label::new(line).truncate()).on_hover_text(&finding.explanation);

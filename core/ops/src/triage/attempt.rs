@@ -1,73 +1,18 @@
 //! Applying a flaky test's fix and running the test again and again.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use testpion_assist::proposal::{Proposal, Shelf, Status};
+use testpion_assist::proposal::{Shelf, Status};
+use testpion_diagnose::attempt::{ATTEMPT_KEY, Attempt, AttemptInput, Attempted, flaky_test};
+use testpion_diagnose::flaky::FlakyRecord;
 use testpion_format::{Error, ErrorKind, Remedy, Result, result};
 use testpion_runner::Control;
 
-use super::flaky::{FLAKY_KEY, FlakyRecord};
+use super::rerun::{job_of, recorded_request};
 use crate::ai::{ApplyInput, ApplyProposal};
 use crate::run::{RunJob, RunRequest, TestPlan};
 use crate::{Context, Effect, Operation, Progress, Surface, to_json};
 
-const ATTEMPT_KEY: &str = "attempt";
 const USUAL_TIMES: u32 = 5;
 const MOST_TIMES: u32 = 20;
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-pub struct AttemptInput {
-    /// The proposal of a flaky analysis.
-    pub id: String,
-    /// From 1 to 20. Default: 5.
-    #[serde(default)]
-    pub times: Option<u32>,
-    /// The ids of the items to apply. Default: the ticked ones.
-    #[serde(default)]
-    pub items: Option<Vec<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stability {
-    Stable,
-    Flaky,
-    Failing,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Attempt {
-    pub verdict: Stability,
-    pub passed: u32,
-    pub times: u32,
-    pub first_failure: Option<String>,
-    pub run_ids: Vec<String>,
-}
-
-impl Attempt {
-    pub fn in_proposal(proposal: &Proposal) -> Option<Self> {
-        Self::deserialize(proposal.draft.data.get(ATTEMPT_KEY)?).ok()
-    }
-}
-
-impl std::fmt::Display for Attempt {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let verdict = match self.verdict {
-            Stability::Stable => "Stable",
-            Stability::Flaky => "Still flaky",
-            Stability::Failing => "Failing",
-        };
-        write!(f, "{verdict}: passed {}/{}", self.passed, self.times)?;
-        self.first_failure.iter().try_for_each(|why| write!(f, " · first failure: {why}"))
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Attempted {
-    pub attempt: Attempt,
-    pub proposal: Proposal,
-}
 
 pub struct AttemptFix;
 
@@ -111,13 +56,7 @@ impl Operation for AttemptFix {
             );
             run_ids.push(output.summary.run_id);
         }
-        let passed = times - failures.len() as u32;
-        let verdict = match passed {
-            0 => Stability::Failing,
-            _ if failures.is_empty() => Stability::Stable,
-            _ => Stability::Flaky,
-        };
-        let attempt = Attempt { verdict, passed, times, first_failure: failures.into_iter().next(), run_ids };
+        let attempt = Attempt::of(run_ids, failures);
         let (proposal, _) = shelf.update(&input.id, |proposal| {
             Ok(proposal.draft.data.insert(ATTEMPT_KEY.to_owned(), to_json(&attempt)?))
         })?;
@@ -129,11 +68,6 @@ impl Operation for AttemptFix {
         let what = test.map_or(input.id.clone(), |test| format!("\"{}\" in {}", test.name, test.file));
         Some(format!("Change {what} and send its requests {} times?", input.times.unwrap_or(USUAL_TIMES)))
     }
-}
-
-fn flaky_test(proposal: &Proposal) -> Result<FlakyRecord> {
-    let record = proposal.draft.data.get(FLAKY_KEY).and_then(|record| FlakyRecord::deserialize(record).ok());
-    record.ok_or_else(|| Error::config(format!("{} is not the analysis of a flaky test", proposal.id)))
 }
 
 /// Asked before the fix is applied, so that a refusal changes nothing.
@@ -160,35 +94,17 @@ fn require_runnable(context: &Context, test: &FlakyRecord) -> Result<()> {
 
 /// The test's whole file, run as it was when it last failed, but with no retries beyond its own.
 fn prepare<'a>(context: &'a Context, test: &FlakyRecord) -> Result<RunJob<'a>> {
-    let recorded =
-        context.runs().get(&test.run_id).ok().and_then(|run| RunRequest::deserialize(&run.info.request).ok());
-    let RunRequest { suite, collection, mut variables, inputs, data, timeout_ms, .. } =
-        recorded.unwrap_or_default();
-    variables.retain(|_, value| !testpion_privacy::holds_mask(value));
-    let is_in_suite = suite.is_some();
+    let recorded = context.runs().get(&test.run_id).map(|run| recorded_request(&run)).unwrap_or_default();
     let request = RunRequest {
-        paths: if is_in_suite || collection.is_some() {
-            Vec::new()
-        } else {
-            vec![context.root().join(&test.file).to_string_lossy().into_owned()]
-        },
         environment: test.environment.clone(),
+        environments: Vec::new(),
+        tags: Vec::new(),
+        grep: None,
+        steps: Vec::new(),
+        to: None,
         retries: Some(0),
         name: Some(format!("Attempt to fix {}", test.name)),
-        suite,
-        collection,
-        variables,
-        inputs,
-        data,
-        timeout_ms,
-        ..RunRequest::default()
+        ..recorded
     };
-    let mut job = RunJob::prepare(context, request)?;
-    // The suite's setup and teardown still run around the file.
-    for planned in &mut job.plans {
-        if is_in_suite && let testpion_runner::Workload::Files(files) = &mut planned.plan.workload {
-            files.tests = vec![test.file.as_str().into()];
-        }
-    }
-    Ok(job)
+    job_of(context, request, std::slice::from_ref(&test.file))
 }

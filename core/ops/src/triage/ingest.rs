@@ -1,35 +1,15 @@
 //! Recording another framework's JUnit report as a run.
 
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-use testpion_format::result::{TestResult, Timestamp};
+use testpion_diagnose::ingest::{CHECKOUT, IngestInput, mask, read, report_files};
+use testpion_format::result::TestResult;
 use testpion_format::{Error, Result};
-use testpion_privacy::Masker;
-use testpion_store::runs::{Inputs, Run, RunInfo, Trigger};
-use testpion_triage::foreign::junit;
+use testpion_store::runs::{Inputs, RunInfo, Trigger};
 
 use crate::generate::locate;
 use crate::run::{EnvironmentPlan, Recording, RunOutput};
 use crate::{Context, Effect, Operation};
-
-/// In the run's folder: the path of the code that the tests ran from.
-const CHECKOUT: &str = "checkout.v1.txt";
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct IngestInput {
-    /// JUnit XML files, or folders of them. Together they are one run.
-    pub reports: Vec<String>,
-    /// The folder that the tests ran from. Only a failure summary reads it, and only when that is switched on.
-    pub checkout: Option<String>,
-    /// The run's name. Default: the first report's.
-    pub name: Option<String>,
-    /// The environment that the tests ran in, as a label.
-    pub environment: Option<String>,
-}
 
 pub struct Ingest;
 
@@ -42,7 +22,7 @@ impl Operation for Ingest {
     type Output = RunOutput;
 
     fn run(context: &Context, input: IngestInput) -> Result<RunOutput> {
-        let files = report_files(context, &input.reports)?;
+        let files = report_files(&input.reports, |report| locate(context, report))?;
         let checkout = input.checkout.as_deref().map(|folder| locate(context, folder)).transpose()?;
         if let Some(file) = checkout.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::config(format!("the checkout {} is not a folder", file.display())));
@@ -91,43 +71,3 @@ impl Operation for Ingest {
     }
 }
 
-/// The checkout that was named when the run was ingested.
-pub(super) fn checkout_of(run: &Run) -> Option<PathBuf> {
-    std::fs::read_to_string(run.folder.join(CHECKOUT)).ok().map(PathBuf::from)
-}
-
-fn report_files(context: &Context, reports: &[String]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for report in reports {
-        let entries = walkdir::WalkDir::new(locate(context, report)?)
-            .max_depth(1)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten();
-        let is_xml = |path: &Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xml"));
-        let wanted = entries
-            .filter(|entry| entry.file_type().is_file() && (entry.depth() == 0 || is_xml(entry.path())));
-        files.extend(wanted.map(walkdir::DirEntry::into_path));
-    }
-    if files.is_empty() { Err(Error::not_found("there is no XML report to ingest")) } else { Ok(files) }
-}
-
-fn read(path: &Path, each: &mut dyn FnMut(TestResult) -> Result<()>) -> Result<()> {
-    let file = std::fs::File::open(path).map_err(|error| Error::io("read", path, error))?;
-    let text = BufReader::new(testpion_data::decoded(file));
-    junit::read(text, Timestamp::now(), each).map_err(|error| error.in_file(path.display().to_string()))
-}
-
-fn mask(masker: &Masker, result: &mut TestResult) {
-    let messages = result
-        .checks
-        .iter_mut()
-        .map(|check| &mut check.message)
-        .chain(result.error.iter_mut().map(|error| &mut error.message));
-    messages
-        .chain(&mut result.metadata.reason)
-        .chain([&mut result.id, &mut result.name])
-        .for_each(|text| masker.in_place(text));
-    masker.map(&mut result.metadata.other);
-    result.metadata.earlier_attempts.iter_mut().for_each(|attempt| mask(masker, attempt));
-}

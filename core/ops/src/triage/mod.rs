@@ -1,64 +1,109 @@
-//! The causes of failed runs and flaky tests.
+//! The causes of failed runs and flaky tests, experiments on them, and baselines.
 
 mod attempt;
-mod evidence;
-mod explain;
-mod fixes;
-mod flaky;
 mod ingest;
-mod outcome;
-mod records;
-mod scorecard;
-mod summary;
+mod rerun;
 
-pub use attempt::{Attempt, AttemptFix, AttemptInput, Attempted, Stability};
-pub use explain::{GroupSummary, Overview, affected_tests, overview};
-pub use flaky::{AnalyzeFlaky, FlakyInput};
-pub use ingest::{Ingest, IngestInput};
-pub use outcome::{ModelOptions, Triage, TriageInput, TriageRun, rerun_command, triage};
-pub use scorecard::{Score, Scorecard, ScorecardInput, Set, scorecard};
-pub use summary::{Account, SummaryCard, summary_card};
-use testpion_format::{Error, Result};
-use testpion_store::runs::{Run, RunState};
+pub use attempt::AttemptFix;
+pub use ingest::Ingest;
+use testpion_assist::proposal::Proposal;
+pub use testpion_diagnose::attempt::{Attempt, AttemptInput, Attempted, Stability};
+pub use testpion_diagnose::baselines::{CompareInput, RunComparison, SaveBaselineInput, SavedBaseline, UseBaselineInput, read as read_baseline};
+pub use testpion_diagnose::corrections::{Correction, CorrectionInput};
+pub use testpion_diagnose::experiments::{InvestigateInput, Investigation};
+pub use testpion_diagnose::flaky::FlakyInput;
+pub use testpion_diagnose::ingest::IngestInput;
+pub(crate) use testpion_diagnose::job;
+pub use testpion_diagnose::outcome::{ModelOptions, Triage, TriageInput, rerun_command};
+pub use testpion_diagnose::overview::{GroupSummary, Overview, overview};
+pub use testpion_diagnose::summary::{Account, SummaryCard, summary_card};
+pub use testpion_diagnose::{FLAKY_TASK, SUMMARY_TASK, TRIAGE_TASK};
+use testpion_diagnose::{baselines, corrections, experiments, failed_run, outcome};
+use testpion_format::Result;
+pub use testpion_triage::baseline::{Compared, Comparison};
+pub use testpion_triage::cause::{Certainty, Kind};
+pub use testpion_triage::diff::Change as AnswerChange;
+pub use testpion_triage::{Evidence, FailedTest, Finding, brief};
 
-use crate::ai::{Asking, Job, TaskInput};
-use crate::{Context, Registered};
-
-pub const TRIAGE_TASK: &str = "triage-run";
-pub const FLAKY_TASK: &str = "analyze-flaky";
-pub const SUMMARY_TASK: &str = "summarize-failures";
+use crate::ai::{RunTask, TaskInput, TaskOutput};
+use crate::run::RunRequest;
+use crate::{Context, ItemRef, Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
     vec![
         Registered::of::<TriageRun>(),
+        Registered::of::<Investigate>(),
+        Registered::of::<CorrectCause>(),
+        Registered::of::<CompareRuns>(),
+        Registered::of::<SaveBaseline>(),
         Registered::of::<AnalyzeFlaky>(),
         Registered::of::<AttemptFix>(),
         Registered::of::<Ingest>(),
     ]
 }
 
-/// The work of one of this area's three tasks.
-pub(crate) fn job(context: &Context, task: &str, input: &TaskInput, asking: Option<&Asking>) -> Result<Job> {
-    let item = input.item.as_deref();
-    match task {
-        FLAKY_TASK => flaky::job(context, item, asking),
-        SUMMARY_TASK => summary::job(context, failed_run(context, item)?, asking),
-        _ => explain::job(context, &failed_run(context, item)?, asking),
-    }
+operations! {
+    /// Give a failed run's causes, a page at a time, with evidence and verified fixes that ai_apply_proposal
+    /// writes. It works with no model too.
+    TriageRun: Model, self::ai_triage_run(TriageInput) -> Triage;
+
+    /// Find a failed run's causes by experiment: rerun its failing files a few times, and try each fix from
+    /// memory. dryRun gives the plan. ai_triage_run then uses the outcomes.
+    Investigate: Network, self::investigate_run(InvestigateInput) -> Investigation, asks may_investigate;
+
+    /// Correct the cause of a failure, and keep that as a rule in triage.yaml.
+    CorrectCause: Write, corrections::correct_cause(CorrectionInput) -> Correction;
+
+    /// Compare a run with an earlier one or a baseline: tests that newly fail, are fixed, slower, new or gone.
+    CompareRuns: Read, baselines::compare_runs(CompareInput) -> RunComparison;
+
+    /// Save a run as a baseline for git, which gives a fresh clone each test's last pass.
+    SaveBaseline: Replace, baselines::save_baseline(SaveBaselineInput) -> SavedBaseline;
+
+    /// Compare a run with a baseline, and let its triage use that baseline.
+    UseBaseline: Write, baselines::use_baseline(UseBaselineInput) -> RunComparison;
+
+    /// List the names of the baselines.
+    ListBaselines: Read, baselines::list_baselines() -> Vec<String>;
+
+    /// Find out why a test passes and fails without a change: its signals, its pattern and a fix that
+    /// ai_attempt_fix tries. It works with no model too.
+    AnalyzeFlaky: Model, self::ai_analyze_flaky(FlakyInput) -> TaskOutput;
 }
 
-/// The run that `item` names, as `run:<id>` or its id alone. `last` is the newest finished run with failures.
-fn failed_run(context: &Context, item: Option<&str>) -> Result<Run> {
-    let id = item.map_or("last", |item| item.trim_start_matches("run:"));
-    let listed = "`testpion history` lists the runs.";
-    if id == "last" {
-        let newest = context.runs().newest(|run| run.state == RunState::Finished && run.has_failures())?;
-        return newest.ok_or_else(|| Error::not_found("No finished run has failures").hint(listed));
+fn ai_triage_run(context: &Context, input: TriageInput) -> Result<Triage> {
+    let task = input.options.input(TRIAGE_TASK, input.run.unwrap_or("last".into()));
+    Ok(triage(context, task, None)?.page(input.offset, input.limit))
+}
+
+fn ai_analyze_flaky(context: &Context, input: FlakyInput) -> Result<TaskOutput> {
+    context.call::<RunTask>(input.options.input(FLAKY_TASK, input.test))
+}
+
+fn investigate_run(context: &Context, input: InvestigateInput) -> Result<Investigation> {
+    experiments::investigate(context, &input, &rerun::trial)
+}
+
+fn may_investigate(context: &Context, input: &InvestigateInput) -> Option<String> {
+    let planned = investigate_run(context, InvestigateInput { dry_run: true, ..input.clone() }).ok()?;
+    let files: Vec<&str> = planned.plan.iter().map(|plan| plan.file.as_str()).collect();
+    (!input.dry_run && !files.is_empty()).then(|| format!("{} Run {}?", planned.headline(), files.join(", ")))
+}
+
+/// Runs the task, and writes its outcome beside the run. After an investigation, a model's fixes are tried too.
+pub fn triage(context: &Context, input: TaskInput, investigation: Option<Investigation>) -> Result<Triage> {
+    let run = failed_run(context, input.item.as_deref())?;
+    let mut output = context.call::<RunTask>(input.about(ItemRef::run(run.id()).to_string()))?;
+    if let Some((proposal, _)) = output.proposal.as_mut().zip(investigation.as_ref()) {
+        experiments::try_remaining(context, &run, proposal, &rerun::trial)?;
     }
-    let run = context.runs().get(id)?;
-    match run.summary_so_far()?.has_failures() {
-        true => Ok(run),
-        false => Err(Error::not_found(format!("Run {id} has no failures to triage")).hint(listed)),
-    }
+    outcome::conclude(context, &run, output, investigation)
+}
+
+/// The run of the failures that an applied triage's fixes are for.
+pub fn affected_tests(context: &Context, proposal: &Proposal) -> Result<Option<RunRequest>> {
+    let Some(overview) = Overview::in_proposal(proposal) else { return Ok(None) };
+    let failures = testpion_diagnose::overview::affected_failures(context, proposal, &overview)?;
+    Ok(Some(RunRequest { failures, ..RunRequest::rerunning_failed(&overview.run_id) }))
 }

@@ -7,17 +7,17 @@ use testpion_authoring::{Known, Severity};
 use testpion_format::file::TestFile;
 use testpion_format::{Error, Result, Value, yaml};
 
-use super::{Change, Fix, Level, Verdict};
+use super::{Change, Fix, Level, NotMade, Verdict};
 use crate::case::{Case, Definition, Place};
 use crate::values::shorten;
-
-pub(super) const UNDEFINED: &str =
-    "testpion cannot find where this test is defined, so the fix is not offered";
 
 impl Change {
     pub fn place(&self) -> Option<&Place> {
         match self {
-            Self::Check { place, .. } | Self::Step { place, .. } | Self::Text { place, .. } => Some(place),
+            Self::Check { place, .. }
+            | Self::Step { place, .. }
+            | Self::Values { place, .. }
+            | Self::Text { place, .. } => Some(place),
             Self::Variable { .. } | Self::Note(_) => None,
         }
     }
@@ -34,6 +34,13 @@ impl Change {
             }
             Self::Step { keys, value, .. } => {
                 Edit::Set(keys.iter().fold(test.path, |path, key| path.key(key)), value.clone())
+            }
+            Self::Values { settings, .. } => {
+                let edit = |setting: &super::Setting| match &setting.value {
+                    Some(value) => Edit::Set(setting.path(), value.clone()),
+                    None => Edit::Remove(setting.path()),
+                };
+                return edit::apply(text, &settings.iter().map(edit).collect::<Vec<_>>());
             }
             Self::Text { find, replace, .. } if place.is_saved_request() => {
                 let (key, script) = test.script().unwrap_or(("testScript", ""));
@@ -59,9 +66,10 @@ fn replace_once(text: &str, find: &str, replace: &str) -> Result<String> {
 }
 
 /// The file after `change`, unless the change cannot be made or adds a lint error.
-pub(super) fn linted(test: &Definition, change: &Change) -> Result<String, String> {
-    let changed =
-        change.apply_to(&test.text).map_err(|error| format!("{} in \"{}\"", error.message, test.place.id))?;
+pub(super) fn linted(test: &Definition, change: &Change) -> Result<String, NotMade> {
+    let changed = change
+        .apply_to(&test.text)
+        .map_err(|error| NotMade::Faulty(format!("{} in \"{}\"", error.message, test.place.id)))?;
     let errors = |text: &str| {
         let problems = testpion_authoring::lint(text, &test.place.file, &Known::default());
         problems.into_iter().filter(|problem| problem.severity == Severity::Error).collect::<Vec<_>>()
@@ -71,9 +79,12 @@ pub(super) fn linted(test: &Definition, change: &Change) -> Result<String, Strin
     }
     let old = errors(&test.text);
     match errors(&changed).into_iter().find(|error| old.iter().all(|known| known.message != error.message)) {
-        Some(error) => {
-            Err(format!("line {}: {} {}", error.line, error.message, error.hint.unwrap_or_default()))
-        }
+        Some(error) => Err(NotMade::Faulty(format!(
+            "line {}: {} {}",
+            error.line,
+            error.message,
+            error.hint.unwrap_or_default()
+        ))),
         None => Ok(changed),
     }
 }
@@ -86,15 +97,16 @@ impl Fix {
         find: &str,
         replace: &str,
         try_script: &dyn Fn(&str) -> Result<(), String>,
-    ) -> Result<Self, String> {
-        let test = case.definition.as_ref().ok_or(UNDEFINED)?;
+    ) -> Result<Self, NotMade> {
+        let test = case.definition.as_ref().ok_or(NotMade::Undefined)?;
         let change =
             Change::Text { place: test.place.clone(), find: find.to_owned(), replace: replace.to_owned() };
         let changed = linted(test, &change)?;
         if !test.place.is_saved_request() {
             refuse_hiding(&test.text, &changed, &test.place.file)?;
         }
-        let after = Definition::find(&test.place, changed.into()).map_err(|error| error.message)?;
+        let after =
+            Definition::find(&test.place, changed.into()).map_err(|error| NotMade::Faulty(error.message))?;
         if let Some((index, new)) = only_changed_check(test, &after) {
             return Self::check(case, index, new);
         }
@@ -122,18 +134,18 @@ impl Fix {
     }
 
     /// Sets a variable that the failing step could not resolve. Never a credential.
-    pub fn variable(case: &Case, name: &str, value: &str, looks_secret: bool) -> Result<Self, String> {
+    pub fn variable(case: &Case, name: &str, value: &str, looks_secret: bool) -> Result<Self, NotMade> {
         let missed = &case.failure.metadata.unresolved_variables;
         if !missed.iter().any(|own| own == name) {
-            return Err(format!(
+            return Err(NotMade::Faulty(format!(
                 "\"{}\" did not miss a variable named {name}; it missed {missed:?}",
                 case.failure.name
-            ));
+            )));
         }
         let verdict = if looks_secret {
-            return Err(format!(
+            return Err(NotMade::Faulty(format!(
                 "{name} looks like a secret: set it yourself, since testpion never takes a credential from a model"
-            ));
+            )));
         } else if value.contains("{{") || value.is_empty() {
             Verdict::new(Level::Failed, "the value is empty or is itself a template")
         } else if value.contains("://")
@@ -157,8 +169,10 @@ impl Fix {
 }
 
 /// Refuses an edit that keeps a test from running or from being counted.
-fn refuse_hiding(before: &str, after: &str, file: &str) -> Result<(), String> {
-    let steps = |text| TestFile::load(text, file).map(|file| file.steps).map_err(|error| error.message);
+fn refuse_hiding(before: &str, after: &str, file: &str) -> Result<(), NotMade> {
+    let steps = |text| {
+        TestFile::load(text, file).map(|file| file.steps).map_err(|error| NotMade::Faulty(error.message))
+    };
     let after = steps(after)?;
     for old in steps(before)? {
         let what = match after.iter().find(|new| new.id == old.id) {
@@ -169,7 +183,7 @@ fn refuse_hiding(before: &str, after: &str, file: &str) -> Result<(), String> {
             Some(new) if new.assertions.len() < old.assertions.len() => "removing a check",
             Some(_) => continue,
         };
-        return Err(format!("Not offered: {what} would hide the test's failures"));
+        return Err(NotMade::Hides(what.to_owned()));
     }
     Ok(())
 }

@@ -1,26 +1,85 @@
 //! Fixes, each verified against the recorded responses before anyone sees it.
 
+mod drift;
 mod edit;
 mod report;
 mod stable;
 mod steady;
+mod suggest;
 #[cfg(test)]
 mod tests;
+mod values;
 mod verify;
 
+pub(crate) use drift::Drift;
 pub use report::bug_report;
 use serde::{Deserialize, Serialize};
 pub use stable::{describe_check, safer_forms};
+pub use suggest::suggest;
+use testpion_authoring::edit::{Path, Segment};
+use testpion_format::Value;
 use testpion_format::result::CheckResult;
-use testpion_format::{Value, template};
+pub(crate) use values::is_removal;
 pub use verify::{Level, Verdict, evaluate};
 
-use crate::analysis::Diagnosed;
 use crate::case::{Case, Place};
-use crate::cause::{Kind, is_read_early, rule};
-use crate::drift::{Drift, is_equality};
-use crate::values;
+use crate::outline::is_health_check;
 
+/// Why a fix was not made.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NotMade {
+    /// It would keep the test from running or from counting. Holds what it does.
+    Hides(String),
+    /// The test's definition is not there.
+    Undefined,
+    /// It is wrong as it was asked for, and another try may do better. Holds why.
+    Faulty(String),
+}
+
+impl std::fmt::Display for NotMade {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Hides(what) => write!(f, "Not offered: {what} would hide the test's failures"),
+            Self::Undefined => {
+                f.write_str("testpion cannot find where this test is defined, so the fix is not offered")
+            }
+            Self::Faulty(why) => f.write_str(why),
+        }
+    }
+}
+
+impl From<&str> for NotMade {
+    fn from(why: &str) -> Self {
+        Self::Faulty(why.to_owned())
+    }
+}
+
+/// One value of a file, by the keys and indexes that lead to it from the root.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    at: Vec<Value>,
+    /// Nothing removes the key.
+    value: Option<Value>,
+}
+
+impl Setting {
+    fn new(path: &Path, value: Option<Value>) -> Self {
+        let written = |segment: &Segment| match segment {
+            Segment::Key(key) => Value::from(key.as_str()),
+            Segment::Index(index) => Value::from(*index),
+        };
+        Self { at: path.0.iter().map(written).collect(), value }
+    }
+
+    fn path(&self) -> Path {
+        self.at.iter().fold(Path::root(), |path, part| match part.as_u64() {
+            Some(index) => path.index(index as usize),
+            None => path.key(part.as_str().unwrap_or_default()),
+        })
+    }
+}
+
+/// What a fix does to a test or to its environment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Change {
@@ -28,6 +87,8 @@ pub enum Change {
     Check { place: Place, index: usize, new: Value },
     /// Sets one value of a step, such as `until` or a field of its body.
     Step { place: Place, keys: Vec<String>, value: Value },
+    /// Sets values anywhere in the test's file, for a value that several steps share.
+    Values { place: Place, settings: Vec<Setting> },
     /// Replaces exact text in a test file, or in a saved request's test script.
     Text { place: Place, find: String, replace: String },
     /// Sets a variable of the run's environment.
@@ -42,6 +103,7 @@ impl Change {
         match self {
             Self::Check { place, index, .. } => format!("{place:?} {index}"),
             Self::Step { place, keys, .. } => format!("{place:?} {keys:?}"),
+            Self::Values { place, .. } => format!("{place:?} values"),
             Self::Text { place, find, .. } => format!("{} {find}", place.file),
             Self::Variable { name, .. } => name.clone(),
             Self::Note(text) => text.clone(),
@@ -49,6 +111,7 @@ impl Change {
     }
 }
 
+/// A change with what is known about whether it helps and what it may hide.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
     pub title: String,
@@ -58,11 +121,32 @@ pub struct Fix {
     pub verdict: Verdict,
     /// Other forms of a changed check, each with its own verdict.
     pub safer: Vec<(Value, Verdict)>,
+    /// It hides nothing, but only a rerun can show that it helps. One that does ticks it.
+    pub awaits_rerun: bool,
+    /// For a unique value: the same change with one fixed new value, to see whether the clean-up works.
+    pub(crate) rehearsal: Option<Change>,
 }
 
 impl Fix {
     fn new(title: String, change: Change, verdict: Verdict) -> Self {
-        Self { title, group: String::new(), change, verdict, safer: Vec::new() }
+        Self {
+            title,
+            group: String::new(),
+            change,
+            verdict,
+            safer: Vec::new(),
+            awaits_rerun: false,
+            rehearsal: None,
+        }
+    }
+
+    /// Unticks the fix until a rerun has shown that it helps.
+    fn on_trial(self) -> Self {
+        let verdict = Verdict::new(
+            Level::MayHide,
+            format!("{} · not yet tried: an investigation can verify it", self.verdict.text),
+        );
+        if self.is_ticked() { Self { verdict, awaits_rerun: true, ..self } } else { self }
     }
 
     pub fn in_group(self, group: &str) -> Self {
@@ -76,15 +160,15 @@ impl Fix {
     }
 
     /// Replaces the failed check number `index` with `new`. The error says what to do instead.
-    pub fn check(case: &Case, index: usize, new: Value) -> Result<Self, String> {
-        let definition = case.definition.as_ref().ok_or(edit::UNDEFINED)?;
+    pub fn check(case: &Case, index: usize, new: Value) -> Result<Self, NotMade> {
+        let definition = case.definition.as_ref().ok_or(NotMade::Undefined)?;
         let is_named = |check: &&CheckResult| check.index.is_some_and(|own| own as usize == index);
         let Some(failed) = case.failure.failed_checks().find(is_named) else {
             let numbers: Vec<_> = case.failure.failed_checks().filter_map(|check| check.index).collect();
-            return Err(format!(
+            return Err(NotMade::Faulty(format!(
                 "check {index} of \"{}\" did not fail; the failed ones are {numbers:?}",
                 case.failure.name
-            ));
+            )));
         };
         let old = case.written(failed).ok_or("the test has changed since this run: run it again")?;
         let title = format!("{}: {} → {}", case.failure.name, describe_check(old), describe_check(&new));
@@ -103,7 +187,13 @@ impl Fix {
     /// The engine's own update of a check: a stable form of a value that drifts, else the value
     /// that the API answers now.
     pub fn update(case: &Case, failed: &CheckResult) -> Option<Self> {
-        if case.status().is_none_or(|status| status >= 500 || matches!(status, 401 | 403)) {
+        // Whatever an error or a failing health check answers, it is not what a test should come to expect.
+        let is_error =
+            case.status()? >= 400 && case.expected_status() != case.status() && case.expected_status()? < 400;
+        if is_error
+            || case.status()? >= 500
+            || (is_health_check(&case.failure) && Drift::of(case, failed).is_none())
+        {
             return None;
         }
         let new = match Drift::of(case, failed) {
@@ -112,46 +202,4 @@ impl Fix {
         };
         Self::check(case, failed.index? as usize, new).ok().filter(|fix| fix.verdict.level != Level::Failed)
     }
-
-    /// Lets a step that reads a result too early ask again until the checked state is reached.
-    pub(crate) fn wait(case: &Case) -> Option<Self> {
-        let is_state = |check: &&CheckResult| {
-            let state = check.path.as_deref().zip(check.actual.as_ref());
-            is_equality(check) && state.is_some_and(|(path, actual)| values::is_unfinished(path, actual))
-        };
-        let (path, operator, value) = match case.failure.failed_checks().find(is_state) {
-            Some(check) => (check.path.clone()?, "==", case.written(check)?.get("expected")?),
-            None => {
-                let mut fields = case.body.as_ref()?.as_object()?.iter();
-                let (name, state) = fields.find(|(name, value)| values::is_unfinished(name, value))?;
-                (crate::diff::child_path("$", name), "!=", state)
-            }
-        };
-        let is_word = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
-        let literal =
-            value.as_str().filter(is_word).map_or_else(|| value.to_string(), |word| format!("'{word}'"));
-        let is_usable = case.only_reads() && path.starts_with("$.") && !template::has_placeholders(value);
-        is_usable.then(|| Self::until(case, &format!("{path} {operator} {literal}")).ok())?
-    }
-}
-
-/// The engine's changes for one group, each with the failure that it is for.
-pub fn suggest(group: &Diagnosed) -> impl Iterator<Item = (Fix, &Case)> {
-    let cause = group.cause.rule;
-    let may_be_stale = cause.kind == Kind::StaleTest
-        || [rule::COUNT_GREW, rule::COUNT_SHRANK, rule::ANSWER_CHANGED].contains(&cause);
-    group.cases.iter().flat_map(move |case| {
-        let fixes = match cause {
-            rule::READ_EARLY => Vec::from_iter(Fix::wait(case)),
-            rule::FLIPS if is_read_early(case) => Vec::from_iter(Fix::wait(case)),
-            rule::COLLISION => Vec::from_iter(Fix::isolate(case)),
-            _ => case
-                .failure
-                .failed_checks()
-                .filter(|_| may_be_stale)
-                .filter_map(|check| Fix::update(case, check))
-                .collect(),
-        };
-        fixes.into_iter().map(move |fix| (fix.in_group(&group.id), case))
-    })
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::{Change, Fix, Level, Verdict};
-use crate::analysis::{Diagnosed, last_pass_line};
+use crate::analysis::Diagnosed;
+use crate::finding::last_pass_line;
 use crate::values::shorten;
 
 const MAX_BODY_BYTES: usize = 1_000;
@@ -12,7 +13,7 @@ pub fn bug_report(run_id: &str, group: &Diagnosed) -> Option<Fix> {
     let case = group.cases.first()?;
     let (request, endpoint) = (case.request()?, group.signature.endpoint.as_ref()?);
     let mut text =
-        format!("{endpoint}: {}\n\nRequest: {} {}\n", group.cause.rule.title, request.method, request.url);
+        format!("{endpoint}: {}\n\nRequest: {} {}\n", group.cause.title, request.method, request.url);
     if let Some(body) = &request.body {
         let _ = writeln!(text, "Request body: {}", shorten(&body.text, MAX_BODY_BYTES));
     }
@@ -30,7 +31,8 @@ pub fn bug_report(run_id: &str, group: &Diagnosed) -> Option<Fix> {
         case.failure.name, case.failure.file
     );
     if let Some(pass) = &case.last_pass {
-        let _ = writeln!(text, "{}", last_pass_line(case, pass));
+        let changes = case.difference.as_ref().map(|difference| format!("; changed since: {difference}"));
+        let _ = writeln!(text, "{}{}", last_pass_line(pass), changes.unwrap_or_default());
     }
     let verdict = match case.difference.as_ref().filter(|difference| !difference.is_empty()) {
         Some(_) => Verdict::new(Level::Verified, "shows what changed since the last pass"),

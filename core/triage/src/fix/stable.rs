@@ -6,9 +6,9 @@ use testpion_format::result::CheckResult;
 use testpion_format::{Value, template};
 use testpion_privacy::holds_mask;
 
-use crate::case::Case;
-use crate::drift::{Drift, is_equality};
-use crate::values::{Format, brief, type_name};
+use super::Drift;
+use crate::case::{Case, is_equality};
+use crate::values::{Format, brief, field_name, leaves, plain_path, type_name};
 
 /// `equals $.total = 2`
 pub fn describe_check(check: &Value) -> String {
@@ -36,10 +36,10 @@ pub fn safer_forms(case: &Case, failed: &CheckResult) -> Vec<Value> {
     };
     let drift = Drift::of(case, failed);
     let mut forms = Vec::new();
-    if let Some(Drift::ListGrew { from, .. }) = drift {
+    if let Some(Drift::ListGrew { from }) = drift {
         forms.push(form(if failed.kind == "length" { "length" } else { "threshold" }, "min", from.into()));
     }
-    if is_equality(failed) && failed.path.is_some() {
+    if is_equality(failed) && failed.path.is_some() && failed.kind != "xpath" {
         forms
             .extend(Format::of_value(actual).map(|format| form("regex", "pattern", format.pattern().into())));
         if matches!(drift, Some(Drift::ListGrew { .. })) {
@@ -52,6 +52,11 @@ pub fn safer_forms(case: &Case, failed: &CheckResult) -> Vec<Value> {
         ));
         forms.push(form("exists", "", Value::Null));
     }
+    if matches!(drift, Some(Drift::Generated { .. })) && matches!(failed.kind.as_str(), "header" | "xpath") {
+        let mut present = written.clone();
+        present.as_object_mut().map(|keys| keys.shift_remove("expected"));
+        forms.push(present);
+    }
     if drift.is_none() || matches!(drift, Some(Drift::ListGrew { .. })) {
         forms.extend(current_value(case, failed));
     }
@@ -61,22 +66,41 @@ pub fn safer_forms(case: &Case, failed: &CheckResult) -> Vec<Value> {
 /// The check as written, expecting what the API answers now, or looking where a renamed field went.
 pub(super) fn current_value(case: &Case, failed: &CheckResult) -> Option<Value> {
     let mut check = case.written(failed)?.clone();
-    let expected = check.get("expected")?;
+    if failed.actual.is_none() && !template::has_placeholders(&check) {
+        check["path"] = moved_to(case, failed)?.into();
+        return Some(check);
+    }
+    check.get("expected")?;
     let pins_one_value =
         is_equality(failed) || matches!(failed.kind.as_str(), "length" | "status" | "http-status");
     if !pins_one_value || template::has_placeholders(&check) {
         return None;
     }
-    match &failed.actual {
-        // A response's text must never become a template, and a mask is not the real value.
-        Some(actual) if template::has_placeholders(actual) || holds_mask(actual) || is_left_out(actual) => {
-            return None;
-        }
-        Some(actual) => check["expected"] = actual.clone(),
-        None => {
-            let mut added = case.difference.as_ref()?.body.iter().filter(|change| change.before.is_none());
-            check["path"] = added.find(|change| change.after.as_ref() == Some(expected))?.path.clone().into();
-        }
-    }
+    // A response's text must never become a template, and a mask is not the real value.
+    let is_usable =
+        |actual: &&Value| !template::has_placeholders(actual) && !holds_mask(actual) && !is_left_out(actual);
+    check["expected"] = failed.actual.as_ref().filter(is_usable)?.clone();
     Some(check)
+}
+
+/// The one new field that has the name of the field that is gone, or the value that it had.
+fn moved_to(case: &Case, failed: &CheckResult) -> Option<String> {
+    let path = failed.path.as_deref()?;
+    let before = case.passing_body.as_ref().map(leaves).unwrap_or_default();
+    let pinned = failed.expected.as_ref().filter(|_| is_equality(failed));
+    let was = before
+        .iter()
+        .find(|leaf| plain_path(&leaf.path) == plain_path(path))
+        .map(|leaf| leaf.value)
+        .or(pinned);
+    let mut added = leaves(case.body.as_ref()?);
+    added.retain(|leaf| !leaf.path.contains("{{") && before.iter().all(|old| old.path != leaf.path));
+    let by_name = added
+        .iter()
+        .filter(|leaf| leaf.name == field_name(path) && pinned.is_none_or(|pinned| pinned == leaf.value));
+    // Many fields are true, or 0.
+    let by_value =
+        added.iter().filter(|leaf| Some(leaf.value) == was && !leaf.value.is_boolean() && *leaf.value != 0);
+    let mut candidates = [by_name.collect::<Vec<_>>(), by_value.collect()].into_iter();
+    candidates.find(|found| found.len() == 1).map(|found| found[0].path.clone())
 }

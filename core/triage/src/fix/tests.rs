@@ -45,7 +45,7 @@ fn a_new_check_must_hold_and_must_still_check_the_value() {
     ] {
         assert_eq!(level(&grown, new.clone()), expected, "{new}");
     }
-    assert!(Fix::check(&grown, 3, json!({})).unwrap_err().contains("the failed ones are [0]"));
+    assert!(Fix::check(&grown, 3, json!({})).unwrap_err().to_string().contains("the failed ones are [0]"));
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn the_update_of_a_price_is_offered_unticked_and_none_follows_a_server_error() {
 fn an_edit_may_not_hide_the_test_and_a_variable_may_not_be_a_secret() {
     let mut case = count_case(&[]);
     let edit = |replace| Fix::text(&case, "id: step", replace, &|_| Ok(()));
-    assert!(edit("id: step\nskip: true").unwrap_err().starts_with("Not offered"));
-    assert!(edit("id: step\nif: 'false'").unwrap_err().starts_with("Not offered"));
+    assert!(edit("id: step\nskip: true").is_err_and(|why| matches!(why, NotMade::Hides(_))));
+    assert!(edit("id: step\nif: 'false'").is_err_and(|why| matches!(why, NotMade::Hides(_))));
     assert!(edit("id: [step").is_err());
     assert!(!edit("id: step\nretries: 9").unwrap().is_ticked());
     case.failure.metadata.unresolved_variables = vec!["clinic".into()];

@@ -7,9 +7,10 @@ use testpion_format::result::{CheckResult, TestResult};
 use testpion_format::{Map, Value, template};
 use testpion_privacy::holds_mask;
 
+use super::Drift;
 use crate::case::Case;
-use crate::drift::Drift;
 
+/// How far a fix can be trusted. The first two are ticked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
@@ -21,6 +22,7 @@ pub enum Level {
     Failed,
 }
 
+/// What verifying a fix found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub level: Level,
@@ -65,6 +67,10 @@ pub(super) fn check(case: &Case, failed: &CheckResult, new: &Value) -> Verdict {
     {
         return refuse(&format!("it would accept a {} as a pass", response.status));
     }
+    let is_expected_error = case.expected_status().is_some_and(|status| status >= 400);
+    if response.status >= 400 && !is_expected_error && crate::outline::is_health_check(&case.failure) {
+        return refuse(&format!("a health check must not accept a {}", response.status));
+    }
     let passes_on = |status, body| {
         evaluate(&check, &Subject { status, body: Body::new(body), ..Subject::default() }).passed
     };
@@ -92,6 +98,18 @@ pub(super) fn check(case: &Case, failed: &CheckResult, new: &Value) -> Verdict {
             Verdict::new(Level::Verified, format!("passes on the failing response; {}", drift.describe()))
         }
     }
+}
+
+/// Whether the check passes on the failing response, which is on record whole.
+pub(super) fn holds(case: &Case, check: &Value) -> bool {
+    let is_whole =
+        case.body.is_some() || case.failure.response().is_some_and(|response| response.body.is_none());
+    let outcome = Check::deserialize(check)
+        .ok()
+        .zip(subject(&case.failure))
+        .map(|(check, subject)| evaluate(&check, &subject));
+    is_whole
+        && outcome.is_some_and(|outcome| outcome.passed && !outcome.actual.as_ref().is_some_and(holds_mask))
 }
 
 fn subject(result: &TestResult) -> Option<Subject> {

@@ -7,15 +7,18 @@ pub use signals::Signals;
 use testpion_format::result::{Status, TestResult};
 use testpion_format::{ErrorKind, Value};
 
-use crate::analysis::{Fact, Finding};
-use crate::case::{Case, Definition, Recorded};
-use crate::cause::{self, Certainty, Kind, is_time_limit, rule};
+use crate::case::{Case, Definition, Recorded, is_time_limit};
+use crate::cause::{Certainty, Kind};
+use crate::contract::Contracts;
 use crate::diff::Change;
-use crate::drift::{Drift, counted_list};
-use crate::fix::Fix;
-use crate::foreign;
+use crate::fact::Sign;
+use crate::facts::lists::Listing;
+use crate::facts::mismatch::mismatches;
+use crate::finding::{Evidence, Finding};
+use crate::fix::{Drift, Fix};
 use crate::values::{self, Format, brief};
 
+/// The way in which a test is flaky.
 #[derive(
     Clone,
     Copy,
@@ -77,6 +80,7 @@ impl Pattern {
     }
 }
 
+/// What the history of a test that both passes and fails shows.
 #[derive(Clone, Debug)]
 pub struct Flakiness {
     pub signals: Signals,
@@ -134,18 +138,24 @@ impl Flakiness {
         let (title, advice) = self.pattern.map_or(unknown, Pattern::describe);
         Finding {
             title: title.to_owned(),
-            kind: self.pattern.map_or(Kind::Flaky, Pattern::kind),
+            kind: self.pattern.map(Pattern::kind),
+            candidates: Vec::new(),
             pattern: self.pattern,
             certainty: self.certainty,
             confidence: None,
             explanation: advice.to_owned(),
             failures: self.signals.failures.values().sum(),
             groups: Vec::new(),
+            tests: Vec::new(),
+            consequences: Vec::new(),
+            said: None,
+            changes: Vec::new(),
             evidence: self.facts(),
+            challenge: None,
         }
     }
 
-    fn facts(&self) -> Vec<Fact> {
+    fn facts(&self) -> Vec<Evidence> {
         let mut lines = self.signals.lines();
         if !self.signature.is_empty() {
             lines.insert(
@@ -156,7 +166,7 @@ impl Flakiness {
                 ),
             );
         }
-        lines.into_iter().map(|text| Fact::new(text, &self.failing_run, &self.case.result_id)).collect()
+        lines.into_iter().map(|text| Evidence::new(text, &self.failing_run, &self.case.result_id)).collect()
     }
 
     /// The engine's fixes for the pattern. None of them lets the test pass on a wrong answer.
@@ -166,7 +176,7 @@ impl Flakiness {
         match self.pattern {
             Some(Pattern::Timing) => Vec::from_iter(Fix::wait(case)),
             Some(Pattern::RateLimit) => Vec::from_iter(Fix::until(case, "status != 429").ok()),
-            Some(Pattern::DataCollision) => Vec::from_iter(Fix::isolate(case)),
+            Some(Pattern::DataCollision) => Vec::from_iter(Fix::isolate(case, &Contracts::default())),
             Some(Pattern::Ordering) => Vec::from_iter(Fix::order(case)),
             Some(Pattern::SharedState | Pattern::TimeDependent) => {
                 drifting().filter_map(|check| Fix::update(case, check)).collect()
@@ -204,20 +214,17 @@ fn settled_pattern(case: &Case, signature: &[Change]) -> Option<Pattern> {
     let is_unfinished = |change: &Change| {
         change.after.as_ref().is_some_and(|value| values::is_unfinished(&change.path, value))
     };
-    match (case.failure.error.as_ref().map(|error| error.kind), case.status()) {
-        (Some(ErrorKind::UnresolvedVariable), _) => Some(Pattern::Ordering),
-        (Some(kind), _) if kind.is_transport() => Some(Pattern::ExternalDependency),
-        (_, Some(429)) => Some(Pattern::RateLimit),
-        (_, Some(409)) => Some(Pattern::DataCollision),
-        (_, Some(500..)) => Some(Pattern::ExternalDependency),
-        _ if case.failure.kind == foreign::RESULT_TYPE => match cause::by_message(case).rule {
-            rule::RATE_LIMITED => Some(Pattern::RateLimit),
-            rule::COLLISION => Some(Pattern::DataCollision),
-            rule::UNREACHABLE | rule::GATEWAY | rule::SERVER_ERROR | rule::TOO_SLOW => {
-                Some(Pattern::ExternalDependency)
-            }
-            _ => None,
-        },
+    let said = case.said.as_ref();
+    let meaning = said.filter(|said| said.is_clear()).and_then(|said| said.meaning());
+    match (case.failure.error.as_ref().map(|error| error.kind), meaning, said.and_then(|said| said.status)) {
+        (Some(ErrorKind::UnresolvedVariable), ..) => Some(Pattern::Ordering),
+        (Some(kind), ..) if kind.is_transport() => Some(Pattern::ExternalDependency),
+        (_, Some(Sign::SaidNotReady), _) => Some(Pattern::Timing),
+        (_, Some(Sign::SaidContention | Sign::SaidWrongState), _) => Some(Pattern::SharedState),
+        (_, Some(Sign::SaidRateLimit), _) | (.., Some(429)) => Some(Pattern::RateLimit),
+        (_, Some(Sign::SaidExists), _) | (.., Some(409)) => Some(Pattern::DataCollision),
+        (_, Some(Sign::SaidDependencyDown | Sign::SaidUnavailable | Sign::SaidTimedOut), _)
+        | (.., Some(500..)) => Some(Pattern::ExternalDependency),
         _ => signature.iter().any(is_unfinished).then_some(Pattern::Timing),
     }
 }
@@ -227,7 +234,7 @@ fn likely_pattern(case: &Case, signals: &Signals, signature: &[Change]) -> Optio
     let is_expiry =
         matches!(case.status(), Some(400..500)) && case.body_text().to_lowercase().contains("expired");
     let is_late = case.main_check().is_some() && case.failure.failed_checks().all(is_time_limit);
-    let follows_list = case.failure.failed_checks().any(|check| counted_list(case, check).is_some());
+    let follows_list = mismatches(case).iter().any(|wrong| Listing::of(case, wrong).is_some());
     if is_late || signals.fails_slowly() || signals.only_environment().is_some() {
         Some(Pattern::ExternalDependency)
     } else if is_expiry || signature.first().and_then(|change| change.after.as_ref()).is_some_and(is_date) {

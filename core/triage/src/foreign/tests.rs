@@ -7,7 +7,7 @@ use testpion_format::result::{Status, TestResult, Timestamp};
 use super::source::{MAX_FILES, MAX_TOTAL_CHARS, excerpts};
 use super::{TRACE_KEY, junit};
 use crate::case::Case;
-use crate::cause::{self, Kind};
+use crate::cause::{Cause, Kind};
 
 fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("samples")
@@ -33,6 +33,10 @@ fn failure(name: &str, trace: &str) -> TestResult {
     result
 }
 
+fn kind_of(failure: &TestResult) -> Option<Kind> {
+    Cause::weigh(&crate::facts::of_answer(&Case::new(failure, None, |_| None), &[])).kind
+}
+
 #[test]
 fn each_framework_gives_its_counts_its_cause_and_only_the_failing_test() {
     for (framework, counts, file, first_line) in [
@@ -50,8 +54,8 @@ fn each_framework_gives_its_counts_its_cause_and_only_the_failing_test() {
             "{framework}"
         );
         let failed = results.iter().find(|result| result.status == Status::Failed).unwrap();
-        let rule = cause::likely(&Case::new(failed, None, |_| None), &[]).rule;
-        assert_eq!(rule, cause::rule::SERVER_ERROR, "{framework}: {:?}", failed.problem());
+        let kind = kind_of(failed);
+        assert_eq!(kind, Some(Kind::ApiRegression), "{framework}: {:?}", failed.problem());
         let found = excerpts(&checkout(), [failed]);
         assert_eq!(found[0].file, file);
         assert!(found[0].text.contains(first_line), "{}", found[0].text);
@@ -62,8 +66,7 @@ fn each_framework_gives_its_counts_its_cause_and_only_the_failing_test() {
 #[test]
 fn messages_show_auth_and_environment_causes() {
     let failures = report("pytest").into_iter().filter(|result| result.status.is_failure());
-    let kinds: Vec<_> =
-        failures.map(|failed| cause::likely(&Case::new(&failed, None, |_| None), &[]).rule.kind).collect();
+    let kinds: Vec<_> = failures.filter_map(|failed| kind_of(&failed)).collect();
     assert_eq!(kinds, [Kind::ApiRegression, Kind::Auth, Kind::Environment]);
 }
 

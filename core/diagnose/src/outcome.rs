@@ -4,18 +4,22 @@ use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testpion_assist::input::{TaskInput, TaskOutput};
 use testpion_assist::proposal::{Change, Item};
-use testpion_format::{Error, Result};
+use testpion_format::Result;
+use testpion_operation::{Context, next_offset};
 use testpion_privacy::Level;
 use testpion_report::{Markdown, TriageFinding, TriageSection};
-use testpion_store::json_text;
 use testpion_store::runs::Run;
+use testpion_store::{json_text, replace_file};
 use testpion_triage::Finding;
 
-use super::explain::{Overview, overview};
-use crate::ai::{RunTask, TaskInput, TaskOutput};
-use crate::{Context, Effect, Operation, reports};
+use crate::experiments::Investigation;
+use crate::overview::{OVERVIEW_KEY, Overview, overview};
 
+const USUAL_PAGE: usize = 10;
+
+/// Which model an agent's call asks, and how.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ModelOptions {
@@ -34,7 +38,7 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub(super) fn input(self, task: &str, item: String) -> TaskInput {
+    pub fn input(self, task: &str, item: String) -> TaskInput {
         let Self { hint, privacy, provider, model, no_ai, dry_run } = self;
         TaskInput { hint, privacy, provider, model, no_ai, dry_run, ..TaskInput::new(task).about(item) }
     }
@@ -45,11 +49,19 @@ pub struct TriageInput {
     /// The run's id. Default: the newest finished run with failures.
     #[serde(default, alias = "runId")]
     pub run: Option<String>,
+    /// How many causes to pass over, from an earlier answer's nextOffset.
+    #[serde(default)]
+    pub offset: usize,
+    /// The most causes to give. Default: 10.
+    #[serde(default)]
+    pub limit: Option<usize>,
     #[serde(flatten)]
     pub options: ModelOptions,
 }
 
+/// A run's causes with their fixes.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Triage {
     #[serde(flatten)]
     pub overview: Overview,
@@ -57,43 +69,53 @@ pub struct Triage {
     /// Whether a model answered.
     pub ai: bool,
     pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub experiments: Option<Investigation>,
+    /// Of a page that is not the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
     #[serde(flatten)]
     pub output: TaskOutput,
 }
 
-pub struct TriageRun;
-
-impl Operation for TriageRun {
-    const NAME: &'static str = "ai_triage_run";
-    const DESCRIPTION: &'static str = "Group a failed run's failures by cause, with evidence and verified fixes that \
-        ai_apply_proposal writes. It works with no model too.";
-    const EFFECT: Effect = Effect::Model;
-    type Input = TriageInput;
-    type Output = Triage;
-
-    fn run(context: &Context, input: TriageInput) -> Result<Triage> {
-        triage(context, input.options.input(super::TRIAGE_TASK, input.run.unwrap_or("last".into())))
-    }
-}
-
-/// Runs the task and, unless it is a dry run, writes `triage.md`, `triage.json` and the reports' section.
-pub fn triage(context: &Context, input: TaskInput) -> Result<Triage> {
-    let run = super::failed_run(context, input.item.as_deref())?;
-    let output = context.call::<RunTask>(input.about(format!("run:{}", run.id())))?;
+/// Takes the task's output and, unless that is of a dry run, writes `triage.md`, `triage.json` and the causes
+/// at the top of the run's reports.
+pub fn conclude(
+    context: &Context,
+    run: &Run,
+    output: TaskOutput,
+    experiments: Option<Investigation>,
+) -> Result<Triage> {
+    let experiments = experiments.map(|found| Investigation { findings: Vec::new(), ..found });
     let Some((proposal, overview)) =
         output.proposal.as_ref().and_then(|proposal| Some((proposal, Overview::in_proposal(proposal)?)))
     else {
         let (overview, findings) = overview(context, Some(run.id()))?;
-        return Ok(Triage { overview, findings, ai: false, summary: String::new(), output });
+        return Ok(Triage {
+            overview,
+            findings,
+            ai: false,
+            summary: String::new(),
+            experiments,
+            next_offset: None,
+            output,
+        });
     };
     let (findings, summary) = (proposal.draft.findings.clone(), proposal.draft.summary.clone());
-    let triage = Triage { overview, findings, ai: output.model.is_some(), summary, output };
-    for (name, text) in [("triage.md", triage.markdown(&run)), ("triage.json", json_text(&triage)?)] {
-        let path = run.folder.join(name);
-        std::fs::write(&path, text).map_err(|error| Error::io("write", &path, error))?;
+    let triage = Triage {
+        overview,
+        findings,
+        ai: output.model.is_some(),
+        summary,
+        experiments,
+        next_offset: None,
+        output,
+    };
+    for (name, text) in [("triage.md", triage.markdown(run)), ("triage.json", json_text(&triage)?)] {
+        replace_file(&run.folder.join(name), text)?;
     }
     if triage.ai {
-        reports::add_triage(context, run.id(), &triage.section(), &[])?;
+        testpion_history::export::add_triage(context, run.id(), &triage.section(), &[])?;
     }
     Ok(triage)
 }
@@ -109,6 +131,21 @@ pub fn rerun_command(run: &Run) -> Option<String> {
 }
 
 impl Triage {
+    /// Only some of the causes, with their groups and fixes, each said once.
+    pub fn page(mut self, offset: usize, limit: Option<usize>) -> Self {
+        let limit = limit.unwrap_or(USUAL_PAGE).max(1);
+        self.next_offset = next_offset(offset, limit, self.findings.len());
+        self.findings = self.findings.into_iter().skip(offset).take(limit).collect();
+        let is_shown = |group: &String| self.findings.iter().any(|finding| finding.groups.contains(group));
+        self.overview.groups.retain(|group| is_shown(&group.id));
+        if let Some(proposal) = &mut self.output.proposal {
+            proposal.draft.items.retain(|item| item.tag.as_ref().is_none_or(is_shown));
+            proposal.draft.findings.clear();
+            proposal.draft.data.shift_remove(OVERVIEW_KEY);
+        }
+        self
+    }
+
     /// "1 failure in 1 group of run … (Smoke) · grouped by testpion (no model)"
     pub fn headline(&self) -> String {
         let by = match &self.output.model {
@@ -129,7 +166,7 @@ impl Triage {
             format!("{label}, {}: {} ({})", item.id, item.title, item.verdict.text)
         };
         let fixes = self.items_of(finding).filter(|item| item.change.path().is_some()).map(fix);
-        finding.evidence.iter().map(|fact| fact.text.clone()).chain(fixes).collect()
+        finding.lines().into_iter().chain(fixes).collect()
     }
 
     fn section(&self) -> TriageSection {
@@ -138,7 +175,11 @@ impl Triage {
             details: [vec![finding.byline(), finding.explanation.clone()], self.lines_of(finding)].concat(),
         };
         TriageSection {
-            summary: format!("{}. {}", self.headline(), self.summary),
+            summary: if self.ai {
+                format!("{}. {}", self.headline(), self.summary)
+            } else {
+                format!("{}.", self.headline())
+            },
             findings: self.findings.iter().map(finding).collect(),
         }
     }

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use testpion_assist::{Draft, Problem, Review, Work, read_answer};
+use testpion_assist::job::Job;
+use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer};
 use testpion_format::{Error, Result, Value};
+use testpion_operation::{Context, ItemRef, to_json};
 use testpion_privacy::{Level, Section};
 use testpion_store::runs::{FLAKY_WINDOW, History, KnownTest};
-use testpion_triage::Fact;
+use testpion_triage::Evidence;
 use testpion_triage::flaky::{Flakiness, Pattern, Signals};
 
-use super::evidence;
-use super::fixes::{self, FixKinds, ProposedFix, Workbench};
-use super::outcome::ModelOptions;
-use super::records::Memory;
-use crate::ai::{Asking, Job, RunTask, TaskOutput};
-use crate::{Context, Effect, Operation, to_json};
+use crate::evidence;
+use crate::fixes::{self, FixKind, FixKinds, ProposedFix, Workbench};
+use crate::outcome::ModelOptions;
+use crate::records::Memory;
 
-const KINDS: FixKinds = &[fixes::UNTIL, fixes::TIMEOUT, fixes::CHECK, fixes::EDIT, fixes::RETRY];
+const KINDS: FixKinds = &[FixKind::Until, FixKind::Timeout, FixKind::Check, FixKind::Edit, FixKind::Retry];
 const FAILING: &str = "failing";
 pub(super) const FLAKY_KEY: &str = "flaky";
 
@@ -32,25 +32,10 @@ pub struct FlakyInput {
     pub options: ModelOptions,
 }
 
-pub struct AnalyzeFlaky;
-
-impl Operation for AnalyzeFlaky {
-    const NAME: &'static str = "ai_analyze_flaky";
-    const DESCRIPTION: &'static str = "Find out why a test passes and fails without a change: its signals, its \
-        pattern and a fix that ai_attempt_fix tries. It works with no model too.";
-    const EFFECT: Effect = Effect::Model;
-    type Input = FlakyInput;
-    type Output = TaskOutput;
-
-    fn run(context: &Context, input: FlakyInput) -> Result<TaskOutput> {
-        context.call::<RunTask>(input.options.input(super::FLAKY_TASK, input.test))
-    }
-}
-
 /// What a flaky analysis keeps in its proposal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct FlakyRecord {
+pub struct FlakyRecord {
     pub key: String,
     pub name: String,
     pub file: String,
@@ -82,7 +67,7 @@ pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&Asking>
         signals: flakiness.signals.clone(),
         signature: flakiness.signature_lines(),
     };
-    let bench = Workbench { masker: context.masker()?, environment: None };
+    let bench = Workbench { masker: context.masker()?, environment: None, outcomes: Default::default() };
     let question = |asking: &Asking| Question {
         flakiness: Arc::clone(&flakiness),
         bench: bench.clone(),
@@ -96,7 +81,9 @@ pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&Asking>
             if draft.findings.is_empty() {
                 draft.findings.push(flakiness.finding());
             }
-            flakiness.fixes().into_iter().for_each(|fix| bench.add(fix, &flakiness.case, &mut draft));
+            for fix in flakiness.fixes() {
+                bench.add(fix, &flakiness.case, &mut draft);
+            }
             draft.data.insert(FLAKY_KEY.to_owned(), to_json(&record)?);
             Ok(draft)
         },
@@ -109,17 +96,19 @@ fn find_test(context: &Context, history: &History, item: Option<&str>) -> Result
         Error::config("name the flaky test")
             .hint("Add --item test:<path>[:<step>] or --item test-case:<key>.")
     })?;
-    let Some(place) = item.strip_prefix("test:") else {
-        return history.test(item.trim_start_matches("test-case:"));
+    let (path, step) = match ItemRef::from(item) {
+        ItemRef::Test { path, step } => (path, step),
+        ItemRef::TestCase(key) => return history.test(&key),
+        _ => return history.test(item),
     };
-    let (path, step) = place.split_once(':').map_or((place, None), |(path, step)| (path, Some(step)));
+    let (path, step) = (path.as_str(), step.as_deref());
     let file = testpion_store::relative_to(&context.root(), &context.locate(path)?);
     let flaky = history.flaky(FLAKY_WINDOW)?.into_iter().map(|flaky| flaky.test);
     let others = history.latest(Some(&file))?.into_iter().map(|(test, _)| test).filter(|_| step.is_some());
     let is_wanted =
         |test: &KnownTest| test.file == file && step.is_none_or(|step| test.id == step || test.name == step);
     flaky.chain(others).find(is_wanted).ok_or_else(|| {
-        Error::not_found(format!("no flaky test of {place} is on record"))
+        Error::not_found(format!("no flaky test of {path} is on record"))
             .hint("`testpion history flaky` lists the flaky tests.")
     })
 }
@@ -202,7 +191,8 @@ impl Work for Question {
                     answer.evidence.iter().filter(|statement| evidence::is_grounded(statement, &record));
                 finding.evidence.splice(
                     0..0,
-                    grounded.map(|text| Fact::new(text, &flakiness.failing_run, &flakiness.case.result_id)),
+                    grounded
+                        .map(|text| Evidence::new(text, &flakiness.failing_run, &flakiness.case.result_id)),
                 );
                 finding.pattern = Some(answer.pattern);
                 draft.findings.push(finding);
@@ -210,7 +200,7 @@ impl Work for Question {
         }
         let problems = answer.fixes.iter().filter_map(|proposed| {
             // Waiting for a value that is simply wrong at times would hide that it is.
-            let may_tick = proposed.kind != "until"
+            let may_tick = proposed.kind() != Some(FixKind::Until)
                 || matches!(flakiness.pattern, Some(Pattern::Timing | Pattern::RateLimit));
             self.bench.try_fix(proposed, KINDS, &flakiness.case, "", may_tick, &mut draft)
         });

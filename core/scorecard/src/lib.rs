@@ -10,9 +10,9 @@ use testpion_triage::cause::{Certainty, Kind};
 use testpion_triage::flaky::Pattern;
 
 use self::scenario::{FILE, Scenario, Stage};
-use super::{AttemptFix, AttemptInput, FLAKY_TASK, Overview, Stability, TRIAGE_TASK};
-use crate::ai::{ApplyInput, ApplyProposal, RunTask, TaskInput};
-use crate::{Context, Progress};
+use testpion_ops::ai::{ApplyInput, ApplyProposal, RunTask, TaskInput};
+use testpion_ops::triage::{AttemptFix, AttemptInput, FLAKY_TASK, Overview, Stability, TRIAGE_TASK};
+use testpion_ops::{Context, ItemRef, Progress};
 
 const SIDE_BY_SIDE: usize = 4;
 
@@ -65,8 +65,8 @@ pub struct Scorecard {
 /// Nothing when a model is asked for and none is set up. A cancel leaves the scenarios scored so far.
 pub fn scorecard(context: &Context, input: &ScorecardInput) -> Result<Option<Scorecard>> {
     let text = match input.set {
-        Set::First => include_str!("../../../../../assets/scorecard/first.yaml"),
-        Set::Second => include_str!("../../../../../assets/scorecard/second.yaml"),
+        Set::First => include_str!("../../../assets/scorecard/first.yaml"),
+        Set::Second => include_str!("../../../assets/scorecard/second.yaml"),
     };
     let all: Vec<Scenario> =
         serde_json::from_value(yaml::to_value(text)?).map_err(|error| Error::parse(error.to_string()))?;
@@ -115,11 +115,12 @@ pub fn scorecard(context: &Context, input: &ScorecardInput) -> Result<Option<Sco
 fn score(context: &Context, scenario: &Scenario, model: &TaskInput) -> Result<(Score, Option<String>)> {
     let (stage, last) = Stage::play(context, scenario)?;
     let (task, item) = match scenario.pattern {
-        Some(_) => (FLAKY_TASK, format!("test-case:{FILE}#{}", scenario.steps.concat())),
-        None => (TRIAGE_TASK, format!("run:{}", last.summary.run_id)),
+        Some(_) => (FLAKY_TASK, ItemRef::TestCase(format!("{FILE}#{}", scenario.steps.concat()))),
+        None => (TRIAGE_TASK, ItemRef::run(last.summary.run_id)),
     };
-    let output =
-        stage.context.call::<RunTask>(TaskInput { task: task.to_owned(), ..model.clone() }.about(item))?;
+    let output = stage
+        .context
+        .call::<RunTask>(TaskInput { task: task.to_owned(), ..model.clone() }.about(item.to_string()))?;
     let proposal = output.proposal.ok_or_else(|| Error::config("a dry run has no answer to score"))?;
     let score = Score {
         name: scenario.name.clone(),
@@ -150,13 +151,11 @@ fn score_triage(stage: &Stage, scenario: &Scenario, proposal: &Proposal, mut sco
     let (mut fixed_tests, mut regressed_tests) = (Vec::new(), Vec::new());
     for group in Overview::in_proposal(proposal).unwrap_or_default().groups {
         let finding = proposal.draft.findings.iter().find(|finding| finding.groups.contains(&group.id));
-        let found = finding.filter(|finding| finding.certainty != Certainty::CannotTell);
+        let found = finding.and_then(|finding| finding.kind);
         for key in group.tests {
             let cause = scenario.cause_of(key.split(['#', '@']).nth(1).unwrap_or_default());
             score.expected.push(cause.map_or("no failure".to_owned(), |cause| cause.to_string()));
-            score
-                .found
-                .push(found.map_or(Certainty::CannotTell.to_string(), |finding| finding.kind.to_string()));
+            score.found.push(found.map_or(Certainty::CannotTell.to_string(), |kind| kind.to_string()));
             if cause == Some(Kind::ApiRegression) {
                 regressed_tests.push(key);
             } else if proposal

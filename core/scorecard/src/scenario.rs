@@ -10,10 +10,10 @@ use testpion_store::{Document, MANIFEST, Workspace};
 use testpion_triage::cause::Kind;
 use testpion_triage::flaky::Pattern;
 
-use crate::Context;
-use crate::run::{RunOutput, RunRequest, RunTests};
+use testpion_ops::Context;
+use testpion_ops::run::{RunOutput, RunRequest, RunTests};
 
-const STEPS: &str = include_str!("../../../../../assets/scorecard/steps.yaml");
+const STEPS: &str = include_str!("../../../assets/scorecard/steps.yaml");
 pub(super) const FILE: &str = "tests/steps.yaml";
 const ENVIRONMENT: &str = "scorecard";
 

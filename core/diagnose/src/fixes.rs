@@ -11,29 +11,46 @@ use testpion_privacy::{Masker, Policy};
 use testpion_script::{Expression, Response, ScopeMaps};
 use testpion_store::ContentHash;
 use testpion_triage::case::Case;
-use testpion_triage::fix::{self, Fix, Level, Verdict};
+use testpion_triage::fix::{self, Fix, Level, NotMade, Verdict};
+use testpion_triage::probe::Outcomes;
 
-/// Each kind of fix with its line in a prompt.
-pub(super) type FixKinds = &'static [(&'static str, &'static str)];
+/// A fix that a model may ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum FixKind {
+    Check,
+    Edit,
+    Variable,
+    Until,
+    Timeout,
+    Retry,
+}
 
-pub(super) const CHECK: (&str, &str) = (
-    "check",
-    "`value` replaces check number `checkIndex`, e.g. {type: threshold, path: $.total, min: 1} or {type: type, path: $.id, expected: string}",
-);
-pub(super) const EDIT: (&str, &str) =
-    ("edit", "`value` replaces the exact text `target` in the test or its script");
-pub(super) const VARIABLE: (&str, &str) =
-    ("variable", "sets the unresolved variable `target` to `value`, never a secret");
-pub(super) const UNTIL: (&str, &str) =
-    ("until", "repeats the request until `value` holds, e.g. $.status == 'done'");
-pub(super) const TIMEOUT: (&str, &str) = ("timeout", "allows a slow call `value` milliseconds");
-pub(super) const RETRY: (&str, &str) = ("retry", "tries `value` more times; a last resort");
+/// Those that one task allows.
+pub(super) type FixKinds = &'static [FixKind];
 
+impl FixKind {
+    /// Its line in a prompt.
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::Check => {
+                "`value` replaces check number `checkIndex`, e.g. {type: threshold, path: $.total, min: 1} or {type: type, path: $.id, expected: string}"
+            }
+            Self::Edit => "`value` replaces the exact text `target` in the test or its script",
+            Self::Variable => "sets the unresolved variable `target` to `value`, never a secret",
+            Self::Until => "repeats the request until `value` holds, e.g. $.status == 'done'",
+            Self::Timeout => "allows a slow call `value` milliseconds",
+            Self::Retry => "tries `value` more times; a last resort",
+        }
+    }
+}
+
+/// A fix as a model writes it. Its type is text, since a model may name one that does not exist.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ProposedFix {
     #[serde(rename = "type")]
-    pub kind: String,
+    kind: String,
     pub result: String,
     check_index: usize,
     target: String,
@@ -41,12 +58,18 @@ pub(super) struct ProposedFix {
     value: String,
 }
 
+impl ProposedFix {
+    pub fn kind(&self) -> Option<FixKind> {
+        self.kind.parse().ok()
+    }
+}
+
 pub(super) fn reference<'a>(
     kinds: FixKinds,
     mut cases: impl Iterator<Item = &'a Case>,
     level: testpion_privacy::Level,
 ) -> String {
-    let lines: String = kinds.iter().map(|(kind, meaning)| format!("\n- {kind}: {meaning}")).collect();
+    let lines: String = kinds.iter().map(|kind| format!("\n- {kind}: {}", kind.meaning())).collect();
     let has_script = level == testpion_privacy::Level::Full
         && cases.any(|case| case.definition.as_ref().is_some_and(|test| test.script().is_some()));
     format!("Types of fix:{lines}\n{}", if has_script { script_reference() } else { String::new() })
@@ -56,7 +79,7 @@ pub(super) fn reference<'a>(
 pub(super) fn schema<T: JsonSchema>(pointer: &str, kinds: FixKinds, results: Vec<String>) -> Value {
     let mut schema = schema_of::<T>();
     if let Some(fields) = schema.pointer_mut(&format!("{pointer}/items/properties")) {
-        fields["type"]["enum"] = kinds.iter().map(|(kind, _)| *kind).collect();
+        fields["type"]["enum"] = kinds.iter().map(FixKind::to_string).collect();
         fields["result"]["enum"] = results.into();
         fields["checkIndex"] = serde_json::json!({ "type": "integer" });
     }
@@ -71,13 +94,12 @@ pub(super) fn bounded(mut schema: Value, is_local: bool) -> Value {
             Some("string") if schema.get("enum").is_none() => schema["maxLength"] = 300.into(),
             _ => {}
         }
-        schema.get_mut("items").into_iter().for_each(bound);
-        schema
-            .get_mut("properties")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|(_, field)| bound(field));
+        if let Some(items) = schema.get_mut("items") {
+            bound(items);
+        }
+        for (_, field) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+            bound(field);
+        }
     }
     if is_local {
         bound(&mut schema);
@@ -91,6 +113,8 @@ pub(super) struct Workbench {
     pub masker: Masker,
     /// The file of the run's environment.
     pub environment: Option<String>,
+    /// What reruns have shown of the fixes.
+    pub outcomes: Outcomes,
 }
 
 impl Workbench {
@@ -106,13 +130,11 @@ impl Workbench {
     ) -> Option<Problem> {
         const HIDING: [&str; 6] = ["skip", "tags", "if", "quarantine", "disable", "remove"];
         let kind = proposed.kind.as_str();
-        let made = match kinds.iter().any(|(known, _)| *known == kind) {
-            true => self.make(proposed, case),
-            false if kind == "none" => return None,
-            false if HIDING.contains(&kind) => {
-                Err(format!("Not offered: {kind} would hide the test's failures"))
-            }
-            false => Err(format!("there is no fix of the type {kind}")),
+        let made = match proposed.kind().filter(|kind| kinds.contains(kind)) {
+            Some(kind) => self.make(kind, proposed, case),
+            None if kind == "none" => return None,
+            None if HIDING.contains(&kind) => Err(NotMade::Hides(kind.to_owned())),
+            None => Err(NotMade::Faulty(format!("there is no fix of the type {kind}"))),
         };
         let about = format!("The {kind} fix of {}", case.failure.name);
         match made {
@@ -129,11 +151,11 @@ impl Workbench {
                 self.add(fix.in_group(tag), case, draft);
                 failed
             }
-            Err(why) if why.starts_with("Not offered") || case.definition.is_none() => {
-                draft.notes.push(why);
+            Err(why @ (NotMade::Hides(_) | NotMade::Undefined)) => {
+                draft.notes.push(why.to_string());
                 None
             }
-            Err(why) => {
+            Err(NotMade::Faulty(why)) => {
                 draft.notes.push(format!("{about} cannot be made: {why}"));
                 Some(Problem::new(format!("{about} cannot be made: {why}")))
             }
@@ -142,31 +164,34 @@ impl Workbench {
 
     fn make(
         &self,
-        ProposedFix { kind, check_index, target, value, .. }: &ProposedFix,
+        kind: FixKind,
+        ProposedFix { check_index, target, value, .. }: &ProposedFix,
         case: &Case,
-    ) -> Result<Fix, String> {
-        let number = || value.trim().parse::<u64>().map_err(|_| "`value` must be a whole number".to_owned());
+    ) -> Result<Fix, NotMade> {
+        let number = || value.trim().parse::<u64>().map_err(|_| "`value` must be a whole number");
         let response = case.failure.exchange.as_deref().and_then(Subject::from_exchange);
-        match kind.as_str() {
-            "check" => Fix::check(
+        match kind {
+            FixKind::Check => Fix::check(
                 case,
                 *check_index,
                 yaml::to_value(value).map_err(|_| "`value` must be one check, as a map")?,
             ),
-            "edit" => Fix::text(case, target, value, &|script| match &response {
+            FixKind::Edit => Fix::text(case, target, value, &|script| match &response {
                 Some(response) => {
                     run_script(script, response).map(drop).map_err(|problem| problem.to_string())
                 }
                 None => Err("there is no response to try it on".into()),
             }),
-            "variable" if self.environment.is_none() => Err("the run has no environment to set it in".into()),
-            "variable" => Fix::variable(case, target, value, self.looks_secret(target, value)),
-            "until" if tells_apart(value, case) => Fix::until(case, value),
-            "until" => {
+            FixKind::Variable if self.environment.is_none() => {
+                Err("the run has no environment to set it in".into())
+            }
+            FixKind::Variable => Fix::variable(case, target, value, self.looks_secret(target, value)),
+            FixKind::Until if tells_apart(value, case) => Fix::until(case, value),
+            FixKind::Until => {
                 Err("`value` must be false for the failing response and true for a passing one".into())
             }
-            "timeout" => Fix::timeout(case, number()?),
-            _ => Fix::retry(case, number()?),
+            FixKind::Timeout => Fix::timeout(case, number()?),
+            FixKind::Retry => Fix::retry(case, number()?),
         }
     }
 
@@ -183,7 +208,18 @@ impl Workbench {
     }
 
     /// Adds a fix, unless an item that is no worse changes the same thing.
-    pub fn add(&self, fix: Fix, case: &Case, draft: &mut Draft) {
+    pub fn add(&self, mut fix: Fix, case: &Case, draft: &mut Draft) {
+        // A rerun shows that a fix helps, and not that it hides nothing.
+        if let Some(verdict) =
+            self.outcomes.verdict(&fix.change).filter(|_| fix.is_ticked() || fix.awaits_rerun)
+        {
+            fix.verdict = match (verdict.level, fix.verdict.level) {
+                (Level::Verified, Level::Caution) => {
+                    Verdict::new(Level::Caution, format!("{} · {}", verdict.text, fix.verdict.text))
+                }
+                _ => verdict.clone(),
+            };
+        }
         let same = |item: &&Item| match &item.change {
             Change::Fix(change) => change.subject() == fix.change.subject(),
             Change::SetVariable { name, .. } => *name == fix.change.subject(),

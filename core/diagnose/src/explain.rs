@@ -4,159 +4,85 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
-use testpion_assist::proposal::{Change, Item, Proposal};
-use testpion_assist::{Draft, Problem, Review, Work, read_answer};
+use testpion_assist::job::{Job, joined};
+use testpion_assist::proposal::{Change, Item};
+use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer};
 use testpion_format::{Result, Value, words};
+use testpion_operation::{Context, to_json};
 use testpion_privacy::{Level, Section};
 use testpion_store::runs::Run;
 use testpion_triage::case::Case;
-use testpion_triage::cause::{Certainty, Kind, rule};
+use testpion_triage::cause::{Certainty, Kind};
+use testpion_triage::contract::Contracts;
 use testpion_triage::fix::{self, Verdict};
-use testpion_triage::group::Signature;
-use testpion_triage::{Analysis, Diagnosed, Fact, Finding};
+use testpion_triage::{Analysis, Challenge, Diagnosed, Evidence, Finding, shorten};
 
-use super::fixes::{self, FixKinds, ProposedFix, Workbench};
-use super::{evidence, records};
-use crate::ai::{Asking, Job};
-use crate::run::RunRequest;
-use crate::{Context, to_json};
+use crate::evidence;
+use crate::fixes::{self, FixKind, FixKinds, ProposedFix, Workbench};
+use crate::overview::{OVERVIEW_KEY, Overview};
+use crate::records::Study;
 
 const GROUPS_SENT: usize = 40;
 const EXAMPLES_SENT: usize = 2;
 /// A small model loses track of more.
 const GROUPS_PER_LOCAL_CALL: usize = 3;
-const KINDS: FixKinds = &[fixes::CHECK, fixes::EDIT, fixes::VARIABLE, fixes::UNTIL];
-const OVERVIEW_KEY: &str = "overview";
-
-/// A run's groups as the engine sees them. A triage's proposal keeps it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Overview {
-    pub run_id: String,
-    /// The run's name.
-    pub run: String,
-    pub failures: u64,
-    pub groups: Vec<GroupSummary>,
-    /// Groups that were counted and not described.
-    pub omitted: usize,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct GroupSummary {
-    pub id: String,
-    pub label: String,
-    pub kind: Kind,
-    pub certainty: Certainty,
-    pub count: u64,
-    /// The keys of a few of its tests.
-    pub tests: Vec<String>,
-}
-
-impl Overview {
-    fn of(run: &Run, analysis: &Analysis) -> Self {
-        let summary = |group: &Diagnosed| GroupSummary {
-            id: group.id.clone(),
-            label: group.signature.to_string(),
-            kind: group.cause.rule.kind,
-            certainty: group.cause.rule.certainty,
-            count: group.count,
-            tests: group.cases.iter().map(|case| case.key.clone()).collect(),
-        };
-        let (run_id, groups) = (run.id().to_owned(), analysis.groups.iter().map(summary).collect());
-        Self {
-            run_id,
-            run: run.info.name.clone(),
-            failures: analysis.failures,
-            groups,
-            omitted: analysis.omitted,
-        }
-    }
-
-    pub fn in_proposal(proposal: &Proposal) -> Option<Self> {
-        Self::deserialize(proposal.draft.data.get(OVERVIEW_KEY)?).ok()
-    }
-
-    /// "3 failures in 2 groups"
-    pub fn counts(&self) -> String {
-        format!(
-            "{} in {}",
-            words::count(self.failures, "failure"),
-            words::count((self.groups.len() + self.omitted) as u64, "group")
-        )
-    }
-}
-
-/// The grouping and its causes by rules. It asks no model and keeps nothing.
-pub fn overview(context: &Context, run: Option<&str>) -> Result<(Overview, Vec<Finding>)> {
-    let run = super::failed_run(context, run)?;
-    let analysis = records::analyse(context, &run)?;
-    Ok((Overview::of(&run, &analysis), Finding::by_rules(&analysis.groups)))
-}
-
-/// The run of the failures that an applied triage's fixes are for.
-pub fn affected_tests(context: &Context, proposal: &Proposal) -> Result<Option<RunRequest>> {
-    let Some(overview) = Overview::in_proposal(proposal) else { return Ok(None) };
-    let applied = proposal.draft.items.iter().filter(|item| proposal.applied.contains(&item.id));
-    let fixed: HashSet<&String> = applied.filter_map(|item| item.tag.as_ref()).collect();
-    let causes =
-        proposal.draft.findings.iter().filter(|finding| finding.groups.iter().any(|id| fixed.contains(id)));
-    let ids: HashSet<&String> = causes.flat_map(|finding| &finding.groups).collect();
-    let labels: HashSet<&str> =
-        overview.groups.iter().filter(|group| ids.contains(&group.id)).map(|group| &*group.label).collect();
-    let mut request = RunRequest::rerunning_failed(&overview.run_id);
-    if labels.len() < overview.groups.len() + overview.omitted {
-        let failed = context
-            .runs()
-            .get(&overview.run_id)?
-            .stream()?
-            .flatten()
-            .filter(|result| result.status.is_failure());
-        request.failures = failed
-            .filter(|result| labels.contains(&*Signature::of(result).to_string()))
-            .map(|result| result.key())
-            .collect();
-    }
-    Ok(Some(request))
-}
+const KINDS: FixKinds = &[FixKind::Check, FixKind::Edit, FixKind::Variable, FixKind::Until];
 
 pub(super) fn job(context: &Context, run: &Run, asking: Option<&Asking>) -> Result<Job> {
-    let analysis = Arc::new(records::analyse(context, run)?);
+    let Study { analysis, contracts, outcomes } = Study::of(context, run)?;
+    let analysis = Arc::new(analysis);
     let environment = context
         .workspace_if_any()
         .zip(run.info.environment.as_ref())
         .and_then(|(own, name)| own.environment(name).ok());
     let masker = asking.map_or_else(|| context.masker(), |asking| Ok(asking.masker.clone()))?;
-    let bench = Workbench { masker, environment: environment.map(|saved| saved.path) };
+    let bench = Workbench { masker, environment: environment.map(|saved| saved.path), outcomes };
     let batches = asking.map(|asking| Batch::split(&analysis, &bench, asking)).unwrap_or_default();
-    let (overview, was_asked) = (Overview::of(run, &analysis), asking.is_some());
+    let (mut overview, was_asked) = (Overview::of(run, &analysis), asking.is_some());
     let job = Job::new(batches.into_iter().map(|batch| Box::new(batch) as Box<dyn Work>).collect());
     Ok(job.overview(overview.counts()).finish(move |drafts| {
-        let mut draft = Draft::default();
-        drafts.into_iter().for_each(|batch| draft.absorb(batch));
+        let mut draft = joined(drafts);
         let explained: HashSet<String> =
             draft.findings.iter().flat_map(|finding| finding.groups.clone()).collect();
         draft
             .findings
-            .extend(Finding::by_rules(analysis.groups.iter().filter(|group| !explained.contains(&group.id))));
-        draft.findings.sort_by_key(|finding| std::cmp::Reverse((finding.failures, finding.certainty)));
-        add_own_fixes(&analysis, &bench, was_asked, &mut draft);
+            .extend(analysis.findings_of(analysis.roots().filter(|group| !explained.contains(&group.id))));
+        Finding::sort(&mut draft.findings);
+        for group in &mut overview.groups {
+            let finding = draft.findings.iter().find(|finding| finding.groups.contains(&group.id));
+            if let Some(finding) = finding.filter(|finding| finding.kind != group.kind) {
+                (group.kind, group.certainty, group.candidates) =
+                    (finding.kind, finding.certainty, Vec::new());
+            }
+        }
+        add_own_fixes(&analysis, &contracts, &bench, was_asked, &mut draft);
         if draft.summary.is_empty() {
-            draft.summary = format!("{}, with the likely causes by testpion's rules.", overview.counts());
+            draft.summary = format!(
+                "{} with {}, by testpion's rules.",
+                words::count(overview.failures, "failure"),
+                words::count(draft.findings.len() as u64, "cause")
+            );
         }
         draft.data.insert(OVERVIEW_KEY.to_owned(), to_json(&overview)?);
         Ok(draft)
     }))
 }
 
-fn add_own_fixes(analysis: &Analysis, bench: &Workbench, mark_as_own: bool, draft: &mut Draft) {
+fn add_own_fixes(
+    analysis: &Analysis,
+    contracts: &Contracts,
+    bench: &Workbench,
+    mark_as_own: bool,
+    draft: &mut Draft,
+) {
     const MOST_FIXES: usize = 100;
-    for group in &analysis.groups {
+    for group in analysis.roots() {
         let is_regression = draft
             .findings
             .iter()
-            .any(|finding| finding.kind == Kind::ApiRegression && finding.groups.contains(&group.id));
+            .any(|finding| finding.kind == Some(Kind::ApiRegression) && finding.groups.contains(&group.id));
         if draft.items.len() >= MOST_FIXES {
             return draft.notes.push(format!(
                 "Only the first {MOST_FIXES} fixes are offered. Apply them, run again and triage the rest."
@@ -166,8 +92,13 @@ fn add_own_fixes(analysis: &Analysis, bench: &Workbench, mark_as_own: bool, draf
             .then(|| fix::bug_report(&analysis.run_id, group))
             .flatten()
             .zip(group.cases.first());
-        for (mut fix, case) in report.into_iter().chain(fix::suggest(group)) {
-            if is_regression && fix.is_ticked() {
+        let suggested = group
+            .cases
+            .iter()
+            .flat_map(|case| fix::suggest(group, case, contracts).into_iter().map(move |fix| (fix, case)));
+        for (mut fix, case) in report.into_iter().chain(suggested) {
+            if is_regression && (fix.is_ticked() || fix.awaits_rerun) {
+                fix.awaits_rerun = false;
                 fix.verdict = Verdict::new(
                     fix::Level::MayHide,
                     "the cause is a regression of the API, which this would hide",
@@ -183,13 +114,14 @@ fn add_own_fixes(analysis: &Analysis, bench: &Workbench, mark_as_own: bool, draf
 
 #[derive(Deserialize, JsonSchema)]
 struct Answer {
-    causes: Vec<Cause>,
+    causes: Vec<ToldCause>,
     #[serde(default)]
     summary: String,
 }
 
+/// A cause as a model tells it.
 #[derive(Deserialize, JsonSchema)]
-struct Cause {
+struct ToldCause {
     groups: Vec<String>,
     kind: Kind,
     title: String,
@@ -197,6 +129,9 @@ struct Cause {
     explanation: String,
     #[serde(default)]
     evidence: Vec<String>,
+    /// The fact that speaks against the likely cause.
+    #[serde(default)]
+    fact: String,
     #[serde(default)]
     confidence: f64,
     #[serde(default)]
@@ -229,14 +164,32 @@ impl Batch {
         let (level, room) = (asking.level, asking.room());
         let most = if asking.model.is_local() { GROUPS_PER_LOCAL_CALL } else { GROUPS_SENT };
         let (mut batches, mut used) = (Vec::<Self>::new(), 0);
-        for (position, group) in analysis.groups.iter().enumerate().take(GROUPS_SENT) {
-            let rule = group.cause.rule;
-            let sent = json!({
+        let roots = analysis.groups.iter().enumerate().filter(|(_, group)| group.follows.is_none());
+        for (position, group) in roots.take(GROUPS_SENT) {
+            let cause = &group.cause;
+            let likely = match cause.kind {
+                Some(kind) => format!("{kind} ({}): {}", cause.certainty, cause.title),
+                None => format!(
+                    "cannot tell; perhaps {}",
+                    cause.candidates.iter().map(Kind::to_string).collect::<Vec<_>>().join(" or ")
+                ),
+            };
+            let mut sent = json!({
                 "failures": group.count,
                 "label": evidence::quoted(&group.signature.to_string(), level),
-                "likelyCause": evidence::quoted(&format!("{} ({}): {}", rule.kind, rule.certainty, rule.title), level),
+                "likelyCause": evidence::quoted(&likely, level),
                 "examples": examples(group).map(|(id, case)| evidence::failure(&id, case, level)).collect::<Vec<_>>(),
             });
+            if level == Level::Full {
+                // As lines, since the masker would take a fact named after a credential for one.
+                sent["facts"] = group
+                    .facts
+                    .iter()
+                    .map(|fact| format!("({}) {}", fact.sign, fact.text))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                    .into();
+            }
             // A group with large bodies is sampled down to its share.
             let size = sent.to_string().len().min(room / 2);
             match batches.last_mut().filter(|batch| batch.sent.len() < most && used + size <= room) {
@@ -267,14 +220,27 @@ impl Batch {
 
     /// A model decides where the rules cannot. Only a user's hint can outweigh a likely cause, and nothing a settled one.
     fn may_call(&self, group: &Diagnosed, kind: Kind) -> bool {
-        let rule = group.cause.rule;
-        rule.kind == kind
-            || rule.certainty == Certainty::CannotTell
-            || (rule.certainty == Certainty::Likely && self.has_hint)
+        group.cause.kind.is_none_or(|own| own == kind)
+            || (group.cause.certainty == Certainty::Likely && self.has_hint)
     }
 
-    fn finding(&self, cause: &Cause, groups: &[&Diagnosed], notes: &mut Vec<String>) -> Option<Finding> {
-        let (mut finding, first) = (Finding::by_rule(groups)?, groups.first()?.cases.first()?);
+    /// The rules' finding with the model's other view beside it, if that rests on one of the group's facts.
+    fn challenged(&self, cause: &ToldCause, group: &Diagnosed) -> Option<Finding> {
+        let cited = cause.fact.trim().trim_start_matches('(').split([')', ' ', ':']).next()?;
+        let fact = group.facts.iter().find(|fact| fact.sign.to_string() == cited)?;
+        let told = |text: &str| shorten(&self.bench.masker.text(text.trim()), 600);
+        let challenge = Challenge {
+            kind: cause.kind,
+            title: told(&cause.title),
+            explanation: told(&cause.explanation),
+            fact: fact.text.clone(),
+        };
+        let finding = Finding { challenge: Some(challenge), ..self.analysis.finding(&[group])? };
+        (group.cause.certainty == Certainty::Likely && self.level == Level::Full).then_some(finding)
+    }
+
+    fn finding(&self, cause: &ToldCause, groups: &[&Diagnosed], notes: &mut Vec<String>) -> Option<Finding> {
+        let (mut finding, first) = (self.analysis.finding(groups)?, groups.first()?.cases.first()?);
         let is_own = |position: usize| finding.groups.contains(&self.analysis.groups[position].id);
         let record: String = self
             .sent
@@ -286,16 +252,16 @@ impl Batch {
             cause.evidence.iter().partition(|statement| evidence::is_grounded(statement, &record));
         if !invented.is_empty() {
             notes.push(format!(
-                "Left out {} about {} that the record does not bear out.",
+                "Left out {} about \"{}\" that the record does not bear out.",
                 words::count(invented.len() as u64, "statement"),
-                finding.groups.join(", ")
+                first.failure.name
             ));
         }
         let cited = grounded
             .into_iter()
             .collect::<BTreeSet<_>>()
             .into_iter()
-            .map(|text| Fact::new(text, &self.analysis.run_id, &first.result_id));
+            .map(|text| Evidence::new(text, &self.analysis.run_id, &first.result_id));
         finding.evidence.splice(0..0, cited);
         Some(finding.as_told(cause.kind, &cause.title, &cause.explanation, cause.confidence))
     }
@@ -335,10 +301,15 @@ impl Work for Batch {
                 named.partition(|group| self.may_call(group, cause.kind));
             for group in overruled {
                 was_overruled = true;
-                draft.notes.push(format!(
-                    "The model calls {} {}, but the record points to {}.",
-                    group.id, cause.kind, group.cause.rule.kind
-                ));
+                match self.challenged(cause, group) {
+                    Some(finding) => draft.findings.push(finding),
+                    None => draft.notes.push(format!(
+                        "The model takes the failure of \"{}\" for {}, but the record points to {}.",
+                        group.case().failure.name,
+                        cause.kind,
+                        group.cause.kind.unwrap_or(cause.kind)
+                    )),
+                }
             }
             let Some(finding) = self.finding(cause, &agreed, &mut draft.notes) else { continue };
             for proposed in &cause.fixes {
@@ -358,7 +329,7 @@ impl Work for Batch {
                     continue;
                 };
                 let may_tick = cause.kind != Kind::ApiRegression
-                    && (proposed.kind != "until" || group.cause.rule == rule::READ_EARLY);
+                    && (proposed.kind() != Some(FixKind::Until) || group.cause.kind == Some(Kind::Timing));
                 let problem = self.bench.try_fix(proposed, KINDS, case, &group.id, may_tick, &mut draft);
                 // A regression needs no fix of the test, so a bad one is not worth another call.
                 problems.extend(problem.filter(|_| cause.kind != Kind::ApiRegression));

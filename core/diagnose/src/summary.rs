@@ -5,24 +5,26 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use testpion_assist::{Draft, Problem, Review, Work, read_answer, schema_of};
-use testpion_format::{Error, Result, Value, words};
+use testpion_assist::job::Job;
+use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer, schema_of};
+use testpion_format::{Result, Value, words};
 use testpion_llm::Models;
+use testpion_operation::{Context, to_json};
 use testpion_privacy::{Level, Section};
 use testpion_store::json_text;
 use testpion_store::runs::Run;
+use testpion_triage::Analysis;
 use testpion_triage::foreign::{self, source};
-use testpion_triage::{Analysis, Finding};
 
-use super::{evidence, fixes, ingest, records};
-use crate::ai::{Asking, Job};
-use crate::{Context, to_json};
+use crate::records::Study;
+use crate::{evidence, fixes, ingest};
 
 /// In the run's folder.
 const FILE: &str = "failure-summary.v1.json";
 const CARD_KEY: &str = "card";
 const GROUPS_SENT: usize = 5;
 
+/// A failed run in three short parts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Account {
@@ -31,6 +33,7 @@ pub struct Account {
     pub next_steps: Vec<String>,
 }
 
+/// An account, and who gave it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SummaryCard {
@@ -66,7 +69,7 @@ pub fn summary_card(context: &Context, run_id: &str) -> Result<Option<SummaryCar
 }
 
 pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Result<Job> {
-    let analysis = records::analyse(context, &run)?;
+    let analysis = Study::of(context, &run)?.analysis;
     let (mut asked, mut parts) = (SummaryCard::default(), Vec::<Box<dyn Work>>::new());
     if let Some(asking) = asking {
         let may_read = asking.level == Level::Full
@@ -93,8 +96,7 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Resul
             Some(account) => SummaryCard { account, ..asked },
             None => SummaryCard { account: by_rules(&analysis), ..SummaryCard::default() },
         };
-        let path = run.folder.join(FILE);
-        std::fs::write(&path, json_text(&card)?).map_err(|error| Error::io("write", &path, error))?;
+        testpion_store::replace_file(&run.folder.join(FILE), json_text(&card)?)?;
         Ok(Draft {
             summary: card.to_string(),
             data: [(CARD_KEY.to_owned(), to_json(&card)?)].into_iter().collect(),
@@ -105,7 +107,7 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Resul
 
 fn by_rules(analysis: &Analysis) -> Account {
     const SHOWN: usize = 3;
-    let findings = Finding::by_rules(&analysis.groups);
+    let findings = analysis.findings();
     let names = analysis
         .groups
         .iter()
@@ -145,7 +147,7 @@ impl Question {
         for (group, case) in
             analysis.groups.iter().take(GROUPS_SENT).filter_map(|group| Some((group, group.cases.first()?)))
         {
-            let likely = evidence::quoted(group.cause.rule.title, level);
+            let likely = evidence::quoted(&group.cause.title, level);
             let sent = json!({ "failures": group.count, "likelyCause": likely, "example": evidence::failure(&group.id, case, level) });
             sections.push(Section::reduced(&group.id, &sent));
         }

@@ -1,0 +1,58 @@
+//! Triage in a workspace: what `testpion-triage` needs to know from runs, files and baselines, what a model is
+//! asked about it, and what is kept beside the run.
+//!
+//! Nothing here sends a request to an API. Experiments go through a [`experiments::Rerun`] that the caller gives.
+
+pub mod attempt;
+pub mod baselines;
+pub mod corrections;
+pub mod definitions;
+mod evidence;
+pub mod experiments;
+mod explain;
+mod fixes;
+pub mod flaky;
+pub mod ingest;
+pub mod outcome;
+pub mod overview;
+mod records;
+pub mod summary;
+
+use testpion_assist::Asking;
+use testpion_assist::input::TaskInput;
+use testpion_assist::job::Job;
+use testpion_format::{Error, Result};
+use testpion_operation::{Context, ItemRef};
+use testpion_store::runs::{Run, RunState};
+
+pub const TRIAGE_TASK: &str = "triage-run";
+pub const FLAKY_TASK: &str = "analyze-flaky";
+pub const SUMMARY_TASK: &str = "summarize-failures";
+
+/// The work of one of the three tasks.
+pub fn job(context: &Context, task: &str, input: &TaskInput, asking: Option<&Asking>) -> Result<Job> {
+    let item = input.item.as_deref();
+    match task {
+        FLAKY_TASK => flaky::job(context, item, asking),
+        SUMMARY_TASK => summary::job(context, failed_run(context, item)?, asking),
+        _ => explain::job(context, &failed_run(context, item)?, asking),
+    }
+}
+
+/// The run that `item` names, by its reference or its id alone. `last` is the newest finished run with failures.
+pub fn failed_run(context: &Context, item: Option<&str>) -> Result<Run> {
+    let id = match item.map(ItemRef::from) {
+        Some(ItemRef::Run { id, .. }) => id,
+        _ => item.unwrap_or("last").to_owned(),
+    };
+    let listed = "`testpion history` lists the runs.";
+    if id == "last" {
+        let newest = context.runs().newest(|run| run.state == RunState::Finished && run.has_failures())?;
+        return newest.ok_or_else(|| Error::not_found("No finished run has failures").hint(listed));
+    }
+    let run = context.runs().get(&id)?;
+    if !run.summary_so_far()?.has_failures() {
+        return Err(Error::not_found(format!("Run {id} has no failures to triage")).hint(listed));
+    }
+    Ok(run)
+}

@@ -1,0 +1,543 @@
+//! An answer that reports no error, and still is not what the test wants.
+
+use std::collections::BTreeSet;
+
+use testpion_format::result::TestResult;
+use testpion_format::{Value, template, words};
+
+use super::lists::Listing;
+use super::mismatch::{Mismatch, mismatches};
+use super::{pinned, wants_refusal};
+use crate::case::{Case, Recorded, is_time_limit};
+use crate::diff::{body_value, header};
+use crate::fact::{Facts, Sign};
+use crate::said::{self, Said};
+use crate::sent::{self, Part};
+use crate::values::{self, brief, field_name, field_words, leaves, plain_path};
+
+/// A page that came where data was expected.
+pub(super) fn unexpected_page(case: &Case) -> Option<Said> {
+    let response = case.failure.response().filter(|response| said::is_page(response))?;
+    let wants_data = match case.passing().and_then(TestResult::response) {
+        Some(before) => !header(before, "content-type").is_some_and(|kind| kind.contains("html")),
+        None => {
+            case.failure.checks.iter().any(|check| check.path.is_some())
+                || case.expected_status() != case.status()
+        }
+    };
+    wants_data.then(|| Said::on_page(response))
+}
+
+/// The test has passed, so something has changed; or it never has, and nothing says who is right.
+pub(super) fn changed(case: &Case, strength: f64, facts: &mut Facts) {
+    if case.last_pass.is_some() {
+        facts.add_at(
+            Sign::AnswerChanged,
+            strength,
+            "The test has passed before, and the answer is now another",
+        );
+    } else {
+        facts.add(Sign::NeverPassed, "No pass of this test is on record");
+    }
+}
+
+pub(super) fn gather(case: &Case, history: &[Recorded], facts: &mut Facts) {
+    if case.main_check().is_some() && case.failure.failed_checks().all(is_time_limit) {
+        return too_slow(case, facts);
+    }
+    if wants_refusal(case)
+        && case.said.is_none()
+        && case.status().is_some_and(|status| status < 300)
+        && Said::of(&case.failure).is_none()
+    {
+        accepted(case, facts);
+    }
+    redirect(case, facts);
+    let wrong = mismatches(case);
+    for wrong in &wrong {
+        if let Some(why) = pinned::generated(case, wrong) {
+            facts.add(Sign::PinsGenerated, format!("{}: the server makes this value up; {why}", wrong.path));
+            continue;
+        }
+        let listing = Listing::of(case, wrong);
+        if let Some(listing) = &listing {
+            listing.gather(case, wrong, facts);
+        }
+        if !facts.has_any(&[
+            Sign::ListGrew,
+            Sign::ListChanged,
+            Sign::ListShrank,
+            Sign::ListReordered,
+            Sign::WriteNotSeen,
+        ]) {
+            against_requests(case, wrong, facts);
+            value(case, wrong, facts);
+            moved_data(case, wrong, listing.as_ref(), history, facts);
+        }
+    }
+    // One pinned id does not excuse the other checks that fail beside it.
+    if !case.failure.failed_checks().all(|check| {
+        wrong.iter().any(|wrong| wrong.check == check && pinned::generated(case, wrong).is_some())
+    }) {
+        facts.remove(Sign::PinsGenerated);
+    }
+    by_check_type(case, facts);
+    unfinished(case, facts);
+    if !facts.has(Sign::PinsGenerated) {
+        changed(case, if facts.has(Sign::Unfinished) { 0.5 } else { 1.0 }, facts);
+    }
+}
+
+fn too_slow(case: &Case, facts: &mut Facts) {
+    let before = case
+        .passing()
+        .and_then(|pass| pass.latency_ms)
+        .map(|ms| format!(", and {ms:.0} ms when it last passed"));
+    let took = case.failure.latency_ms.unwrap_or(case.failure.duration_ms);
+    facts.add(
+        Sign::TooSlow,
+        format!("The answer is right, but took {took:.0} ms{}", before.unwrap_or_default()),
+    );
+    let queries = |result: &TestResult| {
+        let (_, value) = result
+            .response()?
+            .headers
+            .iter()
+            .find(|(name, value)| format!("{name} {value}").to_lowercase().contains("quer"))?;
+        let count = value
+            .split("quer")
+            .next()?
+            .rsplit(|letter: char| !letter.is_ascii_digit())
+            .find(|digits| !digits.is_empty())?;
+        count.parse::<u64>().ok()
+    };
+    if let Some((before, now)) = case
+        .passing()
+        .and_then(queries)
+        .zip(queries(&case.failure))
+        .filter(|(before, now)| *now > 10 * before.max(&1))
+    {
+        facts.add(
+            Sign::MoreWork,
+            format!("By its headers the server made {now} queries, and {before} when it passed"),
+        );
+    }
+}
+
+fn accepted(case: &Case, facts: &mut Facts) {
+    let awaits_removal =
+        matches!(case.expected_status(), Some(404 | 410)) && case.only_reads() && !case.writes().is_empty();
+    let text = "The test asks for a refusal, and the request is accepted";
+    if awaits_removal {
+        facts.add_at(
+            Sign::AcceptsBadRequest,
+            0.6,
+            "The record can still be read after the step that removes it",
+        );
+        accepted_for_later(case, facts);
+    } else if matches!(case.expected_status(), Some(404 | 409)) && case.writes().is_empty() {
+        // Whether such a request must be refused depends on records that the run did not make.
+        facts.add_at(Sign::AcceptsBadRequest, 0.3, text);
+        facts.add_at(
+            Sign::RecordModified,
+            0.5,
+            "The refusal depends on records that this run did not create",
+        );
+    } else {
+        facts.add(Sign::AcceptsBadRequest, text);
+    }
+}
+
+fn redirect(case: &Case, facts: &mut Facts) {
+    let Some(response) = case.failure.response().filter(|response| (300..400).contains(&response.status))
+    else {
+        return;
+    };
+    let target = header(response, "location").unwrap_or_default();
+    if case.expected_status().is_some_and(|status| status / 100 == 3) {
+        return;
+    }
+    if ["login", "signin", "sign_in", "sso", "authorize"]
+        .iter()
+        .any(|word| target.to_lowercase().contains(word))
+    {
+        facts.add(Sign::SignInPage, "The answer redirects to a sign-in page");
+    } else if matches!(response.status, 301 | 308) {
+        facts.add(
+            Sign::StatusGone,
+            format!("The address has moved for good, to {}", values::shorten(target, 100)),
+        );
+    }
+}
+
+/// Adds that a write is not to be seen, and whatever says that it may yet come.
+pub(super) fn write_not_seen(case: &Case, text: String, facts: &mut Facts) {
+    facts.add(Sign::WriteNotSeen, text);
+    accepted_for_later(case, facts);
+    let is_search = sent::fields(&case.failure).iter().any(|field| {
+        matches!(field.name().as_str(), "q" | "search")
+            || (field.part == Part::Path && field.value.to_lowercase().contains("search"))
+    });
+    if is_search {
+        facts.add_at(Sign::AcceptedForLater, 0.75, "It is a search, whose index may lag behind a write");
+    }
+}
+
+fn accepted_for_later(case: &Case, facts: &mut Facts) {
+    let Some(write) = case.writes().into_iter().next() else { return };
+    let Some(response) = write.response() else { return };
+    let body = body_value(response).unwrap_or_default();
+    let is_queued = |leaf: &values::Leaf| {
+        let names_task = matches!(leaf.name.as_str(), "taskid" | "taskuid" | "jobid" | "operationid");
+        // A new order is `pending` too, and is there at once.
+        leaf.depth() <= 2
+            && (names_task
+                || (values::is_unfinished(&leaf.path, leaf.value)
+                    && (response.status != 201 || field_name(&template::display(leaf.value)) != "pending")))
+    };
+    if response.status == 202 || leaves(&body).iter().any(is_queued) {
+        facts.add(Sign::AcceptedForLater, format!("\"{}\" was only accepted, to be done later", write.name));
+    }
+}
+
+/// The field of the answer that says that the work is still going on, and did not say so at the last pass.
+pub(crate) fn unfinished_field(case: &Case) -> Option<(String, Value)> {
+    let before = case.passing_body.as_ref().map(leaves).unwrap_or_default();
+    let wrong = mismatches(case);
+    let is_checked = |path: &str| wrong.iter().any(|wrong| field_name(&wrong.path) == field_name(path));
+    let lacks_result = wrong.is_empty()
+        || wrong.iter().any(|wrong| {
+            wrong.actual.as_ref().is_none_or(|actual| {
+                matches!(&*template::display(actual), "null" | "" | "0" | "[]" | "false")
+            })
+        });
+    let is_news = |leaf: &values::Leaf| match before.iter().find(|old| old.path == leaf.path) {
+        Some(old) => old.value != leaf.value,
+        None => is_checked(&leaf.path) || lacks_result,
+    };
+    // The state in which the record was born is one that it leaves by itself, in whatever words.
+    let births: Vec<Value> = case
+        .writes()
+        .iter()
+        .take(1)
+        .filter(|write| case.uses_value_of(write) && case.passing_body.is_some())
+        .filter_map(|write| body_value(write.response()?))
+        .collect();
+    let is_initial = |leaf: &values::Leaf| {
+        values::is_state(leaf.key)
+            && leaf.value.is_string()
+            && births.iter().flat_map(leaves).any(|born| born.name == leaf.name && born.value == leaf.value)
+    };
+    let mut fields = leaves(case.body.as_ref()?);
+    fields.retain(|leaf| {
+        leaf.depth() <= 5
+            && (!leaf.is_listed() || (is_checked(&leaf.path) && case.is_about_own_record()))
+            && is_news(leaf)
+    });
+    fields.sort_by_key(|leaf| (!is_checked(&leaf.path), leaf.value.is_number()));
+    let found =
+        fields.iter().find(|leaf| values::is_unfinished(&leaf.path, leaf.value) || is_initial(leaf))?;
+    Some((found.path.clone(), found.value.clone()))
+}
+
+fn unfinished(case: &Case, facts: &mut Facts) {
+    let Some(response) = case.failure.response() else { return };
+    // A fixture that goes back to `pending` has changed; no work is under way on it.
+    let is_fixture = case.writes().is_empty()
+        && case.request().zip(case.passing_request()).is_some_and(|(now, before)| now.url == before.url);
+    let state = unfinished_field(case);
+    if let Some((path, state)) = &state {
+        let text = format!("{path} is still {}", brief(state));
+        let is_resting = matches!(
+            field_name(&template::display(state)).as_str(),
+            "pending" | "scheduled" | "submitted" | "accepted" | "received" | "requested"
+        );
+        let strength = if facts.has_any(&[Sign::WriteLost, Sign::QueryIgnored]) || (is_fixture && is_resting)
+        {
+            0.0
+        } else if case.only_reads() {
+            1.0
+        } else {
+            0.55
+        };
+        if case.failure.failed_checks().any(|check| check.kind == "until") {
+            facts.add_at(Sign::WaitRanOut, strength, format!("{text} after the step's wait"));
+        } else {
+            facts.add_at(Sign::Unfinished, strength, text);
+        }
+    }
+    if matches!(response.status, 202 | 204) && case.expected_status() == Some(200) && case.only_reads() {
+        facts.add_at(
+            Sign::StatusTooEarly,
+            if response.status == 202 { 1.2 } else { 0.4 },
+            format!("The status is {}, with no result yet", response.status),
+        );
+    }
+    if header(response, "retry-after").is_some()
+        && case
+            .passing()
+            .and_then(TestResult::response)
+            .is_none_or(|old| header(old, "retry-after").is_none())
+    {
+        facts.add(Sign::RetryAfter, "The answer asks to come back later, with Retry-After");
+    }
+    let is_hit = |response: &testpion_format::result::RecordedResponse| {
+        response.headers.iter().any(|(name, value)| {
+            name.to_lowercase().contains("cache") && value.to_uppercase().contains("HIT")
+        })
+    };
+    if facts.has_any(&[Sign::WriteLost, Sign::WriteNotSeen])
+        && is_hit(response)
+        && !case.passing().and_then(TestResult::response).is_some_and(is_hit)
+    {
+        facts.add(Sign::CachedAnswer, "By its headers the answer comes from a cache");
+    }
+}
+
+/// The expected and the actual value, beside what this step and the writes before it sent.
+fn against_requests(case: &Case, wrong: &Mismatch, facts: &mut Facts) {
+    let (Some(expected), name) = (&wrong.expected, field_name(&wrong.path)) else { return };
+    let (wanted, got) =
+        (template::display(expected), wrong.actual.as_ref().map(template::display).unwrap_or_default());
+    let steps = [&case.failure].into_iter().chain(case.writes());
+    let sent: Vec<(&TestResult, sent::SentField)> =
+        steps.flat_map(|step| sent::fields(step).into_iter().map(move |field| (step, field))).collect();
+    let is_distinct = |text: &str| text.len() > 3 && !matches!(text, "true" | "false" | "null");
+    let is_field = |field: &sent::SentField| field.part == Part::Body && field.name() == name;
+    let latest = sent.iter().find(|(_, field)| is_field(field));
+    let source = sent.iter().find(|(_, field)| {
+        field.part == Part::Body && field.value == wanted && (is_field(field) || is_distinct(&wanted))
+    });
+    if let Some((step, _)) = source.filter(|_| latest.is_none_or(|(_, latest)| latest.value != got)) {
+        facts.add(
+            Sign::WriteLost,
+            format!(
+                "\"{}\" sent {}, and {} is {}",
+                step.name,
+                brief(expected),
+                wrong.path,
+                wrong.actual.as_ref().map_or("missing".to_owned(), brief)
+            ),
+        );
+        if step.id != case.failure.id {
+            accepted_for_later(case, facts);
+        }
+    } else if let Some((step, _)) = latest.filter(|(_, latest)| latest.value == got && wrong.is_literal) {
+        // A test may well send what the API must clean up or ignore; then it has passed with that before.
+        let is_cleaned = field_name(&wanted) == field_name(&got)
+            || got.contains('<')
+            || ["role", "admin", "owner", "price", "balance", "verified"]
+                .iter()
+                .any(|word| name.contains(word));
+        if case
+            .edits
+            .as_ref()
+            .map_or(!is_cleaned && !case.held_before(wrong.check), |edits| !edits.is_empty() && !is_cleaned)
+        {
+            facts.add(
+                Sign::EchoesRequest,
+                format!(
+                    "{} is what \"{}\" sent, and the check expects {}",
+                    wrong.path,
+                    step.name,
+                    brief(expected)
+                ),
+            );
+        }
+    } else if !wrong.is_literal
+        && wrong.actual.is_some()
+        && case
+            .earlier
+            .iter()
+            .any(|step| step.variables.values().any(|value| template::display(value) == wanted))
+    {
+        facts.add(
+            Sign::TieBroken,
+            format!("{} is not the {} of an earlier answer", wrong.path, brief(expected)),
+        );
+    } else if wrong.actual.is_some() && case.only_reads() && case.is_about_own_record() {
+        accepted_for_later(case, facts);
+    }
+}
+
+/// What the value itself shows.
+fn value(case: &Case, wrong: &Mismatch, facts: &mut Facts) {
+    let Some(actual) = &wrong.actual else {
+        let was_there = case.passing_shape.as_ref().is_some_and(|shape| shape.has(&wrong.path))
+            || case.held_before(wrong.check);
+        if let Some(near) = near_path(case, &wrong.path).filter(|_| !was_there) {
+            facts.add(
+                Sign::PathMisspelt,
+                format!("{} matches nothing, and the answer has {near}", wrong.path),
+            );
+        }
+        return;
+    };
+    let text = template::display(actual);
+    let numbers = wrong.expected.as_ref().and_then(Value::as_f64).zip(actual.as_f64());
+    let how = if ["Ã", "â€", "\u{fffd}", "&amp;", "&#", "??"].iter().any(|mark| text.contains(mark)) {
+        "is wrongly encoded"
+    } else if ["undefined", "NaN", "[object Object]", "Invalid Date", "0001-01-01", "1970-01-01"]
+        .iter()
+        .any(|mark| text.contains(mark))
+    {
+        "is what a program prints for a missing value"
+    } else if numbers.is_some_and(|(wanted, got)| wanted != got && (wanted - got).abs() < 1e-6 * wanted.abs())
+    {
+        "is off by a rounding error"
+    } else if numbers.is_some_and(|(wanted, got)| {
+        wanted != 0.0
+            && [100.0, 0.01, 1000.0, 0.001, -1.0].iter().any(|factor| (got - wanted * factor).abs() < 1e-9)
+    }) {
+        "is in another unit or sign"
+    } else {
+        return;
+    };
+    facts.add(Sign::MangledValue, format!("{} {how}: {}", wrong.path, brief(actual)));
+}
+
+/// The path of the answer that `path` is a slip for. One in another naming style may as well be the API's change.
+pub(crate) fn near_path(case: &Case, path: &str) -> Option<String> {
+    let plain = plain_path(path);
+    let keys: BTreeSet<String> = leaves(case.body.as_ref()?)
+        .iter()
+        .flat_map(|leaf| plain_path(&leaf.path).split('.').map(str::to_owned).collect::<Vec<_>>())
+        .collect();
+    let slip = plain.split('.').find(|part| {
+        part.len() > 3
+            && !keys.contains(*part)
+            && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+    })?;
+    let meant = words::nearest(slip, keys.iter().map(String::as_str))
+        .filter(|meant| field_name(meant) != field_name(slip))?;
+    Some(path.replacen(slip, meant, 1))
+}
+
+/// Signs that somebody else has worked on the data that the test reads.
+fn moved_data(
+    case: &Case,
+    wrong: &Mismatch,
+    listing: Option<&Listing>,
+    history: &[Recorded],
+    facts: &mut Facts,
+) {
+    const STAMPS: [&str; 9] = [
+        "updated",
+        "modified",
+        "changed",
+        "edited",
+        "version",
+        "revision",
+        "rev",
+        "geaendert",
+        "actualizado",
+    ];
+    let Some(actual) = &wrong.actual else { return };
+    let is_alike = wrong
+        .expected
+        .as_ref()
+        .is_none_or(|expected| values::type_name(expected) == values::type_name(actual));
+    let is_fault = facts.has_any(&[
+        Sign::MangledValue,
+        Sign::WriteLost,
+        Sign::TieBroken,
+        Sign::RowsRepeated,
+        Sign::RowsForeign,
+        Sign::QueryIgnored,
+        Sign::CountDisagrees,
+    ]);
+    if !is_alike
+        || is_fault
+        || !wrong.is_literal
+        || !case.only_reads()
+        || case.is_about_own_record()
+        || wrong.check.kind == "type"
+    {
+        return;
+    }
+    let is_stamp = |path: &str| {
+        field_words(path).iter().any(|word| STAMPS.contains(&word.as_str()))
+            && !field_name(path).contains("api")
+            && plain_path(path) != plain_path(&wrong.path)
+    };
+    let older =
+        history.iter().filter(|past| past.result.status == testpion_format::result::Status::Passed).nth(1);
+    let older = older.and_then(|past| body_value(past.result.response()?));
+    let stamp = case.difference.iter().flat_map(|difference| &difference.body).find(|change| {
+        // A stamp that moved between two passes moves by itself.
+        let has_rested = older.as_ref().is_none_or(|older| {
+            leaves(older)
+                .iter()
+                .any(|leaf| leaf.path == change.path && Some(leaf.value) == change.before.as_ref())
+        });
+        is_stamp(&change.path) && change.after.is_some() && change.before.is_some() && has_rested
+    });
+    if let Some(stamp) = stamp {
+        facts.add(Sign::RecordModified, format!("The record was written to since the last pass: {stamp}"));
+    }
+    let is_stock = field_words(&wrong.path).iter().any(|word| {
+        matches!(
+            word.as_str(),
+            "stock"
+                | "balance"
+                | "available"
+                | "remaining"
+                | "inventory"
+                | "views"
+                | "likes"
+                | "stars"
+                | "followers"
+                | "bestand"
+                | "saldo"
+        )
+    });
+    // A bare `total` beside no list is a sum of money.
+    let is_count = values::is_counter(&wrong.path)
+        && (listing.is_some() || field_name(&wrong.path) != "total")
+        && wrong.check.kind != "length";
+    if (is_count || is_stock) && template::display(actual).parse::<f64>().is_ok_and(|number| number >= 0.0) {
+        facts.add(Sign::CounterMoved, format!("{} counts records that this run did not create", wrong.path));
+    }
+}
+
+fn by_check_type(case: &Case, facts: &mut Facts) {
+    let changes = case
+        .difference
+        .as_ref()
+        .filter(|difference| difference.status.is_none())
+        .map(|difference| &difference.body[..])
+        .unwrap_or_default();
+    let added: Vec<&str> = changes
+        .iter()
+        .filter(|change| change.before.is_none() && !change.path.ends_with(']'))
+        .map(|change| change.path.as_str())
+        .collect();
+    let is_private = |path: &&str| {
+        testpion_privacy::is_sensitive_name(&field_name(path))
+            || ["hash", "internal", "salt", "debug", "private"]
+                .iter()
+                .any(|word| field_name(path).contains(word))
+    };
+    let only_additions = !added.is_empty()
+        && changes.iter().all(|change| added.contains(&change.path.as_str()) || change.is_routine())
+        && !added.iter().any(is_private);
+    for check in case.failure.failed_checks() {
+        let text = format!("{}: {}", check.name, values::shorten(&check.message, 160));
+        match check.kind.as_str() {
+            "not-exists" | "no-leak" | "not-regex" | "security-headers" => facts.add(Sign::Leak, text),
+            "not-contains" => facts.add_at(Sign::Leak, 0.6, text),
+            "json-schema" | "snapshot" | "equals" if only_additions => {
+                facts.add(Sign::OnlyAdditions, format!("The answer only gained {}", added.join(", ")))
+            }
+            "json-schema" | "openapi" | "asyncapi" => facts.add(Sign::BreaksSchema, text),
+            "certificate" => facts.add(Sign::CertificateEnding, text),
+            _ if check.index.is_none()
+                && check.message.contains("SyntaxError")
+                && !check.message.contains("JSON") =>
+            {
+                facts.add(Sign::TestBroken, text)
+            }
+            _ => {}
+        }
+    }
+}

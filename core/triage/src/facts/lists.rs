@@ -1,0 +1,469 @@
+//! The list that a failed check counts or looks into, beside that list at the last pass.
+
+use std::collections::{HashMap, HashSet};
+
+use testpion_format::{Value, template, words};
+
+use super::mismatch::Mismatch;
+use crate::case::Case;
+use crate::fact::{Facts, Sign};
+use crate::said::vocabulary::VOCABULARY;
+use crate::sent::{self, Part, SentField};
+use crate::values::{self, Leaf, brief, field_words, leaves, moment_of, plain_path};
+use testpion_format::json_path::member;
+
+/// The most rows that are looked into.
+const ROWS_READ: usize = 500;
+
+pub(crate) struct Listing<'a> {
+    path: String,
+    now: &'a [Value],
+    /// At the last pass, when its body is known.
+    before: Option<&'a [Value]>,
+    /// How many rows it had, or is expected to have.
+    length_before: Option<usize>,
+    /// The check is on the number of rows, and not on one of them.
+    pub is_counted: bool,
+}
+
+/// The lists of a body, the outer ones first, without those that report errors.
+fn lists_in<'a>(path: &str, value: &'a Value, depth: usize, found: &mut Vec<(String, &'a [Value])>) {
+    match value {
+        Value::Array(items) => found.push((path.to_owned(), &items[..items.len().min(ROWS_READ)])),
+        Value::Object(fields) if depth < 5 => {
+            let is_aside = |key: &str| {
+                ["error", "warning", "fail", "link", "schemas", "sort"]
+                    .iter()
+                    .any(|word| key.to_lowercase().contains(word))
+            };
+            for (key, value) in fields.iter().filter(|(key, _)| !is_aside(key)) {
+                lists_in(&member(path, key), value, depth + 1, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+impl<'a> Listing<'a> {
+    pub fn of(case: &'a Case, wrong: &Mismatch) -> Option<Self> {
+        let all = |body: &'a Option<Value>| {
+            let mut found = Vec::new();
+            if let Some(body) = body {
+                lists_in("$", body, 0, &mut found);
+            }
+            found
+        };
+        let (now, before) = (all(&case.body), all(&case.passing_body));
+        let checked = plain_path(&wrong.path);
+        let is_within =
+            |list: &str| list.is_empty() || checked == list || checked.starts_with(&format!("{list}."));
+        let is_number =
+            wrong.actual.as_ref().is_some_and(|actual| template::display(actual).parse::<u64>().is_ok());
+        let (found, is_counted) = match now.iter().find(|(path, _)| is_within(&plain_path(path))) {
+            Some(found) => {
+                let rest = checked.trim_start_matches(&plain_path(&found.0)).trim_start_matches('.');
+                let is_header = wrong.check.kind == "header" && values::is_counter(&wrong.path);
+                (
+                    found,
+                    is_header
+                        || rest == "length"
+                        || (wrong.check.kind == "length"
+                            && (rest.is_empty() || rest.starts_with(['*', '?']))),
+                )
+            }
+            None if values::is_counter(&wrong.path) && is_number => (
+                now.iter().max_by_key(|(path, rows)| {
+                    (rows.len(), before.iter().any(|(old, rows)| old == path && !rows.is_empty()))
+                })?,
+                true,
+            ),
+            None => return None,
+        };
+        let before = before.into_iter().find(|(path, _)| *path == found.0).map(|(_, rows)| rows);
+        let by_shape = case.passing_shape.as_ref().and_then(|shape| shape.length(&found.0));
+        let pinned = wrong
+            .expected
+            .as_ref()
+            .filter(|_| is_counted)
+            .and_then(|expected| template::display(expected).parse().ok());
+        Some(Self {
+            path: found.0.clone(),
+            now: found.1,
+            before,
+            length_before: by_shape.or(pinned),
+            is_counted,
+        })
+    }
+
+    /// The lengths before and now, if the list has only gained rows that are like the old ones.
+    pub fn plain_growth(&self, case: &Case, wrong: &Mismatch) -> Option<(usize, usize)> {
+        let mut facts = Facts::default();
+        self.gather(case, wrong, &mut facts);
+        (facts.has(Sign::ListGrew) && self.is_counted).then_some((self.before?.len(), self.now.len()))
+    }
+
+    pub fn gather(&self, case: &Case, wrong: &Mismatch, facts: &mut Facts) {
+        let before = self.before.unwrap_or_default();
+        let mut faults = Facts::default();
+        if has_repeats(self.now, identity) && !has_repeats(before, identity) {
+            faults.add(Sign::RowsRepeated, format!("{} has the same row more than once", self.path));
+        }
+        if let Some(why) = self.ignored_query(case) {
+            faults.add(Sign::QueryIgnored, why);
+        }
+        if let Some(why) = self.foreign_row(case) {
+            faults.add(Sign::RowsForeign, why);
+        }
+        if let Some(why) = self.disagreement(case, wrong) {
+            faults.add(Sign::CountDisagrees, why);
+        }
+        for fact in faults.iter() {
+            facts.add(fact.sign, &fact.text);
+        }
+        if faults.iter().next().is_none() {
+            self.membership(case, wrong, facts);
+        }
+    }
+
+    /// Which rows came and went.
+    fn membership(&self, case: &Case, wrong: &Mismatch, facts: &mut Facts) {
+        let (now, path) = (self.now.len(), &self.path);
+        let lengths = |was: usize| format!("{path} went from {was} to {}", words::count(now as u64, "row"));
+        let is_short = self.length_before.map_or(now == 0, |was| now < was);
+        let seeks_row =
+            wrong.check.kind == "contains" || (wrong.actual.is_none() && wrong.path.contains('?'));
+        let is_sought_made = !wrong.is_literal
+            || wrong.expected.as_ref().is_some_and(|value| {
+                case.writes().iter().any(|write| {
+                    sent::fields(write)
+                        .iter()
+                        .any(|field| field.value.len() > 2 && field.value == template::display(value))
+                })
+            });
+        let has_writes = !case.writes().is_empty();
+        if has_writes
+            && ((is_short && (case.is_about_own_record() || is_sought_made || self.held_written_row(case)))
+                || (seeks_row && is_sought_made))
+        {
+            return super::answer::write_not_seen(
+                case,
+                format!("{path} lacks what an earlier step wrote"),
+                facts,
+            );
+        }
+        // The parts of one record, such as an order's lines or a user's roles, are not test data.
+        let parent = path.rsplit_once('.').map_or("", |(parent, _)| parent);
+        let is_part_of_record = case.body.as_ref().is_some_and(|body| {
+            leaves(body)
+                .iter()
+                .any(|leaf| leaf.path == member(parent, leaf.key) && values::is_own_id(leaf.key))
+                && body.get("jsonrpc").is_none()
+        });
+        if !case.only_reads() || is_part_of_record || (case.is_about_own_record() && self.is_counted) {
+            return;
+        }
+        let Some(before) = self.before else {
+            match self.length_before {
+                _ if now == 0 => facts.add_at(Sign::ListShrank, 0.8, format!("{path} is empty")),
+                Some(was) if was != now && self.is_counted => {
+                    let strength = if case.last_pass.is_some() { 1.0 } else { 0.6 };
+                    facts.add_at(
+                        if now > was { Sign::ListChanged } else { Sign::ListShrank },
+                        strength,
+                        lengths(was),
+                    );
+                }
+                _ => {}
+            }
+            return;
+        };
+        let old: HashMap<String, String> = before.iter().map(|row| (identity(row), content(row))).collect();
+        let (kept, added): (Vec<&Value>, Vec<&Value>) =
+            self.now.iter().partition(|row| old.contains_key(&identity(row)));
+        if kept.iter().any(|row| old[&identity(row)] != content(row)) {
+            return;
+        }
+        let has_twins = has_repeats(self.now, content) && !has_repeats(before, content);
+        if has_twins && has_writes && self.held_written_row(case) {
+            facts.add_at(
+                Sign::RowsRepeated,
+                0.5,
+                format!("{path} has two rows that differ only in their ids"),
+            );
+        } else if added.is_empty() && kept.len() < before.len() {
+            let is_paged = sent::fields(&case.failure)
+                .iter()
+                .any(|field| is_limit(field) || matches!(field.name().as_str(), "page" | "offset" | "skip"));
+            facts.add_at(
+                Sign::ListShrank,
+                if is_paged && now > 0 { 0.6 } else { 1.0 },
+                lengths(before.len()),
+            );
+        } else if added.is_empty() {
+            if !before.iter().map(identity).eq(self.now.iter().map(identity)) {
+                facts.add(Sign::ListReordered, format!("{path} has the same rows in another order"));
+            }
+        } else if kept.len() == before.len()
+            && !before.is_empty()
+            && !has_twins
+            && added.iter().all(|row| self.is_like_old(case, row))
+        {
+            facts.add(
+                Sign::ListGrew,
+                format!(
+                    "{}; the old ones are unchanged, and the new ones are like them",
+                    lengths(before.len())
+                ),
+            );
+        } else if wrong.is_literal && (!kept.is_empty() || before.is_empty()) {
+            facts.add(Sign::ListChanged, format!("{}, with {} new", lengths(before.len()), added.len()));
+        }
+    }
+
+    /// Whether the list, when it passed, had a row with a text that a step of this run writes.
+    fn held_written_row(&self, case: &Case) -> bool {
+        let Some(before) = self.before else {
+            return case
+                .writes()
+                .first()
+                .is_some_and(|write| case.failure.depends_on.iter().any(|id| id == write.step_id()));
+        };
+        let gone = before.iter().filter(|row| self.now.iter().all(|now| identity(now) != identity(row)));
+        let rows: String = gone.map(Value::to_string).collect();
+        let is_text = |field: &SentField| {
+            field.part == Part::Body && field.value.len() > 3 && field.value.parse::<f64>().is_err()
+        };
+        case.writes()
+            .iter()
+            .flat_map(|write| sent::fields(write))
+            .any(|field| is_text(&field) && rows.contains(&Value::from(field.value).to_string()))
+    }
+
+    /// A new row keeps what held for all the old ones, and did not exist when they were listed.
+    fn is_like_old(&self, case: &Case, row: &Value) -> bool {
+        const CLOCK_SKEW_SECONDS: i64 = 60;
+        let before = self.before.unwrap_or_default();
+        let old: Vec<Vec<Leaf>> = before.iter().map(leaves).collect();
+        let passed_at = case.passing().map_or(0, |pass| pass.started_at.as_second());
+        row.is_object()
+            && leaves(row).iter().all(|leaf| {
+                let values: Vec<&Value> = old
+                    .iter()
+                    .filter_map(|row| Some(row.iter().find(|own| own.path == leaf.path)?.value))
+                    .collect();
+                if let Some(time) = moment_of(leaf.value) {
+                    let is_newest = values.iter().filter_map(|value| moment_of(value)).all(|old| old <= time);
+                    return !leaf.name.starts_with("created")
+                        || is_newest
+                        || time.as_second() >= passed_at - CLOCK_SKEW_SECONDS;
+                }
+                leaf.is_listed()
+                    || before.len() < 2
+                    || values.len() < before.len()
+                    || values.iter().any(|value| value != &values[0])
+                    || values[0] == leaf.value
+            })
+    }
+
+    /// A row of another owner than all the others, or one that is marked as not to be shown.
+    fn foreign_row(&self, case: &Case) -> Option<String> {
+        let old: Vec<Vec<Leaf>> = self.before.unwrap_or_default().iter().map(leaves).collect();
+        let rows: Vec<Vec<Leaf>> = self.now.iter().map(leaves).collect();
+        let has_grown = self.length_before.is_some_and(|was| self.now.len() > was);
+        let known: HashSet<String> = self.before.unwrap_or_default().iter().map(identity).collect();
+        let value_in = |row: &[Leaf], path: &str| {
+            row.iter().find(|leaf| leaf.path == path).map(|leaf| leaf.value.clone())
+        };
+        for (row, fields) in self.now.iter().zip(&rows) {
+            for leaf in fields.iter().filter(|leaf| !leaf.is_listed() && !known.contains(&identity(row))) {
+                let is_stranger = if self.before.is_some() {
+                    let first = old.first().and_then(|row| value_in(row, &leaf.path));
+                    let was_alike = old.iter().all(|row| value_in(row, &leaf.path) == first);
+                    let was_hidden = old.iter().flatten().any(|own| own.path == leaf.path && is_hidden(own));
+                    (is_hidden(leaf) && !was_hidden)
+                        || (is_owner(leaf) && was_alike && first.is_some_and(|first| first != *leaf.value))
+                } else {
+                    let differs = value_in(&rows[0], &leaf.path).is_some_and(|first| first != *leaf.value);
+                    let was_alike = match &case.passing_shape {
+                        Some(shape) => shape.is_alike(&self.path, &plain_path(&leaf.path)),
+                        // With no pass, the expected count itself may single out the rows of one owner.
+                        None => {
+                            Some(
+                                rows.iter()
+                                    .filter(|row| value_in(row, &leaf.path) == value_in(&rows[0], &leaf.path))
+                                    .count(),
+                            ) == self.length_before
+                                && self.length_before > Some(1)
+                        }
+                    };
+                    has_grown && was_alike && differs && (is_hidden(leaf) || is_owner(leaf))
+                };
+                if is_stranger {
+                    return Some(format!(
+                        "A row of {} has {} {}, unlike the others",
+                        self.path,
+                        plain_path(&leaf.path),
+                        brief(leaf.value)
+                    ));
+                }
+            }
+        }
+        None
+    }
+
+    /// How the list goes against the request's limit, filter or order.
+    fn ignored_query(&self, case: &Case) -> Option<String> {
+        let before = self.before.unwrap_or_default();
+        let fields = sent::fields(&case.failure);
+        let asked = fields
+            .iter()
+            .filter(|field| field.part == Part::Query || (field.part == Part::Body && case.only_reads()));
+        for field in asked.filter(|field| !field.value.is_empty()) {
+            let (name, wanted) = (field.name(), field.value.to_lowercase());
+            let words = field_words(&field.key);
+            let cell = |row: &Value, name: &str| {
+                leaves(row)
+                    .iter()
+                    .find(|leaf| leaf.name == name || leaf.keys.concat() == name)
+                    .map(|leaf| template::display(leaf.value).to_lowercase())
+            };
+            let is_broken = if is_limit(field) {
+                wanted.parse().is_ok_and(|limit: usize| self.now.len() > limit && limit > 0)
+            } else if words
+                .iter()
+                .any(|word| matches!(word.as_str(), "sort" | "order" | "ordering" | "orderby" | "direction"))
+            {
+                let is_same_set = before.len() == self.now.len()
+                    && self.now.iter().all(|row| before.iter().any(|old| identity(old) == identity(row)));
+                let by = values::field_name(wanted.split([' ', ',', ':']).next().unwrap_or_default());
+                let is_in_order = |rows: &[Value]| {
+                    rows.iter().map(|row| cell(row, &by)).eq(before.iter().map(|row| cell(row, &by)))
+                };
+                let has_ties =
+                    before.first().is_some_and(|row| cell(row, &by).is_some()) && is_in_order(self.now);
+                is_same_set && !has_ties && !before.iter().map(identity).eq(self.now.iter().map(identity))
+            } else {
+                let column = words
+                    .iter()
+                    .filter(|word| !matches!(word.as_str(), "eq" | "filter" | "exact" | "is"))
+                    .cloned()
+                    .collect::<String>();
+                let bare = wanted.trim_start_matches("eq.");
+                let fits = |row: &Value| match cell(row, &column).or_else(|| cell(row, &name)) {
+                    Some(value) => bare.split(',').any(|wanted| value == wanted),
+                    None => {
+                        !before.is_empty() && bare.len() > 2 && row.to_string().to_lowercase().contains(bare)
+                    }
+                };
+                let has_worked =
+                    if before.is_empty() { self.now.iter().any(fits) } else { before.iter().all(fits) };
+                has_worked && !self.now.iter().all(fits)
+            };
+            if is_broken {
+                return Some(format!(
+                    "{} does not keep to {}={}",
+                    self.path,
+                    field.key,
+                    values::shorten(&field.value, 40)
+                ));
+            }
+        }
+        None
+    }
+
+    /// The count and the rows agreed at the last pass, and only one of them has moved.
+    fn disagreement(&self, case: &Case, wrong: &Mismatch) -> Option<String> {
+        let was = self.before?.len() as u64;
+        let (old, new) = (leaves(case.passing_body.as_ref()?), leaves(case.body.as_ref()?));
+        let is_total = |leaf: &&Leaf| {
+            !leaf.is_listed()
+                && values::is_counter(&leaf.path)
+                && !leaf.name.contains("page")
+                && leaf.name != "size"
+        };
+        let is_full_page = sent::fields(&case.failure)
+            .iter()
+            .any(|field| is_limit(field) && field.value == self.now.len().to_string());
+        let total =
+            old.iter().filter(is_total).find(|leaf| leaf.value.as_u64().is_some_and(|total| total >= was))?;
+        let (before, now) =
+            (total.value.as_u64()?, new.iter().find(|leaf| leaf.path == total.path)?.value.as_u64()?);
+        let rows = self.now.len() as u64;
+        let disagrees =
+            if before == was { now != rows && !is_full_page } else { now == before && rows != was };
+        (disagrees && wrong.check.kind != "contains")
+            .then(|| format!("{} is {now}, and {} has {}", total.path, self.path, words::count(rows, "row")))
+    }
+}
+
+fn is_limit(field: &SentField) -> bool {
+    const NAMES: [&str; 14] = [
+        "limit",
+        "perpage",
+        "pagesize",
+        "size",
+        "top",
+        "first",
+        "maxresults",
+        "take",
+        "count",
+        "maxkeys",
+        "maxitems",
+        "rows",
+        "pagelen",
+        "max",
+    ];
+    field.part != Part::Path && NAMES.contains(&field.name().as_str())
+}
+
+fn is_owner(leaf: &Leaf) -> bool {
+    let names_owner =
+        |key: &str| VOCABULARY.owners.contains(key.trim_end_matches("id").trim_end_matches("name"));
+    // In a list of users, `userId` and `username` are the row's own; those differ anyway and are never alike.
+    leaf.keys.iter().any(|key| names_owner(key)) && !leaf.value.is_null()
+}
+
+fn is_hidden(leaf: &Leaf) -> bool {
+    let words = field_words(leaf.key);
+    let text = template::display(leaf.value).to_lowercase();
+    let is_off = matches!(text.as_str(), "null" | "false" | "" | "0");
+    let names_state = values::is_state(leaf.key) || leaf.name == "visibility";
+    (words.iter().any(|word| VOCABULARY.hidden.contains(word)) && !is_off)
+        || (words.len() <= 2
+            && words.iter().any(|word| VOCABULARY.shown.contains(word))
+            && matches!(text.as_str(), "false" | "0"))
+        || (names_state && VOCABULARY.hidden.contains(&text))
+}
+
+/// A row's id or, if it has none, its content.
+fn identity(row: &Value) -> String {
+    let fields = leaves(row);
+    let is_id = |leaf: &&Leaf| {
+        values::is_own_id(leaf.key) || matches!(leaf.name.as_str(), "uid" | "sid" | "gid" | "pk" | "arn")
+    };
+    let is_own = |leaf: &&Leaf| {
+        leaf.depth() == 1 || matches!(leaf.keys[0].as_str(), "node" | "metadata" | "resource" | "sys")
+    };
+    let id = fields.iter().filter(is_id).find(is_own);
+    id.map_or_else(
+        || fields.iter().map(|leaf| leaf.value.to_string()).collect(),
+        |leaf| leaf.value.to_string(),
+    )
+}
+
+/// A row without its ids and times.
+fn content(row: &Value) -> String {
+    let is_content = |leaf: &Leaf| {
+        !values::is_own_id(leaf.key) && !values::is_per_response(leaf.key) && moment_of(leaf.value).is_none()
+    };
+    let text: String = leaves(row)
+        .into_iter()
+        .filter(is_content)
+        .map(|leaf| format!("{}={};", leaf.path, leaf.value))
+        .collect();
+    if text.is_empty() { identity(row) } else { text }
+}
+
+fn has_repeats(rows: &[Value], key: fn(&Value) -> String) -> bool {
+    rows.iter().map(key).collect::<HashSet<_>>().len() < rows.len()
+}

@@ -1,0 +1,133 @@
+//! What the rest of the run says about the failure's server and credential.
+
+use testpion_format::result::TestResult;
+use testpion_format::template;
+
+use crate::case::Case;
+use crate::diff::{body_value, header};
+use crate::fact::{Facts, Sign};
+use crate::outline::{Outline, Trouble, is_health_check};
+use crate::values::leaves;
+
+pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
+    if is_health_check(&case.failure) && case.said.is_none() && facts.has(Sign::AnswerChanged) {
+        let state = crate::said::Said::from_text(None, case.body_text());
+        if state
+            .meaning()
+            .is_some_and(|sign| matches!(sign, Sign::SaidUnavailable | Sign::SaidDependencyDown))
+        {
+            facts.add(Sign::HealthFails, format!("The health check answers {}", state.quote()));
+        }
+    }
+    let Some(trouble) = Trouble::of(&case.failure) else { return };
+    let is_about_caller = facts.has_any(&[
+        Sign::StatusUnauthorized,
+        Sign::StatusForbidden,
+        Sign::SaidBadCredential,
+        Sign::SaidNoPermission,
+        Sign::SignInPage,
+    ]);
+    let is_outage = trouble == Trouble::NoAnswer
+        || facts.has_any(&[
+            Sign::StatusServerError,
+            Sign::StatusGateway,
+            Sign::SaidInternal,
+            Sign::SaidTimedOut,
+        ]);
+    if let Some(name) = outline.failed_health_check(&case.failure).filter(|_| is_outage) {
+        facts.add(Sign::HealthFails, format!("The health check \"{name}\" fails too"));
+    }
+    if let Some(host) = outline.host(&case.failure) {
+        let count = host.count(trouble);
+        let is_general = !is_about_caller
+            && !facts.has_any(&[
+                Sign::SaidCrash,
+                Sign::SaidRetired,
+                Sign::StatusGone,
+                Sign::NewVersion,
+                Sign::Deprecated,
+                Sign::RequestEdited,
+                Sign::SaidExists,
+                Sign::SaidRequired,
+            ]);
+        if host.is_everywhere(trouble) && is_general {
+            // Several fixtures go missing together when a database is emptied.
+            let strength = if facts.strength(Sign::FixtureMissing) >= 1.0
+                && case.said.as_ref().is_some_and(|said| said.is_clear())
+            {
+                0.3
+            } else {
+                1.0
+            };
+            facts.add_at(
+                Sign::HostFailsEverywhere,
+                strength,
+                format!(
+                    "{count} different requests to this server fail in this way, and {} work",
+                    host.working.len()
+                ),
+            );
+            if strength == 1.0 && host.working.is_empty() {
+                facts.remove(Sign::AnswerChanged);
+                facts.remove(Sign::FixtureMissing);
+            }
+        } else if !host.working.is_empty() && is_outage {
+            facts.add(Sign::HostWorksElsewhere, "Other requests to this server work");
+        }
+        let is_outside = |other: &Trouble| {
+            matches!(other, Trouble::Refused(_, Some(Sign::SaidDependencyDown | Sign::SaidExhausted)))
+        };
+        if is_outage
+            && !facts.has(Sign::SaidCrash)
+            && host.troubled.keys().any(|other| *other != trouble && is_outside(other))
+        {
+            facts.add(
+                Sign::OutageElsewhere,
+                "Another answer of this server says that something behind it is down",
+            );
+        }
+    }
+    if let Some(credential) = outline.credential(&case.failure).filter(|_| is_about_caller) {
+        if credential.is_everywhere(trouble) {
+            facts.add(
+                Sign::CredentialFailsEverywhere,
+                format!(
+                    "The same credential is refused for {} different requests",
+                    credential.count(trouble)
+                ),
+            );
+        } else if !credential.working.is_empty()
+            && !facts.has_any(&[Sign::StatusForbidden, Sign::SaidNoPermission])
+        {
+            facts.add(
+                Sign::CredentialWorksElsewhere,
+                "The same credential works for other requests of this run",
+            );
+        }
+    }
+    if is_about_caller || case.status() == Some(404) {
+        rights(case, facts);
+    }
+}
+
+/// Some APIs name the caller's scopes in every answer, and hide what they do not cover behind a 404.
+fn rights(case: &Case, facts: &mut Facts) {
+    let scopes = |result: &TestResult| {
+        let response = result.response()?;
+        let named = response.headers.iter().find(|(name, _)| {
+            name.to_lowercase().contains("scope") && !name.to_lowercase().contains("accepted")
+        });
+        named.and_then(|(name, _)| header(response, name)).map(str::to_owned).or_else(|| {
+            let body = body_value(response)?;
+            leaves(&body)
+                .iter()
+                .find(|leaf| leaf.name == "scope" && leaf.depth() == 1)
+                .map(|leaf| template::display(leaf.value).into_owned())
+        })
+    };
+    if let Some((before, now)) = case.passing().and_then(scopes).zip(scopes(&case.failure))
+        && before.split([' ', ',']).any(|scope| !now.split([' ', ',']).any(|own| own == scope))
+    {
+        facts.add(Sign::RightsChanged, format!("The credential's scopes went from {before} to {now}"));
+    }
+}

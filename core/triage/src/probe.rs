@@ -1,0 +1,472 @@
+//! Experiments: a few bounded reruns of what the run itself sent. Each outcome is a fact.
+//!
+//! [`plan`] says what may be sent, and [`investigate`] sends no more than that, through a [`Lab`].
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use testpion_format::file::TestFile;
+use testpion_format::result::{Status, TestResult};
+use testpion_format::{Result, Value, words, yaml};
+
+use crate::analysis::{Analysis, Diagnosed};
+use crate::case::Case;
+use crate::cause::{Certainty, Kind};
+use crate::diff::header;
+use crate::fact::{Facts, Sign};
+use crate::facts::history::is_same_failure;
+use crate::fix::{Change, Fix, Level, Verdict};
+use crate::group::culprit;
+use crate::outline::{Trouble, host_of};
+
+pub const MOST_FILES: usize = 10;
+pub const MOST_FIXES_TRIED: usize = 20;
+/// A file that runs with data is tried only for a failure among its first rows.
+pub const MOST_ROWS: u64 = 20;
+const WAITS_PER_FILE: usize = 3;
+const USUAL_WAIT_MS: u64 = 2_000;
+const LONGEST_WAIT_MS: u64 = 5_000;
+const WAIT_STEP: &str = "wait-for-experiment";
+
+/// One rerun, which is never recorded.
+#[derive(Clone, Debug, Default)]
+pub struct Trial {
+    /// What it is for, as a line of progress.
+    pub label: String,
+    pub files: Vec<String>,
+    /// In the place of the first file's text.
+    pub text: Option<String>,
+    /// Only this step, with those that it needs.
+    pub step: Option<String>,
+    /// In a run over several environments, the one to use.
+    pub environment: Option<String>,
+    /// How many data rows to run.
+    pub rows: u64,
+}
+
+/// What carries trials out.
+pub trait Lab {
+    /// The masked results. A trial that cannot be made gives none; an error ends the investigation.
+    fn run(&self, trial: &Trial) -> Result<Vec<TestResult>>;
+    /// The text of the test's file when the test last passed, if it is known whole.
+    fn passing_text(&self, case: &Case) -> Option<String>;
+}
+
+/// What an investigation may send for one file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FilePlan {
+    pub file: String,
+    pub tests: Vec<String>,
+    pub trials: Vec<String>,
+}
+
+/// What an experiment showed about one test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    pub fact: Sign,
+    pub text: String,
+}
+
+/// The outcomes of a run's experiments, kept beside the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcomes {
+    /// By the test's key.
+    pub tests: BTreeMap<String, Vec<Observation>>,
+    /// The fixes that were tried, each with its verdict.
+    pub fixes: Vec<(Change, Verdict)>,
+}
+
+pub(crate) fn is_outcome(sign: Sign) -> bool {
+    use Sign::*;
+    matches!(
+        sign,
+        PassesAgain
+            | FailsAgain
+            | PassesAfterWait
+            | FailsAfterWait
+            | PassesAlone
+            | OldTestPasses
+            | OldTestFails
+            | ControlPasses
+            | ControlFails
+            | DeleteDoesNothing
+    )
+}
+
+impl Outcomes {
+    /// Adds the outcomes to the facts, and weighs again.
+    pub fn apply(&self, analysis: &mut Analysis) {
+        for group in &mut analysis.groups {
+            for Observation { fact, text } in self.tests.get(&group.case().key).into_iter().flatten() {
+                group.facts.add(*fact, text);
+                if *fact == Sign::OldTestFails {
+                    for cleared in [Sign::RequestEdited, Sign::EarlierStepEdited, Sign::CheckEdited] {
+                        group.facts.remove(cleared);
+                    }
+                }
+            }
+        }
+        analysis.weigh_again();
+    }
+
+    pub fn verdict(&self, change: &Change) -> Option<&Verdict> {
+        self.fixes.iter().find(|(tried, _)| tried == change).map(|(_, verdict)| verdict)
+    }
+}
+
+/// The groups that are worth an experiment, by file.
+fn subjects(analysis: &Analysis) -> Vec<(&str, Vec<&Diagnosed>)> {
+    let mut files: Vec<(&str, Vec<&Diagnosed>)> = Vec::new();
+    for group in analysis.roots() {
+        let case = group.case();
+        // More refused logins could lock the account, and more requests only prolong a rate limit.
+        let is_harmful = group.cause.certainty == Certainty::Settled
+            && (group.cause.kind == Some(Kind::Auth)
+                || group.facts.has_any(&[Sign::SaidRateLimit, Sign::QuotaEmpty, Sign::SaidBlocked]));
+        let is_pointless = case.failure.kind == crate::foreign::RESULT_TYPE
+            || group.facts.has_any(&[Sign::Guarded, Sign::Untrusted, Sign::VariableUnset])
+                && group.cause.kind == Some(Kind::Environment);
+        if is_harmful || is_pointless || case.failure.row.as_ref().is_some_and(|row| row.index >= MOST_ROWS) {
+            continue;
+        }
+        match files.iter_mut().find(|(file, _)| *file == file_of(case)) {
+            Some((_, groups)) => groups.push(group),
+            None => files.push((file_of(case), vec![group])),
+        }
+    }
+    files.truncate(MOST_FILES);
+    files
+}
+
+/// The file that the run ran; for a failure in a sub-flow, the one that calls it.
+fn file_of(case: &Case) -> &str {
+    case.key.split('#').next().unwrap_or_default()
+}
+
+fn is_own_step(case: &Case) -> bool {
+    case.definition
+        .as_ref()
+        .is_some_and(|test| !test.place.is_saved_request() && test.place.file == file_of(case))
+}
+
+fn may_need_time(group: &Diagnosed) -> bool {
+    let is_slow = group.facts.has_any(&[Sign::TooSlow, Sign::TimedOut]);
+    let is_open = group.cause.certainty != Certainty::Settled
+        && !group.case().writes().is_empty()
+        && group.cause.kind != Some(Kind::StaleTest)
+        && !group.facts.has(Sign::SaidExists);
+    is_own_step(group.case()) && !is_slow && (group.cause.may_be(Kind::Timing) || is_open)
+}
+
+fn was_edited(group: &Diagnosed) -> bool {
+    is_own_step(group.case())
+        && group.facts.has_any(&[Sign::CheckEdited, Sign::RequestEdited, Sign::EarlierStepEdited])
+}
+
+fn companions<'a>(analysis: &'a Analysis, file: &str) -> Vec<&'a String> {
+    analysis.outline.files.iter().filter(|other| *other != file).take(MOST_FILES - 1).collect()
+}
+
+/// Everything that [`investigate`] and [`try_fix`] may do. A trial is left out when an earlier one has answered.
+pub fn plan(analysis: &Analysis, lab: &dyn Lab) -> Vec<FilePlan> {
+    let of_file = |(file, groups): (&str, Vec<&Diagnosed>)| {
+        let mut trials = vec!["Run it again now, alone".to_owned()];
+        let others = companions(analysis, file).len() as u64;
+        if others > 0 {
+            trials.push(format!(
+                "If that passes, run it beside {} of the run",
+                words::count(others, "other file")
+            ));
+        }
+        for group in groups.iter().filter(|group| may_need_time(group)).take(WAITS_PER_FILE) {
+            trials.push(format!(
+                "Wait {} s before \"{}\"",
+                wait_ms(group.case()) / 1000,
+                group.case().failure.name
+            ));
+        }
+        if groups.iter().any(|group| was_edited(group) && lab.passing_text(group.case()).is_some()) {
+            trials.push("Run it as it was written when it last passed".to_owned());
+        }
+        if groups.iter().any(|group| {
+            Trouble::of(&group.case().failure).is_some()
+                && analysis.outline.control(&group.case().failure).is_some()
+        }) {
+            trials.push("Run a step that had passed, as a control".to_owned());
+        }
+        trials.push("Run it with each fix, from memory".to_owned());
+        FilePlan {
+            file: file.to_owned(),
+            tests: groups.iter().map(|group| group.case().failure.name.clone()).collect(),
+            trials,
+        }
+    };
+    subjects(analysis).into_iter().map(of_file).collect()
+}
+
+/// How a test did in a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Went {
+    Passed,
+    FailedAlike,
+    /// It did not run, or failed for another reason, so the trial says nothing about it.
+    Otherwise,
+}
+
+fn went(case: &Case, results: &[TestResult]) -> Went {
+    match results.iter().find(|result| result.key() == case.key) {
+        Some(result) if result.status == Status::Passed => Went::Passed,
+        Some(result) if is_same_failure(culprit(result), &case.failure) => Went::FailedAlike,
+        _ => Went::Otherwise,
+    }
+}
+
+fn trial(case: &Case, label: &str) -> Trial {
+    Trial {
+        label: format!("{label}: {}", file_of(case)),
+        files: vec![file_of(case).to_owned()],
+        environment: case.failure.environment.clone(),
+        rows: case.failure.row.as_ref().map_or(1, |row| row.index + 1),
+        ..Trial::default()
+    }
+}
+
+/// Runs the experiments. An outcome replaces what an earlier investigation saw of the same test.
+pub fn investigate(analysis: &Analysis, lab: &dyn Lab, outcomes: &mut Outcomes) -> Result<()> {
+    for (file, groups) in subjects(analysis) {
+        let mut alone = trial(groups[0].case(), "Again, alone");
+        alone.rows = groups.iter().map(|group| trial(group.case(), "").rows).max().unwrap_or(1);
+        let again = lab.run(&alone)?;
+        let (mut together, mut old, mut waits) = (None, None, 0);
+        for group in groups {
+            let (case, mut seen) = (group.case(), Facts::default());
+            match went(case, &again) {
+                Went::Otherwise => continue,
+                Went::Passed => {
+                    let others = companions(analysis, file);
+                    if together.is_none() && !others.is_empty() {
+                        let files = analysis
+                            .outline
+                            .files
+                            .iter()
+                            .filter(|own| *own == file || others.contains(own))
+                            .cloned()
+                            .collect();
+                        together = Some(lab.run(&Trial {
+                            files,
+                            label: format!("Beside the others: {file}"),
+                            ..alone.clone()
+                        })?);
+                    }
+                    // One pass alone and one failure together may be chance.
+                    let is_disturbed =
+                        together.as_ref().is_some_and(|results| went(case, results) == Went::FailedAlike)
+                            && went(case, &lab.run(&alone)?) == Went::Passed;
+                    if is_disturbed {
+                        seen.add(
+                            Sign::PassesAlone,
+                            "It passes when its file runs alone, and fails again beside the others",
+                        );
+                    } else {
+                        seen.add(Sign::PassesAgain, "It passed when it was run again");
+                    }
+                }
+                Went::FailedAlike => {
+                    seen.add(
+                        Sign::FailsAgain,
+                        "It failed in the same way when its file was run again, alone",
+                    );
+                    if may_need_time(group) && waits < WAITS_PER_FILE {
+                        waits += 1;
+                        after_wait(case, lab, &mut seen)?;
+                    }
+                    if was_edited(group)
+                        && let Some(text) = lab.passing_text(case)
+                    {
+                        if old.is_none() {
+                            old = Some(lab.run(&Trial {
+                                text: Some(text),
+                                label: format!("As it last passed: {file}"),
+                                ..alone.clone()
+                            })?);
+                        }
+                        match old.as_deref().map(|results| went(case, results)) {
+                            Some(Went::Passed) => seen.add(
+                                Sign::OldTestPasses,
+                                "As it was written when it last passed, it passes today too",
+                            ),
+                            Some(Went::FailedAlike) => seen.add(
+                                Sign::OldTestFails,
+                                "As it was written when it last passed, it fails today too",
+                            ),
+                            _ => {}
+                        }
+                    }
+                    control(analysis, case, &again, lab, &mut seen)?;
+                }
+            }
+            let observations =
+                seen.iter().map(|fact| Observation { fact: fact.sign, text: fact.text.clone() });
+            outcomes.tests.insert(case.key.clone(), observations.collect());
+        }
+    }
+    Ok(())
+}
+
+fn wait_ms(case: &Case) -> u64 {
+    let asked =
+        case.failure.response().and_then(|response| header(response, "retry-after")?.parse::<u64>().ok());
+    asked.map_or(USUAL_WAIT_MS, |seconds| seconds.saturating_mul(1000).clamp(USUAL_WAIT_MS, LONGEST_WAIT_MS))
+}
+
+fn after_wait(case: &Case, lab: &dyn Lab, seen: &mut Facts) -> Result<()> {
+    let Some(text) = with_wait(case) else { return Ok(()) };
+    let seconds = wait_ms(case) / 1000;
+    match went(case, &lab.run(&Trial { text: Some(text), ..trial(case, "After a wait") })?) {
+        Went::Passed => seen.add(Sign::PassesAfterWait, format!("It passes when it waits {seconds} s first")),
+        Went::FailedAlike => {
+            seen.add(Sign::FailsAfterWait, format!("It also fails when it waits {seconds} s first"))
+        }
+        Went::Otherwise => {}
+    }
+    Ok(())
+}
+
+/// The test's file with a delay before the failing step.
+fn with_wait(case: &Case) -> Option<String> {
+    let test = case.definition.as_ref()?;
+    let (mut root, file) =
+        (yaml::to_value(&test.text).ok()?, TestFile::load(&test.text, &test.place.file).ok()?);
+    let at = file.steps.iter().position(|step| step.id == test.place.id)?;
+    let steps = if root.is_array() { root.as_array_mut()? } else { root.get_mut("tests")?.as_array_mut()? };
+    // An id that comes from a step's place must survive the new step.
+    for (written, step) in steps.iter_mut().zip(&file.steps) {
+        written.as_object_mut()?.insert("id".into(), step.id.as_str().into());
+    }
+    let mut waits_for = file.steps[at].depends_on.clone();
+    let delay = json!({ "id": WAIT_STEP, "type": "delay", "ms": wait_ms(case), "dependsOn": waits_for, "assertions": [], "finally": file.steps[at].finally });
+    waits_for.push(WAIT_STEP.to_owned());
+    let step = steps.get_mut(at)?.as_object_mut()?;
+    step.shift_remove("depends_on");
+    step.insert("dependsOn".into(), Value::from(waits_for));
+    steps.insert(at, delay);
+    Some(root.to_string())
+}
+
+fn control(
+    analysis: &Analysis,
+    case: &Case,
+    again: &[TestResult],
+    lab: &dyn Lab,
+    seen: &mut Facts,
+) -> Result<()> {
+    let Some((file, step)) =
+        analysis.outline.control(&case.failure).filter(|_| Trouble::of(&case.failure).is_some())
+    else {
+        return Ok(());
+    };
+    let works =
+        |result: &&TestResult| result.status == Status::Passed && host_of(result) == host_of(&case.failure);
+    let own;
+    let result = match again.iter().find(works) {
+        Some(result) => Some(result),
+        None => {
+            own = lab.run(&Trial {
+                files: vec![file.clone()],
+                step: Some(step.clone()),
+                rows: 1,
+                ..trial(case, "A control")
+            })?;
+            own.iter().find(|result| result.step_id() == step)
+        }
+    };
+    match result {
+        Some(result) if result.status == Status::Passed => {
+            seen.add(Sign::ControlPasses, format!("\"{}\" passes at the same time", result.name))
+        }
+        Some(result) if Trouble::of(result).is_some() => {
+            seen.add(Sign::ControlFails, format!("\"{}\" had passed, and now fails too", result.name))
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Whether the plan covers this failure's file, so that its fixes may be tried.
+pub fn covers(analysis: &Analysis, case: &Case) -> bool {
+    let is_planned = subjects(analysis).iter().any(|(file, _)| *file == file_of(case));
+    is_planned && case.failure.row.as_ref().is_none_or(|row| row.index < MOST_ROWS)
+}
+
+/// Reruns the file with these changes of one test, and keeps their verdict. A trial in which the test does
+/// not run leaves none.
+pub fn try_changes(case: &Case, changes: &[&Change], lab: &dyn Lab, outcomes: &mut Outcomes) -> Result<()> {
+    let Some(test) = case.definition.as_ref().filter(|test| test.place.file == file_of(case)) else {
+        return Ok(());
+    };
+    let Ok(text) = changes.iter().try_fold(test.text.to_string(), |text, change| change.apply_to(&text))
+    else {
+        return Ok(());
+    };
+    let results = lab.run(&Trial { text: Some(text), ..trial(case, "With the fix") })?;
+    let Some(result) =
+        results.iter().find(|result| result.key() == case.key && result.status != Status::Skipped)
+    else {
+        return Ok(());
+    };
+    let is_unrelated = |result: &TestResult| {
+        result.error.as_ref().is_some_and(|error| error.kind == testpion_format::ErrorKind::NeedsConfirmation)
+            || (went(case, &results) == Went::Otherwise
+                && crate::said::Said::of(result).is_some_and(|said| said.meaning() == Some(Sign::SaidExists)))
+    };
+    let verdict = match result.status {
+        Status::Passed => Verdict::new(Level::Verified, "verified by a rerun"),
+        _ if is_unrelated(result) => return Ok(()),
+        _ => Verdict::new(
+            Level::Failed,
+            format!(
+                "it does not help: in a rerun, {}",
+                crate::shorten(&result.problem().unwrap_or_default(), 160)
+            ),
+        ),
+    };
+    for change in changes {
+        outcomes.fixes.retain(|(tried, _)| tried != *change);
+        outcomes.fixes.push(((*change).clone(), verdict.clone()));
+    }
+    Ok(())
+}
+
+/// Tries the engine's fixes of one test together. Before a value is made unique, the file runs twice with one
+/// new value: if the second run collides, the file's clean-up deletes nothing, and the fix would hide that.
+pub fn try_fix(case: &Case, fixes: &[Fix], lab: &dyn Lab, outcomes: &mut Outcomes) -> Result<()> {
+    let twice = fixes.iter().find_map(|fix| fix.rehearsal.as_ref()).zip(case.definition.as_ref());
+    if let Some(text) = twice.and_then(|(change, test)| change.apply_to(&test.text).ok()) {
+        let rehearsal = Trial { text: Some(text), ..trial(case, "Twice with one new value") };
+        let first = lab.run(&rehearsal)?;
+        let is_delete = |result: &TestResult| crate::fix::is_removal(result);
+        if went(case, &first) == Went::Passed {
+            let deletes: Vec<&TestResult> = first.iter().filter(|result| is_delete(result)).collect();
+            let seems_clean = !deletes.is_empty()
+                && deletes
+                    .iter()
+                    .all(|result| result.status == Status::Passed && crate::said::Said::of(result).is_none());
+            if went(case, &lab.run(&rehearsal)?) == Went::FailedAlike {
+                if seems_clean {
+                    let text =
+                        "A new record that the file created and deleted was still there in the next run"
+                            .to_owned();
+                    outcomes
+                        .tests
+                        .entry(case.key.clone())
+                        .or_default()
+                        .push(Observation { fact: Sign::DeleteDoesNothing, text });
+                }
+                return Ok(());
+            }
+        }
+    }
+    try_changes(case, &fixes.iter().map(|fix| &fix.change).collect::<Vec<_>>(), lab, outcomes)
+}

@@ -1,0 +1,39 @@
+//! The vocabulary against `samples/errors.yaml`.
+
+use serde::Deserialize;
+use serde_json::json;
+use testpion_format::Value;
+use testpion_format::result::RecordedBody;
+
+use crate::case::Case;
+use crate::cause::{Cause, Kind};
+use crate::samples::run;
+
+/// A status, a body, and perhaps headers.
+#[derive(Deserialize)]
+struct Sample(u16, Value, #[serde(default)] testpion_format::Map);
+
+#[test]
+fn the_errors_of_many_apis_are_read_with_no_history() {
+    let samples: std::collections::BTreeMap<Kind, Vec<Sample>> =
+        crate::values::built_in(include_str!("../../samples/errors.yaml"));
+    let mut misread = Vec::new();
+    for (kind, Sample(status, body, headers)) in
+        samples.iter().flat_map(|(kind, samples)| samples.iter().map(move |sample| (kind, sample)))
+    {
+        let mut result =
+            run("GET /things/4711", *status, body, &json!([{ "type": "exists", "path": "$.thing" }]));
+        let response = result.exchange.as_mut().unwrap().response.as_mut().unwrap();
+        response.body = RecordedBody::of(testpion_format::template::display(body).as_bytes());
+        response.headers =
+            headers.iter().map(|(name, value)| (name.clone(), value.as_str().unwrap().to_owned())).collect();
+        let facts = crate::facts::of_answer(&Case::new(&result, None, |_| None), &[]);
+        let found = Cause::weigh(&facts).kind;
+        if found != Some(*kind) {
+            let signs: Vec<String> =
+                facts.iter().map(|fact| format!("{} {}", fact.sign, fact.strength)).collect();
+            misread.push(format!("{kind}, not {found:?}: {status} {body}\n    {signs:?}"));
+        }
+    }
+    assert!(misread.is_empty(), "{}", misread.join("\n"));
+}
