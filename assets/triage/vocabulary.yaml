@@ -25,7 +25,7 @@ meanings:
       blocked|banned|denied|forbidden|unauthorized|untrusted|restricted ip, ip allow|white list, ip allowlist*|whitelist*|filter, address .. not .. allowlist*|whitelist*
       you have been blocked, request .. blocked, firewall, waf, mod security, modsecurity, incapsula, imperva, sucuri, datadome, perimeterx, zscaler
       cloudflare ray, attention required, just a moment, checking your browser, captcha, recaptcha, bot detected|protection|detection, verify you are human
-      requested url was rejected, errors edgesuite, access denied .. reference, unusual|automated|suspicious traffic, security policy|rule|rules .. blocked|denied
+      requested url was rejected, errors edgesuite, reference 18, unusual|automated|suspicious traffic, security policy|rule|rules .. blocked|denied
       blocked by, not available in your country|region, country .. not supported, geo blocked|restricted|restriction, connect to .. vpn, vpn required|only
       only .. corporate|internal|office network, proxy authentication, network authentication required, captive portal, guest network, vpc service controls, public network access
       ip .. gesperrt|bloqueada|bloqueado|bloquée, 白名单, 防火墙, not in whitelist
@@ -49,21 +49,21 @@ meanings:
     clear: |
       no space left, enospc, disk .. full|quota|watermark, out of memory|disk, outofmemory*, oom, oomkilled, enomem, cannot allocate memory, allowed memory size, heap space, maxmemory
       too many open files, emfile, too many connections|clients, remaining connection slots, pool .. exhausted|full, max pool size, queue pool limit, 53300, 53100, insufficient storage
-      read only file|filesystem, erofs, flood stage, cluster block*, circuit breaking exception, could not extend file, unable to create .. thread, max children, storage .. full
+      read only file|filesystem, erofs, flood stage, cluster block*, circuit breaking exception, could not extend file, unable to create .. thread, max children, storage .. full, misconf, persist to|on disk
       speicherplatz, espace disque, espacio en disco, espaço em disco, 磁盘, 内存不足
 
   - sign: said-contention
     clear: |
       deadlock*, lock timeout, lock wait, could not obtain|acquire .. lock, cannot acquire lock, unable to lock, database .. locked, sqlite busy, serialization failure, could not serialize
-      40001, 40p01, write conflict, transaction conflict*|aborted, concurrent modification|update|updates|request|write|access, concurrency exception|conflict, optimistic lock*|concurrency
-      stale object, object has been modified, too much contention, another .. request|process|transaction|operation .. accessing|progress|modif*, race condition, transient, leader changed|election, restart* transaction
+      sqlstate 40001, 40p01, version conflict, write conflict, transaction conflict*|aborted, concurrent modification|update|updates|request|write|access, concurrency exception|conflict, optimistic lock*|concurrency
+      stale object, object has been modified, too much contention, another .. request|process|transaction .. accessing|modif*, race condition, transient, leader changed|election, restart* transaction
       verklemmung, interbloqueo, interblocage, 死锁, デッドロック
 
   - sign: said-dependency-down
     clear: |
       econnrefused, econnreset, enotfound, ehostunreach, enetunreach, etimedout, eai again, getaddrinfo, connection refused|reset, connection .. refused, actively refused, broken pipe
       could|can|unable|failed|cannot .. connect|reach, can t connect|reach, no route to host, no such host, unknown host, name or service not known, name resolution, could not resolve|translate host*, dial tcp
-      connect|connection exception|error|failure|failed|timeout|closed|lost|terminated, connection .. not available|established|open, connect|connection timed out, lost connection, server has gone away, server closed the connection
+      error establishing, $not .. establish .. connection, connect|connection exception|error|failure|failed|timeout|closed|lost|terminated, connection .. not available|established|open, connect|connection timed out, lost connection, server has gone away, server closed the connection
       $backend .. $down, $backend .. not available|reachable|responding|running, no healthy|live|available .. $backend|hosts|servers|instances|endpoints|targets, upstream connect|request|prematurely, bad gateway
       communications link failure, network related or instance specific, could not open jpa|jdbc|connection, unable to acquire jdbc, hikari pool, server selection, no brokers, no living connections, all shards failed
       circuit .. open, call not permitted, socket hang up, fetch failed, max retries exceeded, database system is, clusterdown, loading redis, redis is loading, p1001, 08001, 08006, 57p01, 57p03, ora 12541|12170|12514|03113
@@ -102,7 +102,7 @@ meanings:
     clear: |
       deprecat*, sunset*, retired, discontinued, decommissioned, obsolete, end of life, no longer .. supported|offered|accepted|served|maintained, $route|$field|api|version .. no longer, superseded, replaced by|with, renamed, successor
       $route|$field|api|version|feature|model .. removed, removed in .. version|v*|api|release, removed in|since|as, has|have moved, moved to|permanently, use .. instead, please migrate|upgrade, migrate to, migration guide, upgrade required, breaking change
-      unsupported .. version, version .. not supported, version .. unsupported|old|outdated, invalid api version, no such version, minimum .. version, since|from|as|starting .. version|v2|v3|v4, now requires|required|mandatory|called, legacy .. disabled
+      unsupported .. version, version .. not supported, version .. unsupported|old|outdated, supported versions are, invalid api version, no such version, minimum .. version, since|from|as|starting .. version|v2|v3|v4, now requires|required|mandatory|called, legacy .. disabled
       veraltet, abgekündigt, eingestellt, nicht mehr unterstützt, ersetzt durch, umbenannt, obsolète, déprécié*, n est plus .. supporté*|pris*, remplacé* par, obsoleto|obsoleta, descontinuad*, retirad*, ya no .. soportad*|admite|compatible, não .. mais suportad*, deprecat*
       verouderd, устарел*, больше не поддерживается, 已废弃, 已弃用, 已下线, 已停用, 廃止, 非推奨
 
@@ -114,7 +114,7 @@ meanings:
       authentication|authorization|login|token|credentials .. required|missing, requires authentication|login, must .. log|logged|sign|signed|authenticate*, log|sign in again, please log|sign in, reauthenticat*, unable to log in
       $not .. validate|verify|decode .. credentials|token|jwt|signature, $not .. provide .. key|token|credentials, invalid client|grant|login|ticket, unauthorized client, invalid .. username|email .. password, username|email|user or password, these credentials do not
       $principal .. disabled|locked|suspended|deactivated|inactive|banned|blocked|revoked|uninstalled, locked out, mfa, 2fa, two factor, multi factor, one time password, otp, password .. reset|change* required, must change .. password, consent|interaction required
-      invalid access key, invalid client token, unrecognized client, security token, aadsts*, idx10*, pgrst301, session .. timed out, no matching key, wrong|invalid audience|issuer, audience|issuer .. invalid|mismatch, csrf, saml, client certificate, no required ssl certificate
+      invalid access key, invalid client token, unrecognized client, security token, aadsts*, idx10*, pgrst301, session .. timed out, no matching key, wrong|invalid audience|issuer, jwt issuer is not configured, audience|issuer .. invalid|mismatch, csrf, saml, client certificate, no required ssl certificate
       token|sitzung|schlüssel|anmeldedaten|zugangsdaten|passwort|kennwort .. abgelaufen|ungültig*|falsch*|widerrufen, ungültig*|abgelaufen*|falsch* .. token|anmeldedaten|zugangsdaten|passwort|schlüssel, nicht angemeldet|authentifiziert, anmeldung|authentifizierung .. fehlgeschlagen|erforderlich, konto|benutzer .. gesperrt|deaktiviert
       jeton|session|clé|identifiants|passe .. expiré*|invalide*|incorrect*|révoqué*, non authentifié*, authentification .. requise|échoué*, compte .. désactivé|bloqué|verrouillé
       token|sesión|sessão|clave|chave|credenciales|credenciais|contraseña|senha .. expirad*|expiró|expirou|caducad*|vencid*|inválid*|invalid*|incorrect*|incorret*|revocad*|revogad*, no|não autenticado, usuario|usuário|cuenta .. bloquead*|desactivad*|inativ*
@@ -134,7 +134,7 @@ meanings:
   - sign: said-not-ready
     clear: |
       not ready, not yet, not .. yet, isn t ready, still .. being|running|processing|pending|progress|building|generating|provisioning|creating|indexing|starting|queued|uploading|deploying|initializing|working, being generated|processed|created|prepared|built|provisioned|indexed|computed|calculated|updated|deleted|scanned|imported|uploaded|exported|rendered
-      in progress, is pending|processing|provisioning|creating|initializing|queued, currently .. processing|running|creating|pending|building, too early, check back, poll again|until, wait until|for .. ready|complete*|finish*|active|available, not finished|completed|complete|done, authorization pending
+      in progress, waiting to start, is pending|processing|provisioning|creating|initializing|queued, currently .. processing|running|creating|pending|building, too early, check back, poll again|until, wait until|for .. ready|complete*|finish*|active|available, not finished|completed|complete|done, authorization pending
       state|status .. pending|creating|provisioning|processing|queued|running, eventual* consisten*, propagat*, results .. not available
       noch nicht, wird noch|gerade, in bearbeitung, pas encore, en cours, aún|todavía no, en proceso|curso, ainda não, em processamento|andamento, non ancora, in elaborazione, nog niet, ещё|еще не, обрабатывается, 处理中, 尚未, 未完成, 生成中, 処理中, 準備中
 
@@ -148,7 +148,7 @@ meanings:
   - sign: said-exists
     clear: |
       already exist*|taken|registered|used|present|defined|created|added|subscribed|enrolled|invited|assigned|associated|owned|linked|reserved|booked, already .. taken|use|used|registered|exist*|member, exists already, is taken, name|email|username|slug|handle|login|key taken|exists
-      duplicate*, duplicated, must be unique, not unique, unique constraint|violation|index|key|set, uniqueness, unique .. failed|violat*, e11000, 23505, ora 00001, p2002, er dup, entity|resource|user|username|record|document|file|object exists, same name|email|key|id .. exists, exists with, with .. exists
+      duplicate*, duplicate key error, must be unique, not unique, unique constraint|violation|index|key|set, uniqueness, unique .. failed|violat*, e11000, 23505, ora 00001, p2002, er dup, entity|resource|user|username|record|document|file|object exists, same name|email|key|id .. exists, exists with, with .. exists
       idempoten*, name .. not available, name .. unavailable, name conflict, conflicts with .. existing, overlaps
       existiert bereits|schon, bereits vorhanden|vergeben|registriert|verwendet|angelegt|belegt, existe déjà, déjà utilisé*|pris*|enregistré*|existant*, ya existe|registrad*, ya está .. uso|registrad*, duplicad*, já existe|cadastrad*, já está .. uso|cadastrad*, esiste già, già esistente|presente|registrat*, bestaat al, już istnieje, уже существует, 已存在, 重复, 已被注册, 已被占用, 既に存在, すでに存在, 重複, 이미 존재
     vague: conflict, unique, in use
@@ -170,6 +170,7 @@ meanings:
       already cancel*|refunded|paid|closed|captured|shipped|completed|redeemed|deleted|archived|processed|approved|merged|submitted|confirmed|checked|voided|claimed|published|accepted|active|applied, already been|has|have
       is|was|been archived|closed|locked|frozen|cancelled|canceled|inactive|disabled|suspended|redeemed|deactivated|blocked|full|occupied|unpublished, coupon|voucher|promo*|discount|offer|invite|invitation|quote|cart|link|reservation|code|listing .. expired|exhausted|redeemed
       maximum number of, max* .. reached, reached .. maximum|limit of, limit of .. reached, cannot have|create|add more than, too many users|projects|items|records|webhooks|keys|buckets|tags|members, usage limit .. coupon, slot|seat|room|product|item .. unavailable|taken, slot|seat|room|product|item .. not available, not empty, still referenced|has|contains, has dependent*|children|active
+      product|item|sku|article .. discontinued|retired, product|item|sku|article .. no longer available|offered|sold
       nicht genügend|genug|ausreichend*, unzureichend*, ausverkauft, ausgebucht, nicht .. lager|vorrätig, bereits storniert|bezahlt|abgeschlossen|gebucht, stock|solde|fonds insuffisant*, rupture de stock, épuisé*, saldo|stock|estoque|fondos|existencias insuficiente*, sin stock|existencias, agotad*, sem estoque, esgotad*, esaurit*, onvoldoende, недостаточно средств, 余额不足, 库存不足, 在庫, 残高不足
     vague: invalid state|transition|status, failed precondition, precondition failed, conditional check failed, expired, locked, declined, not eligible
 
@@ -178,7 +179,7 @@ meanings:
       does|do not exist, doesn|don t exist, no such, nonexistent, non existent, must exist, no longer exists, was|been deleted|removed, is deleted, couldn t find, could not find|resolve|locate, cannot|unable .. find|locate, can t find, no .. found|matches|matching, no query results, resource missing, record not found
       foreign key, invalid pk|reference, invalid cross reference, 23503, p2025, p2003, pgrst116, unknown customer|user|account|product|project|channel|sku|order|item|id|entity|resource|record|tenant|plan|price|member|message|guild|object, selected .. is invalid, could not be found, was not found
       existiert nicht, nicht gefunden|vorhanden, unbekannte*, introuvable, n existe pas, non trouvé*, no encontrad*, no existe, no se encontró, inexistente, não encontrad*|existe, non trovat*|esiste, niet gevonden, bestaat niet, nie znaleziono, не найден*, не существует, 不存在, 未找到, 找不到, 見つかりません, 存在しません, 찾을 수 없
-    vague: not found, notfound, zero results, gone
+    vague: not found, notfound, zero results
 
   - sign: said-timed-out
     clear: |

@@ -154,7 +154,7 @@ facts:
   data-missing-elsewhere: { for: { test-data: 3 } }
 
   # History
-  came-and-went: { for: { flaky: 18 } }
+  came-and-went: { for: { flaky: 16, environment: -5, timing: -3, api-regression: -2, test-data: -2 } }
   rounds-differ: { for: { flaky: 10 } }
   lasting: { for: { flaky: -3, timing: -1 } }
 
@@ -164,7 +164,7 @@ facts:
   contract-deprecates: { for: { stale-test: 9 }, title: The API changed as its definition announced, advice: Update the test to the definition. }
 
   # Experiments
-  passes-again: { for: { flaky: 7, timing: 6, api-regression: -7, stale-test: -6, test-data: -3, auth: -3 }, title: The failure went away by itself }
+  passes-again: { for: { flaky: 7, timing: 6, api-regression: -7, stale-test: -6, test-data: -3, auth: -3, environment: -3 }, title: The failure went away by itself }
   fails-again: { for: { flaky: -3, api-regression: 0.5 } }
   passes-after-wait: { for: { timing: 12, api-regression: -6 }, settles: true, title: The result is read before it is ready }
   fails-after-wait: { for: { timing: -2.5, flaky: -1, api-regression: 0.5 } }

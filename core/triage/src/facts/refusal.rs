@@ -72,8 +72,14 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
     if let Some(response) = case.failure.response() {
         headers(case, said, response, facts);
     }
-    let is_outranked = is_explained || facts.has_any(&[Sign::QuotaEmpty, Sign::SignInPage]);
-    status(case, said, if is_outranked { 0.35 } else { 1.0 }, facts);
+    // A web server's bare 403 never saw the credentials.
+    let is_walled = said.status == Some(403) && facts.has(Sign::ProxyAnswered) && !said.is_clear();
+    let is_deferred = said.status == Some(404) && facts.has(Sign::RetryAfter);
+    let is_outranked = is_explained || is_deferred || facts.has_any(&[Sign::QuotaEmpty, Sign::SignInPage]);
+    if is_walled {
+        facts.remove(Sign::SaidNoPermission);
+    }
+    status(case, said, if is_outranked || is_walled { 0.35 } else { 1.0 }, facts);
     if is_outranked {
         facts.remove(Sign::SaidInternal);
         if facts.has(Sign::QuotaEmpty) && !said.is_clear() {
@@ -168,7 +174,7 @@ fn headers(case: &Case, said: &Said, response: &RecordedResponse, facts: &mut Fa
         let is_elsewise = said.is_clear() && said.meaning() != Some(Sign::SaidBadCredential);
         facts.add_at(Sign::SignInPage, if is_elsewise { 0.3 } else { 1.0 }, "The answer is a sign-in page");
     } else if let Some(why) = proxy_sign(case, said, response) {
-        facts.add(Sign::ProxyAnswered, why);
+        facts.add_at(Sign::ProxyAnswered, if said.is_clear() && said.status >= Some(500) { 0.3 } else { 1.0 }, why);
     }
 }
 
@@ -362,9 +368,7 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
                 format!("The missing record, {value}, was not created by this run"),
             );
         }
-    } else if speaks_of_record
-        || !crate::said::vocabulary::words_of(&said.text).iter().all(|word| is_general_word(word))
-    {
+    } else if said.status != Some(410) && !crate::said::vocabulary::words_of(&said.text).iter().all(|word| is_general_word(word)) {
         facts.add_at(Sign::FixtureMissing, 0.7, "The answer misses a record that this run did not create");
     } else {
         facts.add(Sign::RouteMissing, "The request names no record");
@@ -372,23 +376,9 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
 }
 
 fn is_general_word(word: &str) -> bool {
-    const WORDS: [&str; 14] = [
-        "not",
-        "found",
-        "error",
-        "the",
-        "requested",
-        "resource",
-        "was",
-        "http",
-        "exception",
-        "no",
-        "status",
-        "is",
-        "request",
-        "invalid",
-    ];
-    WORDS.contains(&word) || word.parse::<u64>().is_ok()
+    const WORDS: &str = "not found error the requested resource was http exception no status is request invalid on this server \
+        could be a does exist page url uri or has been removed its name changed you are looking for nicht gefunden ressource encontrado";
+    WORDS.split_whitespace().any(|general| general == word) || word.parse::<u64>().is_ok()
 }
 
 /// A collision of a generated value, or the state of a record that the run has just made, is not left-over data.
