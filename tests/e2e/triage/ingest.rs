@@ -21,7 +21,7 @@ fn ingested_runs_have_history_flaky_tests_and_causes() {
     }
     assert!(!project.read(format!("runs/{}/results.jsonl", project.last_run_id())).contains("hunter2"));
     project.run(&["history", "flaky"]).exits(1).says("saves");
-    project.run(&["ai", "triage"]).exits(0).says("environment").says("Last passed in run");
+    project.run(&["ai", "triage"]).exits(0).says("flaky").says("Last passed on");
     project
         .run(&["ai", "run", "analyze-flaky", "--item", "test-case:saves"])
         .exits(0)
@@ -40,7 +40,7 @@ fn test_source_is_read_only_by_a_summary_at_the_full_level_for_the_provider_that
     project
         .run(&["ai", "run", "summarize-failures"])
         .exits(0)
-        .says("Likely cause: The API fails with a server error");
+        .says("The API fails with a server error (1 failure)");
     let project = answering(
         project,
         &[json!({ "whatFailed": "Three tests", "likelyCause": "A crash", "nextSteps": ["Read the log"] })],

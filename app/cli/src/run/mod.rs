@@ -151,10 +151,11 @@ fn conclude(session: &Session, mut output: RunOutput, options: &OutputOptions) -
     };
     options.baseline.follow(session, &output, &mut reply)?;
     if options.triage && output.summary.has_failures() && !output.summary.cancelled {
-        reply.data["triage"] = triage::after_run(session, &output.summary.run_id, options.probe).unwrap_or_else(|error| {
-            session.context.warn(format!("the triage failed: {error}"));
-            json!(null)
-        });
+        reply.data["triage"] = triage::after_run(session, &output.summary.run_id, options.probe)
+            .unwrap_or_else(|error| {
+                session.context.warn(format!("the triage failed: {error}"));
+                json!(null)
+            });
         // Triage adds its files to the record, and a section to the reports.
         if let Some(folder) = &options.out {
             RunOutput { out_dir: record, ..output }.copy_to(folder)?;

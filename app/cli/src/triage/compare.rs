@@ -4,7 +4,10 @@ use clap::Args;
 use testpion_format::Result;
 use testpion_ops::run::RunOutput;
 use testpion_ops::to_json;
-use testpion_ops::triage::{CompareInput, CompareRuns, RunComparison, SaveBaseline, SaveBaselineInput, UseBaseline, UseBaselineInput, read_baseline};
+use testpion_ops::triage::{
+    CompareInput, CompareRuns, RunComparison, SaveBaseline, SaveBaselineInput, UseBaseline, UseBaselineInput,
+    read_baseline,
+};
 
 use crate::{Exit, Line, Reply, Session};
 
@@ -56,7 +59,11 @@ impl BaselineFlags {
 
 fn save(session: &Session, name: String, run: &str) -> Result<testpion_format::Value> {
     let saved = session.call::<SaveBaseline>(SaveBaselineInput { name, run: Some(run.to_owned()) })?;
-    session.say(Line::new().dim(format!("Baseline  {}{}", saved.path, if saved.changed { "" } else { " (unchanged)" })));
+    session.say(Line::new().dim(format!(
+        "Baseline  {}{}",
+        saved.path,
+        if saved.changed { "" } else { " (unchanged)" }
+    )));
     to_json(&saved)
 }
 
@@ -79,7 +86,9 @@ pub fn run(Arguments { before, after, fail_on_regression }: Arguments, session: 
 
 fn show(session: &Session, comparison: &RunComparison) {
     let what = if comparison.is_baseline { "the baseline " } else { "" };
-    session.say(Line::new().bold(format!("Compared with {what}{}  ", comparison.before)).plain(&comparison.summary));
+    session.say(
+        Line::new().bold(format!("Compared with {what}{}  ", comparison.before)).plain(&comparison.summary),
+    );
     for (heading, tests) in comparison.tests.lists().into_iter().filter(|(_, tests)| !tests.is_empty()) {
         session.say(format!("  {heading}"));
         for test in tests.iter().take(TESTS_SHOWN) {

@@ -9,7 +9,8 @@ use testpion_format::{ErrorKind, Result, Value, words};
 use testpion_ops::ai::TaskInput;
 use testpion_ops::to_json;
 use testpion_ops::triage::{
-    AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Kind, Ingest, IngestInput, Investigate, InvestigateInput, Investigation, Stability, TRIAGE_TASK, Triage, rerun_command, triage,
+    AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Ingest, IngestInput, Investigate,
+    InvestigateInput, Investigation, Kind, Stability, TRIAGE_TASK, Triage, rerun_command, triage,
 };
 
 use crate::ai::{self, AiFlags};
@@ -38,9 +39,11 @@ pub enum Command {
 
 pub fn run(command: Command, session: &Session) -> Result<Reply> {
     match command {
-        Command::Ingest { reports, checkout, name, triage } => {
-            ingest(IngestInput { reports, checkout, name, environment: session.environment.clone() }, triage, session)
-        }
+        Command::Ingest { reports, checkout, name, triage } => ingest(
+            IngestInput { reports, checkout, name, environment: session.environment.clone() },
+            triage,
+            session,
+        ),
         Command::Compare(arguments) => compare::run(arguments, session),
     }
 }
@@ -141,8 +144,14 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
         }
         AiCommand::NotTheCause { test, kind, says, note, run } => {
             let dry_run = session.dry_run();
-            let correction = session.call::<CorrectCause>(CorrectionInput { run, test, kind, says, note, dry_run })?;
-            session.say(format!("{} {}: {}.", if dry_run { "Would add to" } else { "Added to" }, correction.path, correction.text));
+            let correction =
+                session.call::<CorrectCause>(CorrectionInput { run, test, kind, says, note, dry_run })?;
+            session.say(format!(
+                "{} {}: {}.",
+                if dry_run { "Would add to" } else { "Added to" },
+                correction.path,
+                correction.text
+            ));
             Reply::new(&correction)
         }
         AiCommand::AttemptFix { id, times, items } => {
@@ -165,11 +174,13 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
 
 /// Shows the plan, then carries it out unless this is a dry run.
 fn investigate(session: &Session, run: &str) -> Result<Investigation> {
-    let planned = session.call::<Investigate>(InvestigateInput { run: Some(run.to_owned()), dry_run: true })?;
+    let planned =
+        session.call::<Investigate>(InvestigateInput { run: Some(run.to_owned()), dry_run: true })?;
     session.terminal.end_progress();
     session.say(Line::new().bold("Experiments  ").plain(planned.headline()));
     for plan in &planned.plan {
-        session.say(Line::new().plain(format!("  {}", plan.file)).dim(format!("  {}", plan.tests.join(", "))));
+        session
+            .say(Line::new().plain(format!("  {}", plan.file)).dim(format!("  {}", plan.tests.join(", "))));
         for trial in &plan.trials {
             session.say(Line::new().dim(format!("    - {trial}")));
         }
@@ -204,8 +215,8 @@ fn show(session: &Session, triage: &Triage, offers_apply: bool) -> Result<()> {
         .say(Line::new().bold(if triage.ai { "Triage (AI)  " } else { "Triage  " }).plain(triage.headline()));
     let Some(proposal) = &triage.output.proposal else {
         for finding in &triage.findings {
- ai::show_finding(session, finding);
-}
+            ai::show_finding(session, finding);
+        }
         session.say("");
         ai::show(session, &triage.output);
         return Ok(());

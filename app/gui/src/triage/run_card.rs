@@ -70,7 +70,11 @@ fn show_causes(ui: &mut Ui, findings: &[Finding]) {
         ui.horizontal(|ui| {
             match finding.kind {
                 None => kit::badge(ui, "cannot tell", Tone::Neutral),
-                Some(kind) => kit::badge(ui, kind.words(), if kind == Kind::ApiRegression { Tone::Danger } else { Tone::Warning }),
+                Some(kind) => kit::badge(
+                    ui,
+                    kind.words(),
+                    if kind == Kind::ApiRegression { Tone::Danger } else { Tone::Warning },
+                ),
             };
             let line = format!("{} · {}", finding.title, words::count(finding.failures, "failure"));
             ui.add(Label::new(line).truncate()).on_hover_text(&finding.explanation);

@@ -181,9 +181,12 @@ impl<'a> RunJob<'a> {
         {
             info.request["collection"]["folders"] = to_json(&collection.folders)?;
         }
-        if let (Some(workspace), Some(planned), Some(fingerprint)) = (self.context.workspace_if_any(), self.plans.first(), &info.fingerprint) {
+        if let (Some(workspace), Some(planned), Some(fingerprint)) =
+            (self.context.workspace_if_any(), self.plans.first(), &info.fingerprint)
+        {
             // Only a later triage misses them, so a workspace that cannot be written still runs.
-            let _ = testpion_diagnose::definitions::keep(workspace, &inputs, fingerprint, &planned.plan.masker);
+            let _ =
+                testpion_diagnose::definitions::keep(workspace, &inputs, fingerprint, &planned.plan.masker);
         }
         Recording::start(self.context, info, &inputs, formats)
     }

@@ -70,4 +70,3 @@ impl Operation for Ingest {
         Ok(output)
     }
 }
-

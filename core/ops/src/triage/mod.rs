@@ -8,7 +8,9 @@ pub use attempt::AttemptFix;
 pub use ingest::Ingest;
 use testpion_assist::proposal::Proposal;
 pub use testpion_diagnose::attempt::{Attempt, AttemptInput, Attempted, Stability};
-pub use testpion_diagnose::baselines::{CompareInput, RunComparison, SaveBaselineInput, SavedBaseline, UseBaselineInput, read as read_baseline};
+pub use testpion_diagnose::baselines::{
+    CompareInput, RunComparison, SaveBaselineInput, SavedBaseline, UseBaselineInput, read as read_baseline,
+};
 pub use testpion_diagnose::corrections::{Correction, CorrectionInput};
 pub use testpion_diagnose::experiments::{InvestigateInput, Investigation};
 pub use testpion_diagnose::flaky::FlakyInput;

@@ -20,13 +20,27 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(60);
 pub(super) fn recorded_request(run: &Run) -> RunRequest {
     let mut request = RunRequest::deserialize(&run.info.request).unwrap_or_default();
     request.variables.retain(|_, value| !testpion_privacy::holds_mask(value));
-    RunRequest { resume: None, rerun_failed: None, failures: Vec::new(), shard: None, from: None, seed_run: None, bail: false, ..request }
+    RunRequest {
+        resume: None,
+        rerun_failed: None,
+        failures: Vec::new(),
+        shard: None,
+        from: None,
+        seed_run: None,
+        bail: false,
+        ..request
+    }
 }
 
 /// A suite's setup and teardown still run around the files.
-pub(super) fn job_of<'a>(context: &'a Context, mut request: RunRequest, files: &[String]) -> Result<RunJob<'a>> {
+pub(super) fn job_of<'a>(
+    context: &'a Context,
+    mut request: RunRequest,
+    files: &[String],
+) -> Result<RunJob<'a>> {
     if request.suite.is_none() && request.collection.is_none() {
-        request.paths = files.iter().map(|file| context.root().join(file).to_string_lossy().into_owned()).collect();
+        request.paths =
+            files.iter().map(|file| context.root().join(file).to_string_lossy().into_owned()).collect();
     }
     let mut job = RunJob::prepare(context, request)?;
     for planned in &mut job.plans {
@@ -50,7 +64,10 @@ pub(super) fn trial(context: &Context, run: &Run, trial: &Trial) -> Result<Vec<T
         request.steps = vec![step.clone()];
     }
     let quiet = context.clone().with_listener(|_| {});
-    let Some(mut plan) = job_of(&quiet, request, &trial.files)?.plans.pop().map(|planned| planned.plan) else { return Ok(Vec::new()) };
+    let Some(mut plan) = job_of(&quiet, request, &trial.files)?.plans.pop().map(|planned| planned.plan)
+    else {
+        return Ok(Vec::new());
+    };
     match (&mut plan.workload, trial.files.first().zip(trial.text.as_ref())) {
         (Workload::Files(_), Some((file, text))) => drop(plan.texts.insert(file.clone(), text.clone())),
         (Workload::Collection(own), Some((_, text))) => {

@@ -389,7 +389,9 @@ fn value(case: &Case, wrong: &Mismatch, facts: &mut Facts) {
         wanted != 0.0
             && [100.0, 0.01, 1000.0, 0.001, -1.0].iter().any(|factor| (got - wanted * factor).abs() < 1e-9)
     }) {
-        "is in another unit or sign"
+        // This one may be meant.
+        let text = format!("{} is in another unit or sign: {}", wrong.path, brief(actual));
+        return facts.add_at(Sign::MangledValue, 0.8, text);
     } else {
         return;
     };

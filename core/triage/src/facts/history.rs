@@ -115,7 +115,10 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
     facts.add_at(
         Sign::CameAndWent,
         strength,
-        format!("The same failure came and went by itself {} before", words::count(episodes, "time")),
+        format!(
+            "The same failure came and went by itself {} before",
+            if episodes == 1 { "once".to_owned() } else { words::count(episodes, "time") }
+        ),
     );
 }
 

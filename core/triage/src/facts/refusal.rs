@@ -174,7 +174,11 @@ fn headers(case: &Case, said: &Said, response: &RecordedResponse, facts: &mut Fa
         let is_elsewise = said.is_clear() && said.meaning() != Some(Sign::SaidBadCredential);
         facts.add_at(Sign::SignInPage, if is_elsewise { 0.3 } else { 1.0 }, "The answer is a sign-in page");
     } else if let Some(why) = proxy_sign(case, said, response) {
-        facts.add_at(Sign::ProxyAnswered, if said.is_clear() && said.status >= Some(500) { 0.3 } else { 1.0 }, why);
+        facts.add_at(
+            Sign::ProxyAnswered,
+            if said.is_clear() && said.status >= Some(500) { 0.3 } else { 1.0 },
+            why,
+        );
     }
 }
 
@@ -368,7 +372,9 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
                 format!("The missing record, {value}, was not created by this run"),
             );
         }
-    } else if said.status != Some(410) && !crate::said::vocabulary::words_of(&said.text).iter().all(|word| is_general_word(word)) {
+    } else if said.status != Some(410)
+        && !crate::said::vocabulary::words_of(&said.text).iter().all(|word| is_general_word(word))
+    {
         facts.add_at(Sign::FixtureMissing, 0.7, "The answer misses a record that this run did not create");
     } else {
         facts.add(Sign::RouteMissing, "The request names no record");

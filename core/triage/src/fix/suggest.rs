@@ -47,7 +47,11 @@ pub fn suggest(group: &Diagnosed, case: &Case, contracts: &Contracts) -> Vec<Fix
             one(of_request(case, facts))
         }
         Some(Kind::StaleTest) => each_check(case, |check| of_stale_check(case, check, facts)),
-        _ if case.said.is_some() || facts.has_any(&[Sign::AcceptsBadRequest, Sign::MangledValue, Sign::RowsForeign, Sign::RowsRepeated]) => Vec::new(),
+        _ if case.said.is_some()
+            || facts.has_any(&[Sign::AcceptsBadRequest, Sign::RowsForeign, Sign::RowsRepeated]) =>
+        {
+            Vec::new()
+        }
         _ => each_check(case, |check| Fix::update(case, check)),
     };
     let is_whole = fixes.iter().any(|fix| !matches!(fix.change, super::Change::Check { .. }))
