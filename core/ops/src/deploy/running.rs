@@ -50,7 +50,7 @@ fn alert(context: &Context, monitor: &Monitor, result: &MonitorResult) -> Result
     let cause = result.run_id.clone().and_then(|run| {
         let options = ModelOptions { no_ai: true, ..ModelOptions::default() };
         let finding = context
-            .call::<TriageRun>(TriageInput { run: Some(run), options })
+            .call::<TriageRun>(TriageInput { run: Some(run), options, ..TriageInput::default() })
             .ok()?
             .findings
             .into_iter()
