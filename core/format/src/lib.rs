@@ -10,6 +10,7 @@ pub mod file;
 mod fingerprint;
 pub mod json_path;
 pub mod lenient;
+pub mod load;
 pub mod result;
 pub mod shape;
 pub mod step;

@@ -68,6 +68,7 @@ pub fn add_triage(
 
 fn write(context: &Context, run: &Run, folder: &Path, formats: &[Format]) -> Result<Vec<(Format, PathBuf)>> {
     let mut reports = Reports::create(folder, formats)?;
+    reports.load = run.load_result()?;
     let summary = replay(context, run, |result| reports.add(result))?;
     let triage = fs::read(run.folder.join(TRIAGE_SECTION)).ok();
     let triage: Option<TriageSection> = triage.and_then(|bytes| serde_json::from_slice(&bytes).ok());

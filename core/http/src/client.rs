@@ -23,6 +23,7 @@ use crate::auth::{Browser, Proof, Tokens};
 use crate::decode::{decode, read_body};
 use crate::fault::{fault, server};
 use crate::prepare::{Message, Prepared, add_cookie};
+use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
 use crate::transport::{Pools, Route};
 use crate::upload::Upload;
@@ -47,6 +48,7 @@ pub struct Options {
     pub files: Files,
     /// Knows the secrets that no redirect may take to another origin.
     pub masker: Masker,
+    pub reach: Reach,
 }
 
 /// Keeps connections and OAuth 2 tokens for reuse.
@@ -55,6 +57,9 @@ pub struct Client {
     pools: Pools,
     files: Files,
     masker: Masker,
+    reach: Reach,
+    /// The names that were looked up and found to be within reach.
+    reachable: Mutex<Vec<String>>,
     pub(crate) tokens: Tokens,
     /// The certificate last seen, with its expiry, to spare parsing it for each response.
     certificate: Mutex<(Vec<u8>, Option<Timestamp>)>,
@@ -82,7 +87,8 @@ pub struct Opened {
 
 impl Client {
     pub fn new(options: Options) -> Self {
-        let Options { insecure, proxy, ca_path, cert_path, key_path, browser, files, masker } = options;
+        let Options { insecure, proxy, ca_path, cert_path, key_path, browser, files, masker, reach } =
+            options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
             .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
         let tls = tls::Tls { insecure, authorities: ca_path, certificate: cert_path, key: key_path };
@@ -91,6 +97,8 @@ impl Client {
             pools: Pools::default(),
             files,
             masker,
+            reach,
+            reachable: Mutex::default(),
             tokens: Tokens::new(browser),
             certificate: Mutex::default(),
         }
@@ -132,10 +140,14 @@ impl Client {
     /// or 308 within the origin.
     pub fn pool(&self, request: &mut Prepared) -> Result<reqwest::Client> {
         request.route.inherit(&self.defaults);
+        if self.reach.allows_as_written(request.url()) == Some(false) {
+            return Err(out_of_reach(request.url().host_str().unwrap_or_default()));
+        }
         self.pools.get(
             &Route { follows_redirects: true, ..request.route.clone() },
             request.url(),
             &self.files,
+            &self.reach,
         )
     }
 
@@ -255,6 +267,19 @@ impl Client {
         }
     }
 
+    /// Refuses a host that is out of reach, also where a proxy would be the one to look it up.
+    pub async fn check_reach(&self, url: &url::Url) -> Result<()> {
+        let host = url.host_str().unwrap_or_default();
+        if self.reachable.lock().iter().any(|known| known == host) {
+            return Ok(());
+        }
+        if !self.reach.allows(url).await {
+            return Err(out_of_reach(host));
+        }
+        self.reachable.lock().push(host.to_owned());
+        Ok(())
+    }
+
     fn open_files(&self, message: &mut Message) -> Result<()> {
         if !message.pieces.is_empty() {
             let upload = Upload::open(std::mem::take(&mut message.pieces), &self.files)?;
@@ -268,7 +293,10 @@ impl Client {
     }
 
     async fn hop(&self, message: Message, route: &Route, opened: &mut Opened) -> Result<Response> {
-        let pool = self.pools.get(route, &message.url, &self.files)?;
+        if self.reach.allows_as_written(&message.url) != Some(true) {
+            Box::pin(self.check_reach(&message.url)).await?;
+        }
+        let pool = self.pools.get(route, &message.url, &self.files, &self.reach)?;
         let start = Instant::now();
         let Message { method, url, mut headers, body, upload, .. } = message;
         if let Some(upload) = &upload {

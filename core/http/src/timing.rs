@@ -11,6 +11,8 @@ use rustls::crypto::{GetRandomFailed, SecureRandom};
 use testpion_format::duration::as_millis;
 use testpion_format::result::Timing;
 
+use crate::reach::{Reach, is_local, out_of_reach};
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Marks {
     connecting: Option<Instant>,
@@ -63,17 +65,23 @@ impl std::fmt::Display for UnknownHost {
 
 impl std::error::Error for UnknownHost {}
 
-pub(crate) struct TimedResolver;
+/// Gives only addresses within reach, so a name that changes its answer leads nowhere else.
+pub(crate) struct TimedResolver(pub Reach);
 
 impl Resolve for TimedResolver {
     fn resolve(&self, name: Name) -> Resolving {
+        let is_named = self.0.names(name.as_str());
         Box::pin(async move {
             // Some systems would ask a name server where `api.localhost` is, and believe it.
             let host =
                 if crate::transport::is_local_name(name.as_str()) { "localhost" } else { name.as_str() };
             let found = tokio::net::lookup_host((host.to_owned(), 0)).await;
             mark(|marks| &mut marks.resolved);
-            Ok(Box::new(found.map_err(|_| UnknownHost(name.as_str().to_owned()))?) as Addrs)
+            let found: Vec<_> = found.map_err(|_| UnknownHost(name.as_str().to_owned()))?.collect();
+            if !is_named && !found.iter().all(|address| is_local(address.ip())) {
+                return Err(out_of_reach(name.as_str()).into());
+            }
+            Ok(Box::new(found.into_iter()) as Addrs)
         })
     }
 }

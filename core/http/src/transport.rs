@@ -11,6 +11,7 @@ use testpion_format::template::{self, Variables};
 use testpion_format::{Error, Result};
 use url::{Host, Url};
 
+use crate::Reach;
 use crate::timing::{TimedConnector, TimedResolver};
 use crate::tls::Tls;
 
@@ -83,13 +84,13 @@ impl Target {
 pub(crate) struct Pools(Mutex<Vec<(Target, Route, reqwest::Client)>>);
 
 impl Pools {
-    pub fn get(&self, route: &Route, url: &Url, files: &Files) -> Result<reqwest::Client> {
+    pub fn get(&self, route: &Route, url: &Url, files: &Files, reach: &Reach) -> Result<reqwest::Client> {
         let target = Target::of(url);
         let mut pools = self.0.lock();
         if let Some((.., pool)) = pools.iter().find(|pool| pool.0 == target && pool.1 == *route) {
             return Ok(pool.clone());
         }
-        let pool = builder(route, target, files)?.build();
+        let pool = builder(route, target, files, reach)?.build();
         let pool = pool.map_err(|error| Error::config(format!("cannot set the HTTP client up: {error}")))?;
         if pools.len() == MAX_POOLS {
             pools.remove(0);
@@ -115,7 +116,7 @@ pub fn is_loopback(url: &Url) -> bool {
 /// For a caller that drives reqwest itself: the system's trust store and proxy as steps use them
 /// for `url`, and no redirects.
 pub fn client_builder(url: &Url) -> Result<reqwest::ClientBuilder> {
-    builder(&Route::default(), Target::of(url), &Files::default())
+    builder(&Route::default(), Target::of(url), &Files::default(), &Reach::Anywhere)
 }
 
 /// As from `/mcp` to `/mcp/`. The method, body and credentials stay, so the origin must too.
@@ -128,11 +129,11 @@ fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
     }
 }
 
-fn builder(route: &Route, target: Target, files: &Files) -> Result<reqwest::ClientBuilder> {
+fn builder(route: &Route, target: Target, files: &Files, reach: &Reach) -> Result<reqwest::ClientBuilder> {
     let mut tls = route.tls.config(target.secure, files)?;
     let builder = reqwest::Client::builder()
         .redirect(if route.follows_redirects { Policy::custom(within_origin) } else { Policy::none() })
-        .dns_resolver(Arc::new(TimedResolver))
+        .dns_resolver(Arc::new(TimedResolver(reach.clone())))
         .connector_layer(tower::layer::layer_fn(TimedConnector))
         .tls_info(target.secure)
         .http1_title_case_headers()

@@ -41,6 +41,8 @@ pub enum Progress<'a> {
     },
     /// A result was recorded.
     Result(&'a TestResult),
+    /// A load test's figures so far, once a second.
+    Load(&'a testpion_format::load::LoadResult),
 }
 
 type Listener = Arc<dyn Fn(Progress<'_>) + Send + Sync>;

@@ -41,6 +41,7 @@ pub(crate) async fn perform(step: &Mqtt, call: &Call<'_>, record: &mut Record) -
     record.exchange.request =
         RecordedRequest { method: "MQTT".to_owned(), url: url.to_string(), headers, body: None };
 
+    call.http.check_reach(&url).await?;
     let start = Instant::now();
     let (client, mut events) = AsyncClient::new(options, publications.len() + 2);
     events.network_options.set_tcp_nodelay(true);

@@ -101,6 +101,9 @@ impl Renderer for Json {
         out.write_all(b"\n]")?;
         write_member(out, "summary", ending.summary)?;
         write_member(out, "charts", &ending.breakdown.charts())?;
+        if let Some(load) = ending.load {
+            write_member(out, "load", load)?;
+        }
         if let Some(triage) = ending.triage {
             write_member(out, "triage", triage)?;
         }

@@ -13,6 +13,7 @@ pub mod grid;
 mod html;
 mod json;
 mod junit;
+pub mod load;
 mod markdown;
 pub mod matrix;
 mod overview;

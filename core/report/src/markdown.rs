@@ -66,20 +66,28 @@ impl Renderer for MarkdownReport {
         Ok(())
     }
 
-    fn end(&mut self, file: &mut Out, &Ending { summary, breakdown, triage }: &Ending) -> io::Result<()> {
+    fn end(
+        &mut self,
+        file: &mut Out,
+        &Ending { summary, breakdown, triage, load }: &Ending,
+    ) -> io::Result<()> {
         let out = &mut String::new();
         put!(out, "# {}: {}\n\nRun: {}\n\n", verdict(summary), line(&summary.name), line(&byline(summary)));
-        let counts = [summary.total, summary.passed, summary.failed, summary.errors, summary.skipped];
-        table(out, &["Total", "Passed", "Failed", "Errors", "Skipped"], [counts.map(number).to_vec()]);
-        let (labels, values): (Vec<_>, _) = facts(summary).into_iter().map(|it| (it.label, it.value)).unzip();
-        out.push('\n');
-        table(out, &labels, [values]);
+        if let Some(load) = load {
+            load_section(out, load);
+        } else {
+            let counts = [summary.total, summary.passed, summary.failed, summary.errors, summary.skipped];
+            table(out, &["Total", "Passed", "Failed", "Errors", "Skipped"], [counts.map(number).to_vec()]);
+            fact_table(out, facts(summary));
+        }
         if let Some(triage) = triage {
             triage_section(out, triage);
         }
         self.failures.append_to(out, "Failures");
         self.skipped.append_to(out, "Skipped");
-        charts(out, breakdown);
+        if load.is_none() {
+            charts(out, breakdown);
+        }
         self.evaluations.append_to(out, "AI details");
         file.write_all(out.as_bytes())
     }
@@ -94,6 +102,34 @@ fn table(out: &mut String, columns: &[&str], rows: impl IntoIterator<Item = Vec<
     for row in rows {
         put!(out, "| {} |\n", row.iter().map(|cell| line(cell)).collect::<Vec<_>>().join(" | "));
     }
+}
+
+fn fact_table(out: &mut String, facts: Vec<crate::Fact>) {
+    let (labels, values): (Vec<_>, _) = facts.into_iter().map(|fact| (fact.label, fact.value)).unzip();
+    out.push('\n');
+    table(out, &labels, [values]);
+}
+
+fn load_section(out: &mut String, load: &testpion_format::load::LoadResult) {
+    put!(out, "{}: {}\n", line(&load.target), line(&load.profile));
+    fact_table(out, crate::load::headline(load));
+    fact_table(out, crate::load::details(load));
+    for note in &load.notes {
+        put!(out, "\n{}\n", line(note));
+    }
+    out.push('\n');
+    let verdicts = load.thresholds.iter().map(|verdict| {
+        let outcome =
+            verdict.passed.map_or("Left to the merge", |passed| if passed { "Passed" } else { "Failed" });
+        vec![verdict.expr.clone(), verdict.shown.clone(), outcome.to_owned()]
+    });
+    table(out, &["Threshold", "Measured", "Verdict"], verdicts);
+    out.push('\n');
+    table(
+        out,
+        &crate::load::STEP_COLUMNS,
+        load.per_request.iter().map(|step| crate::load::step_row(step).to_vec()),
+    );
 }
 
 fn failure(out: &mut String, result: &TestResult) {

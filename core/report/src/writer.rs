@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_files::Replacement;
+use testpion_format::load::LoadResult;
 use testpion_format::result::{Summary, TestResult};
 use testpion_format::{Error, Result};
 use zip::write::SimpleFileOptions;
@@ -90,6 +91,7 @@ pub(crate) struct Ending<'a> {
     pub summary: &'a Summary,
     pub breakdown: &'a Breakdown,
     pub triage: Option<&'a TriageSection>,
+    pub load: Option<&'a LoadResult>,
 }
 
 pub(crate) trait Renderer: Send {
@@ -109,6 +111,8 @@ struct Report {
 pub struct Reports {
     reports: Vec<Report>,
     breakdown: Breakdown,
+    /// The figures of a run that was a load test.
+    pub load: Option<LoadResult>,
 }
 
 impl Reports {
@@ -124,7 +128,7 @@ impl Reports {
             Ok(Report { format, path, out, renderer })
         };
         let reports = Format::ALL.into_iter().filter(|format| formats.contains(format)).map(start);
-        Ok(Self { reports: reports.collect::<Result<_>>()?, breakdown: Breakdown::default() })
+        Ok(Self { reports: reports.collect::<Result<_>>()?, breakdown: Breakdown::default(), load: None })
     }
 
     pub fn add(&mut self, result: &TestResult) -> Result<()> {
@@ -136,7 +140,7 @@ impl Reports {
 
     /// Completes the files and says where they are.
     pub fn finish(self, summary: &Summary, triage: Option<&TriageSection>) -> Result<Vec<(Format, PathBuf)>> {
-        let ending = Ending { summary, breakdown: &self.breakdown, triage };
+        let ending = Ending { summary, breakdown: &self.breakdown, triage, load: self.load.as_ref() };
         let finish = |Report { format, path, mut out, mut renderer }| {
             renderer.end(&mut out, &ending).map_err(unwritable(&path))?;
             publish(out).map_err(unwritable(&path))?;

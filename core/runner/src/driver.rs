@@ -7,20 +7,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use testpion_data::Row;
+use testpion_data::{Row, Rows};
 use testpion_format::result::{Role, TestResult};
 use testpion_format::step::Step;
 use testpion_format::{Error, ErrorKind, Map, Result};
 use tokio::runtime::Runtime;
 
 use crate::collection::{CollectionRun, Iteration, Passes, Requests};
-use crate::load::{Linked, Loader, Source, normalize};
+use crate::load::{Linked, Loader, Source, normalize, rows};
 use crate::record::Recorder;
 use crate::run::Run;
 use crate::schedule::{Options, Output, schedule};
 use crate::steps::{Report, StepTask};
 use crate::variables::{FileVariables, with_dynamic_values};
-use crate::{Control, Plan, RunEvent};
+use crate::{Control, Observer, OutlinedStep, Plan, RunEvent, outline};
 
 /// A step, a file or a collection, read and linked once to be run any number of times by any user.
 pub struct Flow(Kind);
@@ -62,7 +62,13 @@ impl Driver {
 
     /// A driver for another thread, which starts with a copy of this one's cookies and values.
     pub fn fork(&self) -> Result<Self> {
+        self.fork_under(&self.user.0.control)
+    }
+
+    /// A fork that `control` cancels, in place of this driver's.
+    pub fn fork_under(&self, control: &Control) -> Result<Self> {
         let User(mut run) = self.new_user();
+        run.control = control.clone();
         run.http = Arc::new(testpion_http::Client::new(run.plan.http.clone()));
         run.protocols = Arc::default();
         run.files = Arc::default();
@@ -103,6 +109,40 @@ impl Driver {
             }
             _ => Kind::File(Loader::link(Arc::new(self.user.0.clone()), source)),
         })
+    }
+
+    /// The steps of a flow and of the files that it needs, without running any.
+    pub fn outline(&self, flow: &Flow) -> Vec<OutlinedStep> {
+        let (run, mut steps) = (&self.user.0, Vec::new());
+        match &flow.0 {
+            Kind::Step(source) => outline::of_source(run, source, 0, &mut steps),
+            Kind::File(linked) => {
+                for (source, mut faults) in linked.sources() {
+                    outline::of_source(run, source, 0, &mut steps);
+                    if let (Some(fault), Some(last)) = (faults.next(), steps.last_mut()) {
+                        last.error = Some(fault.clone());
+                    }
+                }
+            }
+            Kind::Collection(_, requests) => {
+                steps.extend(requests.saved.iter().map(|request| outline::of_request(run, request)));
+            }
+        }
+        steps
+    }
+
+    /// The rows of the plan's data or, if it names none, of the flow's own `data`.
+    pub fn rows(&self, flow: &Flow) -> Result<Option<Rows>> {
+        let run = &self.user.0;
+        let source = match &flow.0 {
+            Kind::Step(source) => Some(source),
+            Kind::File(linked) => Some(&linked.source),
+            Kind::Collection(..) => None,
+        };
+        let given = run.plan.data.as_ref().and_then(|data| Some((data.dataset.as_ref()?, &*run.plan.root)));
+        let own = source.and_then(|source| Some((&source.file.data.as_ref()?.0, source.folder())));
+        let open = |(dataset, folder)| self.block_on(rows::open(run, dataset, folder, run.file_variables()));
+        given.or(own).map(open).transpose()
     }
 
     /// Runs one step. `inputs` are data: placeholders in them are not filled. For a step with a dataset,
@@ -159,6 +199,11 @@ impl Drop for Driver {
 pub struct User(Run);
 
 impl User {
+    pub fn observed_by(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.0.observer = Some(observer);
+        self
+    }
+
     /// Runs a flow once, as pass number `iteration` from 0. `output` gets each step's report as it ends.
     pub async fn run(
         &self,
@@ -218,6 +263,7 @@ impl User {
             stop: None,
             cancel: run.control.cancel.clone(),
             callers: Arc::default(),
+            is_clean_up: false,
         };
         let mut take = |given| match given {
             Output::Report(report) => output(report),

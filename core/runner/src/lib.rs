@@ -15,6 +15,8 @@ mod driver;
 mod earlier;
 mod event;
 mod load;
+mod observer;
+mod outline;
 mod plan;
 mod record;
 mod run;
@@ -29,6 +31,8 @@ pub use driver::{Driver, Flow, User};
 pub use earlier::{Changes, Earlier};
 pub use event::{Ending, Live, RunEvent, ScopeChange, StepRef};
 pub use load::{discover, relative_path};
+pub use observer::{Observer, Tried};
+pub use outline::OutlinedStep;
 pub use plan::{
     ActiveEnvironment, DEFAULT_CONCURRENCY, Data, Pin, Plan, PlannedStep, Selection, Shard, TestFiles,
     Workload,

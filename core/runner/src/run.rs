@@ -40,6 +40,7 @@ pub(crate) struct Run {
     pub http: Arc<testpion_http::Client>,
     pub protocols: Arc<steps::protocol::Sessions>,
     pub files: Arc<ReadFiles>,
+    pub observer: Option<Arc<dyn crate::Observer>>,
     /// What every file starts from: the plan's inputs and no values.
     inputs: Arc<Map>,
     /// The way to the caller's thread. A driver has none.
@@ -81,6 +82,7 @@ impl Run {
             http: Arc::new(testpion_http::Client::new(plan.http.clone())),
             protocols: Arc::default(),
             files: Arc::default(),
+            observer: None,
             messages: None,
             plan: Arc::new(plan),
         }
@@ -235,6 +237,7 @@ async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Resul
             stop: if is_test { stop.take() } else { None },
             cancel: if role == Role::Teardown { Default::default() } else { run.control.cancel.clone() },
             callers: Arc::default(),
+            is_clean_up: false,
         };
         let (groups, mut loaded) = tokio::sync::mpsc::channel(2 * options.workers);
         let (give_back, given_back) = tokio::sync::oneshot::channel();

@@ -68,7 +68,10 @@ impl Expression {
             constants += &format!("const {name} = {wrapper}(__in[{}]); ", inputs.len());
             inputs.push(input);
         }
-        let code = format!("(function (...__in) {{ {constants}return ({}\n); }})", rewritten.code);
+        let code = format!(
+            "(function (...__in) {{ {constants}return __truth({}\n); }})",
+            read_as_conditions(&rewritten.code)
+        );
         Self { source: source.to_owned(), code: code.into(), inputs }
     }
 
@@ -120,6 +123,28 @@ impl Expression {
     }
 }
 
+/// Environments and command lines hold only text, so a variable that stands alone beside `!`, `&&`, `||`
+/// or `?` is asked whether it says no. Where it is compared, it stays the text that it is.
+fn read_as_conditions(code: &str) -> String {
+    let mut written = String::new();
+    let mut done = 0;
+    for (start, _) in code.match_indices("__in[") {
+        let end = code[start..].find(']').map_or(code.len(), |length| start + length + 1);
+        let (before, after) = (code[..start].trim_end(), code[end..].trim_start());
+        let opens = before.is_empty()
+            || before.ends_with(['(', '!'])
+            || before.ends_with("&&")
+            || before.ends_with("||");
+        let is_joined = ["&&", "||", "? "].iter().any(|operator| after.starts_with(operator));
+        let closes = after.is_empty() || after.starts_with(')');
+        if opens && (is_joined || (closes && !before.ends_with('('))) {
+            written += &format!("{}__truth({})", &code[done..start], &code[start..end]);
+            done = end;
+        }
+    }
+    written + &code[done..]
+}
+
 fn read<'js>(
     ctx: &Ctx<'js>,
     input: &Input,
@@ -153,12 +178,13 @@ fn read<'js>(
     }
 }
 
-const SET_UP: &str = "(function (lockDown) {
+const SET_UP: &str = "(function (lockDown, meansNo) {
   const anyCase = {
     get: (headers, name) => headers[String(name).toLowerCase()],
     has: (headers, name) => String(name).toLowerCase() in headers,
   };
   globalThis.__anyCase = (headers) => new Proxy(headers, anyCase);
+  globalThis.__truth = (value) => (typeof value === 'string' && meansNo(value) ? false : value);
   lockDown();
   Object.freeze(globalThis);
 })";
@@ -178,8 +204,10 @@ impl Evaluator {
         let context = javascript::context(&watch, STACK)?;
         context.with(|ctx| {
             let set_up = || {
-                libraries::compile(&ctx, "set-up", SET_UP, true)?
-                    .call::<_, ()>((libraries::part(&ctx, "./harden")?,))
+                libraries::compile(&ctx, "set-up", SET_UP, true)?.call::<_, ()>((
+                    libraries::part(&ctx, "./harden")?,
+                    Function::new(ctx.clone(), |text: String| testpion_format::lenient::means_no(&text))?,
+                ))
             };
             set_up().map_err(|error| javascript::failure(&watch, FailureKind::Thrown, caught(&ctx, error)))
         })?;

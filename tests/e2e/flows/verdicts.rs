@@ -96,3 +96,22 @@ fn a_check_that_outlasts_the_timeout_is_an_error_of_its_own_step() {
     project.run(&["test"]).exits(1).says("the checks timed out after 2");
     assert_eq!(statuses(&project), ["healthy passed", "slow error"]);
 }
+
+#[test]
+fn the_text_false_is_false_unless_it_is_compared() {
+    let conditions = [
+        ("{{off}}", false),
+        ("vars.off", false),
+        ("!{{off}}", true),
+        ("{{off}} && true", false),
+        ("(false || {{off}}) === false", true),
+        ("{{off}} == 'false' && {{on}}", true),
+        ("['false'].includes({{off}})", true),
+    ];
+    let steps = conditions.map(|(condition, _)| format!("- {{ type: condition, if: \"{condition}\" }}\n"));
+    let (_server, project) = start(&[("flow.yaml", &steps.concat())]);
+    project.run(&["test", "-c", "1", "--var", "off=false", "--var", "on=yes"]).exits(0);
+    for ((condition, holds), result) in conditions.iter().zip(project.results()) {
+        assert_eq!(result["metadata"]["condition"], *holds, "{condition}");
+    }
+}

@@ -4,6 +4,7 @@
 //! small script shows a page at a time, which keeps the document light however long the run was.
 
 mod charts;
+mod load;
 mod result;
 mod templates;
 
@@ -81,11 +82,16 @@ impl Renderer for Html {
         Ok(())
     }
 
-    fn end(&mut self, out: &mut Out, &Ending { summary, breakdown, triage }: &Ending) -> io::Result<()> {
+    fn end(
+        &mut self,
+        out: &mut Out,
+        &Ending { summary, breakdown, triage, load }: &Ending,
+    ) -> io::Result<()> {
         let facts =
             facts(summary).into_iter().map(|fact| context! { label => fact.label, value => fact.value });
         let values = context! {
-            page => page(summary, "Test report"),
+            page => page(summary, if load.is_some() { "Load test" } else { "Test report" }),
+            load => load.map(load::section).transpose()?,
             total => summary.total,
             counts => Serde(Counts::from(summary).by_status()),
             facts => Value::from_iter(facts),

@@ -20,6 +20,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     asset!("details.html"),
     asset!("head.html"),
     asset!("header.html"),
+    asset!("load.html"),
     asset!("parts.html"),
     asset!("report.html"),
     asset!("timeline.html"),

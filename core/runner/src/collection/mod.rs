@@ -54,6 +54,8 @@ pub struct CollectionRun {
     pub ignore_redirects: bool,
     /// One request from the editor: `setNextRequest` does nothing, and a script that fails stops the sending.
     pub is_lone: bool,
+    /// Leaves every script out.
+    pub without_scripts: bool,
 }
 
 impl CollectionRun {

@@ -70,7 +70,7 @@ impl SavedRequest {
             for ((event, code), chain) in
                 [Event::PreRequest, Event::Test].into_iter().zip(pair).zip(&mut chains)
             {
-                if code.trim().is_empty() {
+                if asked.without_scripts || code.trim().is_empty() {
                     continue;
                 }
                 let label = steps::scripts::label(event);

@@ -142,6 +142,14 @@ impl Linked {
         Self { source, patterns }
     }
 
+    /// The files, each with why some of its steps cannot run.
+    pub fn sources(&self) -> impl Iterator<Item = (&Source, impl Iterator<Item = &Error>)> {
+        fn fault(part: &Part) -> Option<&Error> {
+            if let Part::Faulty { error, .. } = part { Some(error) } else { None }
+        }
+        self.patterns.iter().map(|unit| (&*unit.source, unit.parts.iter().filter_map(fault)))
+    }
+
     /// Fresh units that wait for each other as the patterns do.
     pub fn units(&self, variables: &FileVariables) -> Vec<Unit> {
         let copy = |pattern: &Unit| {

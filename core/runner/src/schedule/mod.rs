@@ -46,6 +46,8 @@ pub struct Options {
     pub cancel: CancellationToken,
     /// The files of the flows that this one runs inside, outermost first.
     pub callers: Arc<[String]>,
+    /// It runs inside a finally step.
+    pub is_clean_up: bool,
 }
 
 /// Runs the steps of `groups`. Returns whether one failed.
@@ -305,6 +307,7 @@ impl Scheduler<'_> {
         variables.outer.extend(gate.imports.iter().cloned());
         let cancel = if step.finally { CancellationToken::new() } else { self.cancel.clone() };
         let (run, previous, callers) = (self.run, gate.previous.clone(), self.options.callers.clone());
+        let is_clean_up = step.finally || self.options.is_clean_up;
         let mut report = Box::new(Report::new(result));
         let task = async move {
             let task = StepTask {
@@ -317,6 +320,7 @@ impl Scheduler<'_> {
                 cancel: &cancel,
                 callers: &callers,
                 is_after_stop,
+                is_clean_up,
             };
             task.execute(&mut report).await;
             Done::Step { place, report, gate, row }

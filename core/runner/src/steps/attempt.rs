@@ -125,6 +125,9 @@ impl<'a> Attempt<'a> {
             report.subject = Some(Arc::new(pin.into()));
             return Ok(());
         }
+        if !matches!(action, Action::Block(_)) {
+            self.task.wait_for_turn(report).await?;
+        }
         match action {
             // The HTTP client times each of its tries itself, and a script has its own limit.
             Action::Http(request) => http::perform(request, self, report).await,

@@ -14,7 +14,7 @@ pub mod protocol;
 mod report;
 pub(crate) mod scripts;
 mod status;
-mod sub_flow;
+pub(crate) mod sub_flow;
 mod task;
 
 pub(crate) use attempt::Attempt;

@@ -19,11 +19,13 @@ pub struct Report {
     pub secrets: Vec<Arc<str>>,
     /// What the last script to call `setNextRequest` asked for.
     pub(crate) next: Option<testpion_script::Next>,
+    /// When the request set out, if an observer watches.
+    pub(crate) sent_at: Option<std::time::Instant>,
 }
 
 impl Report {
     pub fn new(result: TestResult) -> Self {
-        Self { result, subject: None, secrets: Vec::new(), next: None }
+        Self { result, subject: None, secrets: Vec::new(), next: None, sent_at: None }
     }
 
     pub(crate) fn skipped(result: TestResult, skipped: &Skipped) -> Box<Self> {
@@ -65,6 +67,7 @@ impl Report {
         self.complete_exchange();
         self.subject = None;
         self.next = None;
+        self.sent_at = None;
         let result = &mut self.result;
         let tried = TestResult {
             name: result.name.clone(),

@@ -54,7 +54,15 @@ pub async fn run(flow: &SubFlow, attempt: &Attempt<'_>, report: &mut Report) -> 
     let units = linked.units(&inner_variables(flow, source, attempt)?);
 
     let cancel = task.cancel.child_token();
-    let options = Options { workers: 1, rows: 1, bail: false, stop: None, cancel: cancel.clone(), callers };
+    let options = Options {
+        workers: 1,
+        rows: 1,
+        bail: false,
+        stop: None,
+        cancel: cancel.clone(),
+        callers,
+        is_clean_up: task.is_clean_up,
+    };
     let mut returned = Ok(Map::new());
     let mut output = |output| match output {
         Output::Report(step) => add_step(report, *step),

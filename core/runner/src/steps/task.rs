@@ -40,6 +40,8 @@ pub struct StepTask<'a> {
     pub callers: &'a [String],
     /// The run has bailed or was cancelled, and this step runs all the same to clean up.
     pub is_after_stop: bool,
+    /// It is a finally step, or runs inside one.
+    pub is_clean_up: bool,
 }
 
 impl<'a> StepTask<'a> {
@@ -55,6 +57,7 @@ impl<'a> StepTask<'a> {
             cancel: &run.control.cancel,
             callers: &[],
             is_after_stop: false,
+            is_clean_up: false,
         }
     }
 
@@ -183,6 +186,10 @@ impl<'a> StepTask<'a> {
                 _ => self.attempt(round.clone(), report).await,
             };
             report.conclude(outcome);
+            // A sub-flow's steps have been observed one by one.
+            if !matches!(self.step().action, Action::Block(Block::Flow(_))) {
+                self.observe(self.name(), report, true);
+            }
             let (kind, attempts) =
                 (report.result.error.as_ref().map(|error| error.kind), report.result.attempts);
             if kind == Some(ErrorKind::Cancelled) {
@@ -239,6 +246,8 @@ impl<'a> StepTask<'a> {
                 );
                 break;
             }
+            self.observe(self.name(), report, false);
+            report.sent_at = None;
             self.pause(pause.min(left)).await?;
             pause = pause.mul_f64(until.backoff).min(until.max_every.into());
             report.start_over();

@@ -3,6 +3,7 @@
 mod flaky;
 mod history;
 mod index;
+mod load;
 mod marks;
 mod prune;
 mod recorder;
