@@ -54,8 +54,8 @@ pub enum Record {
         values: Vec<Value>,
         /// The source knows only text.
         text: bool,
-        /// The indices of the cells that stood in quotes.
-        quoted: Vec<usize>,
+        /// For each cell that a CSV line had, whether it stood in quotes.
+        quoted: Vec<bool>,
     },
     Object(Map),
 }
@@ -63,7 +63,7 @@ pub enum Record {
 impl Record {
     pub(crate) fn with_quoted(mut self, cells: impl Iterator<Item = bool>) -> Self {
         if let Self::Table { quoted, .. } = &mut self {
-            quoted.extend(cells.enumerate().filter_map(|(index, is_quoted)| is_quoted.then_some(index)));
+            quoted.extend(cells);
         }
         self
     }
@@ -128,13 +128,17 @@ impl Row {
         has_types.then(|| typed_cell(self.get(name)?.as_str()?))?
     }
 
-    /// The row as Newman reads CSV: a quoted cell is text in code too, and the others lose the spaces around them.
+    /// The row as Newman reads CSV: a quoted cell is text in code too, the others lose the spaces around
+    /// them, and those that a short line lacks are not set.
     pub fn as_in_newman(mut self) -> Self {
         if let Record::Table { values, quoted, text: true, .. } = &mut self.record {
+            if !quoted.is_empty() {
+                values.truncate(quoted.len());
+            }
             for (index, value) in values.iter_mut().enumerate() {
                 if let Value::String(cell) = value
                     && cell.trim().len() != cell.len()
-                    && quoted.binary_search(&index).is_err()
+                    && quoted.get(index) == Some(&false)
                 {
                     *cell = cell.trim().to_owned();
                 }
@@ -145,7 +149,7 @@ impl Row {
 
     fn is_quoted(&self, name: &str) -> bool {
         matches!(&self.record, Record::Table { columns, quoted, .. }
-            if quoted.iter().any(|index| columns.0.get(*index).is_some_and(|column| column == name)))
+            if quoted.iter().zip(columns.names()).any(|(is_quoted, column)| *is_quoted && column == name))
     }
 
     /// The field where a list or map is needed: a cell is read as JSON if it can be.

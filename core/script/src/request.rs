@@ -113,6 +113,10 @@ impl From<&RecordedRequest> for Request {
                     urlencoded: fields.map(|(key, value)| Field::new(key, value)).collect(),
                 }
             }
+            form if form.starts_with("multipart/form-data") => match form.split_once("boundary=") {
+                Some((_, boundary)) => RequestBody::Formdata { formdata: sent_parts(text, boundary) },
+                None => RequestBody::raw(text, "text"),
+            },
             _ => RequestBody::raw(text, "text"),
         };
         Self {
@@ -123,6 +127,18 @@ impl From<&RecordedRequest> for Request {
             ..Self::default()
         }
     }
+}
+
+/// The fields of a multipart body that we wrote. A file is there by its name.
+fn sent_parts(body: &str, boundary: &str) -> Vec<Field> {
+    let field = |part: &str| {
+        let (head, content) = part.split_once("\r\n\r\n")?;
+        let quoted = |key: &str| Some(head.split_once(key)?.1.split_once('"')?.0.to_owned());
+        let src = quoted("; filename=\"");
+        let value = if src.is_some() { "" } else { content.strip_suffix("\r\n").unwrap_or(content) };
+        Some(Field { src, ..Field::new(quoted("; name=\"")?, value) })
+    };
+    body.split(&format!("--{boundary}")).filter_map(field).collect()
 }
 
 impl Request {

@@ -5,7 +5,7 @@ use testpion_format::collection::{
 };
 use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Settings, TextKind};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
-use testpion_format::{Error, Map, Result, Value, words};
+use testpion_format::{Error, Map, Result, Value, template, words};
 
 use crate::import::{Notes, list, text};
 
@@ -234,7 +234,7 @@ fn address(url: &Value) -> String {
         }
         other => text(other).trim_start_matches(by).to_owned(),
     };
-    let escaped = |part: &Value| text(part).replace('&', "%26").replace('#', "%23");
+    let escaped = |part: &Value| in_query(&text(part));
     let param = |param: &Value| match &param["value"] {
         Value::Null => escaped(&param["key"]),
         value => format!("{}={}", escaped(&param["key"]), escaped(value)),
@@ -257,6 +257,19 @@ fn address(url: &Value) -> String {
         }
     }
     address
+}
+
+/// With `&` and `#` escaped, but not in a variable's name.
+fn in_query(text: &str) -> String {
+    let escape = |plain: &str| plain.replace('&', "%26").replace('#', "%23");
+    let (mut escaped, mut copied) = (String::new(), 0);
+    for part in template::parts(text) {
+        if let template::Part::Placeholder { span, .. } = part {
+            escaped.extend([&escape(&text[copied..span.start]), &text[span.clone()]]);
+            copied = span.end;
+        }
+    }
+    escaped + &escape(&text[copied..])
 }
 
 fn body(source: &Value) -> Body {
@@ -300,8 +313,9 @@ fn parts(source: &Value) -> Vec<Part> {
     let file = |path: &Value| Part { kind: PartKind::File, value: text(path), ..part.clone() };
     match &source["src"] {
         _ if source["type"] != "file" => vec![part],
+        Value::Array(paths) if paths.is_empty() => vec![file(&Value::Null)],
         Value::Array(paths) => paths.iter().map(file).collect(),
-        path => vec![Part { enabled: enabled && !text(path).is_empty(), ..file(path) }],
+        path => vec![file(path)],
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
-use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, TextKind};
+use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind, TextKind};
 use testpion_format::template::{self, Variables};
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result};
@@ -21,9 +21,7 @@ pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()
     escape_line_breaks(request);
     join_cookies(request);
     strip_json_comments(request);
-    if matches!(&request.body, Body::Multipart(parts) if parts.iter().all(|part| !part.enabled)) {
-        request.body = Body::None;
-    }
+    send_unchosen_files_empty(request);
     encode_form(request, variables)
 }
 
@@ -101,6 +99,17 @@ fn join_cookies(request: &mut HttpRequest) {
         let joined = KeyValue::new("Cookie", cookies.join("; "));
         request.headers.retain(|header| !is_cookie(header));
         request.headers.push(joined);
+    }
+}
+
+/// As a browser sends a form in which no file was chosen. A form with no fields is no body.
+fn send_unchosen_files_empty(request: &mut HttpRequest) {
+    let Body::Multipart(parts) = &mut request.body else { return };
+    for part in parts.iter_mut().filter(|part| part.kind == PartKind::File && part.value.is_empty()) {
+        (part.kind, part.file_name) = (PartKind::Text, Some(String::new()));
+    }
+    if parts.iter().all(|part| !part.enabled) {
+        request.body = Body::None;
     }
 }
 

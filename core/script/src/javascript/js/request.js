@@ -239,7 +239,7 @@
     return {
       method: text(request.method).toUpperCase(),
       ...request.url.describe(),
-      headers: pairs(request.headers),
+      headers: pairs(request.headers.filter((header) => !(header.system && header.key === "Host"))),
       body: request.body.describe(),
       auth: request.auth,
     };
@@ -248,8 +248,12 @@
   function current() {
     const source = host.request();
     if (!source) return undefined;
-    const { requestId, requestName, requestDescription } = host.info();
-    return Object.assign(new Request(source), { id: requestId, name: requestName, description: requestDescription });
+    const { requestId, requestName, requestDescription, eventName, postman } = host.info();
+    const request = new Request(source);
+    if (postman && eventName === "test" && !request.headers.has("host")) {
+      request.headers.add({ key: "Host", value: request.url.getRemote(), system: true });
+    }
+    return Object.assign(request, { id: requestId, name: requestName, description: requestDescription });
   }
 
   return { Request, Url, Body, Auth, current, describe };
