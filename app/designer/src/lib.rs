@@ -6,7 +6,7 @@ mod canvas;
 mod commands;
 mod designer;
 mod document;
-mod form;
+
 mod gestures;
 mod inspector;
 mod keys;

@@ -67,7 +67,7 @@ fn variable_name(flow: &Flow, path: &str) -> String {
         path.rsplit(['.', '[', ']', '"']).find(|key| key.contains(char::is_alphabetic)).unwrap_or("value");
     let mut parts = key.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty());
     let first = parts.next().unwrap_or_default().to_owned();
-    let name = parts.fold(first, |name, part| name + crate::form::capitalized(part).as_str());
+    let name = parts.fold(first, |name, part| name + testpion_forms::capitalized(part).as_str());
     let is_free = |name: &String| {
         !flow.file.variables.contains_key(name) && flow.steps.iter().all(|step| !step.provides.contains(name))
     };

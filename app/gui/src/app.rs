@@ -16,6 +16,7 @@ pub fn open(workspace: Option<PathBuf>) -> Result<()> {
     };
     let launch =
         Launch { home: Home::locate(), workspace, demo_port: testpion_ops::facade::demo::EXAMPLE_PORT };
+    crate::shell::note_panics(launch.home.clone());
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("testpion")
         .with_icon(crate::frame::window_icon())
@@ -60,14 +61,18 @@ impl App {
 impl eframe::App for App {
     /// Also called while the window is hidden, so that finished jobs are not kept waiting.
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
-        self.shell.catch_up();
+        self.shell.guarded(|shell| {
+            shell.catch_up();
+        });
     }
 
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        self.frame.show(ui, &mut self.shell);
-        if self.shell.catch_up() {
-            ui.request_repaint();
-        }
+        self.shell.guarded(|shell| {
+            self.frame.show(ui, shell);
+            if shell.catch_up() {
+                ui.request_repaint();
+            }
+        });
         if std::mem::take(&mut self.system_fonts) {
             testpion_kit::load_system_fonts(ui);
         }

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use egui::{Response, Ui};
 
-use crate::{Code, Field, Help, KnownVariables, Language};
+use crate::{Code, Field, Help, KnownVariables, Language, Marker, Tone};
+
+/// A larger text would take more than a frame to check.
+const MOST_CHECKED_BYTES: usize = 500_000;
 
 /// A field for a value that is shown as `written`. While it has the focus it keeps what was typed, which may
 /// not be a whole value yet. Returns the text when it changed.
@@ -17,10 +20,13 @@ pub fn derived_field(
     show: impl FnOnce(&mut Ui, &mut String) -> Response,
 ) -> Option<String> {
     let id = ui.auto_id_with(name).with("typed");
-    let mut text = ui.data_mut(|data| data.remove_temp(id)).unwrap_or(written);
+    // Beside the text is kept what it came to, so that a change from elsewhere, such as an undo, shows.
+    let kept: Option<(String, Option<String>)> = ui.data_mut(|data| data.remove_temp(id));
+    let kept = kept.filter(|(_, came_to)| came_to.as_ref().is_none_or(|came_to| *came_to == written));
+    let mut text = kept.map_or_else(|| written.clone(), |(text, _)| text);
     let response = show(ui, &mut text);
     if response.has_focus() {
-        ui.data_mut(|data| data.insert_temp(id, text.clone()));
+        ui.data_mut(|data| data.insert_temp(id, (text.clone(), (!response.changed()).then_some(written))));
     }
     response.changed().then_some(text)
 }
@@ -55,6 +61,9 @@ pub struct TextEditor {
     code: Option<Code>,
     help: Option<Arc<dyn Help>>,
     known: Option<Arc<KnownVariables>>,
+    is_boxed: bool,
+    /// The revision and the language that the marks on invalid JSON are for.
+    marked: Option<(u64, Language)>,
 }
 
 impl TextEditor {
@@ -62,7 +71,12 @@ impl TextEditor {
         Self { help: Some(Arc::new(help)), ..Self::default() }
     }
 
-    /// Fills the free space. Returns whether the user changed `text`.
+    /// One that is as tall as its text, for a form.
+    pub fn boxed() -> Self {
+        Self { is_boxed: true, ..Self::default() }
+    }
+
+    /// Fills the free space, unless it is boxed. Returns whether the user changed `text`.
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -80,10 +94,49 @@ impl TextEditor {
         if let Some(known) = known.filter(|known| self.known.as_deref() != Some(known)) {
             code.help = Some(Arc::clone(self.known.insert(Arc::new(known.clone()))) as _);
         }
-        let changed = code.edit(ui, name).changed;
+        if self.marked.replace((code.revision(), language)) != self.marked {
+            code.markers.clear();
+            if language == Language::Json {
+                code.markers.extend(json_mistake(code.text()));
+            }
+        }
+        let changed =
+            if self.is_boxed { code.boxed(ui, name, 3..=14, true) } else { code.edit(ui, name).changed };
         if changed {
             code.text().clone_into(text);
+            ui.request_repaint();
         }
         changed
+    }
+}
+
+/// The first place where `text` is not JSON. A `{{variable}}` may stand for any value.
+fn json_mistake(text: &str) -> Option<Marker> {
+    if text.len() > MOST_CHECKED_BYTES || text.trim().is_empty() {
+        return None;
+    }
+    let mut filled = text.to_owned();
+    for span in crate::variables::placeholders(text) {
+        filled.replace_range(span.clone(), &"1".repeat(span.len()));
+    }
+    let error = serde_json::from_str::<&serde_json::value::RawValue>(&filled).err()?;
+    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let start =
+        text.floor_char_boundary((line + error.column().saturating_sub(1)).min(text.trim_end().len() - 1));
+    let words = error.to_string();
+    let message = format!("Not valid JSON: {}", words.split(" at line").next().unwrap_or_default());
+    Some(Marker { span: start..text.ceil_char_boundary(start + 1), tone: Tone::Danger, message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::json_mistake;
+
+    #[test]
+    fn invalid_json_is_marked_where_it_goes_wrong() {
+        assert!(json_mistake(r#"{"id": {{id}}, "name": "é {{name}}"}"#).is_none());
+        let text = "{\n  \"é\": 1\n  \"b\": 2\n}";
+        assert_eq!(&text[json_mistake(text).unwrap().span.start..][..3], "\"b\"");
+        assert!(json_mistake("{\"é").is_some());
     }
 }

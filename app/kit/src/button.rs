@@ -151,7 +151,14 @@ impl<'a> Button<'a> {
         }
         if let Some(icon) = self.icon {
             let x = if self.icon_only { rect.center().x } else { rect.left() + 8.0 + size::ICON / 2.0 };
-            text::paint_icon(ui, pos2(x, rect.center().y), icon, ink);
+            // In a quiet button, the colour of the sparkle alone says that it is AI.
+            let is_quiet_ai = icon == icon::SPARKLE && self.weight == Weight::Ghost;
+            text::paint_icon(
+                ui,
+                pos2(x, rect.center().y),
+                icon,
+                if is_quiet_ai { colors.tone(Tone::Ai) } else { ink },
+            );
         }
         if let Some(label) = label {
             text::paint_line(ui, rect.left_center() + vec2(10.0 + self.icon_width(), 0.0), label);
@@ -219,7 +226,7 @@ pub struct AiButton {
 
 impl AiButton {
     pub fn show(ui: &mut Ui, label: &str) -> Self {
-        let start = Button::tinted(label, Tone::Ai).icon(icon::SPARKLE);
+        let start = Button::ghost(label).icon(icon::SPARKLE);
         let (response, eye) = joined(ui, start, Button::icon_only(icon::EYE, "What will be sent…"));
         let clicked =
             response.clicked().then_some(AiClick::Start).or(eye.clicked().then_some(AiClick::Preview));

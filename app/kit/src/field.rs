@@ -21,6 +21,7 @@ pub struct Field<'a> {
     password: bool,
     bare: bool,
     variables: Option<&'a KnownVariables>,
+    suggestions: &'a [&'a str],
 }
 
 impl<'a> Field<'a> {
@@ -38,6 +39,7 @@ impl<'a> Field<'a> {
             password,
             bare,
             variables: None,
+            suggestions: &[],
         }
     }
 
@@ -76,6 +78,11 @@ impl<'a> Field<'a> {
         Self { variables: Some(variables), ..self }
     }
 
+    /// Usual values, which complete as the user types.
+    pub fn suggestions(self, suggestions: &'a [&'a str]) -> Self {
+        Self { suggestions, ..self }
+    }
+
     /// Whether Enter was pressed in the field that gave `response`.
     pub fn submitted(response: &Response) -> bool {
         response.lost_focus() && response.ctx.input(|input| input.key_pressed(Key::Enter))
@@ -85,8 +92,9 @@ impl<'a> Field<'a> {
         let colors = colors(ui);
         let id: Id = ui.auto_id_with(self.name);
         let font = if self.mono { font::mono() } else { font::body() };
-        let known = self.variables.filter(|_| !self.password);
-        let completed = known.is_some_and(|known| variables::take_keys(ui, id, self.value, known));
+        let known = if self.password { None } else { self.variables };
+        let help = variables::FieldHelp { variables: known, suggestions: self.suggestions };
+        let completed = variables::take_keys(ui, id, self.value, &help);
 
         let focused = ui.memory(|memory| memory.has_focus(id));
         let margin = Margin { left: if self.icon.is_some() { 26 } else { 7 }, right: 7, top: 4, bottom: 4 };
@@ -126,7 +134,7 @@ impl<'a> Field<'a> {
         if let Some(icon) = self.icon {
             text::paint_icon(ui, response.rect.left_center() + vec2(15.0, 0.0), icon, colors.faint);
         }
-        if known.is_some_and(|known| variables::assist(ui, &output, self.value, known)) || completed {
+        if variables::assist(ui, &output, self.value, &help) || completed {
             response.mark_changed();
         }
         response

@@ -4,20 +4,15 @@ use std::sync::Arc;
 
 use egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
 use egui::{Context, FontData, FontDefinitions, FontFamily};
+use skrifa::MetadataProvider;
 
 pub(crate) const SEMIBOLD: &str = "semibold";
 /// A family of its own, because Inter has glyphs at the icons' code points.
 pub(crate) const ICONS: &str = "icons";
 
-/// For each script, the families that cover it on Linux, macOS and Windows. The first one found is used.
-const FALLBACKS: &[&[&str]] = &[
-    &["Noto Sans Arabic", "Geeza Pro", "Segoe UI", "DejaVu Sans"],
-    &["Noto Sans Hebrew", "Arial Hebrew"],
-    &["Noto Sans Devanagari", "Kohinoor Devanagari", "Nirmala UI"],
-    &["Noto Sans Thai", "Thonburi", "Leelawadee UI"],
-    &["Noto Sans CJK SC", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei", "WenQuanYi Micro Hei"],
-    &["Apple SD Gothic Neo", "Malgun Gothic"],
-];
+/// A letter or two of each script that the bundled fonts lack. Kana come before Han, so that Japanese
+/// gets both from one face.
+const SCRIPTS: [&str; 14] = ["あ語", "汉", "한", "ع", "א", "क", "ก", "ব", "த", "త", "ა", "Ա", "አ", "ក"];
 
 pub(crate) fn bundled() -> FontDefinitions {
     let mut fonts = FontDefinitions::default();
@@ -45,16 +40,34 @@ pub fn load_system_fonts(context: &Context) {
     std::thread::spawn(move || {
         let mut system = fontdb::Database::new();
         system.load_system_fonts();
-        for names in FALLBACKS {
-            let families: Vec<_> = names.iter().map(|name| fontdb::Family::Name(name)).collect();
-            let found = system.query(&fontdb::Query { families: &families, ..Default::default() });
+        let mut faces: Vec<_> = system.faces().filter(|face| face.style == fontdb::Style::Normal).collect();
+        faces.sort_by_key(|face| {
+            (face.weight.0.abs_diff(400), !face.post_script_name.contains("Sans"), &face.post_script_name)
+        });
+        let coverage: Vec<_> =
+            faces.iter().map(|face| system.with_face_data(face.id, scripts_of).unwrap_or_default()).collect();
+        let mut covered = 0;
+        for script in (0..SCRIPTS.len()).map(|script| 1 << script) {
+            if covered & script != 0 {
+                continue;
+            }
+            let Some(best) = coverage.iter().position(|scripts| scripts & script != 0) else { continue };
             let read = |bytes: &[u8], index| FontData { index, ..FontData::from_owned(bytes.to_vec()) };
-            let Some(data) = found.and_then(|face| system.with_face_data(face, read)) else { continue };
+            let Some(data) = system.with_face_data(faces[best].id, read) else { continue };
+            covered |= coverage[best];
             let families =
                 [FontFamily::Proportional, FontFamily::Monospace, FontFamily::Name(SEMIBOLD.into())]
                     .map(|family| InsertFontFamily { family, priority: FontPriority::Lowest });
-            context.add_font(FontInsert::new(names[0], data, families.into()));
+            context.add_font(FontInsert::new(&faces[best].post_script_name, data, families.into()));
         }
         context.request_repaint();
     });
+}
+
+/// A bit for each of [`SCRIPTS`] that the face can draw.
+fn scripts_of(bytes: &[u8], index: u32) -> u32 {
+    let Ok(face) = skrifa::FontRef::from_index(bytes, index) else { return 0 };
+    let (letters, outlines) = (face.charmap(), face.outline_glyphs());
+    let draws = |letter| letters.map(letter).is_some_and(|glyph| outlines.get(glyph).is_some());
+    SCRIPTS.iter().enumerate().map(|(bit, sample)| u32::from(sample.chars().all(draws)) << bit).sum()
 }

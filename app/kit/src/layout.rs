@@ -125,7 +125,7 @@ pub fn banner(ui: &mut Ui, tone: Tone, message: &str, actions: impl FnOnce(&mut 
             right(ui, |ui| {
                 actions(ui);
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    ui.add(egui::Label::new(message).wrap())
+                    ui.add(egui::Label::new(text::without_backticks(message)).wrap())
                 });
             });
         });

@@ -25,12 +25,16 @@ mod theme;
 mod toast;
 mod tokens;
 mod tree;
+mod variable_card;
 mod variables;
 
 pub use badge::{badge, http_status_tone, method_tone, progress, spinner, status_look, status_mark};
 pub use bound::{TextEditor, derived_field, number_field, optional_field};
 pub use button::{AiButton, AiClick, Button, icon_button, link, split_button};
-pub use code::{Code, CodeOutput, Completion, Completions, Help, Hover, Language, Marker, Note, is_typing};
+pub use code::{
+    Code, CodeOutput, Completion, Completions, Help, Hover, Language, Marker, Note, Query, is_typing,
+    set_wraps_lines, wraps_lines,
+};
 pub use dialog::{Answer, Dialog, confirm};
 pub use diff::Diff;
 pub use egui_phosphor::regular as icon;
@@ -44,15 +48,16 @@ pub use layout::{
 };
 pub use list::List;
 pub use menu::{MenuItem, context_menu, menu, menu_item, more_menu, submenu};
-pub use pairs::{PairsTable, facts};
-pub use prompt::{Closing, Prompt, ask_to_save};
+pub use pairs::{PairsTable, description_of, facts};
+pub use prompt::{Closing, Prompt, ask_to_save, select_all};
 pub use row::{Row, drop_target};
 pub use split::Split;
 pub use tabs::{Tab, TabResponse, segmented, tab_bar, tabs};
 pub use theme::install;
 pub use toast::{Toast, Toasts};
 pub use tokens::{Colors, Tone, colors, font, size, space};
-pub use tree::{Tree, TreeNode};
+pub use tree::{Tree, TreeNode, is_plain_click};
+pub use variable_card::VariableEdit;
 pub use variables::{KnownVariable, KnownVariables};
 
 /// One of the glyphs in [`icon`]. Draw it with a widget or [`text::icon`]; it does not belong in a label.

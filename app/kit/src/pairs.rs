@@ -17,12 +17,13 @@ pub struct PairsTable<'a> {
     pairs: &'a mut Vec<KeyValue>,
     secrets: bool,
     variables: Option<&'a KnownVariables>,
+    names: &'a [&'a str],
 }
 
 impl<'a> PairsTable<'a> {
     /// `name` is that of one entry, such as "Header".
     pub fn new(name: &'a str, pairs: &'a mut Vec<KeyValue>) -> Self {
-        Self { name, pairs, secrets: false, variables: None }
+        Self { name, pairs, secrets: false, variables: None, names: &[] }
     }
 
     /// Adds a lock that marks a value as secret.
@@ -34,8 +35,57 @@ impl<'a> PairsTable<'a> {
         Self { variables: Some(variables), ..self }
     }
 
+    /// Usual names, which complete as the user types.
+    pub fn names(self, names: &'a [&'a str]) -> Self {
+        Self { names, ..self }
+    }
+
     /// Returns whether an entry changed.
     pub fn show(self, ui: &mut Ui) -> bool {
+        // Text would show what the lock hides.
+        if self.secrets {
+            return self.rows(ui);
+        }
+        let (id, name) = (ui.id().with(("as text", self.name)), self.name);
+        let as_text = ui.data(|data| data.get_temp(id).unwrap_or(false));
+        let changed = if as_text { self.text(ui) } else { self.rows(ui) };
+        let label = if as_text { "Back to the table" } else { "Bulk edit" };
+        let link = ui
+            .horizontal(|ui| {
+                crate::right(ui, |ui| {
+                    ui.add(egui::Link::new(RichText::new(label).font(font::small()).color(colors(ui).muted)))
+                })
+            })
+            .inner;
+        ui.accesskit_node_builder(link.id, |node| {
+            node.set_role(egui::accesskit::Role::Button);
+            node.set_label(format!("{label}: {name}"));
+        });
+        if link.clicked() {
+            ui.data_mut(|data| data.insert_temp(id, !as_text));
+        }
+        changed
+    }
+
+    fn text(self, ui: &mut Ui) -> bool {
+        let name = format!("{} lines", self.name);
+        let typed = crate::derived_field(ui, &name, as_lines(self.pairs), |ui, typed| {
+            let field = Field::new(&name, typed)
+                .hint("name: value, one on each line. # switches a line off.")
+                .mono()
+                .rows(6);
+            match self.variables {
+                Some(known) => field.variables(known),
+                None => field,
+            }
+            .show(ui)
+        });
+        let Some(typed) = typed else { return false };
+        *self.pairs = from_lines(&typed, self.pairs);
+        true
+    }
+
+    fn rows(self, ui: &mut Ui) -> bool {
         let (mut changed, mut removed) = (false, None);
         let count = self.pairs.len();
         self.pairs.push(KeyValue::default());
@@ -47,7 +97,7 @@ impl<'a> PairsTable<'a> {
                 if index > 0 {
                     ui.painter().hline(rect.x_range(), rect.top(), (1.0, colors(ui).border));
                 }
-                let line = Line { table: self.name, index, is_new: index == count, rect };
+                let line = Line { table: self.name, names: self.names, index, is_new: index == count, rect };
                 let (edited, remove) = line.show(ui, &mut self.pairs[index], self.secrets, self.variables);
                 changed |= edited;
                 removed = removed.or(remove.then_some(index));
@@ -61,8 +111,40 @@ impl<'a> PairsTable<'a> {
     }
 }
 
+/// What an import knew about an entry.
+pub fn description_of(pair: &KeyValue) -> &str {
+    pair.other.get("description").and_then(|text| text.as_str()).unwrap_or_default()
+}
+
+fn line_of(pair: &KeyValue) -> String {
+    format!("{}{}: {}", if pair.enabled { "" } else { "# " }, pair.key, pair.value.replace('\n', " "))
+}
+
+fn as_lines(pairs: &[KeyValue]) -> String {
+    pairs.iter().map(line_of).collect::<Vec<_>>().join("\n")
+}
+
+/// An entry whose line was not touched stays exactly as it was, and one of the same name keeps its description.
+fn from_lines(text: &str, before: &[KeyValue]) -> Vec<KeyValue> {
+    let read = |line: &str| {
+        if let Some(untouched) = before.iter().find(|pair| line_of(pair) == line) {
+            return untouched.clone();
+        }
+        let (enabled, line) = line.trim_start().strip_prefix('#').map_or((true, line), |rest| (false, rest));
+        let (key, value) = line.split_once([':', '=']).unwrap_or((line, ""));
+        let other = before
+            .iter()
+            .find(|pair| pair.key == key.trim())
+            .map(|pair| pair.other.clone())
+            .unwrap_or_default();
+        KeyValue { enabled, other, ..KeyValue::new(key.trim(), value.trim()) }
+    };
+    text.lines().filter(|line| !line.trim().is_empty()).map(read).collect()
+}
+
 struct Line<'a> {
     table: &'a str,
+    names: &'a [&'a str],
     index: usize,
     is_new: bool,
     rect: Rect,
@@ -88,6 +170,7 @@ impl Line<'_> {
             let mut changed = ticked.inner;
             ui.add_space(space::XS);
             let hidden = secrets && pair.secret;
+            let description = description_of(pair).to_owned();
             let cells = [("name", &mut pair.key, 0.36, false), ("value", &mut pair.value, 0.64, hidden)];
             for (part, value, share, password) in cells {
                 let name = format!("{table} {part} {number}");
@@ -95,13 +178,21 @@ impl Line<'_> {
                     (true, "name") => table,
                     (true, _) => "Value",
                     (false, _) if password => "Secret: type to set or replace it",
+                    (false, "value") => &description,
                     (false, _) => "",
                 };
                 let mut field = Field::new(&name, value).mono().bare().hint(hint).password(password);
                 if let Some(known) = known {
                     field = field.variables(known);
                 }
-                changed |= field.width(room * share).show(ui).changed();
+                if part == "name" {
+                    field = field.suggestions(self.names);
+                }
+                let cell = field.width(room * share).show(ui);
+                changed |= cell.changed();
+                if part == "name" && !description.is_empty() {
+                    cell.on_hover_text(&description);
+                }
             }
             if self.is_new {
                 return (changed, false);
@@ -141,4 +232,21 @@ pub fn facts<'a>(ui: &mut Ui, rows: impl IntoIterator<Item = (&'a str, &'a str)>
             crate::divider(ui);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bulk_text_keeps_what_was_not_touched() {
+        let before =
+            [KeyValue::new("a:b", " two\nlines "), KeyValue { enabled: false, ..KeyValue::new("off", "1") }];
+        let after = from_lines(&format!("{}\n\nurl: http://x/?a=1\n#q=a:b", as_lines(&before)), &before);
+        assert_eq!(after[..2], before);
+        assert_eq!(
+            after[2..],
+            [KeyValue::new("url", "http://x/?a=1"), KeyValue { enabled: false, ..KeyValue::new("q", "a:b") }]
+        );
+    }
 }

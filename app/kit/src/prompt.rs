@@ -62,6 +62,15 @@ impl Prompt {
 fn select_name(field: &egui::Response, value: &str) {
     let start = value.rfind('/').map_or(0, |slash| slash + 1);
     let end = value[start..].find('.').filter(|_| start > 0).map_or(value.len(), |dot| start + dot);
+    select(field, value, start, end);
+}
+
+/// Selects the whole `value` of a field, so that typing replaces it.
+pub fn select_all(field: &egui::Response, value: &str) {
+    select(field, value, 0, value.len());
+}
+
+fn select(field: &egui::Response, value: &str, start: usize, end: usize) {
     let [start, end] = [start, end].map(|offset| CCursor::new(value[..offset].chars().count()));
     let mut state = egui::TextEdit::load_state(&field.ctx, field.id).unwrap_or_default();
     state.cursor.set_char_range(Some(CCursorRange::two(start, end)));

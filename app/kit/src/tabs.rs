@@ -3,11 +3,23 @@
 use egui::{Frame, Rect, Response, Sense, Stroke, Ui, Vec2, WidgetInfo, WidgetType, vec2};
 
 use crate::button::focus_ring;
-use crate::{Icon, Tone, colors, font, icon, size, space, text};
+use crate::{Icon, Tone, colors, font, icon, size, text};
+
+const USUAL_PADDING: f32 = 10.0;
+const LEAST_PADDING: f32 = 5.0;
 
 /// Underlined tabs for the parts of a view. Text after a tab character, as in `"Headers\t3"`, is a count.
 /// Returns whether the choice changed.
 pub fn tabs<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &str)]) -> bool {
+    padded_tabs(ui, current, choices, USUAL_PADDING)
+}
+
+fn padded_tabs<T: PartialEq + Clone>(
+    ui: &mut Ui,
+    current: &mut T,
+    choices: &[(T, &str)],
+    padding: f32,
+) -> bool {
     let colors = colors(ui);
     let before = current.clone();
     ui.horizontal(|ui| {
@@ -19,16 +31,17 @@ pub fn tabs<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &
                 text::line(ui, label, font::body(), if chosen { colors.text } else { colors.muted }, 240.0);
             let count = (!matches!(count, "" | "0"))
                 .then(|| text::line(ui, count, font::small(), colors.accent, 80.0));
-            let width = name.size().x + count.as_ref().map_or(0.0, |count| count.size().x + 5.0) + 20.0;
+            let width =
+                name.size().x + count.as_ref().map_or(0.0, |count| count.size().x + 5.0) + 2.0 * padding;
             let (rect, response) = choice(ui, vec2(width, 32.0), label, chosen);
-            let end = text::paint_line(ui, rect.left_center() + vec2(10.0, 0.0), name);
+            let end = text::paint_line(ui, rect.left_center() + vec2(padding, 0.0), name);
             if let Some(count) = count {
                 text::paint_line(ui, egui::pos2(end + 5.0, rect.center().y), count);
             }
             if chosen || response.hovered() {
                 let color = if chosen { colors.accent } else { colors.border_strong };
                 ui.painter().hline(
-                    rect.x_range().shrink(space::S),
+                    rect.x_range().shrink(padding - 2.0),
                     rect.bottom() - 1.0,
                     Stroke::new(2.0, color),
                 );
@@ -41,7 +54,8 @@ pub fn tabs<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &
     *current != before
 }
 
-/// [`tabs`] across the whole width, with a line under them. They scroll sideways when they do not fit.
+/// [`tabs`] across the whole width, with a line under them. When they do not fit they move closer,
+/// and then scroll sideways, with a menu of them all.
 /// A choice that is not among them gives way to the first.
 pub fn tab_bar<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &str)]) {
     if let Some((first, _)) = choices.first().filter(|_| choices.iter().all(|(value, _)| value != current)) {
@@ -49,16 +63,32 @@ pub fn tab_bar<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T
     }
     let rect = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), 32.0));
     ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, (1.0, colors(ui).border));
-    sideways(
-        ui,
-        rect,
-        "tab bar",
-        |ui| {
-            ui.add_space(2.0);
-            tabs(ui, current, choices);
-        },
-        |_| (),
-    );
+    let width = |label: &str| {
+        text::line(ui, label.trim_end_matches("\t0"), font::body(), colors(ui).text, 240.0).size().x
+    };
+    let spare = rect.width() - 4.0 - choices.iter().map(|(_, label)| width(label)).sum::<f32>();
+    let padding = spare / (2 * choices.len().max(1)) as f32;
+    let (shown, mut listed) = (current.clone(), None);
+    let all = |ui: &mut Ui| {
+        ui.add_space(2.0);
+        padded_tabs(ui, current, choices, padding.clamp(LEAST_PADDING, USUAL_PADDING).floor());
+    };
+    sideways(ui, rect, "tab bar", all, |ui| {
+        if padding < LEAST_PADDING {
+            crate::menu(&crate::icon_button(ui, icon::CARET_DOWN, "All parts"), |ui| {
+                for (value, label) in choices {
+                    if crate::MenuItem::choice(label.split('\t').next().unwrap_or(label), *value == shown)
+                        .clicked(ui)
+                    {
+                        listed = Some(value);
+                    }
+                }
+            });
+        }
+    });
+    if let Some(value) = listed {
+        current.clone_from(value);
+    }
 }
 
 fn sideways(ui: &mut Ui, rect: Rect, id: &str, content: impl FnOnce(&mut Ui), fixed: impl FnOnce(&mut Ui)) {
@@ -140,18 +170,24 @@ pub struct Tab<'a> {
     active: bool,
     /// Set for a tab that can be closed.
     unsaved: Option<bool>,
+    is_preview: bool,
+    position: Option<usize>,
 }
+
+struct DraggedTab(usize);
 
 pub struct TabResponse {
     pub response: Response,
     pub closed: bool,
+    /// The position of a tab that was dropped on this one, to take its place.
+    pub dropped: Option<usize>,
 }
 
 impl<'a> Tab<'a> {
     pub const HEIGHT: f32 = 34.0;
 
     pub fn new(icon: Icon, label: &'a str, active: bool) -> Self {
-        Self { label, icon: (icon, Tone::Neutral), active, unsaved: None }
+        Self { label, icon: (icon, Tone::Neutral), active, unsaved: None, is_preview: false, position: None }
     }
 
     pub fn tone(self, tone: Tone) -> Self {
@@ -160,6 +196,16 @@ impl<'a> Tab<'a> {
 
     pub fn closable(self, unsaved: bool) -> Self {
         Self { unsaved: Some(unsaved), ..self }
+    }
+
+    /// In italics: the next single click in the tree takes this tab.
+    pub fn preview(self, is_preview: bool) -> Self {
+        Self { is_preview, ..self }
+    }
+
+    /// Lets it be dragged to the place of another tab that has a position.
+    pub fn position(self, position: usize) -> Self {
+        Self { position: Some(position), ..self }
     }
 
     /// The strip that tabs are shown in. It scrolls sideways when they do not fit.
@@ -184,9 +230,19 @@ impl<'a> Tab<'a> {
             if self.active { colors.text } else { colors.muted },
             200.0,
         );
+        let name = if self.is_preview {
+            let mut job = (*name.job).clone();
+            for section in &mut job.sections {
+                section.format.italics = true;
+            }
+            ui.painter().layout_job(job)
+        } else {
+            name
+        };
         let width = name.size().x + if self.unsaved.is_some() { 62.0 } else { 48.0 };
         let (rect, response) =
             choice(ui, vec2(width, Self::HEIGHT), &format!("{} tab", self.label), self.active);
+        let dropped = self.position.and_then(|position| follow_drag(ui, &response, position));
         if self.active {
             ui.painter().rect_filled(rect, 0.0, colors.canvas);
             ui.painter().hline(rect.x_range(), rect.top() + 1.0, (2.0, colors.accent));
@@ -203,7 +259,7 @@ impl<'a> Tab<'a> {
         text::paint_icon(ui, rect.left_center() + vec2(19.0, 0.0), self.icon.0, colors.tone(self.icon.1));
         text::paint_line(ui, rect.left_center() + vec2(33.0, 0.0), name);
         let closed = self.unsaved.is_some_and(|unsaved| self.close_button(ui, &response, unsaved));
-        TabResponse { response, closed }
+        TabResponse { response, closed, dropped }
     }
 
     fn close_button(&self, ui: &Ui, tab: &Response, unsaved: bool) -> bool {
@@ -224,4 +280,16 @@ impl<'a> Tab<'a> {
         }
         close.clicked() || tab.middle_clicked()
     }
+}
+
+fn follow_drag(ui: &Ui, tab: &Response, position: usize) -> Option<usize> {
+    let tab = tab.interact(Sense::click_and_drag());
+    tab.dnd_set_drag_payload(DraggedTab(position));
+    let from = tab.dnd_hover_payload::<DraggedTab>()?.0;
+    if from != position {
+        let x = if from < position { tab.rect.right() } else { tab.rect.left() };
+        let above = egui::LayerId::new(egui::Order::Foreground, tab.id);
+        ui.ctx().layer_painter(above).vline(x, tab.rect.y_range(), (2.0, colors(ui).accent));
+    }
+    tab.dnd_release_payload::<DraggedTab>().map(|dragged| dragged.0)
 }

@@ -57,7 +57,7 @@ pub fn mono(ui: &mut Ui, text: impl Into<String>) -> Response {
 }
 
 pub fn toned(ui: &mut Ui, text: impl Into<String>, tone: Tone) -> Response {
-    styled(ui, text, font::body(), colors(ui).tone(tone))
+    styled(ui, without_backticks(&text.into()), font::body(), colors(ui).tone(tone))
 }
 
 pub fn icon(ui: &mut Ui, icon: Icon, tone: Tone) -> Response {
@@ -111,4 +111,19 @@ pub fn ago(time: jiff::Timestamp) -> String {
         seconds @ 3600..86_400 => format!("{} h ago", seconds / 3600),
         seconds => format!("{} ago", words::count(seconds as u64 / 86_400, "day")),
     }
+}
+
+/// Messages mark a name with backticks, as in a terminal. The window puts it in quotes.
+pub fn without_backticks(message: &str) -> String {
+    if message.matches('`').count() % 2 == 1 {
+        return message.to_owned();
+    }
+    let mut plain = String::with_capacity(message.len());
+    for (index, part) in message.split('`').enumerate() {
+        if index > 0 {
+            plain.push(if index % 2 == 1 { '“' } else { '”' });
+        }
+        plain.push_str(part);
+    }
+    plain
 }

@@ -1,13 +1,14 @@
-//! Short messages in the corner, with actions such as Undo.
+//! Short messages with actions such as Undo. They have places of their own, and cover no control.
 
 use std::time::Duration;
 
-use egui::{Align2, Area, Context, Frame, Id, Margin, Order, Ui, vec2};
+use egui::{Align2, Area, Context, Frame, Id, Label, Order, Ui, vec2};
 
 use crate::layout::tone_icon;
-use crate::{Button, Tone, icon, icon_button, right, text};
+use crate::{Button, Tone, banner, icon, icon_button, space, text};
 
-const MOST_SHOWN: usize = 4;
+const MOST_KEPT: usize = 4;
+const MOST_BYTES: usize = 600;
 
 /// `C` is what an action stands for.
 #[must_use]
@@ -17,11 +18,13 @@ pub struct Toast<C> {
     detail: Option<String>,
     actions: Vec<(String, C)>,
     until: Option<f64>,
+    is_done: bool,
 }
 
 impl<C> Toast<C> {
     pub fn new(tone: Tone, message: impl Into<String>) -> Self {
-        Self { tone, message: message.into(), detail: None, actions: Vec::new(), until: None }
+        let message = plain(&message.into());
+        Self { tone, message, detail: None, actions: Vec::new(), until: None, is_done: false }
     }
 
     pub fn success(message: impl Into<String>) -> Self {
@@ -33,7 +36,7 @@ impl<C> Toast<C> {
     }
 
     pub fn detail(self, detail: impl Into<String>) -> Self {
-        Self { detail: Some(detail.into()), ..self }
+        Self { detail: Some(plain(&detail.into())).filter(|detail| !detail.is_empty()), ..self }
     }
 
     pub fn action(mut self, label: impl Into<String>, command: impl Into<C>) -> Self {
@@ -41,44 +44,72 @@ impl<C> Toast<C> {
         self
     }
 
-    fn seconds(&self) -> f64 {
-        if self.actions.is_empty() && !matches!(self.tone, Tone::Danger | Tone::Warning) { 4.0 } else { 12.0 }
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
-    /// Returns whether it is done with, and the action that was chosen.
-    fn show(&mut self, ui: &mut Ui) -> (bool, Option<C>) {
-        let (mut closed, mut chosen) = (false, None);
-        ui.set_width(340.0);
-        ui.horizontal_top(|ui| {
-            ui.vertical(|ui| {
-                ui.add_space(5.0);
-                text::icon(ui, tone_icon(self.tone), self.tone);
-            });
-            ui.vertical(|ui| {
-                ui.set_width(280.0);
-                ui.add_space(5.0);
-                text::body(ui, testpion_format::words::prefix(&self.message, 600));
+    /// Whether it must be read in full, and so gets more than a line of the status bar.
+    fn is_grave(&self) -> bool {
+        matches!(self.tone, Tone::Danger | Tone::Warning)
+    }
+
+    /// The time starts again while the pointer rests on it.
+    fn count_down(&mut self, ui: &Ui, is_pointed_at: bool) {
+        if self.until.is_none() || is_pointed_at {
+            let seconds = if self.actions.is_empty() && !self.is_grave() { 4.0 } else { 12.0 };
+            self.until = Some(ui.input(|input| input.time) + seconds);
+        }
+    }
+
+    fn buttons(&mut self, ui: &mut Ui) -> Option<C> {
+        let mut chosen = None;
+        for (index, (label, _)) in self.actions.iter().enumerate() {
+            if Button::ghost(label).tone(Tone::Accent).clicked(ui) {
+                chosen = Some(index);
+            }
+        }
+        self.is_done |= chosen.is_some();
+        chosen.map(|index| self.actions.swap_remove(index).1)
+    }
+
+    fn as_line(&mut self, ui: &mut Ui) -> Option<C> {
+        let shown = ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.x = space::XS;
+            text::icon(ui, tone_icon(self.tone), self.tone);
+            let room = ui.available_width() - 100.0 * self.actions.len() as f32;
+            ui.scope(|ui| {
+                ui.set_max_width(room.max(80.0));
+                ui.add(Label::new(&self.message).truncate());
                 if let Some(detail) = &self.detail {
-                    text::muted(ui, testpion_format::words::prefix(detail, 600));
-                }
-                if !self.actions.is_empty() {
-                    ui.horizontal_wrapped(|ui| {
-                        for (index, (label, _)) in self.actions.iter().enumerate() {
-                            if Button::tinted(label, Tone::Accent).clicked(ui) {
-                                chosen = Some(index);
-                            }
-                        }
-                    });
+                    ui.add(Label::new(egui::RichText::new(detail.replace('\n', " ")).weak()).truncate());
                 }
             });
-            ui.allocate_ui(vec2(26.0, 26.0), |ui| {
-                closed = right(ui, |ui| icon_button(ui, icon::X, "Dismiss")).clicked()
+            self.buttons(ui)
+        });
+        self.count_down(ui, shown.response.contains_pointer());
+        shown.inner
+    }
+
+    fn as_banner(&mut self, ui: &mut Ui) -> Option<C> {
+        let words =
+            self.detail.iter().fold(self.message.clone(), |words, detail| format!("{words}\n{detail}"));
+        let mut chosen = None;
+        let shown = ui.scope(|ui| {
+            banner(ui, self.tone, &words, |ui| {
+                self.is_done |= icon_button(ui, icon::X, "Dismiss").clicked();
+                chosen = self.buttons(ui);
             });
         });
-        (closed || chosen.is_some(), chosen.map(|index| self.actions.swap_remove(index).1))
+        self.count_down(ui, shown.response.contains_pointer());
+        chosen
     }
 }
 
+fn plain(words: &str) -> String {
+    text::without_backticks(testpion_format::words::prefix(words, MOST_BYTES))
+}
+
+/// The messages that are on show, the oldest first. Each method that draws returns the chosen action.
 pub struct Toasts<C>(Vec<Toast<C>>);
 
 impl<C> Default for Toasts<C> {
@@ -89,41 +120,55 @@ impl<C> Default for Toasts<C> {
 
 impl<C> Toasts<C> {
     pub fn push(&mut self, toast: Toast<C>) {
-        self.0.retain(|shown| shown.message != toast.message);
-        if self.0.len() == MOST_SHOWN {
+        // The status bar has room for one.
+        self.0.retain(|shown| shown.message != toast.message && (shown.is_grave() || toast.is_grave()));
+        if self.0.len() == MOST_KEPT {
             drop(self.0.remove(0));
         }
         self.0.push(toast);
     }
 
-    /// Returns the action that the user chose.
-    pub fn show(&mut self, context: &Context) -> Option<C> {
+    /// Call once a frame, after drawing.
+    pub fn expire(&mut self, context: &Context) {
+        let now = context.input(|input| input.time);
+        self.0.retain(|toast| {
+            let left = if toast.is_done { 0.0 } else { toast.until.map_or(0.01, |until| until - now) };
+            context.request_repaint_after(Duration::from_secs_f64(left.max(0.0)));
+            left > 0.0
+        });
+    }
+
+    /// Good news, in a line of the status bar.
+    pub fn news(&mut self, ui: &mut Ui) -> Option<C> {
+        self.0.iter_mut().rfind(|toast| !toast.is_grave())?.as_line(ui)
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.0.iter().any(|toast| !toast.is_grave())
+    }
+
+    pub fn has_warnings(&self) -> bool {
+        self.0.iter().any(Toast::is_grave)
+    }
+
+    /// Errors and warnings in full, for a panel of their own.
+    pub fn warnings(&mut self, ui: &mut Ui) -> Option<C> {
+        self.0.iter_mut().filter(|toast| toast.is_grave()).filter_map(|toast| toast.as_banner(ui)).last()
+    }
+
+    /// All of them, above the backdrop of a dialog, where nothing else can be pressed.
+    pub fn over_backdrop(&mut self, context: &Context) -> Option<C> {
         if self.0.is_empty() {
             return None;
         }
-        let now = context.input(|input| input.time);
-        let mut chosen = None;
-        let area = Area::new(Id::new("toasts")).order(Order::Foreground);
-        // A dialog has its buttons at the bottom right.
-        let (corner, margin) = match context.memory(|memory| memory.top_modal_layer()) {
-            Some(_) => (Align2::LEFT_BOTTOM, 16.0),
-            None => (Align2::RIGHT_BOTTOM, -16.0),
-        };
-        area.anchor(corner, vec2(margin, -40.0)).show(context, |ui| {
-            self.0.retain_mut(|toast| {
-                let frame =
-                    Frame::popup(ui.style()).inner_margin(Margin { left: 12, right: 6, top: 6, bottom: 8 });
-                let shown = frame.show(ui, |ui| toast.show(ui));
-                if toast.until.is_none() || shown.response.contains_pointer() {
-                    toast.until = Some(now + toast.seconds());
-                }
-                let left = toast.until.map_or(0.0, |until| until - now).max(0.0);
-                ui.request_repaint_after(Duration::from_secs_f64(left));
-                let (closed, action) = shown.inner;
-                chosen = chosen.take().or(action);
-                !closed && left > 0.0
-            });
+        let area =
+            Area::new(Id::new("toasts")).order(Order::Tooltip).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -2.0));
+        let shown = area.show(context, |ui| {
+            ui.set_width((context.content_rect().width() - 40.0).min(860.0));
+            Frame::popup(ui.style())
+                .inner_margin(2.0)
+                .show(ui, |ui| self.0.iter_mut().filter_map(|toast| toast.as_banner(ui)).last())
         });
-        chosen
+        shown.inner.inner
     }
 }

@@ -1,6 +1,6 @@
 //! A tree that can be folded and filtered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use egui::{EventFilter, Key, Response, Ui};
 
@@ -30,6 +30,8 @@ pub struct Tree<T> {
     revealed: String,
     focus_filter: bool,
     focus_row: Option<usize>,
+    /// The keys of the rows that were chosen together, with Ctrl/⌘ or Shift.
+    marked: BTreeSet<String>,
 }
 
 impl<T> Default for Tree<T> {
@@ -43,6 +45,7 @@ impl<T> Default for Tree<T> {
             revealed: String::new(),
             focus_filter: false,
             focus_row: None,
+            marked: BTreeSet::new(),
         }
     }
 }
@@ -51,6 +54,7 @@ impl<T> Tree<T> {
     /// Depth first.
     pub fn set_nodes(&mut self, nodes: Vec<TreeNode<T>>) {
         self.nodes = nodes;
+        self.marked.clear();
         self.arrange();
     }
 
@@ -128,6 +132,42 @@ impl<T> Tree<T> {
         self.rows.binary_search(&index).ok()
     }
 
+    /// The nodes that were chosen together, in order, without those inside a chosen folder.
+    pub fn marked(&self) -> Vec<&TreeNode<T>> {
+        let (mut marked, mut inside) = (Vec::new(), usize::MAX);
+        if self.marked.is_empty() {
+            return marked;
+        }
+        for node in &self.nodes {
+            if node.depth <= inside {
+                inside = usize::MAX;
+                if self.marked.contains(&node.key) {
+                    inside = node.depth;
+                    marked.push(node);
+                }
+            }
+        }
+        marked
+    }
+
+    /// Ctrl/⌘ adds or removes a row, Shift adds those up to it, and a plain click ends the choice.
+    fn mark(&mut self, row: usize, selected: Option<&str>, held: egui::Modifiers) {
+        let key = |row: usize| self.nodes[self.rows[row]].key.clone();
+        if !held.command && !held.shift {
+            return self.marked.clear();
+        }
+        if self.marked.is_empty() {
+            self.marked.extend(selected.map(str::to_owned));
+        }
+        if held.shift {
+            let from =
+                self.rows.iter().position(|&node| self.marked.contains(&self.nodes[node].key)).unwrap_or(row);
+            self.marked.extend((from.min(row)..=from.max(row)).map(key));
+        } else if !self.marked.remove(&key(row)) {
+            self.marked.insert(key(row));
+        }
+    }
+
     /// `draw` completes and shows each visible row. Returns whether a folder was opened or closed.
     pub fn show(
         &mut self,
@@ -140,28 +180,43 @@ impl<T> Tree<T> {
         }
         let focus = self.focus_row.take();
         let reveal = selected.and_then(|key| self.reveal(key)).or(focus);
-        let mut folded = None;
+        let (mut folded, mut clicked) = (None, None);
         List::new("tree", self.rows.len()).reveal(reveal).show(ui, |ui, index| {
             let node = &self.nodes[self.rows[index]];
             let open = node.is_folder.then(|| self.is_open(node));
-            let row = Row::tree(&node.label, node.depth, open).selected(selected == Some(&node.key));
-            let response = draw(ui, node, row);
+            let is_selected = if self.marked.is_empty() {
+                selected == Some(&node.key)
+            } else {
+                self.marked.contains(&node.key)
+            };
+            let response = draw(ui, node, Row::tree(&node.label, node.depth, open).selected(is_selected));
+            if response.clicked() {
+                clicked = Some(index);
+            }
             if focus == Some(index) {
                 response.request_focus();
                 ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
             }
             if let Some(open) = open
-                && (response.clicked() || folds_by_key(&response, open))
+                && (is_plain_click(&response) || folds_by_key(&response, open))
             {
                 folded = Some((node.key.clone(), !open));
             }
         });
+        if let Some(row) = clicked {
+            self.mark(row, selected, ui.input(|input| input.modifiers));
+        }
         let Some((key, open)) = folded else { return false };
         self.folds.insert(key, open);
         self.arrange();
         ui.request_repaint();
         true
     }
+}
+
+/// A click that opens a row of a tree. One with Ctrl/⌘ or Shift only chooses it.
+pub fn is_plain_click(row: &Response) -> bool {
+    row.clicked() && row.ctx.input(|input| !input.modifiers.command && !input.modifiers.shift)
 }
 
 fn folds_by_key(row: &Response, open: bool) -> bool {

@@ -16,6 +16,8 @@ pub struct KnownVariable {
     pub value: String,
     /// Where the value comes from, such as "Environment".
     pub scope: String,
+    /// It has a saved value, which can be changed where the variable is hovered.
+    pub is_editable: bool,
 }
 
 /// The variables that an input can use, by name.
@@ -45,7 +47,7 @@ impl KnownVariables {
         for (name, value) in fresh.chain(prefixes) {
             self.0.insert(
                 name.to_owned(),
-                KnownVariable { value: value.to_owned(), scope: "Built in".to_owned() },
+                KnownVariable { value: value.to_owned(), scope: "Built in".to_owned(), is_editable: false },
             );
         }
         self
@@ -116,7 +118,7 @@ fn byte_offset(text: &str, cursor: CCursor) -> usize {
 }
 
 /// The completions at the cursor, and which is chosen, while the list of field `id` is open.
-fn open_list(ui: &Ui, id: Id, text: &str, known: &KnownVariables) -> Option<(Completions, usize)> {
+fn open_list(ui: &Ui, id: Id, text: &str, known: &dyn Help) -> Option<(Completions, usize)> {
     let chosen = ui.data(|data| data.get_temp::<usize>(id.with("completion")))?;
     let cursor = TextEdit::load_state(ui, id)?.cursor.char_range()?.primary;
     let list = known.complete(text, byte_offset(text, cursor)).filter(|list| !list.items.is_empty())?;
@@ -143,7 +145,7 @@ fn accept(ui: &Ui, id: Id, text: &mut String, list: &Completions, index: usize) 
 }
 
 /// Takes the keys that are meant for the open list before the field sees them. Returns whether `text` changed.
-pub(crate) fn take_keys(ui: &Ui, id: Id, text: &mut String, known: &KnownVariables) -> bool {
+pub(crate) fn take_keys(ui: &Ui, id: Id, text: &mut String, known: &dyn Help) -> bool {
     let Some((list, mut chosen)) = open_list(ui, id, text, known) else { return false };
     let choice = popups::list_keys(ui, &mut chosen, list.items.len());
     set_list(ui, id, choice.is_none().then_some(chosen));
@@ -154,7 +156,7 @@ pub(crate) fn take_keys(ui: &Ui, id: Id, text: &mut String, known: &KnownVariabl
 }
 
 /// Shows the completion list and the hover. Returns whether `text` changed.
-pub(crate) fn assist(ui: &Ui, field: &TextEditOutput, text: &mut String, known: &KnownVariables) -> bool {
+pub(crate) fn assist(ui: &Ui, field: &TextEditOutput, text: &mut String, known: &FieldHelp<'_>) -> bool {
     let response = &field.response.response;
     let id = response.id;
     if response.changed() {
@@ -177,13 +179,55 @@ pub(crate) fn assist(ui: &Ui, field: &TextEditOutput, text: &mut String, known: 
         return false;
     }
     set_list(ui, id, None);
-    if let Some(pointer) = response.hover_pos() {
+    let pointed = response.hover_pos().and_then(|pointer| {
         let offset = byte_offset(text, field.galley.cursor_from_pos(pointer - field.galley_pos));
-        if let Some(hover) = known.hover(text, offset) {
-            response.clone().on_hover_ui_at_pointer(|ui| popups::hover_text(ui, &hover));
-        }
+        let span = placeholders(text).find(|span| span.contains(&offset))?;
+        let x = |offset| {
+            field.galley_pos.x
+                + field.galley.pos_from_cursor(CCursor::new(text[..offset].chars().count())).left()
+        };
+        Some((
+            name_in(&text[span.clone()]),
+            egui::Rect::from_x_y_ranges(x(span.start)..=x(span.end), response.rect.y_range()),
+        ))
+    });
+    if let Some(variables) = known.variables {
+        crate::variable_card::show(ui, id, pointed, variables);
     }
     false
+}
+
+/// What a field completes: variables, and whole values that are usual for it.
+pub(crate) struct FieldHelp<'a> {
+    pub variables: Option<&'a KnownVariables>,
+    pub suggestions: &'a [&'a str],
+}
+
+impl Help for FieldHelp<'_> {
+    fn complete(&self, text: &str, offset: usize) -> Option<Completions> {
+        self.variables.and_then(|variables| variables.complete(text, offset)).or_else(|| {
+            if text.is_empty() || self.suggestions.iter().any(|word| word.eq_ignore_ascii_case(text)) {
+                return None;
+            }
+            let typed = text.to_lowercase();
+            let mut fitting: Vec<_> = self
+                .suggestions
+                .iter()
+                .filter_map(|word| Some((word.to_lowercase().find(&typed)?, *word)))
+                .collect();
+            fitting.sort_by_key(|(at, _)| *at > 0);
+            let item = |(_, word): (usize, &str)| Completion {
+                label: word.to_owned(),
+                insert: word.to_owned(),
+                help: String::new(),
+            };
+            Some(Completions { replace: 0..text.len(), items: fitting.into_iter().map(item).collect() })
+        })
+    }
+
+    fn hover(&self, _: &str, _: usize) -> Option<Hover> {
+        None
+    }
 }
 
 #[cfg(test)]
@@ -192,7 +236,7 @@ mod tests {
 
     #[test]
     fn completion_replaces_the_rest_of_a_placeholder_and_closes_it() {
-        let variable = KnownVariable { value: "x".into(), scope: "Environment".into() };
+        let variable = KnownVariable { value: "x".into(), scope: "Environment".into(), is_editable: true };
         let known = KnownVariables([("baseUrl".to_owned(), variable)].into());
         for (text, offset) in [("{{ba/x", 4), ("{{bad}}/x", 4)] {
             let list = known.complete(text, offset).unwrap();

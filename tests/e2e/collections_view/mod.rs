@@ -1,5 +1,7 @@
 //! The Collections view, against servers on loopback.
 
+mod everyday;
+
 use axum::Router;
 use axum::http::HeaderMap;
 use axum::routing::{any, get};

@@ -14,7 +14,7 @@ fn request(window: &mut Window, method: &str, path: &str, status: &str) {
         .click("Method")
         .click(method)
         .fill("URL", &format!("{{{{baseUrl}}}}{path}"))
-        .fill("Check 1 expected", status);
+        .fill("Check expected 1", status);
 }
 
 fn bearer(window: &mut Window) {
@@ -31,7 +31,10 @@ fn a_whole_flow_is_built_by_pointer_and_keyboard_and_runs_green() {
     window.click("Add the first block").choose_block("http", "HTTP request");
     name(&mut window, "Sign in");
     request(&mut window, "POST", "/auth/token", "200");
-    window.fill("Body", r#"{"client_id": "{{clientId}}", "client_secret": "{{clientSecret}}"}"#);
+    window
+        .click("Body kind")
+        .click("JSON")
+        .fill("Request body", r#"{"client_id": "{{clientId}}", "client_secret": "{{clientSecret}}"}"#);
     window.click("Run flow").sees("Sign in: passed").click("Pick values").click("$.access_token");
     assert!(
         window.sees("Check that it exists").texts().iter().all(|text| !text.contains("equals")),

@@ -68,7 +68,7 @@ fn a_clicked_value_becomes_a_check_and_history_shows_an_earlier_run() {
     );
 
     window
-        .fill("Check 1 expected", "old")
+        .fill("Check expected 1", "old")
         .click("Run flow")
         .sees("Make: failed")
         .sees("Read: skipped")

@@ -91,8 +91,8 @@ fn a_tool_is_called_from_its_form_and_saved_as_a_test() {
     window.click("MCP view").click("Add a server").fill("Server name", "Prices").click("HTTP");
     window.fill("Header name 1", "Authorization").fill("Header value 1", "Bearer typed-0123456789");
     window.fill("Server URL", "{{baseUrl}}/mcp").click("Save").click("Prices").click("get_treatment");
-    window.click("Call").sees("code is required").fill("code", "none").ctrl(Key::Enter).sees("Tool error");
-    window.fill("code", "x-ray").ctrl(Key::Enter).sees("Success").click("Save as test").sees("Saved 1 test");
+    window.click("Call").sees("code is required").fill("Code", "none").ctrl(Key::Enter).sees("Tool error");
+    window.fill("Code", "x-ray").ctrl(Key::Enter).sees("Success").click("Save as test").sees("Saved 1 test");
     assert!(!project.read("mcp-servers.json").contains("typed-0123456789"));
     project
         .env("TESTPION_SECRET_MCP_PRICES_AUTHORIZATION", "Bearer t")

@@ -115,6 +115,18 @@ impl Window {
         self.act(name, |node| node.click())
     }
 
+    #[track_caller]
+    pub fn click_with(&mut self, modifiers: Modifiers, name: &str) -> &mut Self {
+        self.act(name, |node| node.click_modifiers(modifiers))
+    }
+
+    /// Rests the pointer on the middle of a widget.
+    #[track_caller]
+    pub fn hover(&mut self, name: &str) -> &mut Self {
+        self.harness.run_steps(20);
+        self.act(name, |node| node.hover())
+    }
+
     /// For a name that is on screen twice.
     #[track_caller]
     pub fn click_first(&mut self, name: &str) -> &mut Self {

@@ -3,6 +3,7 @@
 mod editor;
 mod files;
 mod harness;
+mod keys;
 mod layers;
 mod running;
 mod settings;

@@ -10,9 +10,9 @@ use testpion_authoring::shape::{self, Choice, Field, Shape};
 use testpion_format::file::Input;
 use testpion_format::step::{Action, step_type};
 use testpion_format::{Map, Value, lenient, words};
+use testpion_forms::{Record, Site};
 use testpion_kit::is_typing;
 
-use crate::form::{Record, Site};
 use crate::{Item, blocks};
 
 /// Typing reaches the file after a pause of this many seconds.
@@ -237,4 +237,36 @@ fn set_inputs(flow: &Flow, values: Map) -> FlowEdit {
         Input { name, default: Some(value).filter(|value| value != ""), ..old }
     };
     FlowEdit::SetInputs { inputs: values.into_iter().map(input).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use testpion_format::check::check_types;
+    use testpion_format::step::step_types;
+    use testpion_format::yaml;
+
+    use super::*;
+
+    fn through_a_form(kind: &str, keys: &Map) -> Map {
+        let fields = shape::steps().variant(kind).unwrap().fields.iter().collect();
+        Record::new(fields, keys, |_| true, true).values()
+    }
+
+    #[test]
+    fn an_untouched_form_gives_back_what_it_was_given() {
+        for kind in step_types() {
+            let keys = crate::blocks::example(kind);
+            assert_eq!(through_a_form(kind.name, &keys), keys, "{}", kind.name);
+        }
+        let checks: Vec<_> = check_types().iter().map(|check| check.example).collect();
+        let odd =
+            "{ type: equals, path: $.a, expected: null, mine: 1 }, { type: header, name: x }, { type: nope }";
+        let text = format!(
+            "checks: [{}, {odd}]\nheaders: {{ a: 1.00, b: [x, y], c: '' }}\nparams: [{{ key: a, value: '1' }}]\nbody: '{{\"a\": 1}}'\n\
+             auth: {{ type: Bearer, token: t }}\nuntil: a\ntimeout: 5\nskip: later\ntags: one\nforEach: [{{ id: 1 }}]",
+            checks.join(", ")
+        );
+        let keys = yaml::to_value(&text).unwrap().as_object().cloned().unwrap();
+        assert_eq!(through_a_form("http", &keys), keys);
+    }
 }

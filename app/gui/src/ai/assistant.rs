@@ -144,7 +144,11 @@ impl Assistant {
             .data(|data| data.get_temp(ui.id()))
             .is_some_and(|field| ui.memory(|memory| memory.has_focus(field)));
         let entered = has_focus
-            && ui.input_mut(|input| !input.modifiers.shift && input.consume_key(Modifiers::NONE, Key::Enter));
+            && ui.input_mut(|input| {
+                !input.modifiers.shift
+                    && (input.consume_key(Modifiers::NONE, Key::Enter)
+                        || input.consume_key(Modifiers::COMMAND, Key::Enter))
+            });
         let field =
             Field::new("Question", &mut self.typed).hint("Ask a question, then press Enter").rows(2).show(ui);
         ui.data_mut(|data| data.insert_temp(ui.id(), field.id));
@@ -194,7 +198,7 @@ impl Assistant {
                 Some(about(file.name(), format!("{kind}:{}", file.path)))
             }),
             View::Collections => {
-                let open = shell.open_request(None)?;
+                let open = shell.open_request(None).filter(|open| !open.target.is_scratch())?;
                 let target = &open.target;
                 let item = target.item.as_ref().map_or(format!("collection:{}", target.collection), |id| {
                     format!("request:{}:{id}", target.collection)

@@ -83,9 +83,6 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
                 );
             } else {
                 ai_button(ui, shell, "Suggest assertions", ask("generate-assertions"));
-                if ui.available_width() > ROOM_FOR_ANOTHER {
-                    ai_button(ui, shell, "Generate tests", ask("generate-pm-tests"));
-                }
             }
         }
         Subject::Request { collection, .. } => {

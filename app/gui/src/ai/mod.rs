@@ -15,12 +15,12 @@ use egui::Ui;
 
 use testpion_format::Remedy;
 use testpion_kit::icon;
-use testpion_ops::ai::{AiStatus, Planned, ProposalId, UndoProposal};
+use testpion_ops::ai::{AiStatus, Planned};
 use testpion_ops::facade::llm::{CLAUDE_APP, PROVIDERS_FILE, Provider};
 
 use crate::commands::ai::{Ask, Command};
 use crate::commands::lab;
-use crate::shell::Toast;
+
 use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand};
 
 #[derive(Default)]
@@ -118,17 +118,11 @@ impl Area for State {
                 other => *other = Some(review::Review::of(*proposal)),
             },
             Command::CloseReview => self.review = None,
-            Command::Undo(id) => {
-                shell.call::<UndoProposal, Self>(ProposalId { id }, |state, undone, shell| {
-                    let Some(undone) = shell.ok(undone) else { return };
-                    shell.emit(Event::FilesChanged(undone.files));
-                    shell.toast(Toast::success("Undone"));
-                    if let Some(review) =
-                        state.review.as_mut().filter(|review| review.is_of(&undone.proposal))
-                    {
-                        review.replace(undone.proposal);
-                    }
-                });
+            Command::Undo(id) => shell.undo_proposal(&id),
+            Command::Refresh(proposal) => {
+                if let Some(review) = self.review.as_mut().filter(|review| review.is_of(&proposal)) {
+                    review.replace(*proposal);
+                }
             }
             Command::FocusAssistant => {
                 (shell.layout.assistant_open, self.assistant.wants_focus) = (true, true)
@@ -160,7 +154,11 @@ impl Area for State {
 
     fn actions(&self, shell: &Shell) -> Vec<Action> {
         let ask = Action::new(icon::SPARKLE, "Ask AI Assistant", Command::FocusAssistant);
-        let mut actions = vec![if shell.layout.assistant_open { ask } else { ask.key(egui::Key::J) }];
+        let mut actions = vec![if shell.layout.assistant_open {
+            ask
+        } else {
+            ask.key(egui::Key::J).reach(crate::shell::Reach::Anywhere)
+        }];
         actions.extend(
             entries::anywhere().map(|(label, ask)| Action::new(icon::SPARKLE, label, Command::Preview(ask))),
         );

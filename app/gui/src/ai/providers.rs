@@ -138,7 +138,8 @@ impl Page {
         let is_unsaved = provider != saved.provider;
         ui.add_space(space::M);
         ui.horizontal(|ui| {
-            if Button::primary("Save").enabled(is_unsaved).clicked(ui) {
+            if Button::primary("Save").enabled(is_unsaved).clicked(ui) || (is_unsaved && shell.save_pressed())
+            {
                 let edited = provider.clone();
                 shell.ok(refuse_credentials(&edited)).into_iter().for_each(|()| save(edited.clone(), shell));
             }

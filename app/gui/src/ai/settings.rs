@@ -40,7 +40,9 @@ impl Form {
         let is_unsaved = settings != status.settings;
         ui.add_space(space::M);
         ui.horizontal(|ui| {
-            if Button::primary("Save settings").enabled(is_unsaved).clicked(ui) {
+            if Button::primary("Save settings").enabled(is_unsaved).clicked(ui)
+                || (is_unsaved && shell.save_pressed())
+            {
                 save(settings.clone(), shell);
             }
             if Button::new("Revert").enabled(is_unsaved).clicked(ui) {

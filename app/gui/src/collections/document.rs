@@ -1,10 +1,11 @@
 //! An open request, folder or collection, with its unsaved changes.
 
-use testpion_format::collection::{Collection, Content, Details, Edit, Item};
+use testpion_format::collection::{Collection, Details, Edit, Item};
 use testpion_format::step::http::{Auth, Body};
 use testpion_kit::KnownVariables;
 use testpion_ops::collections::SendInput;
 
+use super::edits::Edits;
 use super::library::Library;
 use super::request::Editors;
 use super::response::Pane;
@@ -20,10 +21,17 @@ pub enum OnDisk {
     /// Someone else changed a part that has unsaved changes here.
     Changed(Box<Item>),
     Deleted,
+    /// A scratch request, which is in no collection until it is saved.
+    Nowhere,
 }
 
+/// One tab. It is unsaved exactly while `draft` differs from `base`.
 pub struct Document {
     pub target: Target,
+    pub edits: Edits,
+    pub is_preview: bool,
+    /// The collection whose auth and variables a scratch request was told to use.
+    pub lender: Option<String>,
     /// A collection is edited as a folder, and a folder without its items.
     pub draft: Item,
     /// What `draft` was made from.
@@ -43,17 +51,17 @@ pub struct Document {
 }
 
 fn own_parts(item: &Item) -> Item {
-    match item.is_folder() {
-        false => item.clone(),
-        true => Item {
-            id: item.id.clone(),
-            description: item.description.clone(),
-            variables: item.variables.clone(),
-            auth: item.auth.clone(),
-            pre_request_script: item.pre_request_script.clone(),
-            test_script: item.test_script.clone(),
-            ..Item::folder(&item.name, Vec::new())
-        },
+    if !item.is_folder() {
+        return item.clone();
+    }
+    Item {
+        id: item.id.clone(),
+        description: item.description.clone(),
+        variables: item.variables.clone(),
+        auth: item.auth.clone(),
+        pre_request_script: item.pre_request_script.clone(),
+        test_script: item.test_script.clone(),
+        ..Item::folder(&item.name, Vec::new())
     }
 }
 
@@ -71,10 +79,13 @@ fn as_folder(collection: &Collection) -> Item {
 impl Document {
     pub fn new(target: Target) -> Self {
         Self {
+            on_disk: if target.is_scratch() { OnDisk::Nowhere } else { OnDisk::Unread },
             target,
+            edits: Edits::default(),
+            is_preview: false,
+            lender: None,
             draft: Item::default(),
             base: Item::default(),
-            on_disk: OnDisk::Unread,
             part: Part::First,
             trail: Vec::new(),
             inherited: None,
@@ -84,6 +95,16 @@ impl Document {
             known: KnownVariables::default(),
             known_is_current: false,
             learning: None,
+        }
+    }
+
+    /// Changes the draft from outside its form, as one step of undo.
+    pub fn change(&mut self, change: impl FnOnce(&mut Item)) {
+        let before = self.draft.clone();
+        change(&mut self.draft);
+        if self.draft != before {
+            self.edits.record(before, None);
+            self.is_preview = false;
         }
     }
 
@@ -109,6 +130,13 @@ impl Document {
     /// Takes in what is on disk now, keeping the parts that were changed here.
     pub fn meet(&mut self, library: &Library) {
         self.known_is_current = false;
+        if self.target.is_scratch() {
+            let lender = self.lender.as_deref().and_then(|id| library.collection(id));
+            self.lender = lender.map(|lender| lender.id.clone());
+            self.inherited = lender
+                .map(|lender| (Target::new(&lender.id, None), lender.name.clone(), lender.auth.clone()));
+            return;
+        }
         let Some(disk) = self.find(library) else { return self.on_disk = OnDisk::Deleted };
         let starts_at_body =
             disk.http().is_some_and(|request| request.body != Body::None && request.params.is_empty());
@@ -119,14 +147,19 @@ impl Document {
         if self.is_unsaved() && merged.apply(self.save_item()).is_err() {
             return self.on_disk = OnDisk::Changed(Box::new(disk));
         }
-        (self.draft, self.base, self.on_disk) = (merged.items.remove(0), disk, OnDisk::Same);
+        let merged = merged.items.remove(0);
+        // Undoing an earlier edit would also take back what has just come from the disk.
+        if merged != (Item { name: merged.name.clone(), ..self.draft.clone() }) {
+            self.edits = Edits::default();
+        }
+        (self.draft, self.base, self.on_disk) = (merged, disk, OnDisk::Same);
     }
 
     pub fn resolve(&mut self, take_disk: bool) {
         if let OnDisk::Changed(disk) = std::mem::replace(&mut self.on_disk, OnDisk::Same) {
             self.base = *disk;
             if take_disk {
-                self.draft = self.base.clone();
+                self.edits.record(std::mem::replace(&mut self.draft, self.base.clone()), None);
             }
         }
     }
@@ -155,13 +188,16 @@ impl Document {
     }
 
     pub fn send_input(&self, shell: &Shell) -> SendInput {
-        let is_there = self.on_disk != OnDisk::Deleted;
-        let is_request = !matches!(self.draft.content, Content::Folder(_));
+        let environment = shell.environment_id();
+        let draft = || Some(Box::new(self.draft.clone()));
+        if matches!(self.on_disk, OnDisk::Deleted | OnDisk::Nowhere) {
+            return SendInput { collection: self.lender.clone(), request: None, draft: draft(), environment };
+        }
         SendInput {
-            collection: is_there.then(|| self.target.collection.clone()),
-            request: self.target.item.clone().filter(|_| is_there),
-            draft: (is_request && (self.is_unsaved() || !is_there)).then(|| Box::new(self.draft.clone())),
-            environment: shell.environment_id(),
+            collection: Some(self.target.collection.clone()),
+            request: self.target.item.clone(),
+            draft: if self.is_unsaved() && !self.draft.is_folder() { draft() } else { None },
+            environment,
         }
     }
 

@@ -7,7 +7,7 @@ use testpion_kit::{self as kit, Button, Field, List, PairsTable, Row, Tone, icon
 use super::document::Document;
 use super::library::{Library, tag};
 use super::mock::Mocks;
-use super::request::{self, auth, scripts};
+use super::request::{self, scripts};
 use super::{Command, Part, Target, menus};
 use crate::Shell;
 
@@ -24,7 +24,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, library: &Library, mocks: &Moc
     request::part_tabs(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, library.collection(&target.collection)) {
         (Part::Auth, _) => crate::views::scrolled(ui, |ui| {
-            auth::show(ui, &mut draft.auth, &document.inherited, known, shell)
+            request::auth(ui, &mut draft.auth, &document.inherited, known, shell)
         }),
         (Part::Variables, _) => crate::views::scrolled(ui, |ui| {
             text::muted(
@@ -82,7 +82,7 @@ fn overview(ui: &mut Ui, target: &Target, draft: &mut Item, collection: &Collect
                 moves.into_iter().filter(|(.., to)| to.is_some_and(|to| to < items.len()))
             {
                 if kit::menu_item(ui, icon, label) {
-                    shell.queue(Command::Move { item: this.clone(), into: target.clone(), index });
+                    shell.queue(Command::Move { items: vec![this.clone()], into: target.clone(), index });
                 }
             }
             menus::entries(ui, &this, &tag, shell);

@@ -19,6 +19,7 @@ pub struct Listed {
     pub target: Target,
     /// The method or protocol of a request.
     pub tag: String,
+    pub url: String,
     /// The names of what holds it.
     pub place: Arc<str>,
 }
@@ -54,7 +55,7 @@ fn list(collection: &str, items: &[Item], place: &Arc<str>, depth: usize, nodes:
             depth,
             is_folder: item.is_folder(),
             searched: format!("{place} {} {tag} {url}", item.name).to_lowercase(),
-            value: Listed { target, tag, place: Arc::clone(place) },
+            value: Listed { target, tag, url: url.to_owned(), place: Arc::clone(place) },
         });
         if item.is_folder() {
             list(collection, item.children(), &format!("{place} / {}", item.name).into(), depth + 1, nodes);
@@ -74,7 +75,7 @@ fn read(context: &Context) -> Result<Read> {
             depth: 0,
             is_folder: true,
             searched: collection.name.to_lowercase(),
-            value: Listed { target, tag: String::new(), place: Arc::default() },
+            value: Listed { target, tag: String::new(), url: String::new(), place: Arc::default() },
         });
         list(&collection.id, &collection.items, &collection.name.as_str().into(), 1, &mut nodes);
     }

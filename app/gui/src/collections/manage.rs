@@ -13,11 +13,10 @@ use testpion_ops::collections::{
 };
 
 use super::document::OnDisk;
+use super::scratch::{Destination, SaveDialog};
 use super::{Command, State, Target};
 use crate::Shell;
 use crate::shell::Toast;
-
-const FIRST_COLLECTION: &str = "My requests";
 
 /// Changes take turns, since two to one file would refuse each other.
 #[derive(Default)]
@@ -96,7 +95,7 @@ impl State {
         let Some(answer) = self.naming.as_mut().and_then(|naming| naming.1.show(context, None)) else {
             return;
         };
-        let Some(Naming(purpose, prompt)) = self.naming.take().filter(|_| answer == Answer::Yes) else {
+        let (Some(Naming(purpose, prompt)), Answer::Yes) = (self.naming.take(), answer) else {
             return;
         };
         let name = prompt.value().to_owned();
@@ -104,9 +103,7 @@ impl State {
             Purpose::Collection => {
                 self.change(shell, |context| context.call::<CreateCollection>(NewCollection { name }), open);
             }
-            Purpose::Folder(parent) => {
-                self.add(Some(parent), Box::new(Item::folder(name, Vec::new())), shell)
-            }
+            Purpose::Folder(parent) => self.add(parent, Box::new(Item::folder(name, Vec::new())), shell),
             Purpose::Rename(Target { collection, item }) => {
                 let done = offer_undo(format!("Renamed to {name}"));
                 let renaming = match item {
@@ -119,7 +116,14 @@ impl State {
     }
 
     pub(super) fn save(&mut self, target: &Target, shell: &mut Shell) {
-        let Some(document) = self.tabs.get(target).filter(|document| document.is_unsaved()) else { return };
+        let Some(document) = self.tabs.get(target) else { return };
+        if matches!(document.on_disk, OnDisk::Nowhere | OnDisk::Deleted) {
+            let (name, lender) = (&document.draft.name, document.lender.as_deref());
+            return self.saving = Some(SaveDialog::new(target.clone(), name, lender, &self.library, shell));
+        }
+        if !document.is_unsaved() {
+            return;
+        }
         if document.on_disk != OnDisk::Same {
             return shell.queue(Command::Open(target.clone()));
         }
@@ -133,24 +137,74 @@ impl State {
         });
     }
 
-    /// The open folder, or the one around the open request, or the first collection.
-    fn place_for_new(&self) -> Option<Target> {
-        let near_active =
-            self.tabs.active().filter(|open| open.on_disk != OnDisk::Deleted).and_then(|open| {
-                let parent = || self.library.parent(&open.target).map(|(parent, _)| parent);
-                open.draft.is_folder().then(|| open.target.clone()).or_else(parent)
-            });
-        near_active.or_else(|| Some(Target::new(&self.library.collections.first()?.id, None)))
-    }
-
-    pub(super) fn add(&mut self, parent: Option<Target>, item: Box<Item>, shell: &mut Shell) {
-        let parent = parent.or_else(|| self.place_for_new());
+    pub(super) fn ask_where_to_save(&mut self, ui: &egui::Ui, shell: &mut Shell) {
+        let Some(answer) = self.saving.as_mut().and_then(|dialog| dialog.show(ui)) else { return };
+        let (Some(dialog), Answer::Yes) = (self.saving.take(), answer) else { return };
+        let Some(document) = self.tabs.get(&dialog.target) else { return };
+        let sent = Item { name: dialog.name.trim().to_owned(), ..document.draft.clone() };
+        let (destination, item) = (dialog.destination(shell), Box::new(sent.clone()));
         let work = |context: &Context| {
-            let first = || context.call::<CreateCollection>(NewCollection { name: FIRST_COLLECTION.into() });
-            let parent = parent.map_or_else(|| first().map(|made| target_of(&made)), Ok)?;
+            let parent = match destination {
+                Destination::Existing(parent) => parent,
+                Destination::NewCollection(name) => {
+                    target_of(&context.call::<CreateCollection>(NewCollection { name })?)
+                }
+            };
             edit(parent.collection, Edit::Add { parent: parent.item, index: None, item })(context)
         };
-        self.change(shell, work, open);
+        self.change(shell, work, move |state, edited, shell| {
+            if let Some(document) = state.tabs.get_mut(&dialog.target) {
+                document.draft.name.clone_from(&sent.name);
+                (document.base, document.on_disk, document.lender) = (sent, OnDisk::Same, None);
+            }
+            state.tabs.follow(&dialog.target, &target_of(edited));
+            state.tabs.remember(shell);
+            shell.announce(&edited.commit);
+        });
+    }
+
+    pub(super) fn add(&mut self, parent: Target, item: Box<Item>, shell: &mut Shell) {
+        self.change(
+            shell,
+            edit(parent.collection, Edit::Add { parent: parent.item, index: None, item }),
+            open,
+        );
+    }
+
+    /// Does `work` for each of `targets`, as one step of undo. `verbs` are such as "Move" and "Moved".
+    fn change_each(
+        &mut self,
+        targets: Vec<Target>,
+        (verb, past): (&'static str, &'static str),
+        shell: &mut Shell,
+        work: impl Fn(&Context, Target) -> Result<Edited> + Send + 'static,
+    ) {
+        let what = match &targets[..] {
+            [only] => self.library.name(only).unwrap_or_default().to_owned(),
+            several => format!("{} items", several.len()),
+        };
+        let turn = Arc::clone(&self.writer.turn);
+        self.writer.under_way += 1;
+        let in_turn = move |context: &Context| {
+            let _turn = turn.lock();
+            Ok(targets.into_iter().map(|target| (work(context, target.clone()), target)).collect::<Vec<_>>())
+        };
+        shell.spawn(in_turn, move |state: &mut Self, outcomes, shell| {
+            state.writer.under_way -= 1;
+            let mut commits = Vec::new();
+            for (edited, target) in outcomes.unwrap_or_default() {
+                let Some(edited) = shell.ok(edited) else { continue };
+                if edited.item.is_some() {
+                    state.tabs.follow(&target, &target_of(&edited));
+                }
+                commits.push(edited.commit);
+            }
+            shell.committed_together(
+                &commits,
+                &format!("{verb} {what}"),
+                Toast::success(format!("{past} {what}")),
+            );
+        });
     }
 
     pub(super) fn duplicate(&mut self, Target { collection, item }: Target, shell: &mut Shell) {
@@ -161,28 +215,35 @@ impl State {
         self.change(shell, work, open);
     }
 
-    pub(super) fn delete(&mut self, target: Target, shell: &mut Shell) {
-        let done = offer_undo(format!("Deleted {}", self.library.name(&target).unwrap_or_default()));
-        let work = |context: &Context| match target.item {
+    pub(super) fn delete(&mut self, targets: Vec<Target>, shell: &mut Shell) {
+        self.change_each(targets, ("Delete", "Deleted"), shell, |context, target| match target.item {
             Some(id) => edit(target.collection, Edit::Delete { id })(context),
             None => context.call::<DeleteCollection>(CollectionName { collection: target.collection }),
-        };
-        self.change(shell, work, done);
+        });
     }
 
-    pub(super) fn move_item(&mut self, from: Target, into: Target, index: Option<usize>, shell: &mut Shell) {
-        let Some(item) = from.item.clone() else { return };
-        let done = offer_undo(format!("Moved {}", self.library.name(&from).unwrap_or_default()));
-        let collection = from.collection.clone();
-        let input = MoveInput { collection, item, to_collection: into.collection, parent: into.item, index };
-        self.change(
-            shell,
-            |context| context.call::<MoveItem>(input),
-            move |state, edited, shell| {
-                state.tabs.follow(&from, &target_of(edited));
-                done(state, edited, shell);
-            },
-        );
+    pub(super) fn move_items(
+        &mut self,
+        mut items: Vec<Target>,
+        into: Target,
+        index: Option<usize>,
+        shell: &mut Shell,
+    ) {
+        items.retain(|from| from.item.is_some());
+        // Each that is put at the index pushes those before it down.
+        if index.is_some() {
+            items.reverse();
+        }
+        self.change_each(items, ("Move", "Moved"), shell, move |context, from| {
+            let (to_collection, parent) = (into.collection.clone(), into.item.clone());
+            context.call::<MoveItem>(MoveInput {
+                collection: from.collection,
+                item: from.item.unwrap_or_default(),
+                to_collection,
+                parent,
+                index,
+            })
+        });
     }
 
     pub(super) fn save_example(&mut self, history: String, shell: &mut Shell) {

@@ -19,12 +19,15 @@ fn offer(ui: &mut Ui, icon: Icon, label: &str, shell: &mut Shell, command: impl 
     }
 }
 
+/// Without a `parent`, the request is a scratch one.
 pub fn new_entries(ui: &mut Ui, parent: Option<&Target>, shell: &mut Shell) {
-    offer(ui, icon::PAPER_PLANE_TILT, "New request", shell, || Command::Add(parent.cloned(), new_request()));
+    let add = |item| match parent {
+        Some(parent) => Command::Add(parent.clone(), item),
+        None => Command::Scratch(item),
+    };
+    offer(ui, icon::PAPER_PLANE_TILT, "New request", shell, || add(new_request()));
     for kind in &crate::collections::protocols::KINDS {
-        offer(ui, kind.icon, &format!("New {} request", kind.title), shell, || {
-            Command::Add(parent.cloned(), kind.new_item())
-        });
+        offer(ui, kind.icon, &format!("New {} request", kind.title), shell, || add(kind.new_item()));
     }
 }
 
@@ -54,11 +57,14 @@ pub fn entries(ui: &mut Ui, target: &Target, tag: &str, shell: &mut Shell) {
         let input = || ExportInput { collection: Some(target.collection.clone()), environment: None };
         offer(ui, icon::EXPORT, "Export for Postman…", shell, || Command::Export(input()));
     }
+    if target.is_scratch() {
+        return offer(ui, icon::COPY, "Duplicate", shell, || Command::Duplicate(this()));
+    }
     shell.draw(ui, Place::Menu(&target.subject(tag.is_empty())));
     kit::divider(ui);
     offer(ui, icon::PENCIL_SIMPLE, "Rename…", shell, || Command::Rename(this()));
     offer(ui, icon::COPY, "Duplicate", shell, || Command::Duplicate(this()));
     if MenuItem::new(icon::TRASH, "Delete").tone(Tone::Danger).clicked(ui) {
-        shell.queue(Command::Delete(this()));
+        shell.queue(Command::Delete(vec![this()]));
     }
 }

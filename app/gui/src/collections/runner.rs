@@ -88,19 +88,27 @@ impl State {
     pub(super) fn send(&mut self, target: Target, shell: &mut Shell) {
         self.open(target.clone(), None, shell);
         let Some(document) = self.tabs.get_mut(&target) else { return };
+        document.is_preview = false;
         if !document.draft.is_folder() {
             return document.response.send(document.send_input(shell), false, shell);
         }
         (document.part, document.runner.is_waiting) = (Part::Run, true);
-        let open = self.tabs.list.iter().map(|document| document.target.clone());
+        let open = self
+            .tabs
+            .list
+            .iter()
+            .filter(|document| document.on_disk != super::document::OnDisk::Deleted)
+            .map(|document| document.target.clone());
         for other in open.filter(|other| other.collection == target.collection).collect::<Vec<_>>() {
             self.save(&other, shell);
         }
     }
 
     pub(super) fn start_waiting_runs(&mut self, shell: &mut Shell) {
-        let waiting = self.tabs.list.iter_mut().filter(|document| document.runner.is_waiting);
-        for document in waiting.filter(|_| self.writer.is_idle()) {
+        if !self.writer.is_idle() {
+            return;
+        }
+        for document in self.tabs.list.iter_mut().filter(|document| document.runner.is_waiting) {
             document.runner.is_waiting = false;
             let target = document.target.clone();
             let Some(request) = shell.ok(document.runner.request(&target)) else { continue };

@@ -1,6 +1,6 @@
 //! The open documents: their strip, closing them, and bringing them back after a restart.
 
-use egui::{Key, Ui};
+use egui::{Key, Modifiers, Ui};
 use serde::{Deserialize, Serialize};
 use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::KeyValue;
@@ -12,8 +12,12 @@ use super::document::{Document, OnDisk};
 use super::library::{Library, tag};
 use super::manage::Writer;
 use super::{Command, Part, State, Target, group, menus, request};
+use crate::commands::settings;
+use crate::shell::{Pane, Reach};
+use crate::views::{self, Conflict};
 use crate::{Action, Shell};
 
+const MOST_CLOSED: usize = 20;
 const KEY: &str = "collections.tabs";
 
 #[derive(Default)]
@@ -23,6 +27,8 @@ pub struct Tabs {
     /// Tabs that are to close: first the user decides about their changes, then those are saved.
     undecided: Vec<Target>,
     saving: Vec<Target>,
+    /// The latest last, with the edits that were discarded.
+    closed: Vec<Document>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -30,6 +36,16 @@ struct Remembered {
     active: Option<Target>,
     /// Each with its unsaved draft, and what that was made from.
     open: Vec<(Target, Option<(Item, Item)>)>,
+    #[serde(default)]
+    scratch: Vec<RememberedScratch>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RememberedScratch {
+    target: Target,
+    lender: Option<String>,
+    /// The ids of its history entries.
+    sent: Vec<String>,
 }
 
 /// A credential that was typed but not saved is not written anywhere: an unset variable takes its place.
@@ -71,6 +87,51 @@ impl Tabs {
         self.remember(shell);
     }
 
+    pub fn add_scratch(&mut self, item: Item) -> Target {
+        let numbered = (1..).map(|number| Target::new("", Some(&format!("scratch-{number}"))));
+        let is_free =
+            |target: &Target| self.list.iter().chain(&self.closed).all(|open| open.target != *target);
+        let target = numbered.into_iter().find(is_free).unwrap_or_else(|| Target::new("", None));
+        let mut document = Document::new(target.clone());
+        document.base = Item { id: "scratch".to_owned(), ..*menus::new_request() };
+        document.draft = Item { id: "scratch".to_owned(), ..item };
+        self.list.push(document);
+        target
+    }
+
+    /// Gives `target` the preview tab, unless it has a tab already.
+    pub fn preview(&mut self, target: &Target, library: &Library) {
+        if self.get(target).is_some() {
+            return;
+        }
+        let mut document = Document::new(target.clone());
+        document.is_preview = true;
+        if !library.is_loading() {
+            document.meet(library);
+        }
+        match self.list.iter_mut().find(|open| open.is_preview && !open.is_unsaved()) {
+            Some(replaced) => *replaced = document,
+            None => self.list.push(document),
+        }
+    }
+
+    pub fn keep(&mut self, target: &Target) {
+        if let Some(document) = self.get_mut(target) {
+            document.is_preview = false;
+        }
+    }
+
+    pub fn reopen(&mut self, library: &Library, shell: &mut Shell) {
+        let Some(mut document) = self.closed.pop() else { return };
+        let target = document.target.clone();
+        if self.get(&target).is_none() {
+            document.is_preview = false;
+            document.meet(library);
+            self.list.push(document);
+        }
+        self.open(target, None, library, shell);
+    }
+
     /// A tab follows its item into another collection.
     pub fn follow(&mut self, from: &Target, to: &Target) {
         if let Some(document) = self.get_mut(from) {
@@ -85,15 +146,21 @@ impl Tabs {
     }
 
     pub fn meet(&mut self, library: &Library, shell: &mut Shell) {
-        self.list.iter_mut().for_each(|document| document.meet(library));
+        for document in &mut self.list {
+            document.meet(library);
+        }
         let is_gone = |document: &&Document| document.on_disk == OnDisk::Deleted && !document.is_unsaved();
         let gone: Vec<_> = self.list.iter().filter(is_gone).map(|document| document.target.clone()).collect();
-        gone.iter().for_each(|target| self.remove(target));
+        for target in &gone {
+            self.remove(target);
+        }
         self.remember(shell);
     }
 
     pub fn variables_changed(&mut self) {
-        self.list.iter_mut().for_each(|document| document.known_is_current = false);
+        for document in &mut self.list {
+            document.known_is_current = false;
+        }
     }
 
     pub fn send_input(&self, target: &Target, shell: &Shell) -> SendInput {
@@ -108,7 +175,15 @@ impl Tabs {
 
     pub fn remove(&mut self, target: &Target) {
         let Some(index) = self.list.iter().position(|document| document.target == *target) else { return };
-        self.list.remove(index);
+        let mut closed = self.list.remove(index);
+        if closed.on_disk != OnDisk::Deleted || closed.is_unsaved() {
+            // Its response may be large, and its history has it.
+            closed.response.put_away();
+            self.closed.push(closed);
+        }
+        if self.closed.len() > MOST_CLOSED {
+            self.closed.remove(0);
+        }
         if self.active.as_ref() == Some(target) {
             self.active = self.list.get(index).or(self.list.last()).map(|document| document.target.clone());
         }
@@ -117,7 +192,9 @@ impl Tabs {
     pub fn close(&mut self, targets: Vec<Target>, shell: &mut Shell) {
         let (unsaved, clean): (_, Vec<_>) =
             targets.into_iter().partition(|target| self.get(target).is_some_and(Document::is_unsaved));
-        clean.iter().for_each(|target| self.remove(target));
+        for target in &clean {
+            self.remove(target);
+        }
         self.undecided = unsaved;
         self.remember(shell);
     }
@@ -127,7 +204,9 @@ impl Tabs {
             let mut saved = std::mem::take(&mut self.saving);
             // A save that failed leaves the tab open.
             saved.retain(|target| self.get(target).is_some_and(|document| !document.is_unsaved()));
-            saved.iter().for_each(|target| self.remove(target));
+            for target in &saved {
+                self.remove(target);
+            }
             self.remember(shell);
             context.request_repaint();
         }
@@ -150,48 +229,81 @@ impl Tabs {
 
     pub fn remember(&self, shell: &mut Shell) {
         let keep = |document: &Document| {
-            (document.target.clone(), document.is_unsaved().then(|| without_credentials(document)))
+            let has_draft = document.is_unsaved() || document.target.is_scratch();
+            (document.target.clone(), has_draft.then(|| without_credentials(document)))
         };
-        shell.remember(
-            KEY,
-            &Remembered { active: self.active.clone(), open: self.list.iter().map(keep).collect() },
-        );
+        let scratch = self.list.iter().filter(|document| document.target.is_scratch()).map(|document| {
+            RememberedScratch {
+                target: document.target.clone(),
+                lender: document.lender.clone(),
+                sent: document.response.sent_ids().to_vec(),
+            }
+        });
+        let open = self.list.iter().map(keep).collect();
+        shell.remember(KEY, &Remembered { active: self.active.clone(), open, scratch: scratch.collect() });
     }
 
     pub fn restore(&mut self, shell: &Shell) {
-        let Remembered { active, open } = shell.recall(KEY).unwrap_or_default();
+        let Remembered { active, open, scratch } = shell.recall(KEY).unwrap_or_default();
         for (target, unsaved) in open {
             let mut document = Document::new(target);
             (document.draft, document.base) = unsaved.unwrap_or_default();
             self.list.push(document);
         }
+        for RememberedScratch { target, lender, sent } in scratch {
+            if let Some(document) = self.get_mut(&target) {
+                (document.lender, document.response) = (lender, super::response::Pane::after(sent));
+            }
+        }
         self.active = active;
     }
 
-    pub fn actions(&self) -> Vec<Action> {
+    pub fn actions(&self, shell: &Shell) -> Vec<Action> {
+        let shifted = Modifiers::COMMAND | Modifiers::SHIFT;
+        let reopen = || {
+            Action::new(icon::ARROW_U_UP_LEFT, "Reopen the closed tab", Command::Reopen)
+                .shortcut(shifted, Key::T)
+                .reach(Reach::View)
+        };
+        let mut actions = Vec::from_iter((!self.closed.is_empty()).then(reopen));
         let Some(position) = self.list.iter().position(|open| Some(&open.target) == self.active.as_ref())
         else {
-            return Vec::new();
+            return actions;
         };
         let document = &self.list[position];
         let target = || document.target.clone();
-        let step = |by: usize| Command::Open(self.list[(position + by) % self.list.len()].target.clone());
-        let is_request = !document.draft.is_folder();
-        let send = if is_request { "Send request" } else { "Run these requests" };
-        let mut actions = vec![
+        let step = |by: usize| Command::Preview(self.list[(position + by) % self.list.len()].target.clone());
+        let send = if document.draft.is_folder() { "Run these requests" } else { "Send request" };
+        actions.extend([
             Action::new(icon::PAPER_PLANE_TILT, send, Command::Send(target())).key(Key::Enter),
-            Action::new(icon::FLOPPY_DISK, "Save", Command::Save(target())).key(Key::S),
-            Action::new(icon::X, "Close tab", Command::Close(vec![target()])).key(Key::W),
+            Action::new(icon::FLOPPY_DISK, "Save", Command::Save(target())).key(Key::S).reach(Reach::View),
+            Action::new(icon::X, "Close tab", Command::Close(vec![target()])).key(Key::W).reach(Reach::View),
             Action::new(icon::PENCIL_SIMPLE, "Rename…", Command::Rename(target()))
-                .shortcut(egui::Modifiers::NONE, Key::F2),
+                .shortcut(Modifiers::NONE, Key::F2),
             Action::new(icon::COPY, "Duplicate", Command::Duplicate(target())),
             Action::new(icon::LIST_CHECKS, "Save as test", Command::SaveAsTest(target())),
-            Action::new(icon::ARROW_RIGHT, "Next tab", step(1)).key(Key::PageDown),
-            Action::new(icon::ARROW_LEFT, "Previous tab", step(self.list.len() - 1)).key(Key::PageUp),
-        ];
+        ]);
+        actions.extend(views::tab_actions(self.list.len(), step));
+        if shell.focus.pane == Pane::Main {
+            // A filter in the response keeps its own undo.
+            let in_form = !shell.focus.widget.is_some_and(|at| document.response.contains(at));
+            let travels = [
+                Action::new(icon::ARROW_U_UP_LEFT, "Take back the last edit", Command::Undo(target()))
+                    .key(Key::Z),
+                Action::new(icon::ARROW_U_UP_RIGHT, "Make the edit again", Command::Redo(target()))
+                    .shortcut(shifted, Key::Z),
+                Action::new(icon::ARROW_U_UP_RIGHT, "Make the edit again", Command::Redo(target()))
+                    .key(Key::Y),
+            ];
+            actions.extend(travels.map(|action| action.overrides_text(in_form)));
+        }
         if document.draft.http().is_some() {
             actions.push(Action::new(icon::TERMINAL, "Copy as curl", Command::CopyAsCurl(target())));
-            actions.push(Action::new(icon::LINK, "Go to the URL", Command::FocusUrl).key(Key::L));
+            actions.push(
+                Action::new(icon::LINK, "Go to the URL", Command::FocusUrl)
+                    .key(Key::L)
+                    .reach(Reach::Anywhere),
+            );
         }
         actions
     }
@@ -205,25 +317,67 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
         return;
     };
     document.learn_variables(shell);
-    let before = document.draft.clone();
+    let (before, sends) = (document.draft.clone(), document.response.sent_ids().last().cloned());
     crate::fill(ui, &target, |ui| {
-        header(ui, document, shell);
+        header(ui, document, library, shell);
         conflict(ui, document, shell);
-        match document.draft.is_folder() {
-            true => group::show(ui, document, library, mocks, shell),
-            false => request::show(ui, document, shell),
+        if document.draft.is_folder() {
+            group::show(ui, document, library, mocks, shell)
+        } else {
+            request::show(ui, document, shell)
         }
     });
-    if document.draft != before {
+    if let Some(kit::VariableEdit { name, value }) = kit::VariableEdit::take(ui) {
+        match document.draft.variables.iter_mut().rfind(|own| own.enabled && own.key == name) {
+            Some(own) => own.value = value,
+            None => shell.queue(settings::Command::SetVariable {
+                name,
+                value,
+                request: Some(document.send_input(shell)),
+            }),
+        }
+    }
+    if target.is_scratch()
+        && let Some(name) = super::scratch::name_for(&document.draft)
+    {
+        document.draft.name = name;
+    }
+    let is_edited = document.draft != before;
+    let was_sent = document.response.sent_ids().last() != sends.as_ref();
+    if is_edited {
         document.known_is_current &= document.draft.variables == before.variables;
+        document.is_preview = false;
+        // Following an undo with the name is no edit of its own.
+        if document.draft != (Item { name: document.draft.name.clone(), ..before.clone() }) {
+            document.edits.record(before, typing(ui));
+        }
+    }
+    if is_edited || was_sent {
         tabs.remember(shell);
         ui.request_repaint();
     }
 }
 
-fn strip(ui: &mut Ui, tabs: &Tabs, shell: &mut Shell) {
-    Tab::strip(ui, "collection tabs", |ui| {
-        for document in tabs.list.iter().filter(|document| document.on_disk != OnDisk::Unread) {
+/// The field that is being typed in, and the time. A paste or a click is an edit by itself.
+fn typing(ui: &Ui) -> Option<(egui::Id, f64)> {
+    let is_key = |event: &egui::Event| {
+        matches!(event, egui::Event::Text(_) | egui::Event::Key { key: Key::Backspace | Key::Delete, .. })
+    };
+    let time = ui.input(|input| input.events.iter().any(is_key).then_some(input.time));
+    ui.memory(|memory| memory.focused()).zip(time)
+}
+
+fn strip(ui: &mut Ui, tabs: &mut Tabs, shell: &mut Shell) {
+    let (mut moved, mut listed, mut adds) = (None, None, false);
+    let fixed = |ui: &mut Ui| {
+        ui.add_space(kit::space::XS);
+        adds = kit::icon_button(ui, icon::PLUS, "New request").clicked();
+        listed = views::tab_list(ui, tabs.list.iter().map(|document| document.draft.name.as_str()));
+    };
+    let open = |ui: &mut Ui| {
+        for (position, document) in
+            tabs.list.iter().enumerate().filter(|(_, open)| open.on_disk != OnDisk::Unread)
+        {
             let (target, item) = (&document.target, &document.draft);
             let (icon, tone) = match (&target.item, item.is_folder()) {
                 (None, _) => (icon::STACK, Tone::Neutral),
@@ -231,11 +385,15 @@ fn strip(ui: &mut Ui, tabs: &Tabs, shell: &mut Shell) {
                 (_, false) => (icon::PAPER_PLANE_TILT, kit::method_tone(&tag(item))),
             };
             let tab = Tab::new(icon, &item.name, tabs.active.as_ref() == Some(target)).tone(tone);
-            let shown = tab.closable(document.is_unsaved()).show(ui);
+            let shown =
+                tab.closable(document.is_unsaved()).preview(document.is_preview).position(position).show(ui);
+            moved = moved.or(shown.dropped.map(|from| (from, position)));
             if shown.closed {
                 shell.queue(Command::Close(vec![target.clone()]));
-            } else if shown.response.clicked() {
+            } else if shown.response.double_clicked() {
                 shell.queue(Command::Open(target.clone()));
+            } else if shown.response.clicked() {
+                shell.queue(Command::Preview(target.clone()));
             }
             kit::context_menu(&shown.response, |ui| {
                 let all = || tabs.list.iter().map(|open| open.target.clone());
@@ -249,14 +407,21 @@ fn strip(ui: &mut Ui, tabs: &Tabs, shell: &mut Shell) {
                 menus::entries(ui, target, &tag(item), shell);
             });
         }
-        ui.add_space(kit::space::XS);
-        if kit::icon_button(ui, icon::PLUS, "New request").clicked() {
-            shell.queue(Command::Add(None, menus::new_request()));
-        }
-    });
+    };
+    Tab::strip_ending_in(ui, "collection tabs", open, fixed);
+    if adds {
+        shell.queue(Command::Scratch(menus::new_request()));
+    }
+    if let Some(position) = listed {
+        shell.queue(Command::Preview(tabs.list[position].target.clone()));
+    }
+    if let Some((from, to)) = moved {
+        views::move_tab(&mut tabs.list, from, to);
+        tabs.remember(shell);
+    }
 }
 
-fn header(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
+fn header(ui: &mut Ui, document: &mut Document, library: &Library, shell: &mut Shell) {
     let target = document.target.clone();
     kit::bar(ui, |ui| {
         kit::right(ui, |ui| {
@@ -264,42 +429,84 @@ fn header(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
                 menus::entries(ui, &target, &tag(&document.draft), shell)
             });
             let is_unsaved = document.is_unsaved();
-            if Button::new("Save").icon(icon::FLOPPY_DISK).enabled(is_unsaved).clicked(ui) {
+            if Button::new("Save")
+                .icon(icon::FLOPPY_DISK)
+                .enabled(is_unsaved || target.is_scratch())
+                .clicked(ui)
+            {
                 shell.queue(Command::Save(target.clone()));
             }
-            if is_unsaved && kit::icon_button(ui, icon::ARROW_COUNTER_CLOCKWISE, "Revert").clicked() {
+            if is_unsaved
+                && !target.is_scratch()
+                && kit::icon_button(ui, icon::ARROW_COUNTER_CLOCKWISE, "Revert").clicked()
+            {
                 document.draft = document.base.clone();
             }
             if !document.draft.is_folder() && !request::has_address(&document.draft) {
                 request::send_button(ui, document, shell);
             }
-            shell.draw(ui, crate::Place::Toolbar(&target.subject(document.draft.is_folder())));
-            text::breadcrumb(ui, document.trail.iter().chain([&document.draft.name]).map(String::as_str));
+            if target.is_scratch() {
+                choose_lender(ui, document, library);
+            } else {
+                shell.draw(ui, crate::Place::Toolbar(&target.subject(document.draft.is_folder())));
+            }
+            let place = target
+                .is_scratch()
+                .then_some("Scratch")
+                .into_iter()
+                .chain(document.trail.iter().map(String::as_str));
+            text::breadcrumb(ui, place.chain([document.draft.name.as_str()]));
         });
     });
 }
 
+/// A scratch request borrows nothing until it is told to, so that a pasted address never gets a token by surprise.
+fn choose_lender(ui: &mut Ui, document: &mut Document, library: &Library) {
+    if library.collections.is_empty() {
+        return;
+    }
+    let labels: Vec<_> = library
+        .collections
+        .iter()
+        .map(|collection| {
+            (Some(collection.id.clone()), format!("With the auth and variables of {}", collection.name))
+        })
+        .collect();
+    let choices = [(None, "On its own")]
+        .into_iter()
+        .chain(labels.iter().map(|(id, label)| (id.clone(), label.as_str())));
+    if kit::select(ui, "Borrow from a collection", &mut document.lender, &choices.collect::<Vec<_>>()) {
+        document.meet(library);
+    }
+}
+
 fn conflict(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     match document.on_disk {
-        OnDisk::Unread | OnDisk::Same => {}
-        OnDisk::Changed(_) => kit::padded(ui, |ui| {
-            kit::banner(ui, Tone::Warning, "This changed on disk while you were editing it.", |ui| {
-                if Button::new("Load from disk").clicked(ui) {
-                    document.resolve(true);
-                }
-                if Button::new("Keep mine").clicked(ui) {
-                    document.resolve(false);
-                }
-            });
-        }),
+        OnDisk::Unread | OnDisk::Same | OnDisk::Nowhere => {}
+        OnDisk::Changed(ref disk) => {
+            let texts = [&**disk, &document.draft]
+                .map(|item| testpion_format::yaml::to_text(&serde_json::json!(item)));
+            let diff = Conflict::of(ui, &texts, || texts.clone().into());
+            kit::padded(ui, |ui| {
+                kit::banner(ui, Tone::Warning, "This changed on disk while you were editing it.", |ui| {
+                    if Button::new("Load from disk").clicked(ui) {
+                        document.resolve(true);
+                    }
+                    if Button::new("Keep mine").clicked(ui) {
+                        document.resolve(false);
+                    }
+                });
+                diff.show(ui);
+            })
+        }
         OnDisk::Deleted => kit::padded(ui, |ui| {
             kit::banner(
                 ui,
                 Tone::Warning,
                 "This is no longer in its collection. Your changes are kept here.",
                 |ui| {
-                    if Button::new("Save a copy").clicked(ui) {
-                        shell.queue(Command::Add(None, Box::new(document.draft.clone())));
+                    if Button::new("Save it elsewhere…").clicked(ui) {
+                        shell.queue(Command::Save(document.target.clone()));
                     }
                 },
             );
@@ -312,13 +519,13 @@ fn nothing_open(ui: &mut Ui, library: &Library, shell: &mut Shell) {
         _ if !library.is_read => return,
         true => (
             "No collections yet",
-            "Write a request, or bring yours from Postman, a curl command or a HAR file.",
+            "Write a request, or bring yours from Postman, an OpenAPI definition or a curl command.",
         ),
         false => ("No request is open", "Pick one on the left, or write a new one."),
     };
     kit::empty_state(ui, icon::STACK, title, advice, |ui| {
         if Button::primary("New request").clicked(ui) {
-            shell.queue(Command::Add(None, menus::new_request()));
+            shell.queue(Command::Scratch(menus::new_request()));
         }
         if Button::ghost("Import…").clicked(ui) {
             shell.queue(Command::Import(None));

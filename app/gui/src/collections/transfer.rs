@@ -12,7 +12,7 @@ use testpion_ops::collections::{
 
 use super::{Command, State, Target};
 use crate::commands::runs;
-use crate::shell::Toast;
+use crate::shell::{PathDialogs, Toast};
 use crate::{BackgroundJob, Shell, ShellCommand};
 
 #[derive(Default)]
@@ -69,9 +69,9 @@ impl ImportDialog {
                     self.job = import(shell, |context| context.call::<Import>(input));
                 } else if Button::new("Choose a file…").icon(icon::FOLDER_OPEN).enabled(is_idle).clicked(ui)
                 {
-                    self.job = import(shell, |context| {
-                        let path = rfd::FileDialog::new().set_title("Import").pick_file();
-                        import_file(context, path.ok_or_else(Error::cancelled)?, input)
+                    let paths = shell.paths.clone();
+                    self.job = import(shell, move |context| {
+                        import_file(context, paths.file("Import", &context.root())?, input)
                     });
                 }
                 if !is_idle {
@@ -146,17 +146,18 @@ fn with_notes(message: String, notes: &[String]) -> Toast {
 }
 
 /// Asks where to, so it belongs in a job.
-pub fn save_as(name: &str, content: &[u8]) -> Result<PathBuf> {
-    let path = rfd::FileDialog::new().set_file_name(name).save_file().ok_or_else(Error::cancelled)?;
+pub fn save_as(paths: &PathDialogs, name: &str, content: &[u8]) -> Result<PathBuf> {
+    let path = paths.new_file("Save", name)?;
     std::fs::write(&path, content).map_err(|error| Error::io("write", &path, error))?;
     Ok(path)
 }
 
 pub fn export(input: ExportInput, shell: &mut Shell) {
+    let paths = shell.paths.clone();
     shell.start(
-        |context| {
+        move |context| {
             let exported = context.call::<Export>(input)?;
-            Ok((save_as(&exported.file_name, exported.text.as_bytes())?, exported.notes))
+            Ok((save_as(&paths, &exported.file_name, exported.text.as_bytes())?, exported.notes))
         },
         |exported, shell| {
             if let Some((path, notes)) = shell.ok(exported) {

@@ -19,6 +19,8 @@ pub enum Command {
     Estimate(Ask, Estimate),
     /// Shows a proposal, or a new state of the one being shown.
     Review(Box<Proposal>),
+    /// A new state of a proposal, for its review if that is open.
+    Refresh(Box<Proposal>),
     CloseReview,
     /// By the proposal's id.
     Undo(String),

@@ -10,6 +10,18 @@ use crate::{AreaCommand, Subject};
 pub enum Command {
     Open(Target),
     OpenAt(Target, Part),
+    /// Opens it in a tab that the next preview takes, unless it is edited or sent first.
+    Preview(Target),
+    /// Opens a request in a tab, without writing it to any collection.
+    Scratch(Box<Item>),
+    /// Opens the request and the response of the history entry with this id.
+    Restore(String),
+    ShowHistory,
+    /// Brings back the tab that was closed last.
+    Reopen,
+    /// Of the edits in the tab.
+    Undo(Target),
+    Redo(Target),
     /// Closes these tabs, asking about each that has unsaved changes.
     Close(Vec<Target>),
     Save(Target),
@@ -19,14 +31,14 @@ pub enum Command {
     FocusUrl,
     NewCollection,
     NewFolder(Target),
-    /// Adds an item to a folder or a collection, or else beside the open request, and opens it.
-    Add(Option<Target>, Box<Item>),
+    /// Adds an item to a folder or a collection, and opens it.
+    Add(Target, Box<Item>),
     Rename(Target),
     Duplicate(Target),
-    Delete(Target),
-    /// Moves an item into a folder or a collection, at `index` or else at its end.
+    Delete(Vec<Target>),
+    /// Moves items into a folder or a collection, at `index` or else at its end.
     Move {
-        item: Target,
+        items: Vec<Target>,
         into: Target,
         index: Option<usize>,
     },
@@ -48,7 +60,7 @@ pub enum Command {
 
 impl AreaCommand for Command {}
 
-/// A collection, or a folder or a request in it, by id.
+/// A collection, or a folder or a request in it, by id. A scratch request has no collection.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub collection: String,
@@ -58,6 +70,10 @@ pub struct Target {
 impl Target {
     pub fn new(collection: impl Into<String>, item: Option<&str>) -> Self {
         Self { collection: collection.into(), item: item.map(str::to_owned) }
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.collection.is_empty()
     }
 
     pub(crate) fn key(&self) -> String {

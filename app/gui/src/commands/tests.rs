@@ -16,7 +16,9 @@ pub enum Command {
         to: String,
     },
     Duplicate(String),
-    Delete(String),
+    Delete(Vec<String>),
+    /// Opens a tab again that was closed.
+    Reopen(String),
     Save(String),
     SaveAll,
     /// Closes these tabs, asking about each that has unsaved edits.

@@ -2,7 +2,7 @@
 
 use egui::{ScrollArea, Ui};
 use testpion_format::Result;
-use testpion_kit::{self as kit, Button, Tone, icon};
+use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::Context;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::collections::{item_ref, load_all};
@@ -47,9 +47,10 @@ impl Sources {
     /// Each entry of its menu shows what will be sent first.
     pub fn button(&mut self, ui: &mut Ui, is_roomy: bool, shell: &mut Shell) {
         let label = "Generate with AI";
-        let button = match is_roomy {
-            true => Button::tinted(label, Tone::Ai).icon(icon::SPARKLE).caret(),
-            false => Button::icon_only(icon::SPARKLE, label).tone(Tone::Ai),
+        let button = if is_roomy {
+            Button::ghost(label).icon(icon::SPARKLE).caret()
+        } else {
+            Button::icon_only(icon::SPARKLE, label)
         };
         let button = button.show(ui);
         if button.clicked() {

@@ -198,8 +198,8 @@ impl Area for State {
         match command {
             Command::Canvas(command) => session.designer.perform(&shell.egui, command),
             Command::Edit(edit) => session.designer.edit(vec![edit]),
-            Command::Undo => session.travel(kit::Code::undo),
-            Command::Redo => session.travel(kit::Code::redo),
+            Command::Undo => session.travel("Undone", kit::Code::undo),
+            Command::Redo => session.travel("Redone", kit::Code::redo),
             Command::Run(launch) => session.run(launch),
             Command::Resume(how) => session.resume(how),
             Command::Pause => session.pause_soon(),
@@ -252,10 +252,13 @@ impl Area for State {
             active_path(shell).filter(|_| is_in_sight(shell)).and_then(|path| self.sessions.get(&path));
         let Some(session) = session else { return actions };
         let (plain, shifted) = (Modifiers::NONE, Modifiers::COMMAND | Modifiers::SHIFT);
-        actions.extend([
-            Action::new(icon::ARROW_U_UP_LEFT, "Flow: Undo", Command::Undo).key(Key::Z),
-            Action::new(icon::ARROW_U_UP_RIGHT, "Flow: Redo", Command::Redo).shortcut(shifted, Key::Z),
-        ]);
+        // In the sidebar these keys are the workspace's.
+        if shell.focus.pane != crate::shell::Pane::Sidebar {
+            actions.extend([
+                Action::new(icon::ARROW_U_UP_LEFT, "Flow: Undo", Command::Undo).key(Key::Z),
+                Action::new(icon::ARROW_U_UP_RIGHT, "Flow: Redo", Command::Redo).shortcut(shifted, Key::Z),
+            ]);
+        }
         if session.is_running() {
             actions.extend([
                 Action::new(icon::PLAY, "Flow: Continue", Command::Resume(Resume::Continue))

@@ -42,8 +42,10 @@ pub struct Session {
     is_outdated: bool,
     work: Option<Work>,
     /// Undo and redo, which wait for the edits before them.
-    travels: VecDeque<fn(&mut Code)>,
+    travels: VecDeque<(&'static str, Travel)>,
 }
+
+type Travel = fn(&mut Code);
 
 struct Work {
     text: Arc<String>,
@@ -87,9 +89,9 @@ impl Session {
         self.is_outdated = true;
     }
 
-    pub fn travel(&mut self, way: fn(&mut Code)) {
+    pub fn travel(&mut self, word: &'static str, way: Travel) {
         self.designer.commit_sheet();
-        self.travels.push_back(way);
+        self.travels.push_back((word, way));
     }
 
     pub fn advance(&mut self, is_shown: bool, known: &Arc<Known>, shell: &mut Shell) {
@@ -117,11 +119,22 @@ impl Session {
             return self.start(edits, known, shell);
         }
         let Some(file) = shell.files.get_mut(&self.path) else { return };
-        let has_travelled = !self.travels.is_empty();
-        self.travels.drain(..).for_each(|travel| travel(&mut file.code));
+        let mut travelled = None;
+        for (word, travel) in self.travels.drain(..) {
+            let before = file.code.revision();
+            travel(&mut file.code);
+            if file.code.revision() != before {
+                travelled = Some(format!(
+                    "{word}: the change at line {} of {}",
+                    file.code.cursor_line(),
+                    file.name()
+                ));
+            }
+        }
         let is_current = !self.is_outdated
             && self.text.as_ref().is_some_and(|text| Arc::ptr_eq(text, &file.code.snapshot()));
-        if has_travelled {
+        if let Some(message) = travelled {
+            shell.toast(crate::shell::Toast::success(message));
             shell.save_file(&self.path);
         }
         if let Some(launch) = self.wanted_run.take() {
@@ -197,7 +210,10 @@ impl Session {
         {
             for variable in variables.enabled() {
                 let value = if variable.secret { HIDDEN } else { &variable.value }.to_owned();
-                known.0.insert(variable.key.clone(), KnownVariable { value, scope: scope.to_owned() });
+                known.0.insert(
+                    variable.key.clone(),
+                    KnownVariable { value, scope: scope.to_owned(), is_editable: true },
+                );
             }
         }
         let flow = self.designer.flow();
@@ -211,11 +227,9 @@ impl Session {
                 .chain(fields)
                 .map(|name| (name.clone(), format!("Set by {}", step.step.name)))
         });
-        known.0.extend(
-            inputs
-                .chain(provided)
-                .map(|(name, scope)| (name, KnownVariable { value: "(when it runs)".to_owned(), scope })),
-        );
+        known.0.extend(inputs.chain(provided).map(|(name, scope)| {
+            (name, KnownVariable { value: "(when it runs)".to_owned(), scope, is_editable: false })
+        }));
         self.designer.variables = known;
     }
 }

@@ -111,17 +111,22 @@ fn environment_menu(ui: &mut Ui, shell: &mut Shell) {
             shell.queue(ShellCommand::ChooseEnvironment(id));
         }
         kit::divider(ui);
+        if current.is_some() && kit::menu_item(ui, icon::BRACKETS_CURLY, "Edit its variables…") {
+            shell.queue(crate::commands::settings::Command::EditInUse);
+        }
         if kit::menu_item(ui, icon::PENCIL_SIMPLE, "Edit environments…") {
             shell.queue(ShellCommand::Settings("Environments"));
         }
     });
 }
 
-pub fn status(ui: &mut Ui, shell: &mut Shell) {
+pub fn status(ui: &mut Ui, with_news: bool, shell: &mut Shell) {
     ui.horizontal_centered(|ui| {
         ui.add_space(space::XS);
         problems_button(ui, shell);
-        shell.jobs.running().for_each(|job| job_status(ui, job));
+        for job in shell.jobs.running() {
+            job_status(ui, job);
+        }
         kit::right(ui, |ui| {
             ui.add_space(space::M);
             match &shell.demo.server {
@@ -130,8 +135,23 @@ pub fn status(ui: &mut Ui, shell: &mut Shell) {
                 None => {}
             }
             shell.draw(ui, Place::StatusBar);
+            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                if !shell.toasts.has_news() {
+                    offer_undo(ui, shell);
+                } else if with_news && let Some(command) = shell.toasts.news(ui) {
+                    shell.queue(command);
+                }
+            });
         });
     });
+}
+
+/// Stays after the message of a change has gone.
+fn offer_undo(ui: &mut Ui, shell: &mut Shell) {
+    let Some((label, undo)) = shell.latest_change() else { return };
+    if Button::ghost(&format!("Undo: {label}")).icon(icon::ARROW_COUNTER_CLOCKWISE).clicked(ui) {
+        shell.queue(undo);
+    }
 }
 
 fn problems_button(ui: &mut Ui, shell: &mut Shell) {

@@ -11,6 +11,8 @@ use egui::{CentralPanel, Key, Panel, Ui};
 use testpion_kit::{self as kit, Button, colors, icon, panel_frame};
 
 pub use self::logo::window_icon;
+use crate::commands::settings;
+use crate::shell::Pane;
 use crate::views::fill;
 use crate::{Place, Shell, ShellCommand, View};
 
@@ -23,11 +25,26 @@ pub struct Frame {
 
 impl Frame {
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {
+        shell.focus.follow(ui);
         take_shortcuts(ui, shell);
+        let has_dialog = ui.memory(|memory| memory.top_modal_layer().is_some());
+        let toasts_float = has_dialog || !shell.has_workspace();
         let chrome = panel_frame(colors(ui).chrome);
         Panel::top("top bar").frame(chrome).exact_size(40.0).show(ui, |ui| bars::top(ui, shell));
         if shell.has_workspace() {
-            Panel::bottom("status bar").frame(chrome).exact_size(28.0).show(ui, |ui| bars::status(ui, shell));
+            Panel::bottom("status bar")
+                .frame(chrome)
+                .exact_size(28.0)
+                .show(ui, |ui| bars::status(ui, !toasts_float, shell));
+            if shell.toasts.has_warnings() && !toasts_float {
+                let shown = Panel::bottom("warnings")
+                    .frame(chrome.inner_margin(4.0))
+                    .resizable(false)
+                    .show(ui, |ui| shell.toasts.warnings(ui));
+                if let Some(command) = shown.inner {
+                    shell.queue(command);
+                }
+            }
             Panel::left("rail")
                 .frame(chrome)
                 .resizable(false)
@@ -38,7 +55,10 @@ impl Frame {
         } else {
             CentralPanel::default().show(ui, |ui| welcome(ui, shell));
         }
-        ask_for_path(ui, shell);
+        shell.paths.show();
+        if let Some(kit::VariableEdit { name, value }) = kit::VariableEdit::take(ui) {
+            shell.queue(settings::Command::SetVariable { name, value, request: None });
+        }
         self.closing.show(ui, shell);
         // The watcher sees a run from a terminal start, but not end.
         if ui.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) && shell.has_workspace()
@@ -46,20 +66,24 @@ impl Frame {
             shell.emit(crate::Event::FilesChanged(vec!["runs".to_owned()]));
         }
         palette::show(ui, &mut self.palette, shell);
-        if let Some(command) = shell.toasts.show(ui) {
+        if toasts_float && let Some(command) = shell.toasts.over_backdrop(ui) {
             shell.queue(command);
         }
+        shell.toasts.expire(ui);
+        shell.layout.wraps_lines = kit::wraps_lines(ui);
         shell.layout.zoom = ui.zoom_factor();
         shell.layout.window = (ui.content_rect().size() * ui.zoom_factor()).round().into();
     }
 
     fn panels(&mut self, ui: &mut Ui, shell: &mut Shell) {
         let (view, side) = (shell.view(), panel_frame(colors(ui).panel));
+        let mut panes = Vec::new();
         if shell.layout.shows_sidebar() && view != View::Home {
             let panel = Panel::left("sidebar").frame(side).default_size(shell.layout.sidebar_width);
             let shown = panel
                 .size_range(200.0..=560.0)
                 .show(ui, |ui| fill(ui, view, |ui| shell.draw(ui, Place::Sidebar(view))));
+            panes.push((Pane::Sidebar, shown.response.rect));
             shell.layout.sidebar_width = shown.response.rect.width().round();
         }
         if shell.layout.assistant_open {
@@ -67,6 +91,7 @@ impl Frame {
             let shown = panel
                 .size_range(280.0..=720.0)
                 .show(ui, |ui| fill(ui, (), |ui| shell.draw(ui, Place::Assistant)));
+            panes.push((Pane::Assistant, shown.response.rect));
             shell.layout.assistant_width = shown.response.rect.width().round();
         }
         if shell.layout.problems_open {
@@ -77,10 +102,13 @@ impl Frame {
             let shown = panel
                 .size_range(100.0..=520.0)
                 .show(ui, |ui| fill(ui, (), |ui| self.problems.show(ui, shell)));
+            panes.push((Pane::Problems, shown.response.rect));
             shell.layout.problems_height = shown.response.rect.height().round();
         }
         let middle = CentralPanel::default().frame(panel_frame(colors(ui).canvas));
-        middle.show(ui, |ui| fill(ui, view, |ui| shell.draw(ui, Place::Main(view))));
+        let shown = middle.show(ui, |ui| fill(ui, view, |ui| shell.draw(ui, Place::Main(view))));
+        panes.push((Pane::Main, shown.response.rect));
+        shell.focus.panes = panes;
     }
 }
 
@@ -98,23 +126,15 @@ fn take_shortcuts(ui: &Ui, shell: &mut Shell) {
     actions.sort_by_key(|action| !action.shortcut.is_some_and(|shortcut| shortcut.modifiers.shift));
     for action in actions {
         let Some(shortcut) = action.shortcut else { continue };
-        let key = shortcut.logical_key;
-        let edits_text = match shortcut.modifiers.command || shortcut.modifiers.ctrl {
-            true => matches!(key, Key::Z | Key::Y | Key::A | Key::F | Key::Backspace | Key::Delete),
-            false => !(Key::F1..=Key::F12).contains(&key),
-        };
-        let is_redo = key == Key::Z && held.shift && !shortcut.modifiers.shift;
-        if !(is_redo || typing && edits_text) && ui.input_mut(|input| input.consume_shortcut(&shortcut)) {
+        // egui lets a shortcut match with Shift held too, which would make a redo an undo.
+        let is_exact = held.shift == shortcut.modifiers.shift
+            || !matches!(shortcut.logical_key, Key::Z | Key::Enter | Key::Tab);
+        if is_exact
+            && shell.focus.allows(&action, typing)
+            && ui.input_mut(|input| input.consume_shortcut(&shortcut))
+        {
             shell.queue(action.command);
         }
-    }
-}
-
-fn ask_for_path(ui: &Ui, shell: &mut Shell) {
-    if let Some(answer) = shell.path_prompt.as_mut().and_then(|prompt| prompt.show(ui, None))
-        && let Some(prompt) = shell.path_prompt.take().filter(|_| answer == kit::Answer::Yes)
-    {
-        shell.queue(ShellCommand::OpenWorkspace(prompt.value().into()));
     }
 }
 

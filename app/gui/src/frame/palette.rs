@@ -7,7 +7,7 @@ use crate::{Action, Shell};
 
 pub struct Palette {
     query: String,
-    /// Each action with the lower-case text that it is found by.
+    /// Each action with its label and detail in lower case.
     actions: Vec<(Action, String)>,
     matches: Vec<usize>,
     chosen: usize,
@@ -33,7 +33,7 @@ impl Palette {
             .actions
             .iter()
             .enumerate()
-            .filter_map(|(index, (_, text))| Some((rank(&query, text)?, index)))
+            .filter_map(|(index, (action, text))| Some((closeness(&query, text, action.label.len())?, index)))
             .collect();
         ranked.sort_unstable();
         (self.matches, self.chosen) = (ranked.into_iter().map(|(_, index)| index).collect(), 0);
@@ -76,6 +76,19 @@ impl Palette {
     }
 }
 
+/// Lower is better. Of two that match alike, the one that leaves less unmatched in the word that holds the
+/// query's end comes first, as `/repos` before `/repos/:owner`, and then the shorter name.
+fn closeness(query: &str, text: &str, name_length: usize) -> Option<(u8, usize, usize)> {
+    if query.is_empty() {
+        return Some((0, 0, 0));
+    }
+    let rank = rank(query, text)?;
+    let last = query.rsplit(' ').next().unwrap_or_default();
+    let rests =
+        text.match_indices(last).map(|(at, _)| text[at + last.len()..].split(' ').next().map_or(0, str::len));
+    Some((rank, rests.min().unwrap_or(usize::MAX), name_length))
+}
+
 /// Lower is better: the start of the text, then anywhere in it, then each word, then the letters in order.
 fn rank(query: &str, text: &str) -> Option<u8> {
     let mut letters = text.chars();
@@ -90,6 +103,9 @@ fn rank(query: &str, text: &str) -> Option<u8> {
 pub fn show(ui: &Ui, open: &mut Option<Palette>, shell: &mut Shell) {
     if let Some(only_destinations) = shell.palette_wanted.take() {
         let mut actions = if only_destinations { Vec::new() } else { shell.actions() };
+        // An action with two shortcuts is listed once.
+        let mut seen = std::collections::HashSet::new();
+        actions.retain(|action| seen.insert((action.label.clone(), action.detail.clone())));
         actions.extend(shell.destinations());
         *open = Some(Palette::new(actions));
     }
@@ -113,7 +129,16 @@ pub fn show(ui: &Ui, open: &mut Option<Palette>, shell: &mut Shell) {
 
 #[cfg(test)]
 mod tests {
-    use super::rank;
+    use super::{closeness, rank};
+
+    #[test]
+    fn a_path_finds_its_own_request_before_those_below_it() {
+        let of = |text| closeness("get /repos/:repo", text, 20);
+        assert!(
+            of("a repository get {{baseurl}}/repos/:repo gitea")
+                < of("its tags get {{baseurl}}/repos/:repo/tags gitea")
+        );
+    }
 
     #[test]
     fn closer_matches_come_first() {

@@ -70,7 +70,11 @@ fn place_of(problem: &Problem) -> String {
 fn row(ui: &mut Ui, problem: &Arc<Problem>, shell: &mut Shell) -> egui::Response {
     let (icon, tone) = severity_look(problem.severity);
     let (place, hint) = (place_of(problem), problem.hint.as_deref().unwrap_or_default());
-    let response = Row::new(&problem.message).icon(icon, tone).detail(hint).trailing(&place).show(ui);
+    let response = Row::new(&text::without_backticks(&problem.message))
+        .icon(icon, tone)
+        .detail(&text::without_backticks(hint))
+        .trailing(&place)
+        .show(ui);
     // A test that failed is explained by its result; any other problem by its file.
     let open_result = response.clicked() && problem.run_id.is_some();
     let mut open = response.clicked() && !open_result;

@@ -120,7 +120,8 @@ fn attention(ui: &mut Ui, shell: &mut Shell) {
             _ => (icon::WARNING, Tone::Warning),
         };
         let place = problem.location.as_ref().map(ToString::to_string).unwrap_or_default();
-        let response = Row::new(&problem.message).icon(icon, tone).trailing(&place).show(ui);
+        let response =
+            Row::new(&text::without_backticks(&problem.message)).icon(icon, tone).trailing(&place).show(ui);
         let mut opened = response.clicked();
         kit::context_menu(&response, |ui| {
             opened |= kit::menu_item(ui, icon::ARROW_RIGHT, "Open");

@@ -74,7 +74,10 @@ impl Area for State {
                 Action::new(icon::PAPER_PLANE_RIGHT, "Send the prompt", Command::SendPrompt)
                     .key(egui::Key::Enter),
             );
-            actions.push(Action::new(icon::FLOPPY_DISK, "Save the prompt as a test", Command::SavePrompt));
+            actions.push(
+                Action::new(icon::FLOPPY_DISK, "Save the prompt as a test", Command::SavePrompt)
+                    .key(egui::Key::S),
+            );
         }
         actions
     }

@@ -1,6 +1,5 @@
 //! The MCP view: the workspace's servers, their tools, and a form that calls one.
 
-mod arguments;
 mod server_dialog;
 mod sidebar;
 mod tool;

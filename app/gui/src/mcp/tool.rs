@@ -5,6 +5,7 @@ use serde_json::json;
 use testpion_format::collection::{Content, Item};
 use testpion_format::step::protocol::McpServer;
 use testpion_format::{Error, ErrorKind, Result};
+use testpion_forms::Arguments;
 use testpion_kit::{self as kit, Button, KnownVariables, Tone, colors, icon, text};
 use testpion_ops::Context;
 use testpion_ops::ai::TaskInput;
@@ -12,7 +13,7 @@ use testpion_ops::collections::SaveTestInput;
 use testpion_ops::protocols::{CallMcpTool, McpTool, ToolCall, Tried};
 
 use super::Command;
-use super::arguments::Arguments;
+
 use crate::commands::ai;
 use crate::commands::collections;
 use crate::views::ai_button;

@@ -2,22 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use testpion_format::{Error, Result};
+use testpion_format::Result;
 
 use testpion_ops::Context;
 use testpion_ops::reports::{Export, ExportInput, ExportRun};
 
 use super::SaveTo;
-use crate::shell::Toast;
+use crate::shell::{PathDialogs, Toast};
 use crate::{Shell, ShellCommand};
 
 pub(super) fn save(run_id: String, export: Export, to: SaveTo, shell: &mut Shell) {
+    let paths = shell.paths.clone();
     let work = move |context: &Context| {
         let name = export.file_name(&context.runs().get(&run_id)?.info.name);
         let (export, path) = match (to, dirs::download_dir().filter(|folder| folder.is_dir())) {
             (SaveTo::Path(path), _) => (export, path),
             (SaveTo::Downloads, Some(folder)) => (export, free_path(&folder, &name)),
-            _ => ask(export, &name)?,
+            _ => ask(export, &name, &paths)?,
         };
         context.call::<ExportRun>(ExportInput { run: Some(run_id), export, path })
     };
@@ -34,9 +35,8 @@ pub(super) fn save(run_id: String, export: Export, to: SaveTo, shell: &mut Shell
 }
 
 /// The extension that the user types decides what is saved.
-fn ask(export: Export, name: &str) -> Result<(Export, PathBuf)> {
-    let dialog = rfd::FileDialog::new().set_title("Save the report").set_file_name(name);
-    let path = dialog.save_file().ok_or_else(Error::cancelled)?;
+fn ask(export: Export, name: &str, paths: &PathDialogs) -> Result<(Export, PathBuf)> {
+    let path = paths.new_file("Save the report", name)?;
     Ok((Export::of_path(&path).filter(|typed| *typed != Export::Html).unwrap_or(export), path))
 }
 

@@ -156,10 +156,13 @@ impl Area for State {
 
     fn actions(&self, shell: &Shell) -> Vec<Action> {
         let mut actions = vec![match shell.runs.is_running {
-            true => Action::new(icon::STOP, "Cancel the run", Command::Cancel).key(Key::Period),
+            true => Action::new(icon::STOP, "Cancel the run", Command::Cancel)
+                .key(Key::Period)
+                .reach(crate::shell::Reach::Anywhere),
             false => {
                 Action::new(icon::PLAY, "Run all tests", Command::Start(Start::new(RunRequest::default())))
                     .shortcut(Modifiers::COMMAND | Modifiers::SHIFT, Key::Enter)
+                    .reach(crate::shell::Reach::View)
             }
         }];
         let file = shell.files.active().map(|file| &file.path);

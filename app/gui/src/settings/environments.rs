@@ -26,6 +26,7 @@ pub struct Page {
     /// The id of the environment on show, if it is not the one in use.
     shown: Option<String>,
     local: LocalValues,
+    pub is_dialog_open: bool,
     /// The environment that is being named before it is made.
     naming: Option<(Prompt, EnvironmentFile)>,
 }
@@ -124,6 +125,38 @@ impl Page {
             prompt.value().clone_into(&mut file.environment.name);
             save(file, shell);
         }
+    }
+
+    /// The environment in use, over whatever view is open. It shares its unsaved edits with the page.
+    pub fn dialog(&mut self, ui: &Ui, shell: &mut Shell) {
+        if !self.is_dialog_open {
+            return;
+        }
+        self.receive(shell);
+        let id = shell.environment_id();
+        let Some(draft) =
+            self.drafts.iter_mut().find(|draft| Some(&draft.saved.environment.id) == id.as_ref())
+        else {
+            return self.is_dialog_open = false;
+        };
+        let mut saves = kit::Dialog::accept_pressed(ui)
+            || ui.input_mut(|input| input.consume_key(egui::Modifiers::COMMAND, egui::Key::S));
+        let mut cancels = false;
+        let title = format!("Variables of {}", draft.saved.environment.name);
+        let dismissed = kit::Dialog::new(&title).width(680.0).show(ui, |ui| {
+            crate::views::variable_table(ui, &mut draft.edited.environment.variables);
+            kit::Dialog::buttons(ui, |ui| {
+                saves |= Button::primary("Save").clicked(ui);
+                cancels = Button::new("Cancel").clicked(ui);
+            });
+        });
+        if cancels {
+            draft.edited = draft.saved.clone();
+        } else if saves && draft.is_unsaved() {
+            save(draft.edited.clone(), shell);
+        }
+        self.is_dialog_open = !(saves || cancels || dismissed);
+        self.remember(shell);
     }
 
     fn form(&mut self, ui: &mut Ui, index: usize, shell: &mut Shell) {

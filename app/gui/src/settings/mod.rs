@@ -7,6 +7,8 @@ mod workspace;
 
 use egui::Ui;
 use testpion_kit::{self as kit, Row, Tone, icon, space, text};
+use testpion_ops::collections::SendInput;
+use testpion_ops::collections::variables::{SetVariable, SetVariableInput};
 use testpion_ops::facade::store::runs::Retention;
 use testpion_ops::masking::SecretSettings;
 
@@ -44,6 +46,21 @@ impl Area for State {
             (Command::Save, MASKING) => self.masking.save(shell),
             (Command::Save, HISTORY) => self.history.save(shell),
             (Command::Save, _) => self.environments.save(shell),
+            (Command::EditInUse, _) => self.environments.is_dialog_open = true,
+            (Command::SetVariable { name, value, request }, _) => {
+                let request = request.unwrap_or_else(|| SendInput {
+                    draft: Some(Box::default()),
+                    environment: shell.environment_id(),
+                    ..SendInput::default()
+                });
+                let input = SetVariableInput { request, name: name.clone(), value };
+                shell.call::<SetVariable, Self>(input, move |_, set, shell| {
+                    let Some(set) = shell.ok(set) else { return };
+                    shell.emit(Event::FilesChanged(vec![set.path]));
+                    shell.emit(Event::EnvironmentChanged);
+                    shell.toast(crate::shell::Toast::success(format!("Set {name} in {}", set.place)));
+                });
+            }
             (Command::NewEnvironment, _) => {
                 self.environments.ask_for_name();
                 shell.queue(ShellCommand::Settings(ENVIRONMENTS));
@@ -53,6 +70,7 @@ impl Area for State {
 
     fn draw(&mut self, ui: &mut Ui, place: Place<'_>, shell: &mut Shell) {
         match place {
+            Place::Dialogs => self.environments.dialog(ui, shell),
             Place::Sidebar(View::Settings) => sections(ui, shell),
             Place::Main(View::Settings) => {
                 let title = open_section(shell);
@@ -77,7 +95,11 @@ impl Area for State {
         if shell.view() == View::Settings
             && [ENVIRONMENTS, WORKSPACE, MASKING, HISTORY].contains(&open_section(shell))
         {
-            actions.push(Action::new(icon::FLOPPY_DISK, "Save", Command::Save).key(egui::Key::S));
+            actions.push(
+                Action::new(icon::FLOPPY_DISK, "Save", Command::Save)
+                    .key(egui::Key::S)
+                    .reach(crate::shell::Reach::View),
+            );
         }
         actions
     }

@@ -7,6 +7,7 @@ use egui::{Key, KeyboardShortcut, Modifiers, Ui};
 use testpion_format::Remedy;
 use testpion_kit::Icon;
 
+use super::Reach;
 use crate::commands::collections::{OpenRequest, Target};
 use crate::{Place, Shell};
 
@@ -85,11 +86,21 @@ pub struct Action {
     pub detail: String,
     pub shortcut: Option<KeyboardShortcut>,
     pub command: Command,
+    pub(super) reach: Reach,
+    pub(super) overrides_text: bool,
 }
 
 impl Action {
     pub fn new(icon: Icon, label: impl Into<String>, command: impl Into<Command>) -> Self {
-        Self { icon, label: label.into(), detail: String::new(), shortcut: None, command: command.into() }
+        Self {
+            icon,
+            label: label.into(),
+            detail: String::new(),
+            shortcut: None,
+            command: command.into(),
+            reach: Reach::Document,
+            overrides_text: false,
+        }
     }
 
     pub fn detail(self, detail: impl Into<String>) -> Self {
@@ -99,6 +110,16 @@ impl Action {
     /// Ctrl/⌘ and `key`.
     pub fn key(self, key: Key) -> Self {
         self.shortcut(Modifiers::COMMAND, key)
+    }
+
+    /// By default a shortcut works only while the focus is in the document.
+    pub fn reach(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
+
+    /// Takes the shortcut even from a text input, as a form's undo does.
+    pub fn overrides_text(self, overrides_text: bool) -> Self {
+        Self { overrides_text, ..self }
     }
 
     /// An area's shortcut wins over the shell's. None works in a dialog, and a text input keeps the keys

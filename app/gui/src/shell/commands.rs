@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use egui::{Key, Modifiers};
 use testpion_format::{Location, Remedy};
-use testpion_kit::{Prompt, icon};
+use testpion_kit::icon;
 use testpion_ops::facade::store::Workspace;
 
+use super::undo::Direction;
 use super::{Shell, TestsTab, Theme};
 use crate::{Action, Event, View};
 
@@ -24,6 +25,8 @@ pub enum ShellCommand {
     ShowTab(TestsTab),
     /// Opens a text file of the workspace in the Tests view, at a line unless that is 0.
     OpenFile(Location),
+    /// Opens a file in a tab that the next such file takes, unless it is edited first.
+    PreviewFile(String),
     /// Opens a test file on the Flow tab.
     OpenFlow(String),
     Palette,
@@ -39,8 +42,9 @@ pub enum ShellCommand {
     /// Shows a file or folder in the system's own program for it.
     OpenOutside(PathBuf),
     Theme(Theme),
-    /// Takes back the commit with this id.
+    /// Takes back the change with this id.
     Undo(String),
+    Redo(String),
     Remedy(Remedy),
 }
 
@@ -73,17 +77,22 @@ impl Shell {
                 self.files.tab = tab;
                 self.show_view(View::Tests);
             }
-            ShellCommand::OpenFile(location) => self.open_file(location, TestsTab::File),
+            ShellCommand::OpenFile(location) => self.open_file(location, TestsTab::File, false),
+            ShellCommand::PreviewFile(file) => {
+                self.open_file(Location { file, line: 0, column: 0 }, TestsTab::File, true)
+            }
             ShellCommand::OpenFlow(file) => {
-                self.open_file(Location { file, line: 0, column: 0 }, TestsTab::Flow)
+                self.open_file(Location { file, line: 0, column: 0 }, TestsTab::Flow, false)
             }
             ShellCommand::Palette => self.palette_wanted = Some(false),
             ShellCommand::GoTo => self.palette_wanted = Some(true),
             ShellCommand::ChooseEnvironment(id) => self.choose_environment(id),
             ShellCommand::PickWorkspace => self.pick_workspace("Open a workspace", Workspace::open),
             ShellCommand::TypeWorkspacePath => {
-                self.path_prompt =
-                    Some(Prompt::new("Open the workspace at a path", "Open", "").field("Path"));
+                let paths = self.paths.clone();
+                self.open_workspace(move || {
+                    Workspace::open(&paths.typed("Open the workspace at a path", "Open", "")?)
+                });
             }
             ShellCommand::NewWorkspace => {
                 self.pick_workspace("Choose a folder for the workspace", |folder| {
@@ -103,7 +112,8 @@ impl Shell {
                 self.layout.theme = theme;
                 self.layout.apply(&self.egui);
             }
-            ShellCommand::Undo(id) => self.undo(id),
+            ShellCommand::Undo(id) => self.travel(&id, Direction::Undo),
+            ShellCommand::Redo(id) => self.travel(&id, Direction::Redo),
             ShellCommand::Remedy(Remedy::OpenEnvironment) => self.run(ShellCommand::Settings("Environments")),
             ShellCommand::Remedy(remedy) => self.emit(Event::Remedy(remedy)),
         }
@@ -138,11 +148,7 @@ impl Shell {
                 crate::commands::settings::Command::NewEnvironment,
             ));
         }
-        if let Some(commit) = self.undoable.last() {
-            let label = format!("Undo: {}", commit.label);
-            actions
-                .push(Action::new(icon::ARROW_COUNTER_CLOCKWISE, label, Undo(commit.id.clone())).key(Key::Z));
-        }
+
         let digits = [
             Key::Num1,
             Key::Num2,

@@ -102,6 +102,10 @@ pub struct OpenFiles {
     pub list: Vec<OpenFile>,
     pub tab: TestsTab,
     active: String,
+    /// The tab that a single click opened, until it is kept.
+    preview: Option<String>,
+    /// The paths of tabs that were closed, the latest last.
+    pub closed: Vec<String>,
 }
 
 impl OpenFiles {
@@ -121,10 +125,31 @@ impl OpenFiles {
         self.list.iter_mut().find(|file| file.path == path)
     }
 
+    /// Whether the next single click in the tree takes this tab. An edit keeps it.
+    pub fn is_preview(&self, file: &OpenFile) -> bool {
+        self.preview.as_ref() == Some(&file.path) && file.code.revision() == 0
+    }
+
+    pub fn keep(&mut self, path: &str) {
+        self.preview.take_if(|preview| preview == path);
+    }
+
+    fn add(&mut self, file: OpenFile, as_preview: bool) {
+        if !as_preview {
+            return self.list.push(file);
+        }
+        let replaced = self.list.iter().position(|open| self.is_preview(open));
+        self.preview = Some(file.path.clone());
+        match replaced {
+            Some(index) => self.list[index] = file,
+            None => self.list.push(file),
+        }
+    }
+
     /// Drops the file's unsaved edits.
     pub fn close(&mut self, path: &str) {
         let Some(index) = self.list.iter().position(|file| file.path == path) else { return };
-        self.list.remove(index);
+        self.closed.push(self.list.remove(index).path);
         if self.active == path {
             self.active =
                 self.list.get(index).or(self.list.last()).map(|file| file.path.clone()).unwrap_or_default();
@@ -144,9 +169,9 @@ impl OpenFiles {
     pub(super) fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.active, self.tab).hash(&mut hasher);
-        self.list
-            .iter()
-            .for_each(|file| (&file.path, file.code.revision(), Arc::as_ptr(&file.saved)).hash(&mut hasher));
+        for file in &self.list {
+            (&file.path, file.code.revision(), Arc::as_ptr(&file.saved)).hash(&mut hasher);
+        }
         hasher.finish()
     }
 }
@@ -182,7 +207,7 @@ pub(super) fn restore(workspace: &Workspace, memory: &Map) -> OpenFiles {
         file.meet(disk);
         Some(file)
     };
-    OpenFiles { list: open.into_iter().filter_map(reopen).collect(), tab, active }
+    OpenFiles { list: open.into_iter().filter_map(reopen).collect(), tab, active, ..OpenFiles::default() }
 }
 
 impl Shell {
@@ -191,13 +216,13 @@ impl Shell {
             path: file.path.clone(),
             draft: file.is_unsaved().then(|| (file.code.snapshot(), Arc::clone(&file.saved))),
         };
-        let OpenFiles { list, tab, active } = &self.files;
+        let OpenFiles { list, tab, active, .. } = &self.files;
         let remembered =
             Remembered { active: active.clone(), tab: *tab, open: list.iter().map(keep).collect() };
         self.remember(KEY, &remembered);
     }
 
-    pub(super) fn open_file(&mut self, place: Location, tab: TestsTab) {
+    pub(super) fn open_file(&mut self, place: Location, tab: TestsTab, as_preview: bool) {
         if let Some(file) = self.files.get_mut(&place.file) {
             if place.line > 0 {
                 file.code.go_to(place.line as usize, place.column as usize);
@@ -215,9 +240,9 @@ impl Shell {
                 let Some(file) = shell.ok(file) else { return };
                 let place = Location { file: file.path.clone(), ..place };
                 if shell.files.get(&file.path).is_none() {
-                    shell.files.list.push(file);
+                    shell.files.add(file, as_preview);
                 }
-                shell.open_file(place, tab);
+                shell.open_file(place, tab, as_preview);
             },
         );
     }
@@ -240,9 +265,10 @@ impl Shell {
         }
         file.saving = true;
         let (path, text) = (path.to_owned(), file.code.snapshot());
-        let change = match deleted {
-            true => Change::create(&path, text.as_str()),
-            false => Change::replace(&path, text.as_str(), file.saved_hash.clone()),
+        let change = if deleted {
+            Change::create(&path, text.as_str())
+        } else {
+            Change::replace(&path, text.as_str(), file.saved_hash.clone())
         };
         let label = format!("Save {path}");
         self.start(
@@ -277,7 +303,9 @@ impl Shell {
     pub fn save_all_files(&mut self) {
         let unsaved: Vec<_> =
             self.files.list.iter().filter(|file| file.is_unsaved()).map(|file| file.path.clone()).collect();
-        unsaved.iter().for_each(|path| self.save_file(path));
+        for path in unsaved {
+            self.save_file(&path);
+        }
     }
 
     /// Whether a save is under way. A run that is to see the latest text waits for this to end.

@@ -50,6 +50,9 @@ pub struct Layout {
     /// How much of the Tests sidebar the tree has, and of a request's tab its editor.
     pub tree_share: f32,
     pub request_share: f32,
+    /// Whether a response stands beside its request or below it. `None` goes by the room.
+    pub response_beside: Option<bool>,
+    pub wraps_lines: bool,
     /// Workspaces, the latest first.
     pub recent: Vec<PathBuf>,
 }
@@ -71,6 +74,8 @@ impl Default for Layout {
             assistant_width: 380.0,
             tree_share: 0.72,
             request_share: 0.44,
+            response_beside: None,
+            wraps_lines: true,
             recent: Vec::new(),
         }
     }
@@ -94,6 +99,7 @@ impl Layout {
 
     pub fn apply(&self, egui: &egui::Context) {
         egui.set_zoom_factor(self.zoom.clamp(0.5, 3.0));
+        testpion_kit::set_wraps_lines(egui, self.wraps_lines);
         egui.set_theme(match self.theme {
             Theme::System => egui::ThemePreference::System,
             Theme::Dark => egui::ThemePreference::Dark,

@@ -2,15 +2,19 @@
 
 mod area;
 mod commands;
+mod crash;
 mod example;
 mod files;
+mod focus;
 mod jobs;
 mod memory;
 mod notices;
+mod paths;
 mod picker;
 mod place;
 mod problems;
 mod runs;
+mod undo;
 mod variables;
 mod watch;
 mod workspace;
@@ -19,15 +23,18 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use testpion_kit::Toasts;
-use testpion_ops::facade::store::{Commit, Home, Workspace};
+use testpion_ops::facade::store::{Home, Workspace};
 use testpion_ops::{Context, Surface};
 
 pub use self::area::{Action, Area, AreaCommand, Areas, Command, Event, is_within};
 pub use self::commands::ShellCommand;
+pub(crate) use self::crash::note_panics;
 pub use self::files::{OnDisk, OpenFile, OpenFiles, TestsTab};
+pub use self::focus::{Focus, Pane, Reach};
 pub use self::jobs::{BackgroundJob, JobProgress, Pending};
 pub use self::memory::{Layout, Theme};
 pub use self::notices::{Toast, remedy_label};
+pub use self::paths::PathDialogs;
 pub use self::picker::FilePicker;
 pub use self::place::{Place, Subject, View};
 pub use self::problems::severity_look;
@@ -55,12 +62,14 @@ pub struct Shell {
     pub files: OpenFiles,
     pub problems: problems::Problems,
     pub runs: Runs,
+    pub focus: Focus,
     pub(crate) toasts: Toasts<Command>,
     pub(crate) jobs: jobs::Jobs,
     pub(crate) demo: example::DemoApi,
     /// Ctrl/⌘+K or +P was asked for; `true` for the latter.
     pub(crate) palette_wanted: Option<bool>,
-    pub(crate) path_prompt: Option<testpion_kit::Prompt>,
+    /// Clone it into a job that needs a path from the user.
+    pub paths: PathDialogs,
     context: Context,
     areas: Rc<Areas>,
     /// Makes the areas afresh for another workspace.
@@ -69,8 +78,7 @@ pub struct Shell {
     events: VecDeque<Event>,
     memory: memory::Memory,
     watcher: Option<watch::Watcher>,
-    /// The commits that Ctrl/⌘+Z takes back, the latest last.
-    undoable: Vec<Commit>,
+    undo_history: undo::UndoHistory,
 }
 
 impl Shell {
@@ -85,20 +93,22 @@ impl Shell {
             files: OpenFiles::default(),
             problems: problems::Problems::default(),
             runs: Runs::default(),
+            focus: Focus::default(),
             toasts: Toasts::default(),
             jobs: jobs::Jobs::default(),
             demo: example::DemoApi::new(launch.demo_port),
             palette_wanted: None,
-            path_prompt: None,
+            paths: PathDialogs::new(egui),
             context: Context::new(None, launch.home, Surface::App),
             areas: Rc::new(new_areas()),
             new_areas,
             commands: VecDeque::new(),
             events: VecDeque::new(),
             watcher: None,
-            undoable: Vec::new(),
+            undo_history: undo::UndoHistory::default(),
         };
         shell.open_first_workspace(launch.workspace);
+        shell.mention_crash();
         shell
     }
 
@@ -111,9 +121,17 @@ impl Shell {
         self.layout.view
     }
 
+    /// Keys go to its document next, unless a widget elsewhere has the keyboard.
     pub fn show_view(&mut self, view: View) {
-        self.layout.view = view;
+        (self.layout.view, self.focus.pane) = (view, Pane::Main);
         self.egui.request_repaint();
+    }
+
+    /// Whether Ctrl/⌘+S was pressed for the page that is being drawn, if that has no [`Action`] for it.
+    pub fn save_pressed(&self) -> bool {
+        matches!(self.focus.pane, Pane::Main | Pane::Sidebar)
+            && self.egui.memory(|memory| memory.top_modal_layer().is_none())
+            && self.egui.input_mut(|input| input.consume_key(egui::Modifiers::COMMAND, egui::Key::S))
     }
 
     /// Runs any area's command once this frame is drawn.
@@ -154,7 +172,8 @@ impl Shell {
         if self.has_workspace() {
             actions.extend(self.areas.0.iter().flat_map(|area| area.actions(self)));
         }
-        actions.extend(self.own_actions());
+        actions.extend(self.undo_actions());
+        actions.extend(self.own_actions().into_iter().map(|action| action.reach(Reach::Anywhere)));
         actions
     }
 

@@ -68,28 +68,8 @@ impl Shell {
         });
     }
 
-    /// Tells the areas of a change to the workspace, and shows `toast` with Undo added.
-    pub fn committed(&mut self, commit: &Commit, toast: Toast) {
-        self.toast(toast.action("Undo", ShellCommand::Undo(commit.id.clone())));
-        self.announce(commit);
-        self.undoable.push(commit.clone());
-    }
-
     /// Tells the areas of a change sooner than the file watcher would.
     pub fn announce(&mut self, commit: &Commit) {
         self.emit(Event::FilesChanged(commit.files.iter().map(|file| file.path.clone()).collect()));
-    }
-
-    pub(super) fn undo(&mut self, id: String) {
-        self.undoable.retain(|commit| commit.id != id);
-        self.start(
-            move |context| context.workspace()?.undo(&id),
-            |undone, shell| {
-                if let Some(undone) = shell.ok(undone) {
-                    shell.announce(&undone);
-                    shell.toast(Toast::success("Undone"));
-                }
-            },
-        );
     }
 }

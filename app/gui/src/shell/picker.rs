@@ -28,8 +28,9 @@ impl FilePicker {
 
     pub fn open(&mut self, title: &str, shell: &mut Shell) {
         title.clone_into(&mut self.title);
-        let title = title.to_owned();
-        self.picking = Some(shell.load(move |context| pick(&title, context)));
+        let (title, paths) = (title.to_owned(), shell.paths.clone());
+        self.picking =
+            Some(shell.load(move |context| in_workspace(&paths.file(&title, &context.root())?, context)));
     }
 
     /// Sets `path`, from the workspace's root, once a file has been chosen.
@@ -40,11 +41,9 @@ impl FilePicker {
     }
 }
 
-fn pick(title: &str, context: &Context) -> Result<String> {
-    let dialog = rfd::FileDialog::new().set_title(title).set_directory(context.root());
-    let picked = dialog.pick_file().ok_or_else(Error::cancelled)?;
+fn in_workspace(picked: &std::path::Path, context: &Context) -> Result<String> {
     let path =
-        testpion_ops::facade::store::real_path(&picked).map_err(|error| Error::io("open", &picked, error))?;
+        testpion_ops::facade::store::real_path(picked).map_err(|error| Error::io("open", picked, error))?;
     if !path.starts_with(context.root()) {
         let message = format!("{} is outside the workspace", picked.display());
         return Err(Error::config(message).hint("Copy it into the workspace, so that others have it too."));

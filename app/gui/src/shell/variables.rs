@@ -10,7 +10,10 @@ use super::{Pending, Shell};
 fn read(context: &Context, input: SendInput) -> Result<KnownVariables> {
     let variables = context.call::<VariablesInScope>(input)?.into_iter().map(|variable| {
         let value = variable.value.unwrap_or_else(|| HIDDEN.to_owned());
-        (variable.name, KnownVariable { value, scope: format!("From the {}", variable.scope) })
+        (
+            variable.name,
+            KnownVariable { value, scope: format!("From the {}", variable.scope), is_editable: true },
+        )
     });
     Ok(KnownVariables(variables.collect()).with_built_in())
 }

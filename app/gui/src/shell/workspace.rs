@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use testpion_format::workspace::{Environment, Manifest};
-use testpion_format::{Error, Map, Result};
+use testpion_format::{Map, Result};
 use testpion_ops::facade::store::Workspace;
 
 use super::memory::Memory;
@@ -88,9 +88,8 @@ impl Shell {
     }
 
     pub(super) fn pick_workspace(&mut self, title: &'static str, open: fn(&Path) -> Result<Workspace>) {
-        self.open_workspace(move || {
-            open(&rfd::FileDialog::new().set_title(title).pick_folder().ok_or_else(Error::cancelled)?)
-        });
+        let paths = self.paths.clone();
+        self.open_workspace(move || open(&paths.folder(title)?));
     }
 
     fn enter(&mut self, opened: Result<Opened>) {
@@ -124,6 +123,7 @@ impl Shell {
 
     fn leave(&mut self, patience: Duration) {
         self.tell_areas(&Event::WorkspaceClosing);
+        self.paths.dismiss();
         self.jobs.abandon(patience);
         self.toasts = Default::default();
         let saved = self.memory_writer()(&self.context);
@@ -133,7 +133,7 @@ impl Shell {
         self.runs = super::Runs::default();
         self.commands.clear();
         self.events.clear();
-        self.undoable.clear();
+        self.undo_history = Default::default();
         self.problems.reset();
     }
 

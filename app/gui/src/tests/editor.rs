@@ -8,6 +8,7 @@ use super::latest::Latest;
 use super::{Command, NewKind, TESTS, is_runnable, subject_of};
 use crate::commands::runs;
 use crate::shell::{OnDisk, severity_look};
+use crate::views::Conflict;
 use crate::{Place, Shell, ShellCommand};
 
 pub fn show(ui: &mut Ui, assist: &mut Assist, latest: &Latest, shell: &mut Shell) {
@@ -16,6 +17,9 @@ pub fn show(ui: &mut Ui, assist: &mut Assist, latest: &Latest, shell: &mut Shell
     };
     toolbar(ui, &path, shell);
     conflict(ui, &path, shell);
+    if matches!(subject_of(&path), Some(crate::Subject::Spec { .. })) {
+        return shell.draw(ui, Place::Definition(&path));
+    }
     if is_runnable(&path) {
         assist.update(ui, latest, shell);
         mistake_at_cursor(ui, assist, shell);
@@ -88,16 +92,27 @@ fn conflict(ui: &mut Ui, path: &str, shell: &mut Shell) {
     let mut command = None;
     match file.on_disk {
         OnDisk::Same => {}
-        OnDisk::Changed(_) => kit::padded(ui, |ui| {
-            kit::banner(ui, Tone::Warning, "This file changed on disk while you were editing it.", |ui| {
-                if Button::new("Load from disk").tooltip("Undo brings your text back").clicked(ui) {
-                    file.resolve(true);
-                }
-                if Button::new("Keep mine").clicked(ui) {
-                    file.resolve(false);
-                }
+        OnDisk::Changed(ref disk) => {
+            let diff = Conflict::of(ui, (&disk.text, file.code.revision()), || {
+                (disk.text.clone(), file.code.text().to_owned())
             });
-        }),
+            kit::padded(ui, |ui| {
+                kit::banner(
+                    ui,
+                    Tone::Warning,
+                    "This file changed on disk while you were editing it.",
+                    |ui| {
+                        if Button::new("Load from disk").tooltip("Undo brings your text back").clicked(ui) {
+                            file.resolve(true);
+                        }
+                        if Button::new("Keep mine").clicked(ui) {
+                            file.resolve(false);
+                        }
+                    },
+                );
+                diff.show(ui);
+            })
+        }
         OnDisk::Deleted => kit::padded(ui, |ui| {
             kit::banner(ui, Tone::Warning, "This file is no longer on disk.", |ui| {
                 if Button::new("Close it").clicked(ui) {

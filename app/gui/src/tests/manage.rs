@@ -148,17 +148,29 @@ pub fn duplicate(path: String, shell: &mut Shell) {
 }
 
 /// A tab with unsaved edits stays open, since Undo could not bring those back.
-pub fn delete(path: String, shell: &mut Shell) {
-    let input = path.as_str().into();
-    shell.start(
-        move |context| context.call::<DeletePath>(input),
-        move |commit, shell| {
-            let Some(commit) = shell.ok(commit) else { return };
+pub fn delete(paths: Vec<String>, shell: &mut Shell) {
+    let what = if let [only] = &paths[..] { only.clone() } else { format!("{} items", paths.len()) };
+    let delete = |context: &testpion_ops::Context| {
+        Ok(paths
+            .into_iter()
+            .map(|path| (context.call::<DeletePath>(path.as_str().into()), path))
+            .collect::<Vec<_>>())
+    };
+    shell.start(delete, move |deleted, shell| {
+        let mut commits = Vec::new();
+        for (commit, path) in deleted.unwrap_or_default() {
+            let Some(commit) = shell.ok(commit) else { continue };
             let gone =
                 shell.files.list.iter().filter(|file| is_within(&file.path, &path) && !file.is_unsaved());
-            let gone: Vec<_> = gone.map(|file| file.path.clone()).collect();
-            gone.iter().for_each(|path| shell.files.close(path));
-            shell.committed(&commit, Toast::success(format!("Deleted {path}")));
-        },
-    );
+            for path in gone.map(|file| file.path.clone()).collect::<Vec<_>>() {
+                shell.files.close(&path);
+            }
+            commits.push(commit);
+        }
+        shell.committed_together(
+            &commits,
+            &format!("Delete {what}"),
+            Toast::success(format!("Deleted {what}")),
+        );
+    });
 }

@@ -13,6 +13,7 @@ use testpion_kit::{Icon, Tone, icon};
 
 use crate::commands::runs;
 use crate::commands::tests::{Command, NewKind};
+use crate::shell::Reach;
 use crate::shell::TestsTab;
 use crate::shell::is_within;
 use crate::{Action, Area, Event, Place, Shell, ShellCommand, Subject, View};
@@ -37,7 +38,11 @@ impl Area for State {
             Command::Rename(path) => self.naming = Some(manage::Naming::rename(path)),
             Command::Move { from, to } => manage::move_path(from, to, shell),
             Command::Duplicate(path) => manage::duplicate(path, shell),
-            Command::Delete(path) => manage::delete(path, shell),
+            Command::Delete(paths) => manage::delete(paths, shell),
+            Command::Reopen(path) => {
+                shell.files.closed.retain(|closed| *closed != path);
+                shell.queue(ShellCommand::open_file(path));
+            }
             Command::Save(path) => shell.save_file(&path),
             Command::SaveAll => shell.save_all_files(),
             Command::Close(paths) => self.closing.ask(paths, shell),
@@ -80,18 +85,31 @@ impl Area for State {
     fn actions(&self, shell: &Shell) -> Vec<Action> {
         let (in_view, shifted) = (shell.view() == View::Tests, Modifiers::COMMAND | Modifiers::SHIFT);
         let mut actions = if in_view { file_actions(shell) } else { Vec::new() };
-        let filter =
-            || Action::new(icon::FUNNEL, "Filter the files", Command::FocusTree).shortcut(shifted, Key::E);
+        let filter = || {
+            Action::new(icon::FUNNEL, "Filter the files", Command::FocusTree)
+                .shortcut(shifted, Key::E)
+                .reach(Reach::Anywhere)
+        };
         actions.extend(in_view.then(filter));
+        if in_view && let Some(path) = shell.files.closed.iter().rfind(|path| shell.files.get(path).is_none())
+        {
+            actions.push(
+                Action::new(icon::ARROW_U_UP_LEFT, "Reopen the closed tab", Command::Reopen(path.clone()))
+                    .shortcut(shifted, Key::T)
+                    .reach(Reach::View),
+            );
+        }
         let new = |kind: NewKind| {
             let (icon, label) = kind.look();
             Action::new(icon, label, Command::New { kind, folder: folder_for_new(shell) })
         };
         actions.extend([
-            if in_view { new(NewKind::Test).key(Key::N) } else { new(NewKind::Test) },
+            if in_view { new(NewKind::Test).key(Key::N).reach(Reach::View) } else { new(NewKind::Test) },
             new(NewKind::Flow),
             new(NewKind::Suite),
-            Action::new(icon::FLOPPY_DISK, "Save all files", Command::SaveAll).shortcut(shifted, Key::S),
+            Action::new(icon::FLOPPY_DISK, "Save all files", Command::SaveAll)
+                .shortcut(shifted, Key::S)
+                .reach(Reach::Anywhere),
         ]);
         actions
     }
@@ -125,27 +143,33 @@ fn file_actions(shell: &Shell) -> Vec<Action> {
     let position = shell.files.list.iter().position(|open| open.path == file.path).unwrap_or_default();
     let step =
         |by: usize| ShellCommand::open_file(&shell.files.list[(position + by) % shell.files.list.len()].path);
-    let mut actions = vec![
-        Action::new(icon::FLOPPY_DISK, "Save file", Command::Save(path())).key(Key::S),
-        Action::new(icon::X, "Close file", Command::Close(vec![path()])).key(Key::W),
+    // The Runs tab hides the file, and no key acts on what is out of sight.
+    let is_in_sight = shell.files.tab != TestsTab::Runs;
+    let key = |action: Action, key| if is_in_sight { action.key(key) } else { action };
+    let own = [
+        key(Action::new(icon::FLOPPY_DISK, "Save file", Command::Save(path())), Key::S),
+        key(Action::new(icon::X, "Close file", Command::Close(vec![path()])), Key::W),
         Action::new(icon::PENCIL_SIMPLE, "Rename or move file…", Command::Rename(path())),
-        Action::new(icon::ARROW_RIGHT, "Next tab", step(1)).key(Key::PageDown),
-        Action::new(icon::ARROW_LEFT, "Previous tab", step(shell.files.list.len() - 1)).key(Key::PageUp),
         Action::new(icon::FILE_TEXT, "Show the file's text", ShellCommand::open_file(path())).key(Key::E),
         Action::new(icon::FLOW_ARROW, "Show the Flow tab", ShellCommand::ShowTab(TestsTab::Flow)),
         Action::new(icon::PLAY_CIRCLE, "Show the Runs tab", ShellCommand::ShowTab(TestsTab::Runs)),
     ];
+    let mut actions = Vec::from(own.map(|action| action.reach(Reach::View)));
+    actions.extend(crate::views::tab_actions(shell.files.list.len(), step));
     let is_editing = shell.files.tab == TestsTab::File;
     if is_editing {
         actions.push(Action::new(icon::MAGNIFYING_GLASS, "Find and replace", Command::Find).key(Key::F));
     }
     if is_runnable(&file.path) {
-        let run = Action::new(icon::PLAY, "Run file", runs::Command::RunPath(path())).key(Key::Enter);
+        let run = key(Action::new(icon::PLAY, "Run file", runs::Command::RunPath(path())), Key::Enter);
         let at_cursor = [
             Action::new(icon::PLAY, "Run the test at the cursor", Command::RunAtCursor).key(Key::R),
             Action::new(icon::WRENCH, "Fix the mistake on this line", Command::Fix).shortcut(shifted, Key::F),
         ];
-        actions.splice(..0, [run].into_iter().chain(at_cursor.into_iter().filter(|_| is_editing)));
+        if is_editing {
+            actions.splice(..0, at_cursor);
+        }
+        actions.insert(0, run);
     }
     actions
 }

@@ -83,11 +83,12 @@ impl Files {
         });
         let Split { first: mut files, second: mut runs } = Split::stacked(ui, &mut shell.layout.tree_share);
         files.add_space(space::XS);
+        let mut marked: Vec<_> = self.tree.marked().into_iter().map(|node| node.key.clone()).collect();
+        marked.retain(|path| !ROOTS.contains(&path.as_str()));
         let active = shell.files.active().map(|file| file.path.clone());
-        if self
-            .tree
-            .show(&mut files, active.as_deref(), |ui, node, row| show_row(ui, node, row, latest, shell))
-        {
+        if self.tree.show(&mut files, active.as_deref(), |ui, node, row| {
+            show_row(ui, node, row, &marked, latest, shell)
+        }) {
             shell.remember(FOLDS, &self.tree.folds);
         }
         kit::padded(&mut runs, |ui| text::label(ui, "Runs"));
@@ -96,14 +97,24 @@ impl Files {
     }
 }
 
-fn show_row(ui: &mut Ui, node: &TreeNode<()>, row: Row<'_>, latest: &Latest, shell: &mut Shell) -> Response {
+fn show_row(
+    ui: &mut Ui,
+    node: &TreeNode<()>,
+    row: Row<'_>,
+    marked: &[String],
+    latest: &Latest,
+    shell: &mut Shell,
+) -> Response {
     let path = &node.key;
     let (icon, tone) = if node.is_folder { (icon::FOLDER_SIMPLE, Tone::Neutral) } else { file_look(path) };
     let passed = latest.has_passed(path).then_some((icon::CHECK, Tone::Success));
     let mark = shell.problems.worst_in(path).map(severity_look).or(passed);
     let response = row.icon(icon, tone).mark(mark).draggable().show(ui);
-    if response.clicked() && !node.is_folder {
-        shell.queue(ShellCommand::open_file(path));
+    if kit::is_plain_click(&response) && !node.is_folder {
+        shell.queue(ShellCommand::PreviewFile(path.clone()));
+    }
+    if response.double_clicked() {
+        shell.files.keep(path);
     }
     if node.depth > 0 && response.drag_started() {
         response.dnd_set_drag_payload(Dragged(path.clone()));
@@ -114,11 +125,28 @@ fn show_row(ui: &mut Ui, node: &TreeNode<()>, row: Row<'_>, latest: &Latest, she
             shell.queue(Command::Move { to: format!("{folder}{}", &from[parent(&from).len()..]), from });
         }
     }
-    kit::context_menu(&response, |ui| match node.is_folder {
-        true => folder_entries(ui, path, shell),
-        false => file_entries(ui, path, shell),
+    kit::context_menu(&response, |ui| {
+        if marked.len() > 1 && marked.contains(path) {
+            marked_entries(ui, marked, shell);
+        } else if node.is_folder {
+            folder_entries(ui, path, shell);
+        } else {
+            file_entries(ui, path, shell);
+        }
     });
     response
+}
+
+fn marked_entries(ui: &mut Ui, paths: &[String], shell: &mut Shell) {
+    let count = paths.len();
+    if paths.iter().all(|path| is_within(path, TESTS))
+        && kit::menu_item(ui, icon::PLAY, &format!("Run these {count}"))
+    {
+        shell.queue(runs::Command::Start(runs::Start::new(testpion_ops::run::RunRequest::of_paths(paths))));
+    }
+    if MenuItem::new(icon::TRASH, &format!("Delete these {count}")).tone(Tone::Danger).clicked(ui) {
+        shell.queue(Command::Delete(paths.to_vec()));
+    }
 }
 
 fn new_entries(ui: &mut Ui, folder: &str, shell: &mut Shell) {
@@ -170,6 +198,6 @@ fn path_entries(ui: &mut Ui, path: &str, folder: &str, shell: &mut Shell) {
         shell.queue(ShellCommand::OpenOutside(shell.workspace.root.join(folder)));
     }
     if !is_root && MenuItem::new(icon::TRASH, "Delete").tone(Tone::Danger).clicked(ui) {
-        shell.queue(Command::Delete(path.to_owned()));
+        shell.queue(Command::Delete(vec![path.to_owned()]));
     }
 }

@@ -11,7 +11,9 @@ pub fn strip(ui: &mut Ui, shell: &mut Shell) {
     let open: Vec<_> = shell.files.list.iter().map(|file| file.path.clone()).collect();
     let runs_icon = if shell.runs.is_running { icon::CIRCLE_NOTCH } else { icon::PLAY_CIRCLE };
     let (current, mut chosen) = (shell.files.tab, None);
+    let mut listed = None;
     let fixed = |ui: &mut Ui| {
+        listed = crate::views::tab_list(ui, open.iter().map(String::as_str));
         for (tab, icon, name) in
             [(TestsTab::Flow, icon::FLOW_ARROW, "Flow"), (TestsTab::Runs, runs_icon, "Runs")]
         {
@@ -20,14 +22,22 @@ pub fn strip(ui: &mut Ui, shell: &mut Shell) {
             }
         }
     };
-    let files = |ui: &mut Ui| open.iter().for_each(|path| file_tab(ui, path, &open, shell));
+    let files = |ui: &mut Ui| {
+        for position in 0..open.len() {
+            file_tab(ui, position, &open, shell);
+        }
+    };
     Tab::strip_ending_in(ui, "test tabs", files, fixed);
+    if let Some(position) = listed {
+        shell.queue(ShellCommand::open_file(&open[position]));
+    }
     if let Some(tab) = chosen {
         shell.queue(ShellCommand::ShowTab(tab));
     }
 }
 
-fn file_tab(ui: &mut Ui, path: &str, open: &[String], shell: &mut Shell) {
+fn file_tab(ui: &mut Ui, position: usize, open: &[String], shell: &mut Shell) {
+    let path = open[position].as_str();
     let Some(file) = shell.files.get(path) else { return };
     let is_active = shell.files.active().is_some_and(|active| active.path == path);
     let has_twin = shell.files.list.iter().any(|other| other.path != path && other.name() == file.name());
@@ -35,7 +45,14 @@ fn file_tab(ui: &mut Ui, path: &str, open: &[String], shell: &mut Shell) {
     let (icon, tone) = file_look(path);
     let tone = if is_active && shell.files.tab == TestsTab::Flow { kit::Tone::Accent } else { tone };
     let tab = Tab::new(icon, label, is_active && shell.files.tab == TestsTab::File).tone(tone);
-    let shown = tab.closable(file.is_unsaved()).show(ui);
+    let shown =
+        tab.closable(file.is_unsaved()).preview(shell.files.is_preview(file)).position(position).show(ui);
+    if let Some(from) = shown.dropped {
+        crate::views::move_tab(&mut shell.files.list, from, position);
+    }
+    if shown.response.double_clicked() {
+        shell.files.keep(path);
+    }
     let mut close = shown.closed.then(|| vec![path.to_owned()]);
     if shown.response.clicked() {
         shell.queue(ShellCommand::open_file(path));

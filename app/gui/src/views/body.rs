@@ -1,4 +1,4 @@
-//! A body of any size: pretty, raw or as a tree, and narrowed by a JSONPath.
+//! A body of any size and kind: pretty, raw, as a tree, previewed or in hex, and narrowed by a JSONPath.
 
 use std::sync::Arc;
 
@@ -8,6 +8,8 @@ use quick_xml::events::Event;
 use testpion_format::{Error, Result, Value};
 use testpion_kit::{self as kit, Code, Field, JsonPick, JsonTree, Language, Later, icon, text};
 use testpion_ops::facade::checks::{Body, Subject};
+
+use super::preview::{self, Picture};
 
 /// A smaller body is made ready within the frame, which spares a flicker.
 const AT_ONCE: usize = 32 << 10;
@@ -21,17 +23,24 @@ enum Form {
     Pretty,
     Raw,
     Tree,
+    Image,
+    Page,
+    Hex,
 }
 
 enum Shown {
     Text(Box<Code>),
     Tree(JsonTree),
+    Image(Picture),
+    Hex,
 }
 
 /// Make it once for a body and keep it. It fills the free space.
 pub struct BodyView {
     subject: Arc<Subject>,
     language: Language,
+    /// Those that suit the body, the best first.
+    forms: &'static [(Form, &'static str)],
     form: Form,
     path: String,
     /// What `shown`, or the work under way, is for.
@@ -45,14 +54,47 @@ impl BodyView {
         let body = Body::new(text);
         let looks_like_json = matches!(body.bytes().trim_ascii_start().first(), Some(b'{' | b'['));
         let language = if looks_like_json { Language::Json } else { Language::guess(content_type) };
-        let form = if matches!(language, Language::Json | Language::Xml) { Form::Pretty } else { Form::Raw };
+        let start = &body.bytes()[..body.bytes().len().min(1024)];
+        let is_binary =
+            start.contains(&0) || std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
+        let forms: &[_] = match language {
+            _ if Picture::is_one(start) => &[(Form::Image, "Preview"), (Form::Hex, "Hex")],
+            _ if is_binary => &[(Form::Hex, "Hex"), (Form::Raw, "Raw")],
+            Language::Json => &[(Form::Pretty, "Pretty"), (Form::Raw, "Raw"), (Form::Tree, "Tree")],
+            _ if content_type.contains("html") => &[(Form::Raw, "Raw"), (Form::Page, "Preview")],
+            Language::Xml => &[(Form::Pretty, "Pretty"), (Form::Raw, "Raw")],
+            _ => &[(Form::Raw, "Raw"), (Form::Hex, "Hex")],
+        };
         let subject = Arc::new(Subject { body, ..Subject::default() });
-        Self { subject, language, form, path: String::new(), asked: None, shown: None, working: None }
+        Self {
+            subject,
+            language,
+            forms,
+            form: forms[0].0,
+            path: String::new(),
+            asked: None,
+            shown: None,
+            working: None,
+        }
     }
 
     /// Opens as a tree, where values can be picked, if the body is JSON.
     pub fn as_tree(self) -> Self {
         Self { form: if self.language == Language::Json { Form::Tree } else { self.form }, ..self }
+    }
+
+    /// Stays on the form and the filter that the user chose for the body before, where they suit this one.
+    pub fn like(self, before: &Self) -> Self {
+        if self.forms == before.forms {
+            Self { form: before.form, path: before.path.clone(), ..self }
+        } else {
+            self
+        }
+    }
+
+    /// The text to compare with another body's: JSON is spread over lines.
+    pub fn comparable(text: &str) -> String {
+        if text.trim_start().starts_with(['{', '[']) { indent(text) } else { text.to_owned() }
     }
 
     /// `name` is the accessible name. Returns the value that was clicked in the tree of the whole body.
@@ -64,6 +106,8 @@ impl BodyView {
             Some(Ok(Shown::Tree(tree))) => {
                 return tree.show(ui, name).filter(|_| self.path.trim().is_empty());
             }
+            Some(Ok(Shown::Image(picture))) => picture.show(ui),
+            Some(Ok(Shown::Hex)) => preview::show_hex(ui, self.subject.body.bytes()),
             Some(Err(error)) => drop(kit::padded(ui, |ui| text::muted(ui, &error.message))),
             None => drop(kit::padded(ui, kit::spinner)),
         }
@@ -71,11 +115,8 @@ impl BodyView {
     }
 
     fn controls(&mut self, ui: &mut Ui) {
-        let forms = [(Form::Pretty, "Pretty"), (Form::Raw, "Raw"), (Form::Tree, "Tree")];
         let is_json = self.language == Language::Json;
-        if is_json || self.language == Language::Xml {
-            kit::segmented(ui, &mut self.form, &forms[..if is_json { 3 } else { 2 }]);
-        }
+        kit::segmented(ui, &mut self.form, self.forms);
         kit::right(ui, |ui| {
             if kit::icon_button(ui, icon::COPY, "Copy the body").clicked() {
                 ui.copy_text(self.subject.body.text().into_owned());
@@ -108,7 +149,7 @@ impl BodyView {
         let (subject, language) = (Arc::clone(&self.subject), self.language);
         let work = move || make(&subject, language, wanted.0, &wanted.1);
         match self.subject.body.bytes().len() {
-            ..AT_ONCE => self.shown = Some(work()),
+            ..AT_ONCE if self.form != Form::Image => self.shown = Some(work()),
             _ => self.working = Some(Later::start(ui, work)),
         }
     }
@@ -117,6 +158,14 @@ impl BodyView {
 fn make(subject: &Subject, language: Language, form: Form, path: &str) -> Result<Shown> {
     let body = if path.is_empty() { subject.body.clone() } else { narrowed(subject, path)? };
     let text = match form {
+        Form::Hex => return Ok(Shown::Hex),
+        Form::Image => return Picture::decode(body.bytes()).map(Shown::Image),
+        Form::Page => {
+            return Ok(Shown::Text(Box::new(Code::new(
+                preview::page_text(body.text().as_bytes())?,
+                Language::Plain,
+            ))));
+        }
         Form::Raw => body.text().into_owned(),
         Form::Pretty if language == Language::Xml => {
             indent_xml(&body.text()).unwrap_or_else(|| body.text().into_owned())

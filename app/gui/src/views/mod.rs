@@ -3,11 +3,14 @@
 
 mod ai;
 mod body;
+mod conflict;
 mod messages;
+mod preview;
 mod result;
 mod run;
 pub mod run_list;
 pub mod table;
+mod tabs;
 mod variables;
 
 use egui::{ScrollArea, Ui};
@@ -16,9 +19,11 @@ use testpion_kit as kit;
 
 pub use self::ai::{ai_button, ai_menu_item};
 pub use self::body::BodyView;
+pub use self::conflict::Conflict;
 pub use self::messages::MessageLog;
 pub use self::result::{ResultDetails, checks_view, timing_view};
 pub use self::run::RunPanel;
+pub use self::tabs::{move_tab, tab_actions, tab_list};
 pub use self::variables::{drop_secret_values, variable_table};
 
 /// Gives `content` exactly the free space, so that a panel neither shrinks to its content nor grows with it.

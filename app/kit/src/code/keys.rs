@@ -28,7 +28,7 @@ impl Code {
                 }
                 Event::Paste(text) if editable => self.insert(selected, text),
                 Event::Key { key, pressed: true, modifiers, .. } => {
-                    self.rows.update(&self.buffer, self.columns);
+                    self.arrange_rows();
                     if !self.navigate(*key, *modifiers, page) && editable {
                         self.edit_key(*key, *modifiers);
                     }

@@ -2,8 +2,10 @@
 
 mod buffer;
 mod find;
+mod fold;
 mod highlight;
 mod keys;
+mod menu;
 mod paint;
 pub(crate) mod popups;
 #[cfg(test)]
@@ -17,11 +19,16 @@ use egui::{Context, CursorIcon, Id, Key, Modifiers, Rect, Response, Sense, Ui, U
 use testpion_format::result::Status;
 
 use self::buffer::{Buffer, Selection};
+pub use self::find::Query;
 pub use self::highlight::Language;
+pub use self::menu::{set_wraps_lines, wraps_lines};
 pub use self::popups::{Completion, Completions, Help, Hover};
 use crate::later::Later;
 use crate::list::{Scroll, Viewport};
 use crate::{Tone, colors, font, size};
+
+/// Even unwrapped, a line is cut here, so that no row is costly to lay out.
+const LONGEST_ROW: usize = 1_500;
 
 /// A mistake that is underlined, and explained on hover.
 #[derive(Clone, Debug)]
@@ -63,6 +70,13 @@ pub struct Code {
     columns: usize,
     scroll: Scroll,
     rows_shown: f64,
+    /// How far unwrapped text is scrolled sideways, in points.
+    sideways: f32,
+    /// The lines that are hidden, as of the revision `folded_at`.
+    folds: Vec<Range<usize>>,
+    folded_at: u64,
+    /// What was typed into Go to line, while that is open.
+    wanted_line: Option<String>,
     highlighter: highlight::Highlighter,
     find: Option<find::Find>,
     completion: Option<popups::OpenList>,
@@ -180,6 +194,7 @@ impl Code {
     fn show(&mut self, ui: &mut Ui, name: &str, editable: bool) -> CodeOutput {
         let (id, revision) = (ui.id().with(name), self.buffer.revision);
         self.find_bar(ui, editable);
+        self.line_bar(ui);
         let (_, rect) =
             ui.allocate_space(ui.available_size().clamp(egui::Vec2::ZERO, ui.content_rect().size()));
         let mut ui = ui.new_child(UiBuilder::new().max_rect(rect));
@@ -194,12 +209,13 @@ impl Code {
         let character = ui.fonts_mut(|fonts| fonts.glyph_width(&font::mono(), '0'));
         let digits = (self.buffer.line_starts.len().ilog10() + 1).max(2);
         let gutter = digits as f32 * character + if self.notes.is_empty() { 26.0 } else { 42.0 };
-        self.columns = (((rect.width() - gutter - 14.0) / character) as usize).max(16);
+        let (wraps, room) = (wraps_lines(ui), rect.width() - gutter - 14.0);
+        self.columns = if wraps { ((room / character) as usize).max(16) } else { LONGEST_ROW };
+        self.menu(&response, editable);
         if response.has_focus() {
             self.keyboard(ui, id, editable, (rect.height() / size::CODE_LINE) as usize);
         }
-        self.follow_edits();
-        self.rows.update(&self.buffer, self.columns);
+        self.arrange_rows();
         let view = Viewport {
             rect: rect.shrink2(vec2(0.0, 4.0)),
             row_height: size::CODE_LINE,
@@ -207,11 +223,14 @@ impl Code {
         };
         self.highlighter.begin_frame();
         self.pointer(ui, &response, view, gutter);
+        let seeks_cursor = self.show_cursor || self.centre_cursor;
         self.follow_cursor(view);
         self.scroll.follow_wheel(ui, view);
 
         let rows: Vec<_> = self.scroll.visible(view).map(|row| self.place(ui, view, gutter, row)).collect();
         let cursor = self.paint(ui, &rows, rect.left(), editable && response.has_focus());
+        self.fold_marks(ui, id, &response, &rows);
+        self.scroll_sideways(ui, &rows, if seeks_cursor { cursor } else { None }, room);
         let mut output = CodeOutput::default();
         self.show_notes(ui, id, &rows, rect.left(), &mut output);
         self.scroll.bar(ui, id, view);
@@ -235,6 +254,9 @@ impl Code {
             for note in self.notes.iter_mut().filter(|note| note.line > shift.line) {
                 note.line = note.line.saturating_add_signed(shift.lines);
             }
+            for fold in self.folds.iter_mut().filter(|fold| fold.start > shift.line) {
+                fold.start = fold.start.saturating_add_signed(shift.lines);
+            }
         }
     }
 
@@ -250,6 +272,9 @@ impl Code {
         self.completion_keys(ui);
         if pressed(Modifiers::COMMAND, Key::F) {
             self.open_find();
+        }
+        if pressed(Modifiers::COMMAND, Key::G) {
+            self.ask_for_line();
         }
         if self.find.is_some() && pressed(Modifiers::NONE, Key::Escape) {
             self.find = None;
@@ -272,7 +297,10 @@ impl Code {
         let Some(pointer) = response.interact_pointer_pos() else { return };
         let offset = self.place(ui, view, gutter, self.scroll.row_at(view, pointer.y)).offset_at(pointer.x);
         let (pressed, shift) = ui.input(|input| (input.pointer.primary_pressed(), input.modifiers.shift));
-        let selection = if response.triple_clicked() {
+        // The menu acts on the selection, so the click that opens it leaves one alone.
+        let selection = if response.secondary_clicked() && self.buffer.selection.range().is_empty() {
+            Selection::at(offset)
+        } else if response.triple_clicked() {
             Selection::of(self.buffer.line(self.buffer.line_of(offset)))
         } else if response.double_clicked() {
             Selection::of(self.buffer.word_at(offset))
@@ -288,6 +316,27 @@ impl Code {
         self.wanted_column = None;
         if !view.rect.y_range().contains(pointer.y) {
             self.show_cursor = true;
+            ui.request_repaint();
+        }
+    }
+
+    /// Follows the wheel and `cursor`, as far as the widest of `rows` is wider than `room`.
+    fn scroll_sideways(&mut self, ui: &Ui, rows: &[paint::Placed], cursor: Option<Rect>, room: f32) {
+        let before = self.sideways;
+        if ui.rect_contains_pointer(ui.max_rect()) {
+            self.sideways -= ui.input(|input| input.smooth_scroll_delta.x);
+        }
+        if let Some((cursor, row)) = cursor.zip(rows.first()) {
+            let x = cursor.left() - row.rect.left();
+            self.sideways += x - x.clamp(0.0, room.max(0.0));
+        }
+        let widest = if wraps_lines(ui) {
+            0.0
+        } else {
+            rows.iter().map(|row| row.galley.size().x).fold(0.0, f32::max)
+        };
+        self.sideways = self.sideways.min(widest - room).max(0.0);
+        if self.sideways != before {
             ui.request_repaint();
         }
     }

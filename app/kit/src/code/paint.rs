@@ -14,22 +14,24 @@ use crate::{Tone, colors, font, icon, status_look, text};
 
 /// A visible row, laid out.
 pub(super) struct Placed {
-    line: usize,
+    pub line: usize,
     pub range: Range<usize>,
     /// From the start of the text to the right edge of the view.
-    rect: Rect,
-    galley: Arc<Galley>,
+    pub rect: Rect,
+    /// Where the text starts: left of `rect` when it is scrolled sideways.
+    left: f32,
+    pub galley: Arc<Galley>,
 }
 
 impl Placed {
     fn x(&self, offset: usize) -> f32 {
         let bytes = offset.clamp(self.range.start, self.range.end) - self.range.start;
         let characters = self.galley.text().char_indices().take_while(|(at, _)| *at < bytes).count();
-        self.rect.left() + self.galley.pos_from_cursor(CCursor::new(characters)).left()
+        self.left + self.galley.pos_from_cursor(CCursor::new(characters)).left()
     }
 
     pub fn offset_at(&self, x: f32) -> usize {
-        let cursor = self.galley.cursor_from_pos(vec2(x - self.rect.left(), self.galley.size().y / 2.0));
+        let cursor = self.galley.cursor_from_pos(vec2(x - self.left, self.galley.size().y / 2.0));
         self.galley
             .text()
             .char_indices()
@@ -65,7 +67,7 @@ impl Code {
             job.append(&text[run], 0.0, TextFormat::simple(font::mono(), kind.color(colors(ui))));
         }
         let rect = self.scroll.row_rect(view, row).with_min_x(view.rect.left() + gutter);
-        Placed { line, range, rect, galley: ui.painter().layout_job(job) }
+        Placed { line, range, rect, left: rect.left() - self.sideways, galley: ui.painter().layout_job(job) }
     }
 
     /// Returns where the cursor is, if it is in view.
@@ -79,14 +81,15 @@ impl Code {
             if focused && row.line == current_line && selected.is_empty() {
                 painter.rect_filled(row.rect.with_min_x(left), 0.0, colors.hover.gamma_multiply(0.6));
             }
+            let in_text = painter.with_clip_rect(ui.clip_rect().with_min_x(row.rect.left() - 1.0));
             let first_match = matches.partition_point(|found| found.end <= row.range.start);
             for found in matches[first_match..].iter().take_while(|found| found.start < row.range.end) {
-                painter.rect_filled(row.part(found), 2.0, colors.warning.gamma_multiply(0.25));
+                in_text.rect_filled(row.part(found), 2.0, colors.warning.gamma_multiply(0.25));
             }
             if !selected.is_empty() && row.touches(&selected) {
                 let mut rect = row.part(&selected);
                 rect.max.x += if selected.end > row.range.end { 5.0 } else { 0.0 };
-                painter.rect_filled(rect, 0.0, ui.visuals().selection.bg_fill);
+                in_text.rect_filled(rect, 0.0, ui.visuals().selection.bg_fill);
             }
             let mut number_color =
                 if focused && row.line == current_line { colors.text } else { colors.faint };
@@ -104,12 +107,16 @@ impl Code {
                     number_color.gamma_multiply(0.8),
                 );
             }
-            text::paint_line(ui, row.rect.left_center(), Arc::clone(&row.galley));
+            in_text.galley(
+                pos2(row.left, row.rect.center().y - row.galley.size().y / 2.0),
+                Arc::clone(&row.galley),
+                colors.text,
+            );
             if (row.range.start..=row.range.end).contains(&head) {
                 cursor = Some(row.part(&(head..head)));
             }
         }
-        if let Some(cursor) = cursor.filter(|_| focused) {
+        if focused && let Some(cursor) = cursor {
             painter.vline(cursor.left(), cursor.y_range().shrink(1.0), ui.visuals().text_cursor.stroke);
         }
         cursor

@@ -82,7 +82,12 @@ pub(crate) fn completion_list(
         ui.set_width(440.0);
         List::new("items", items.len()).max_rows(9).reveal(moved.then_some(chosen)).show(ui, |ui, index| {
             let item = &items[index];
-            if Row::new(&item.label).detail(&item.help).selected(index == chosen).show(ui).clicked() {
+            if Row::new(&item.label)
+                .detail(&text::without_backticks(&item.help))
+                .selected(index == chosen)
+                .show(ui)
+                .clicked()
+            {
                 clicked = Some(index);
             }
         });
@@ -93,7 +98,7 @@ pub(crate) fn completion_list(
 pub(crate) fn hover_text(ui: &mut Ui, hover: &Hover) {
     ui.set_max_width(400.0);
     text::strong(ui, &hover.title);
-    text::muted(ui, &hover.help);
+    text::muted(ui, text::without_backticks(&hover.help));
 }
 
 impl Code {

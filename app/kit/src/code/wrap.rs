@@ -12,6 +12,8 @@ pub(super) struct Rows {
     /// Where each row starts that continues a line.
     breaks: Vec<usize>,
     made_for: Option<(u64, usize)>,
+    /// The rows that folds hide, in order. They count as rows only within this file.
+    hidden: Vec<Range<usize>>,
 }
 
 impl Rows {
@@ -20,6 +22,7 @@ impl Rows {
             return;
         }
         self.breaks.clear();
+        self.hidden.clear();
         let text = buffer.text.as_str();
         let ends = buffer.line_starts[1..].iter().copied().chain([text.len()]);
         for (line, _) in
@@ -37,16 +40,36 @@ impl Rows {
         }
     }
 
+    /// Leaves these lines out. They are in order, and do not overlap.
+    pub fn hide(&mut self, buffer: &Buffer, lines: impl Iterator<Item = Range<usize>>) {
+        let rows = |lines: Range<usize>| {
+            self.unfolded_row_of(buffer, buffer.line_starts[lines.start])
+                ..self.unfolded_row_of(buffer, buffer.line(lines.end - 1).end) + 1
+        };
+        self.hidden = lines.map(rows).collect();
+    }
+
     pub fn count(&self, buffer: &Buffer) -> usize {
-        buffer.line_starts.len() + self.breaks.len()
+        (buffer.line_starts.len() + self.breaks.len())
+            .saturating_sub(self.hidden.iter().map(Range::len).sum())
+            .max(1)
+    }
+
+    fn unfolded_row_of(&self, buffer: &Buffer, offset: usize) -> usize {
+        buffer.line_of(offset) + self.breaks.partition_point(|&start| start <= offset)
     }
 
     pub fn row_of(&self, buffer: &Buffer, offset: usize) -> usize {
-        buffer.line_of(offset) + self.breaks.partition_point(|&start| start <= offset)
+        let row = self.unfolded_row_of(buffer, offset);
+        row - self.hidden.iter().map(|hidden| (hidden.start..hidden.end.min(row)).len()).sum::<usize>()
     }
 
     /// The row's line, and its part of the text.
     pub fn row(&self, buffer: &Buffer, row: usize) -> (usize, Range<usize>) {
+        let row = self
+            .hidden
+            .iter()
+            .fold(row, |row, hidden| if hidden.start <= row { row + hidden.len() } else { row });
         // How many breaks start a row up to this one.
         let (mut passed, mut most) = (0, self.breaks.len());
         while passed < most {

@@ -18,6 +18,14 @@ pub(super) fn fields(schema: impl FnOnce(&mut SchemaGenerator) -> Schema) -> Vec
     Reader { definitions: generator.definitions() }.fields(schema.as_value(), 0)
 }
 
+/// The keys of the object that a schema from elsewhere describes, such as an MCP tool's input.
+pub fn fields_of(schema: &Value) -> Vec<Field> {
+    let none = Map::new();
+    let definitions = schema["$defs"].as_object().or(schema["definitions"].as_object()).unwrap_or(&none);
+    // Such a schema may hold itself many times over, so it is followed less far than ours.
+    Reader { definitions }.fields(schema, MAX_DEPTH - 5)
+}
+
 struct Reader<'a> {
     definitions: &'a Map,
 }
@@ -41,6 +49,9 @@ impl Reader<'_> {
     }
 
     fn fields(&self, schema: &Value, depth: usize) -> Vec<Field> {
+        if depth > MAX_DEPTH {
+            return Vec::new();
+        }
         let required = texts(schema, "required");
         let field = |(name, property): (&String, &Value)| Field {
             name: name.clone(),
@@ -76,7 +87,7 @@ impl Reader<'_> {
         if let Some(value) = schema["const"].as_str() {
             return Shape::Choice(vec![Choice { value: value.to_owned(), help: help(schema) }]);
         }
-        if schema["enum"].is_array() {
+        if items(schema, "enum").any(Value::is_string) {
             let choice = |value| Choice { value, help: String::new() };
             return Shape::Choice(texts(schema, "enum").into_iter().map(choice).collect());
         }

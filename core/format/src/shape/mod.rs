@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use crate::step::infer_type;
 pub use catalog::{checks, steps, suite, test_file};
+pub use from_schema::fields_of;
 
 /// What a key may hold.
 #[derive(Clone, Debug)]

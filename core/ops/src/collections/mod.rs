@@ -2,6 +2,7 @@
 
 mod running;
 mod send;
+pub mod variables;
 
 pub(crate) use running::plan;
 pub use running::{CollectionRequest, RunCollection, RunCollectionInput, open};

@@ -120,6 +120,7 @@ fn applied(
         (Err(error), _) => return shell.fail(error),
     };
     shell.emit(Event::FilesChanged(applied.files.clone()));
+    shell.proposal_applied(&applied.proposal, Some(applied.items.clone()));
     // After an analysis there is more to do here, such as running the tests again.
     if !applied.proposal.draft.findings.is_empty() {
         return shell.queue(Command::Review(Box::new(applied.proposal)));

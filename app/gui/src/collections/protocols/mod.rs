@@ -118,7 +118,7 @@ impl Editor {
 pub fn headers(ui: &mut Ui, keys: &mut Keys, known: &KnownVariables) {
     let (title, one) = keys.kind.headers;
     keys.edit(&title.to_lowercase(), |pairs: &mut Pairs| {
-        PairsTable::new(one, pairs).variables(known).show(ui)
+        PairsTable::new(one, pairs).names(testpion_forms::HEADER_NAMES).variables(known).show(ui)
     });
 }
 

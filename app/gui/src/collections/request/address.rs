@@ -18,13 +18,16 @@ const METHODS: [&str; 8] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OP
 pub struct Line(pub Option<egui::Id>);
 
 pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
-    let Document { draft, known, editors, target, .. } = document;
+    let Document { draft, known, editors, target, part, .. } = document;
     if editors.address.0.is_some_and(|field| ui.memory(|memory| memory.has_focus(field)))
         && let Some(read) =
             take_pasted_curl(ui).and_then(|command| shell.ok(testpion_ops::facade::convert::read(&command)))
         && let Import::Request(pasted) = read.import
     {
         draft.content = pasted.content;
+        if draft.http().is_some_and(|request| request.body != testpion_format::step::http::Body::None) {
+            *part = crate::collections::Part::Body;
+        }
         let tone = if read.notes.is_empty() { Tone::Success } else { Tone::Warning };
         shell.toast(Toast::new(tone, "Filled in from the curl command").detail(read.notes.join("\n")));
     }
@@ -38,12 +41,14 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
             }
         }
     });
-    let field = Field::new("URL", &mut request.url).hint("{{baseUrl}}/path, or paste a curl command");
+    let mut url = super::query::url(request);
+    let field = Field::new("URL", &mut url).hint("{{baseUrl}}/path, or paste a curl command");
     let field = field.mono().variables(known).show(ui);
     if editors.address.0.replace(field.id).is_none() && request.url.is_empty() {
         field.request_focus();
     }
     if field.changed() {
+        super::query::set_url(request, &url);
         follow_path(request);
     }
     if Field::submitted(&field) {

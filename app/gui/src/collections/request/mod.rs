@@ -1,33 +1,35 @@
 //! The editor of one request, with its response below or beside it.
 
 mod address;
-pub mod auth;
-mod body;
-mod checks;
+
 mod examples;
 mod options;
+mod query;
 pub mod scripts;
 
 use egui::Ui;
 use testpion_format::collection::Item;
-use testpion_format::step::http::Body;
-use testpion_kit::{self as kit, Button, PairsTable, Split, icon, space};
+use testpion_format::step::http::{Auth, Body, HttpRequest};
+use testpion_forms::{BodyForm, HEADER_NAMES, Offered, auth_form, auth_kind, checks_form};
+use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Split, icon, space, text};
 
 use super::document::Document;
-use super::{Command, Part};
+use super::{Command, Part, Target};
 use crate::Shell;
 use crate::collections::protocols::{self, Keys, Kind};
+use crate::shell::FilePicker;
 use crate::views::scrolled;
 
 /// From this width on, the response stands beside the request.
-const SIDE_BY_SIDE: f32 = 1240.0;
+const SIDE_BY_SIDE: f32 = 1060.0;
 
 /// What the parts keep beside the draft, such as each text's cursor and undo.
 #[derive(Default)]
 pub struct Editors {
     pub scripts: scripts::Editor,
     pub address: address::Line,
-    body: body::Editor,
+    body: BodyForm,
+    picker: FilePicker,
     examples: examples::Editor,
     protocol: protocols::Editor,
 }
@@ -51,10 +53,11 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         });
         ui.add_space(-ui.spacing().item_spacing.y - space::XS);
     }
-    let split = if ui.available_width() >= SIDE_BY_SIDE { Split::side_by_side } else { Split::stacked };
+    let is_beside = shell.layout.response_beside.unwrap_or(ui.available_width() >= SIDE_BY_SIDE);
+    let split = if is_beside { Split::side_by_side } else { Split::stacked };
     let mut panes = split(ui, &mut shell.layout.request_share);
     parts(&mut panes.first, document, shell);
-    super::response::show(&mut panes.second, document, shell);
+    super::response::show(&mut panes.second, document, is_beside, shell);
 }
 
 /// Whether Send stands beside its address.
@@ -80,7 +83,11 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         Some(request) => vec![
             (
                 Part::First,
-                format!("Params\t{}", request.params.enabled().count() + request.path_variables.len()),
+                format!(
+                    "Params\t{}",
+                    query::rows(request).iter().filter(|row| row.enabled).count()
+                        + request.path_variables.len()
+                ),
             ),
             (Part::Headers, format!("Headers\t{}", request.headers.enabled().count())),
             (Part::Body, format!("Body\t{}", if request.body == Body::None { "" } else { "•" })),
@@ -102,13 +109,13 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     part_tabs(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, draft.http_mut()) {
         (Part::Scripts, _) => editors.scripts.show(ui, draft),
-        (Part::Tests, _) => scrolled(ui, |ui| checks::show(ui, &mut draft.assertions, known)),
+        (Part::Tests, _) => scrolled(ui, |ui| tests(ui, draft, known)),
         (Part::Examples, _) => editors.examples.show(ui, &mut draft.examples),
         (Part::Settings, _) => scrolled(ui, |ui| options::show(ui, draft, known)),
         (part, None) => match (part, Keys::of(draft)) {
             (Part::Headers, Some(mut keys)) => scrolled(ui, |ui| protocols::headers(ui, &mut keys, known)),
             (Part::Auth, Some(mut keys)) => {
-                scrolled(ui, |ui| keys.edit("auth", |own| auth::show(ui, own, inherited, known, shell)))
+                scrolled(ui, |ui| keys.edit("auth", |own| auth(ui, own, inherited, known, shell)))
             }
             (_, Some(mut keys)) => {
                 editors.protocol.show(ui, &mut keys, known, saved.unwrap_or_default(), shell)
@@ -120,23 +127,70 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
                 )
             }),
         },
-        (Part::Body, Some(request)) => editors.body.show(ui, request, known, shell),
+        (Part::Body, Some(request)) => {
+            let mut pick =
+                |ui: &mut Ui, title: &str, path: &mut String| editors.picker.button(ui, title, path, shell);
+            editors.body.show(ui, &mut request.body, Some(&mut request.headers), known, &mut pick);
+        }
         (Part::Auth, Some(request)) => {
-            scrolled(ui, |ui| auth::show(ui, &mut request.auth, inherited, known, shell))
+            scrolled(ui, |ui| auth(ui, &mut request.auth, inherited, known, shell))
         }
         (Part::Headers, Some(request)) => scrolled(ui, |ui| {
-            PairsTable::new("Header", &mut request.headers).variables(known).show(ui);
+            PairsTable::new("Header", &mut request.headers).names(HEADER_NAMES).variables(known).show(ui);
             kit::section(ui, "Cookies");
             PairsTable::new("Cookie", &mut request.cookies).variables(known).show(ui);
         }),
-        (_, Some(request)) => scrolled(ui, |ui| {
-            PairsTable::new("Parameter", &mut request.params).variables(known).show(ui);
-            if !request.path_variables.is_empty() {
-                kit::section(ui, "Path variables");
-                PairsTable::new("Path variable", &mut request.path_variables).variables(known).show(ui);
-            }
-        }),
+        (_, Some(request)) => scrolled(ui, |ui| params(ui, request, known)),
     });
+}
+
+fn params(ui: &mut Ui, request: &mut HttpRequest, known: &KnownVariables) {
+    if !request.path_variables.is_empty() {
+        text::label(ui, "In the path");
+        for variable in request.path_variables.iter_mut() {
+            let (label, description) =
+                (format!(":{}", variable.key), kit::description_of(variable).to_owned());
+            let field = Field::new(&label, &mut variable.value).hint(&description).mono().variables(known);
+            let shown = kit::form_row(ui, &label, |ui| field.show(ui));
+            if !description.is_empty() && !variable.value.is_empty() && !variable.value.contains("{{") {
+                shown.on_hover_text(description);
+            }
+        }
+        kit::section(ui, "In the query");
+    }
+    let mut rows = query::rows(request);
+    if PairsTable::new("Parameter", &mut rows).variables(known).show(ui) {
+        query::set_rows(request, rows);
+    }
+}
+
+fn tests(ui: &mut Ui, draft: &mut Item, known: &KnownVariables) {
+    if draft.assertions.is_empty() {
+        text::muted(
+            ui,
+            "Checks run on each response. Add one here, or click a value in the response's tree.",
+        );
+    }
+    checks_form(ui, &mut draft.assertions, Offered::ForRequests, known);
+}
+
+/// `inherited` is absent for what has nothing above it.
+pub fn auth(
+    ui: &mut Ui,
+    auth: &mut Auth,
+    inherited: &Option<(Target, String, Auth)>,
+    known: &KnownVariables,
+    shell: &mut Shell,
+) {
+    auth_form(ui, auth, inherited.is_some(), known);
+    if let (Auth::Inherit, Some((giver, name, given))) = (&*auth, inherited) {
+        kit::form_row(ui, "Inherited", |ui| {
+            text::body(ui, format!("{}, from", auth_kind(given)));
+            if kit::link(ui, name).clicked() {
+                shell.queue(Command::OpenAt(giver.clone(), Part::Auth));
+            }
+        });
+    }
 }
 
 pub fn part_tabs<T: Clone + PartialEq>(ui: &mut Ui, current: &mut T, parts: &[(T, String)]) {

@@ -4,6 +4,7 @@ use egui::Ui;
 use testpion_format::collection::Item;
 use testpion_format::duration::Millis;
 use testpion_format::step::http::{ClientCert, Settings};
+use testpion_forms::on_by_default;
 use testpion_kit::{self as kit, Field, KnownVariables, PairsTable};
 
 pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
@@ -17,14 +18,6 @@ pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
     }
     kit::section(ui, "Variables of this request");
     PairsTable::new("Variable", &mut item.variables).variables(known).show(ui);
-}
-
-/// For a setting that is left out of the file while it is on.
-pub fn on_by_default(ui: &mut Ui, setting: &mut Option<bool>, label: &str) {
-    let mut is_on = setting.unwrap_or(true);
-    if kit::checkbox(ui, &mut is_on, label).changed() {
-        *setting = (!is_on).then_some(false);
-    }
 }
 
 fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {

@@ -6,7 +6,7 @@ use egui::Ui;
 use testpion_format::result::TestResult;
 use testpion_kit::{self as kit, Button, List, Row, Tone, icon, space, text};
 use testpion_ops::Context;
-use testpion_ops::collections::{ClearHistory, HistoryInput, RequestHistory, Sent};
+use testpion_ops::collections::{ClearHistory, HistoryInput, RequestHistory, Sent, history_entry};
 
 use crate::collections::Target;
 use crate::{Pending, Shell};
@@ -19,6 +19,18 @@ pub struct History {
     entries: Entries,
     is_current: bool,
     loading: Option<Pending<Entries>>,
+    /// The ids of what this tab sent, the oldest first. A scratch request has no other history.
+    pub sent: Vec<String>,
+}
+
+/// What the user asked of an entry.
+pub enum Chosen {
+    Show(Box<Sent>),
+    Compare(Arc<TestResult>),
+}
+
+pub fn recorded(id: String, result: TestResult) -> Sent {
+    Sent { result, history: Some(id), live: None }
 }
 
 fn input(target: &Target) -> HistoryInput {
@@ -39,29 +51,48 @@ impl History {
         self.is_current = false;
     }
 
+    pub fn newest(&self) -> Option<Sent> {
+        self.entries.first().map(|(id, result)| recorded(id.clone(), TestResult::clone(result)))
+    }
+
+    /// The entry before the one with this id.
+    pub fn before(&self, id: &str) -> Option<&Arc<TestResult>> {
+        self.entries.iter().skip_while(|(own, _)| own != id).nth(1).map(|(_, result)| result)
+    }
+
     pub fn update(&mut self, target: &Target, shell: &mut Shell) {
         if let Some(entries) = Pending::finish(&mut self.loading).and_then(|entries| shell.ok(entries)) {
             self.entries = entries;
         }
         if !std::mem::replace(&mut self.is_current, true) {
-            let input = input(target);
-            self.loading = Some(shell.load(|context| read(context, input)));
+            let (input, sent, is_scratch) = (input(target), self.sent.clone(), target.is_scratch());
+            self.loading = Some(shell.load(move |context| {
+                if !is_scratch {
+                    return read(context, input);
+                }
+                let workspace = context.workspace()?;
+                Ok(sent
+                    .iter()
+                    .rev()
+                    .filter_map(|id| history_entry(workspace, id).ok())
+                    .map(|entry| (entry.id, Arc::new(entry.result)))
+                    .collect())
+            }));
         }
     }
 
-    /// Returns the entry that was chosen.
     pub fn show(
         &mut self,
         ui: &mut Ui,
         target: &Target,
         current: Option<&str>,
         shell: &mut Shell,
-    ) -> Option<Sent> {
+    ) -> Option<Chosen> {
         kit::padded(ui, |ui| {
             ui.horizontal(|ui| {
                 text::muted(ui, "The latest responses stay on this computer, with secrets masked.");
                 let clear = Button::ghost("Clear").icon(icon::TRASH).enabled(!self.entries.is_empty());
-                if kit::right(ui, |ui| clear.clicked(ui)) {
+                if !target.is_scratch() && kit::right(ui, |ui| clear.clicked(ui)) {
                     let input = input(target);
                     self.loading =
                         Some(shell.load(|context| context.call::<ClearHistory>(input).map(|_| Vec::new())));
@@ -82,11 +113,15 @@ impl History {
                 Row::new(&when).status(result.status).tag(&status, tone).detail(&detail).trailing(&time);
             let response = row.selected(current == Some(id)).show(ui);
             kit::context_menu(&response, |ui| {
+                if current.is_some_and(|current| current != id)
+                    && kit::menu_item(ui, icon::GIT_DIFF, "Compare with the shown response")
+                {
+                    chosen = Some(Chosen::Compare(Arc::clone(result)));
+                }
                 super::entries(ui, &super::subject(target, Some(id.clone()), result), shell)
             });
             if response.clicked() {
-                chosen =
-                    Some(Sent { result: TestResult::clone(result), history: Some(id.clone()), live: None });
+                chosen = Some(Chosen::Show(Box::new(recorded(id.clone(), TestResult::clone(result)))));
             }
         });
         chosen

@@ -1,5 +1,6 @@
 //! What a request answered: sending, and the pane that shows it.
 
+mod compare;
 mod cookies;
 mod history;
 mod parts;
@@ -7,17 +8,26 @@ mod parts;
 use std::sync::Arc;
 
 use egui::Ui;
+use testpion_format::collection::Item;
 use testpion_format::result::{Exchange, TestResult};
+use testpion_format::step::http::HttpRequest;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
 use testpion_ops::Context;
 use testpion_ops::collections::{SendInput, SendRequest, Sent};
 
+use self::compare::Comparison;
+use self::history::Chosen;
 use super::document::Document;
 use super::{Command, Target};
 use crate::views::{BodyView, MessageLog};
 use crate::{Event, Pending, Place, Shell, Subject};
 
+/// With less, the menu still has what the AI buttons do.
+const ROOM_FOR_AI: f32 = 190.0;
+const MOST_SENT_IDS: usize = 25;
+
+/// The response half of a tab.
 #[derive(Default)]
 pub struct Pane {
     sending: Option<Pending<Sent>>,
@@ -28,6 +38,9 @@ pub struct Pane {
     shown: Option<Shown>,
     tab: parts::Tab,
     history: history::History,
+    comparison: Option<Comparison>,
+    /// Where it was last drawn.
+    place: Option<egui::Rect>,
 }
 
 struct Shown {
@@ -55,8 +68,8 @@ impl From<Sent> for Shown {
         let size = whole.as_ref().map_or(recorded.size, |whole| whole.len() as u64);
         let bytes = whole.unwrap_or_else(|| recorded.text.into());
         let messages = MessageLog::of(&sent.result.kind, &bytes);
-        let body = (size > 0 && !recorded.binary)
-            .then(|| BodyView::new(bytes, content_type.map_or("", |(_, value)| value)));
+        let body =
+            (!bytes.is_empty()).then(|| BodyView::new(bytes, content_type.map_or("", |(_, value)| value)));
         Self {
             result: Arc::new(sent.result.clone()),
             sent,
@@ -71,6 +84,45 @@ impl From<Sent> for Shown {
 }
 
 impl Pane {
+    /// For a scratch request that has sent these history entries before.
+    pub fn after(sent: Vec<String>) -> Self {
+        let mut pane = Self::default();
+        pane.history.sent = sent;
+        pane
+    }
+
+    pub fn sent_ids(&self) -> &[String] {
+        &self.history.sent
+    }
+
+    pub fn has_sent(&self, id: &str) -> bool {
+        self.history.sent.iter().any(|own| own == id)
+    }
+
+    pub fn put_away(&mut self) {
+        *self = Self::after(std::mem::take(&mut self.history.sent));
+    }
+
+    pub fn contains(&self, point: egui::Pos2) -> bool {
+        self.place.is_some_and(|place| place.contains(point))
+    }
+
+    pub fn restore(&mut self, id: String, result: TestResult) {
+        self.note_sent(&id);
+        (self.shown, self.error, self.tab) =
+            (Some(history::recorded(id, result).into()), None, parts::Tab::Body);
+    }
+
+    fn note_sent(&mut self, id: &str) {
+        if !self.has_sent(id) {
+            self.history.sent.push(id.to_owned());
+        }
+        if self.history.sent.len() > MOST_SENT_IDS {
+            self.history.sent.remove(0);
+        }
+        self.history.outdate();
+    }
+
     pub fn is_sending(&self) -> bool {
         self.sending.is_some()
     }
@@ -100,14 +152,19 @@ impl Pane {
             Err(error) if error.kind == ErrorKind::NeedsConfirmation => self.confirming = true,
             Err(error) => (self.shown, self.error) = (None, Some(error)),
             Ok(answered) => {
-                let shown = Shown::from(answered);
+                if let Some(id) = &answered.history {
+                    self.note_sent(id);
+                }
+                let mut shown = Shown::from(answered);
+                if let Some(before) = self.shown.as_ref().and_then(|before| before.body.as_ref()) {
+                    shown.body = shown.body.map(|body| body.like(before));
+                }
                 if shown.messages.is_some()
                     && self.shown.as_ref().is_none_or(|before| before.messages.is_none())
                 {
                     self.tab = parts::Tab::Messages;
                 }
                 (self.shown, self.error) = (Some(shown), None);
-                self.history.outdate();
                 if self.tab == parts::Tab::History {
                     self.tab = parts::Tab::Body;
                 }
@@ -130,14 +187,27 @@ impl Pane {
     }
 }
 
+/// The method and address of a history entry whose request was since deleted.
+pub fn request_of(result: &TestResult) -> Item {
+    let sent = result.exchange.as_ref().map(|exchange| HttpRequest {
+        method: exchange.request.method.clone(),
+        url: exchange.request.url.clone(),
+        ..HttpRequest::default()
+    });
+    Item::request(&result.name, sent.unwrap_or_default())
+}
+
 fn subject(target: &Target, history_id: Option<String>, result: &Arc<TestResult>) -> Subject {
     let (collection, request) = (target.collection.clone(), target.item.clone().unwrap_or_default());
     Subject::Response { collection, request, history_id, result: Arc::clone(result) }
 }
 
 fn entries(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
-    if let Subject::Response { history_id: Some(id), result, .. } = subject {
-        if result.response().is_some() && kit::menu_item(ui, icon::BOOKMARK_SIMPLE, "Save as example") {
+    if let Subject::Response { collection, history_id: Some(id), result, .. } = subject {
+        if !collection.is_empty()
+            && result.response().is_some()
+            && kit::menu_item(ui, icon::BOOKMARK_SIMPLE, "Save as example")
+        {
             shell.queue(Command::SaveSentAsExample(id.clone()));
         }
         if kit::menu_item(ui, icon::LIST_CHECKS, "Save as test") {
@@ -147,7 +217,7 @@ fn entries(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
     shell.draw(ui, Place::Menu(subject));
 }
 
-pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
+pub fn show(ui: &mut Ui, document: &mut Document, is_beside: bool, shell: &mut Shell) {
     let Document { response: pane, target, draft, .. } = document;
     if let Some(answered) = Pending::finish(&mut pane.sending) {
         pane.receive(answered, shell);
@@ -155,9 +225,14 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     if pane.confirming {
         pane.confirm_production(ui, &draft.name, shell);
     }
+    pane.place = Some(ui.max_rect());
     pane.history.update(target, shell);
+    if pane.shown.is_none() && pane.error.is_none() {
+        pane.shown = pane.history.newest().map(Shown::from);
+    }
+    pane.comparison.take_if(|comparison| comparison.show(ui));
     let subject = pane.shown.as_ref().map(|shown| subject(target, shown.sent.history.clone(), &shown.result));
-    summary(ui, pane, subject.as_ref(), shell);
+    summary(ui, pane, subject.as_ref(), is_beside, shell);
     let tabs = parts::tabs(pane.shown.as_ref(), pane.history.len());
     super::request::part_tabs(ui, &mut pane.tab, &tabs);
     if let Some(subject) = &subject {
@@ -166,8 +241,14 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     crate::fill(ui, pane.tab, |ui| match (pane.tab, &mut pane.shown, &pane.error) {
         (parts::Tab::History, shown, _) => {
             let current = shown.as_ref().and_then(|shown| shown.sent.history.clone());
-            if let Some(sent) = pane.history.show(ui, target, current.as_deref(), shell) {
-                (*shown, pane.tab) = (Some(sent.into()), parts::Tab::Body);
+            match (pane.history.show(ui, target, current.as_deref(), shell), &*shown) {
+                (Some(Chosen::Show(sent)), _) => {
+                    (*shown, pane.tab) = (Some(Shown::from(*sent)), parts::Tab::Body)
+                }
+                (Some(Chosen::Compare(other)), Some(shown)) => {
+                    pane.comparison = Some(Comparison::new(&shown.result, &other))
+                }
+                _ => {}
             }
         }
         (tab, Some(shown), _) => parts::show(ui, tab, shown, draft, shell),
@@ -181,13 +262,15 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     });
 }
 
-fn summary(ui: &mut Ui, pane: &Pane, subject: Option<&Subject>, shell: &mut Shell) {
+fn summary(ui: &mut Ui, pane: &mut Pane, subject: Option<&Subject>, is_beside: bool, shell: &mut Shell) {
     kit::bar(ui, |ui| {
         text::strong(ui, "Response");
         if pane.is_sending() {
             kit::spinner(ui);
         }
-        let (Some(shown), Some(subject)) = (&pane.shown, subject) else { return };
+        let (Some(shown), Some(subject)) = (&pane.shown, subject) else {
+            return kit::right(ui, |ui| layout_button(ui, is_beside, shell));
+        };
         let result = &shown.result;
         match result.response() {
             Some(response) => {
@@ -208,14 +291,32 @@ fn summary(ui: &mut Ui, pane: &Pane, subject: Option<&Subject>, shell: &mut Shel
         kit::right(ui, |ui| {
             kit::more_menu(ui, "Response actions", |ui| {
                 entries(ui, subject, shell);
-                let whole = shown.sent.live.as_ref().and_then(|live| live.subject.clone());
-                if let Some(whole) =
-                    whole.filter(|_| kit::menu_item(ui, icon::DOWNLOAD_SIMPLE, "Save the body as…"))
+                if let Some(before) = shown.sent.history.as_deref().and_then(|id| pane.history.before(id))
+                    && kit::menu_item(ui, icon::GIT_DIFF, "Compare with the one before")
                 {
-                    parts::save_body(whole, shell);
+                    pane.comparison = Some(Comparison::new(before, result));
+                }
+                if let Some(whole) = shown.sent.live.as_ref().and_then(|live| live.subject.clone())
+                    && kit::menu_item(ui, icon::DOWNLOAD_SIMPLE, "Save the body to a file…")
+                {
+                    parts::save_body(whole, result, shell);
                 }
             });
-            shell.draw(ui, Place::Toolbar(subject));
+            layout_button(ui, is_beside, shell);
+            if ui.available_width() > ROOM_FOR_AI {
+                shell.draw(ui, Place::Toolbar(subject));
+            }
         });
     });
+}
+
+fn layout_button(ui: &mut Ui, is_beside: bool, shell: &mut Shell) {
+    let (icon, label) = if is_beside {
+        (icon::SQUARE_SPLIT_VERTICAL, "Put the response below")
+    } else {
+        (icon::SQUARE_SPLIT_HORIZONTAL, "Put the response beside")
+    };
+    if kit::icon_button(ui, icon, label).clicked() {
+        shell.layout.response_beside = Some(!is_beside);
+    }
 }

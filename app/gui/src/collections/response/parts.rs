@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egui::{Panel, Ui};
 use testpion_format::check::Check;
 use testpion_format::collection::Item;
-use testpion_format::result::{Exchange, RecordedRequest};
+use testpion_format::result::{Exchange, RecordedRequest, TestResult};
 use testpion_format::words;
 use testpion_kit::{self as kit, Button, Tone, colors, icon, text};
 
@@ -85,7 +85,9 @@ pub fn show(ui: &mut Ui, tab: Tab, shown: &mut Shown, draft: &mut Item, shell: &
         }
         (Tab::Request, _) => nothing(ui, "Nothing was sent."),
         _ if shown.body.is_some() => body(ui, shown, draft, shell),
-        _ if shown.size > 0 => nothing(ui, "The body is not text. The ⋯ above saves it as a file."),
+        _ if shown.size > 0 => {
+            nothing(ui, "The history keeps only text. Send the request again to see this body.")
+        }
         _ if shown.result.response().is_some() => nothing(ui, "The body is empty."),
         _ => nothing(ui, shown.result.metadata.reason.as_deref().unwrap_or_default()),
     }
@@ -132,9 +134,26 @@ fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
     }
 }
 
-pub fn save_body(response: Arc<testpion_ops::facade::checks::Subject>, shell: &mut Shell) {
+pub fn save_body(
+    response: Arc<testpion_ops::facade::checks::Subject>,
+    result: &TestResult,
+    shell: &mut Shell,
+) {
+    let url = result.exchange.as_ref().map_or("", |exchange| &exchange.request.url);
+    let last = url
+        .split('?')
+        .next()
+        .and_then(|path| path.splitn(4, '/').nth(3)?.rsplit('/').next())
+        .filter(|name| name.contains('.'));
+    let kind =
+        response.header("content-type").and_then(|kind| kind.split(';').next()?.rsplit(['/', '+']).next());
+    let extension = kind
+        .filter(|kind| kind.len() <= 4 && kind.chars().all(|letter| letter.is_ascii_alphanumeric()))
+        .unwrap_or("txt");
+    let (name, paths) =
+        (last.map_or_else(|| format!("response.{extension}"), str::to_owned), shell.paths.clone());
     shell.start(
-        move |_| crate::collections::transfer::save_as("response", response.body.bytes()),
+        move |_| crate::collections::transfer::save_as(&paths, &name, response.body.bytes()),
         |path, shell| {
             if let Some(path) = shell.ok(path) {
                 shell.toast(Toast::success(format!("Saved {}", path.display())));

@@ -133,7 +133,8 @@ pub(super) struct Line {
 impl Line {
     fn of(position: usize, result: Result<TestResult>) -> Self {
         let result = result.unwrap_or_else(unreadable);
-        let problem = result.problem().filter(|_| result.status != Status::Passed);
+        let problem = if result.status == Status::Passed { None } else { result.problem() };
+        let problem = problem.as_deref().map(testpion_kit::text::without_backticks);
         Self {
             position,
             status: result.status,

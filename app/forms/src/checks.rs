@@ -1,21 +1,26 @@
-//! The Tests tab: checks on the response, with fields that come from the registry of check types.
+//! Checks on a response, with fields that come from the registry of check types.
 
 use egui::{ScrollArea, Ui};
 use testpion_format::check::{Check, CheckType, Group, Key, KeyShape, Need, check_types};
 use testpion_format::{Map, Value, yaml};
 use testpion_kit::{self as kit, Button, KnownVariables, MenuItem, Tone, icon, text};
 
-pub fn show(ui: &mut Ui, checks: &mut Vec<Check>, known: &KnownVariables) {
-    if checks.is_empty() {
-        text::muted(
-            ui,
-            "Checks run on each response. Add one here, or click a value in the response's tree.",
-        );
-    }
+/// In less room, a check takes a line for each of its fields.
+const ONE_LINE: f32 = 440.0;
+
+/// The types of check that can be added.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Offered {
+    /// Those that suit a request's response.
+    ForRequests,
+    All,
+}
+
+pub fn checks_form(ui: &mut Ui, checks: &mut Vec<Check>, offered: Offered, known: &KnownVariables) {
     let mut number = 0;
     checks.retain_mut(|check| {
         number += 1;
-        let is_kept = ui.push_id(number, |ui| line(ui, check, number, known)).inner;
+        let is_kept = ui.push_id(number, |ui| one_check(ui, check, number, offered, known)).inner;
         if let Some(problem) = check.problem() {
             text::toned(ui, problem.message, Tone::Warning);
         }
@@ -23,16 +28,16 @@ pub fn show(ui: &mut Ui, checks: &mut Vec<Check>, known: &KnownVariables) {
     });
     kit::menu(&Button::new("Add a check").icon(icon::PLUS).caret().show(ui), |ui| {
         let example = |kind: &CheckType| yaml::to_value(kind.example).ok()?.as_object().cloned();
-        checks.extend(pick_type(ui).and_then(example).map(Check::from));
+        checks.extend(pick_type(ui, offered).and_then(example).map(Check::from));
     });
 }
 
-fn pick_type(ui: &mut Ui) -> Option<&'static CheckType> {
-    let offered = check_types()
-        .iter()
-        .filter(|kind| matches!(kind.group, Group::Value | Group::Http | Group::Protocol));
+fn pick_type(ui: &mut Ui, offered: Offered) -> Option<&'static CheckType> {
+    let offered = check_types().iter().filter(|kind| {
+        offered == Offered::All || matches!(kind.group, Group::Value | Group::Http | Group::Protocol)
+    });
     let chosen = |ui: &mut Ui, kind: &CheckType| {
-        MenuItem::new("", kind.name).show(ui).on_hover_text(kind.help).clicked()
+        MenuItem::new("", kind.name).show(ui).on_hover_text(text::without_backticks(kind.help)).clicked()
     };
     ScrollArea::vertical()
         .max_height(320.0)
@@ -41,7 +46,13 @@ fn pick_type(ui: &mut Ui) -> Option<&'static CheckType> {
 }
 
 /// Returns whether the check stays.
-fn line(ui: &mut Ui, check: &mut Check, number: usize, known: &KnownVariables) -> bool {
+fn one_check(
+    ui: &mut Ui,
+    check: &mut Check,
+    number: usize,
+    offered: Offered,
+    known: &KnownVariables,
+) -> bool {
     let is_shown = |key: &&Key| {
         key.need != Need::Optional
             || ["path", "expected"].contains(&key.name)
@@ -49,35 +60,35 @@ fn line(ui: &mut Ui, check: &mut Check, number: usize, known: &KnownVariables) -
     };
     let keys = check.definition().into_iter().flat_map(CheckType::all_keys).filter(|key| key.name != "type");
     let (shown, hidden): (Vec<&Key>, Vec<&Key>) = keys.partition(is_shown);
-    let line = ui.horizontal(|ui| {
+    let on_one_line = ui.available_width() >= ONE_LINE;
+    let head = ui.horizontal(|ui| {
         let kind = ui.allocate_ui(egui::vec2(130.0, kit::size::CONTROL), |ui| {
             ui.set_min_width(130.0);
             Button::new(check.type_name()).caret().show(ui)
         });
         kit::menu(&kind.inner, |ui| {
-            if let Some(kind) = pick_type(ui) {
+            if let Some(kind) = pick_type(ui, offered) {
                 let mut keys: Map = check.keys().clone();
                 keys.retain(|key, _| kind.key(key).is_some());
                 *check = Check::from(keys).with("type", kind.name);
             }
         });
-        let gap = ui.spacing().item_spacing.x;
-        let width = (ui.available_width() - 68.0) / shown.len().max(1) as f32 - gap;
-        for key in shown {
-            let name = format!("Check {} {number}", key.name);
-            let written = check.get(key.name).map(|value| as_typed(value, key.shape)).unwrap_or_default();
-            let typed = kit::derived_field(ui, &name, written, |ui, typed| {
-                kit::Field::new(&name, typed).hint(key.name).mono().variables(known).width(width).show(ui)
-            });
-            if let Some(typed) = typed {
-                set(check, key, (!typed.is_empty()).then(|| read(&typed, key.shape)));
+        if on_one_line {
+            let width =
+                (ui.available_width() - 68.0) / shown.len().max(1) as f32 - ui.spacing().item_spacing.x;
+            for key in &shown {
+                field(ui, check, key, number, width, known);
             }
         }
         kit::right(ui, |ui| {
             let removed = kit::icon_button(ui, icon::X, &format!("Remove check {number}")).clicked();
             kit::more_menu(ui, &format!("Options of check {number}"), |ui| {
                 for key in hidden {
-                    if MenuItem::new(icon::PLUS, key.name).show(ui).on_hover_text(key.help).clicked() {
+                    if MenuItem::new(icon::PLUS, key.name)
+                        .show(ui)
+                        .on_hover_text(text::without_backticks(key.help))
+                        .clicked()
+                    {
                         set(
                             check,
                             key,
@@ -89,7 +100,41 @@ fn line(ui: &mut Ui, check: &mut Check, number: usize, known: &KnownVariables) -
             !removed
         })
     });
-    line.inner
+    if !on_one_line {
+        for key in shown {
+            kit::form_row(ui, &crate::record::label_of(key.name), |ui| {
+                field(ui, check, key, number, f32::INFINITY, known)
+            });
+        }
+        ui.add_space(kit::space::XS);
+    }
+    head.inner
+}
+
+fn field(ui: &mut Ui, check: &mut Check, key: &Key, number: usize, width: f32, known: &KnownVariables) {
+    let name = format!("Check {} {number}", key.name);
+    if key.shape == KeyShape::Flag
+        && let Some(&Value::Bool(mut is_on)) = check.get(key.name)
+    {
+        if kit::checkbox(ui, &mut is_on, &format!("{}\t of check {number}", key.name)).changed() {
+            set(check, key, Some(is_on.into()));
+        }
+        return;
+    }
+    let written = check.get(key.name).map(|value| as_typed(value, key.shape)).unwrap_or_default();
+    let choices = if let KeyShape::Choice(choices) = key.shape { choices } else { &[] };
+    let typed = kit::derived_field(ui, &name, written, |ui, typed| {
+        kit::Field::new(&name, typed)
+            .hint(key.name)
+            .mono()
+            .variables(known)
+            .suggestions(choices)
+            .width(width)
+            .show(ui)
+    });
+    if let Some(typed) = typed {
+        set(check, key, (!typed.is_empty()).then(|| read(&typed, key.shape)));
+    }
 }
 
 fn set(check: &mut Check, key: &Key, value: Option<Value>) {

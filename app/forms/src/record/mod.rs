@@ -1,12 +1,17 @@
 //! Forms that are made from the format's shapes, so that a new step type or check needs no code here.
 
+mod part;
 mod show;
 mod typed;
 
+use std::sync::Arc;
+
+use part::Part;
 pub use show::Site;
-use testpion_authoring::shape::{Family, Field, Shape, Tagged};
-use testpion_format::check::check_type;
-use testpion_format::{Map, Value, yaml};
+pub(crate) use show::label_of;
+use testpion_authoring::shape::{Field, Shape, Tagged};
+
+use testpion_format::{Map, Value};
 use testpion_kit::{Code, Language};
 use typed::{Reading, Typed};
 
@@ -16,7 +21,8 @@ const PROSE_KEYS: &[&str] = &["description", "prompt", "system", "question", "an
 const USUAL_KEYS: usize = 3;
 
 /// The controls for one value.
-pub enum Editor {
+enum Editor {
+    Part(Box<Part>),
     Line(Line),
     Code(Typed, Box<Code>),
     Flag(Option<bool>),
@@ -25,7 +31,7 @@ pub enum Editor {
         choices: Vec<String>,
     },
     List {
-        shape: &'static Shape,
+        shape: Shape,
         items: Vec<Editor>,
     },
     /// Names of the user's own, each with a value. The last row is empty, for adding one.
@@ -35,29 +41,32 @@ pub enum Editor {
     },
     Record(Record),
     Tagged {
-        family: &'static Tagged,
+        family: Arc<Tagged>,
         kind: String,
         record: Record,
     },
 }
 
-pub struct Line {
+struct Line {
     typed: Typed,
     text: String,
     is_prose: bool,
     wants_focus: bool,
 }
 
+/// The form of a map with known keys. A key that the user does not touch comes back exactly as it was given.
 pub struct Record {
+    /// Each field has its help below it, and not only on hover.
+    pub explains: bool,
     /// The keys that it may have.
-    fields: Vec<&'static Field>,
+    fields: Vec<Field>,
     entries: Vec<Entry>,
 }
 
 struct Entry {
     /// As the file spells it.
     key: String,
-    field: Option<&'static Field>,
+    field: Option<Field>,
     editor: Editor,
     /// It is shown even when empty, so it cannot be taken away.
     is_usual: bool,
@@ -77,7 +86,7 @@ impl Line {
 }
 
 /// The alternative that suits `value`. For a new value that is the richest one.
-fn fitting(shape: &'static Shape, value: Option<&Value>) -> &'static Shape {
+fn fitting<'a>(shape: &'a Shape, value: Option<&Value>) -> &'a Shape {
     let fits = |shape: &&Shape| match shape {
         Shape::Map(_) | Shape::Record(_) | Shape::Tagged(_) => value.is_none_or(Value::is_object),
         Shape::List(_) => value.is_none_or(Value::is_array),
@@ -96,7 +105,7 @@ fn reading_of(shape: &Shape) -> Reading {
 }
 
 impl Editor {
-    fn new(shape: &'static Shape, value: Option<&Value>) -> Self {
+    fn new(shape: &Shape, value: Option<&Value>) -> Self {
         let keys = value.and_then(Value::as_object).cloned().unwrap_or_default();
         match fitting(shape, value) {
             Shape::Flag => Self::Flag(value.and_then(Value::as_bool)),
@@ -105,7 +114,10 @@ impl Editor {
             }
             Shape::List(shape) => {
                 let items = value.and_then(Value::as_array).into_iter().flatten();
-                Self::List { shape, items: items.map(|item| Self::new(shape, Some(item))).collect() }
+                Self::List {
+                    shape: Shape::clone(shape),
+                    items: items.map(|item| Self::new(shape, Some(item))).collect(),
+                }
             }
             Shape::Map(shape) => {
                 let reading = reading_of(shape);
@@ -129,19 +141,17 @@ impl Editor {
         Self::Choice { current, choices }
     }
 
-    fn tagged(family: &'static Tagged, mut keys: Map) -> Self {
+    fn tagged(family: &Arc<Tagged>, mut keys: Map) -> Self {
         let kind =
             keys.shift_remove("type").and_then(|kind| kind.as_str().map(str::to_owned)).unwrap_or_default();
         let (fields, own) =
             family.variant(&kind).map_or((&[][..], &[][..]), |kind| (&kind.fields[..], kind.own_fields()));
-        Self::Tagged { family, record: Record::nested(fields, own, &keys), kind }
+        Self::Tagged { family: Arc::clone(family), record: Record::nested(fields, own, &keys), kind }
     }
 
-    /// A map of type `kind`, with what it can use of the keys that it had, or else of a check's example.
-    fn retagged(family: &'static Tagged, kind: &str, old: Map) -> Self {
-        let example = check_type(kind).filter(|_| family.family == Family::Check);
-        let example = example.and_then(|check| yaml::to_value(check.example).ok()?.as_object().cloned());
-        let mut keys = example.unwrap_or_default();
+    /// A map of type `kind`, with what it can use of the keys that it had.
+    fn retagged(family: &Arc<Tagged>, kind: &str, old: Map) -> Self {
+        let mut keys = Map::new();
         let own = family.variant(kind).map_or(&[][..], |kind| &kind.fields);
         keys.extend(old.into_iter().filter(|(key, _)| own.iter().any(|field| field.name == *key)));
         keys.insert("type".to_owned(), kind.into());
@@ -149,7 +159,10 @@ impl Editor {
     }
 
     /// `is_roomy` where a value has the inspector's whole width.
-    fn of_field(field: &'static Field, value: Option<&Value>, is_roomy: bool) -> Self {
+    fn of_field(field: &Field, value: Option<&Value>, is_roomy: bool) -> Self {
+        if is_roomy && let Some(part) = Part::of(field, value) {
+            return Self::Part(Box::new(part));
+        }
         let code = |reading, language| {
             let typed = Typed::new(value, reading, true);
             let code = Box::new(Code::new(typed.shown.clone(), language));
@@ -178,6 +191,7 @@ impl Editor {
     fn value(&self) -> Option<Value> {
         let filled = |keys: Map| (!keys.is_empty()).then_some(Value::Object(keys));
         match self {
+            Self::Part(part) => part.value(),
             Self::Line(line) => line.value(),
             Self::Code(typed, code) => typed.read(code.text()),
             Self::Flag(flag) => flag.map(Value::Bool),
@@ -204,12 +218,7 @@ impl Editor {
 
 impl Record {
     /// Shows the keys that have a value and those that `is_usual` names, in the order of `fields`.
-    pub fn new(
-        fields: Vec<&'static Field>,
-        values: &Map,
-        is_usual: impl Fn(&Field) -> bool,
-        is_roomy: bool,
-    ) -> Self {
+    pub fn new(fields: Vec<&Field>, values: &Map, is_usual: impl Fn(&Field) -> bool, is_roomy: bool) -> Self {
         let mut entries = Vec::new();
         for &field in &fields {
             // One field's other spelling may be another's own name.
@@ -222,7 +231,7 @@ impl Record {
                 let empty = value.filter(|_| editor.value().is_none()).cloned();
                 entries.push(Entry {
                     key: written.map_or(&field.name, |(key, _)| key).clone(),
-                    field: Some(field),
+                    field: Some(field.clone()),
                     editor,
                     is_usual,
                     empty,
@@ -235,10 +244,10 @@ impl Record {
                 entries.push(Entry { key: key.clone(), field: None, editor, is_usual: false, empty: None });
             }
         }
-        Self { fields, entries }
+        Self { explains: false, fields: fields.into_iter().cloned().collect(), entries }
     }
 
-    fn nested(fields: &'static [Field], own: &[Field], values: &Map) -> Self {
+    fn nested(fields: &[Field], own: &[Field], values: &Map) -> Self {
         let usual: Vec<_> =
             own.iter().filter(|field| !matches!(field.shape, Shape::Flag)).take(USUAL_KEYS).collect();
         let fields = fields.iter().filter(|field| field.name != "type").collect();
@@ -261,15 +270,17 @@ impl Record {
         }
     }
 
-    fn absent(&self) -> Vec<&'static Field> {
+    fn absent(&self) -> Vec<&Field> {
         let is_shown = |field: &Field| {
-            self.entries.iter().any(|entry| entry.field.is_some_and(|shown| shown.name == field.name))
+            self.entries
+                .iter()
+                .any(|entry| entry.field.as_ref().is_some_and(|shown| shown.name == field.name))
         };
-        self.fields.iter().copied().filter(|field| !is_shown(field)).collect()
+        self.fields.iter().filter(|field| !is_shown(field)).collect()
     }
 
-    fn add(&mut self, field: &'static Field, is_roomy: bool) {
-        let editor = match Editor::of_field(field, None, is_roomy) {
+    fn add(&mut self, field: Field, is_roomy: bool) {
+        let editor = match Editor::of_field(&field, None, is_roomy) {
             Editor::Flag(_) => Editor::Flag(Some(true)),
             editor => editor,
         };
@@ -286,36 +297,4 @@ impl Record {
 pub fn capitalized(word: &str) -> String {
     let mut letters = word.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use testpion_authoring::shape;
-    use testpion_format::check::check_types;
-    use testpion_format::step::step_types;
-
-    use super::*;
-
-    fn through_a_form(kind: &str, keys: &Map) -> Map {
-        let fields = shape::steps().variant(kind).unwrap().fields.iter().collect();
-        Record::new(fields, keys, |_| true, true).values()
-    }
-
-    #[test]
-    fn an_untouched_form_gives_back_what_it_was_given() {
-        for kind in step_types() {
-            let keys = crate::blocks::example(kind);
-            assert_eq!(through_a_form(kind.name, &keys), keys, "{}", kind.name);
-        }
-        let checks: Vec<_> = check_types().iter().map(|check| check.example).collect();
-        let odd =
-            "{ type: equals, path: $.a, expected: null, mine: 1 }, { type: header, name: x }, { type: nope }";
-        let text = format!(
-            "checks: [{}, {odd}]\nheaders: {{ a: 1.00, b: [x, y], c: '' }}\nparams: [{{ key: a, value: '1' }}]\nbody: '{{\"a\": 1}}'\n\
-             auth: {{ type: Bearer, token: t }}\nuntil: a\ntimeout: 5\nskip: later\ntags: one\nforEach: [{{ id: 1 }}]",
-            checks.join(", ")
-        );
-        let keys = yaml::to_value(&text).unwrap().as_object().cloned().unwrap();
-        assert_eq!(through_a_form("http", &keys), keys);
-    }
 }

@@ -2,7 +2,7 @@
 
 use egui::text::{CCursor, CCursorRange};
 use egui::{Frame, Id, Margin, Response, ScrollArea, TextEdit, Ui, UiBuilder};
-use testpion_authoring::shape::{Field, Shape, Tagged};
+use testpion_authoring::shape::{Shape, Tagged};
 use testpion_format::Map;
 use testpion_kit::{self as kit, Button, KnownVariables, MenuItem, colors, icon, size, space, text};
 
@@ -54,7 +54,7 @@ impl Site<'_> {
 }
 
 /// "Depends on" for `dependsOn`.
-fn label_of(key: &str) -> String {
+pub fn label_of(key: &str) -> String {
     let spaced = |letter: char| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase());
     match LABELS.iter().find(|(known, _)| *known == key) {
         Some((_, label)) => (*label).to_owned(),
@@ -72,7 +72,7 @@ fn choose<'a>(button: &Response, choices: impl Iterator<Item = (String, &'a str)
                 if item.clicked() {
                     chosen = Some(index);
                 } else if !help.is_empty() {
-                    item.on_hover_text(help);
+                    item.on_hover_text(text::without_backticks(help));
                 }
             }
         });
@@ -80,7 +80,7 @@ fn choose<'a>(button: &Response, choices: impl Iterator<Item = (String, &'a str)
     chosen
 }
 
-fn choose_kind(button: &Response, family: &'static Tagged) -> Option<&'static str> {
+fn choose_kind<'a>(button: &Response, family: &'a Tagged) -> Option<&'a str> {
     let chosen = choose(button, family.variants.iter().map(|kind| (kind.name.clone(), kind.help.as_str())))?;
     Some(&family.variants[chosen].name)
 }
@@ -126,6 +126,7 @@ impl Editor {
     /// `width` is for a value of one line.
     fn show(&mut self, ui: &mut Ui, site: &Site, width: f32, hint: &str) -> bool {
         match self {
+            Self::Part(part) => part.show(ui, site.variables),
             Self::Line(line) => line.show(ui, site, width, hint).changed(),
             Self::Code(_, code) => code.boxed(ui, &site.name, 2..=14, true),
             Self::Flag(flag) => {
@@ -149,6 +150,7 @@ impl Editor {
     /// `corner` adds to the right end of the first line.
     fn tagged_form(&mut self, ui: &mut Ui, site: &Site, corner: impl FnOnce(&mut Ui)) -> bool {
         let Self::Tagged { family, kind, record } = self else { return false };
+        let family = &std::sync::Arc::clone(family);
         let head = ui.horizontal(|ui| {
             let button = Button::new(if kind.is_empty() { "Choose…" } else { kind }).caret().show(ui);
             ui.accesskit_node_builder(button.id, |node| node.set_label(site.inside("type").name));
@@ -169,7 +171,7 @@ impl Editor {
     }
 }
 
-fn list(ui: &mut Ui, site: &Site, shape: &'static Shape, items: &mut Vec<Editor>) -> bool {
+fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>) -> bool {
     let singular = site.name.strip_suffix('s').unwrap_or(&site.name);
     let (mut changed, mut removed) = (false, None);
     for (index, item) in items.iter_mut().enumerate().take(MOST_ROWS) {
@@ -210,6 +212,7 @@ fn names(ui: &mut Ui, site: &Site, reading: Reading, rows: &mut Vec<(String, Lin
         rows.push((String::new(), Line::new(None, reading)));
     }
     let (mut changed, mut removed, last) = (false, None, rows.len() - 1);
+    let usual = if site.name == "Headers" { crate::HEADER_NAMES } else { &[] };
     let room = ui.available_width() - size::CONTROL - 2.0 * space::XS;
     for (index, (name, line)) in rows.iter_mut().enumerate().take(MOST_ROWS) {
         let [row, name_site, value_site] =
@@ -217,8 +220,12 @@ fn names(ui: &mut Ui, site: &Site, reading: Reading, rows: &mut Vec<(String, Lin
         row.scope(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.spacing_mut().item_spacing.x = space::XS;
-                changed |=
-                    kit::Field::new(&name_site.name, name).hint("Name").width(room * 0.42).show(ui).changed();
+                changed |= kit::Field::new(&name_site.name, name)
+                    .hint("Name")
+                    .suggestions(usual)
+                    .width(room * 0.42)
+                    .show(ui)
+                    .changed();
                 let hint = if site.name == "Extract" { "$.path" } else { "Value" };
                 changed |= line.show(ui, &value_site, room * 0.58, hint).changed();
                 removed = removed.or((index < last && row.remove_button(ui)).then_some(index));
@@ -231,16 +238,21 @@ fn names(ui: &mut Ui, site: &Site, reading: Reading, rows: &mut Vec<(String, Lin
 
 impl Entry {
     fn label(&self) -> String {
-        self.field.map_or_else(|| self.key.clone(), |field| label_of(&field.name))
+        self.field.as_ref().map_or_else(|| self.key.clone(), |field| label_of(&field.name))
     }
 
-    fn help(&self) -> &'static str {
-        self.field.map_or("The runner does not read this key.", |field| &field.help)
+    fn help(&self) -> String {
+        text::without_backticks(
+            self.field.as_ref().map_or("The runner does not read this key.", |field| &field.help),
+        )
     }
 
     /// What an empty field stands for, as its help states it.
-    fn hint(&self) -> &'static str {
-        self.help().split_once("Default: ").map_or("", |(_, default)| default.trim_end_matches('.'))
+    fn hint(&self) -> String {
+        self.help()
+            .split_once("Default: ")
+            .map_or("", |(_, default)| default.trim_end_matches('.'))
+            .to_owned()
     }
 
     /// The label and the value on one line. Returns whether it changed, and whether it is to go.
@@ -253,7 +265,8 @@ impl Entry {
             text::paint_line(ui, rect.left_center(), name);
             label.on_hover_text(self.help());
             let width = ui.available_width() - if self.is_usual { 0.0 } else { size::CONTROL + space::XS };
-            let changed = self.editor.show(ui, site, width, self.hint());
+            let hint = self.hint();
+            let changed = self.editor.show(ui, site, width, &hint);
             (changed, !self.is_usual && kit::right(ui, |ui| site.remove_button(ui)))
         });
         line.inner
@@ -267,7 +280,8 @@ impl Entry {
             !self.is_usual && kit::right(ui, |ui| site.remove_button(ui))
         });
         ui.add_space(-space::XS);
-        let changed = self.editor.show(ui, site, f32::INFINITY, self.hint());
+        let hint = self.hint();
+        let changed = self.editor.show(ui, site, f32::INFINITY, &hint);
         if ["if", "until"].contains(&self.key.as_str()) {
             text::small(ui, "For example: status == 200 && $.items.length > {{least}}");
         }
@@ -302,9 +316,13 @@ impl Record {
         row: impl Fn(&mut Entry, &mut Ui, &Site) -> (bool, bool),
     ) -> bool {
         let mut changed = false;
+        let explains = self.explains;
         self.entries.retain_mut(|entry| {
             let site = site.inside(&entry.label());
             let (edited, removed) = site.scope(ui, |ui| row(entry, ui, &site));
+            if explains && !entry.help().is_empty() {
+                text::small(ui, entry.help());
+            }
             changed |= edited || removed;
             !removed
         });
@@ -318,8 +336,10 @@ impl Record {
 
     /// Offers the keys that are not shown, in the menu of `button`.
     fn offer(&mut self, button: &Response, is_roomy: bool) -> bool {
-        let absent: Vec<&'static Field> = self.absent();
+        let absent = self.absent();
         let chosen = choose(button, absent.iter().map(|field| (label_of(&field.name), field.help.as_str())));
-        chosen.map(|index| self.add(absent[index], is_roomy)).is_some()
+        let Some(field) = chosen.map(|index| absent[index].clone()) else { return false };
+        self.add(field, is_roomy);
+        true
     }
 }

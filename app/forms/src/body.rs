@@ -2,15 +2,11 @@
 
 use egui::Ui;
 use testpion_format::Value;
-use testpion_format::step::http::{Body, HttpRequest, Part, PartKind, TextKind};
-use testpion_format::workspace::KeyValue;
+use testpion_format::step::http::{Body, Part, PartKind, TextKind};
+use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_kit::{
     self as kit, Button, Field, KnownVariables, Language, PairsTable, TextEditor, icon, text,
 };
-
-use crate::Shell;
-use crate::shell::FilePicker;
-use crate::views::scrolled;
 
 const SOAP_ENVELOPE: &str = r#"<?xml version="1.0" encoding="utf-8"?>
 <soap:Envelope xmlns:soap="http://schemas.xmlsoap.org/soap/envelope/">
@@ -52,12 +48,16 @@ impl Kind {
     }
 }
 
+/// Draws a button with this title that lets the user choose the file at a path.
+pub type PickFile<'a> = &'a mut dyn FnMut(&mut Ui, &str, &mut String);
+
+/// Keep one beside each body: it holds the text's cursor and the kinds that were tried.
 #[derive(Default)]
-pub struct Editor {
+pub struct BodyForm {
     text: TextEditor,
     /// The bodies of the kinds that were chosen before, so that looking at another kind loses nothing.
     earlier: Vec<Body>,
-    picker: FilePicker,
+    is_boxed: bool,
 }
 
 fn text_of(body: &Body) -> Option<String> {
@@ -68,7 +68,12 @@ fn text_of(body: &Body) -> Option<String> {
     }
 }
 
-impl Editor {
+impl BodyForm {
+    /// One that is as tall as its content. The default fills the free space.
+    pub fn boxed() -> Self {
+        Self { text: TextEditor::boxed(), earlier: Vec::new(), is_boxed: true }
+    }
+
     fn switch(&mut self, body: &mut Body, kind: Kind) {
         self.earlier.push(std::mem::take(body));
         let same = self.earlier.iter().rfind(|earlier| Kind::of(earlier) == kind).cloned();
@@ -84,21 +89,28 @@ impl Editor {
         };
     }
 
+    /// `headers` get what a SOAP envelope needs.
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        request: &mut HttpRequest,
+        body: &mut Body,
+        headers: Option<&mut Pairs>,
         known: &KnownVariables,
-        shell: &mut Shell,
+        pick: PickFile<'_>,
     ) {
-        let mut kind = Kind::of(&request.body);
-        kit::bar(ui, |ui| {
+        let (mut kind, is_boxed) = (Kind::of(body), self.is_boxed);
+        let controls = |ui: &mut Ui| {
             if kit::select(ui, "Body kind", &mut kind, &KINDS) {
-                self.switch(&mut request.body, kind);
+                self.switch(body, kind);
             }
-            kit::right(ui, |ui| helpers(ui, request));
-        });
-        match (&mut request.body, kind) {
+            kit::right(ui, |ui| helpers(ui, body, headers));
+        };
+        if is_boxed {
+            ui.horizontal(controls);
+        } else {
+            kit::bar(ui, controls);
+        }
+        match (&mut *body, kind) {
             (Body::Text { content, .. }, Kind::Text(kind)) => {
                 self.text.show(
                     ui,
@@ -111,19 +123,17 @@ impl Editor {
             (Body::Json(value), _) => {
                 let mut content = format!("{value:#}");
                 if self.text.show(ui, "Request body", &mut content, Language::Json, Some(known)) {
-                    request.body = Body::Text { content, kind: Some(TextKind::Json) };
+                    *body = Body::Text { content, kind: Some(TextKind::Json) };
                 }
             }
             (Body::Form(fields), _) => {
-                scrolled(ui, |ui| PairsTable::new("Field", fields).variables(known).show(ui))
+                fields_of(ui, is_boxed, |ui| PairsTable::new("Field", fields).variables(known).show(ui))
             }
-            (Body::Multipart(parts), _) => {
-                scrolled(ui, |ui| multipart(ui, parts, known, &mut self.picker, shell))
-            }
-            (Body::Binary { file_path, content_type }, _) => scrolled(ui, |ui| {
+            (Body::Multipart(parts), _) => fields_of(ui, is_boxed, |ui| multipart(ui, parts, known, pick)),
+            (Body::Binary { file_path, content_type }, _) => fields_of(ui, is_boxed, |ui| {
                 kit::form_row(ui, "File", |ui| {
                     kit::right(ui, |ui| {
-                        self.picker.button(ui, "Choose the file", file_path, shell);
+                        pick(ui, "Choose the file", file_path);
                         Field::new("File", file_path)
                             .hint("A path in the workspace")
                             .mono()
@@ -135,21 +145,31 @@ impl Editor {
                     kit::optional_field(ui, "Content type", "From the file's name", content_type, known);
                 });
             }),
+            _ if is_boxed => {}
             _ => drop(kit::padded(ui, |ui| text::muted(ui, "This request has no body."))),
         }
     }
 }
 
-fn helpers(ui: &mut Ui, request: &mut HttpRequest) {
-    let Body::Text { content, kind } = &mut request.body else { return };
-    if *kind == Some(TextKind::Xml)
+fn fields_of<R>(ui: &mut Ui, is_boxed: bool, fields: impl FnOnce(&mut Ui) -> R) {
+    if is_boxed {
+        fields(ui);
+    } else {
+        egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| kit::padded(ui, fields));
+    }
+}
+
+fn helpers(ui: &mut Ui, body: &mut Body, headers: Option<&mut Pairs>) {
+    let Body::Text { content, kind } = body else { return };
+    if let Some(headers) = headers
+        && *kind == Some(TextKind::Xml)
         && content.trim().is_empty()
         && Button::ghost("Start a SOAP envelope").clicked(ui)
     {
         SOAP_ENVELOPE.clone_into(content);
         for (name, value) in [("Content-Type", "text/xml; charset=utf-8"), ("SOAPAction", "\"\"")] {
-            if request.headers.header(name).is_none() {
-                request.headers.push(KeyValue::new(name, value));
+            if headers.header(name).is_none() {
+                headers.push(KeyValue::new(name, value));
             }
         }
     }
@@ -162,13 +182,7 @@ fn helpers(ui: &mut Ui, request: &mut HttpRequest) {
     }
 }
 
-fn multipart(
-    ui: &mut Ui,
-    parts: &mut Vec<Part>,
-    known: &KnownVariables,
-    picker: &mut FilePicker,
-    shell: &mut Shell,
-) {
+fn multipart(ui: &mut Ui, parts: &mut Vec<Part>, known: &KnownVariables, pick: PickFile<'_>) {
     let mut number = 0;
     parts.retain_mut(|part| {
         number += 1;
@@ -192,7 +206,7 @@ fn multipart(
                 Field::new(&name, value).hint(hint).mono().variables(known).width(width).show(ui);
             }
             if is_file {
-                picker.button(ui, &format!("Choose the file of part {number}"), &mut part.value, shell);
+                pick(ui, &format!("Choose the file of part {number}"), &mut part.value);
             }
             ui.allocate_ui(egui::vec2(room * 0.26, kit::size::CONTROL), |ui| {
                 kit::optional_field(

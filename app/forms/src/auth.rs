@@ -6,10 +6,7 @@ use egui::Ui;
 use testpion_format::step::http::{
     ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth2,
 };
-use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Tone, icon, text};
-
-use crate::Shell;
-use crate::collections::{Command, Part, Target};
+use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Tone, icon};
 
 fn kinds() -> [(Auth, &'static str); 10] {
     let text = String::new;
@@ -56,22 +53,30 @@ impl Form<'_> {
     }
 
     fn choice<T: Clone + PartialEq>(&mut self, label: &str, value: &mut T, choices: &[(T, &str)]) {
-        kit::form_row(self.ui, label, |ui| kit::segmented(ui, value, choices));
+        kit::form_row(self.ui, label, |ui| {
+            if ui.available_width() < 130.0 * choices.len() as f32 {
+                kit::select(ui, label, value, choices)
+            } else {
+                kit::segmented(ui, value, choices)
+            }
+        });
     }
 }
 
-/// `inherited` is absent for a collection, which has nothing above it.
-pub fn show(
-    ui: &mut Ui,
-    auth: &mut Auth,
-    inherited: &Option<(Target, String, Auth)>,
-    known: &KnownVariables,
-    shell: &mut Shell,
-) {
+fn position(auth: &Auth) -> Option<usize> {
+    kinds().iter().position(|(kind, _)| discriminant(kind) == discriminant(auth))
+}
+
+/// The name of an auth that is inherited.
+pub fn auth_kind(auth: &Auth) -> &'static str {
+    position(auth).map_or("OAuth 1", |index| kinds()[index.max(1)].1)
+}
+
+/// `can_inherit` is false for what has nothing above it, such as a collection.
+pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownVariables) {
     ui.set_max_width(ui.available_width().min(720.0));
     let kinds = kinds();
-    let position = |auth: &Auth| kinds.iter().position(|(kind, _)| discriminant(kind) == discriminant(auth));
-    let first = usize::from(inherited.is_none());
+    let first = usize::from(!can_inherit);
     let choices: Vec<_> = (first..kinds.len()).map(|index| (Some(index), kinds[index].1)).collect();
     let mut chosen = position(auth).map(|index| index.max(first));
     if kit::form_row(ui, "Type", |ui| kit::select(ui, "Auth type", &mut chosen, &choices))
@@ -80,26 +85,17 @@ pub fn show(
         *auth = kinds[index].0.clone();
     }
     let mut form = Form { ui, known };
-    match (auth, inherited) {
-        (Auth::Inherit, Some((giver, name, auth))) => {
-            let kind = position(auth).map_or("OAuth 1", |index| kinds[index.max(1)].1);
-            kit::form_row(ui, "Inherited", |ui| {
-                text::body(ui, format!("{kind}, from"));
-                if kit::link(ui, name).clicked() {
-                    shell.queue(Command::OpenAt(giver.clone(), Part::Auth));
-                }
-            });
-        }
-        (Auth::Inherit | Auth::None, _) => {}
-        (Auth::Bearer { token, prefix }, _) => {
+    match auth {
+        Auth::Inherit | Auth::None => {}
+        Auth::Bearer { token, prefix } => {
             form.secret("Token", token);
             form.optional("Prefix", "Bearer", prefix);
         }
-        (Auth::Basic { username, password } | Auth::Digest { username, password }, _) => {
+        Auth::Basic { username, password } | Auth::Digest { username, password } => {
             form.text("User name", username);
             form.secret("Password", password);
         }
-        (Auth::ApiKey { key, value, place }, _) => {
+        Auth::ApiKey { key, value, place } => {
             form.text("Key name", key);
             form.secret("Key", value);
             form.choice(
@@ -108,8 +104,8 @@ pub fn show(
                 &[(ApiKeyPlace::Header, "A header"), (ApiKeyPlace::Query, "The query")],
             );
         }
-        (Auth::OAuth2(oauth), _) => oauth2(&mut form, oauth),
-        (Auth::Jwt(jwt), _) => {
+        Auth::OAuth2(oauth) => oauth2(&mut form, oauth),
+        Auth::Jwt(jwt) => {
             let algorithms = [JwtAlgorithm::HS256, JwtAlgorithm::HS384, JwtAlgorithm::HS512];
             form.choice(
                 "Algorithm",
@@ -122,17 +118,17 @@ pub fn show(
             let label = "Seconds until it expires";
             kit::form_row(ui, label, |ui| kit::number_field(ui, label, "Never", &mut jwt.expires_in_sec));
         }
-        (Auth::AwsV4(aws), _) => {
+        Auth::AwsV4(aws) => {
             form.text("Access key", &mut aws.access_key);
             form.secret("Secret key", &mut aws.secret_key);
             form.secret("Session token", &mut aws.session_token);
             form.text("Region", &mut aws.region);
             form.text("Service", &mut aws.service);
         }
-        (Auth::Headers { headers }, _) => {
+        Auth::Headers { headers } => {
             PairsTable::new("Auth header", headers).variables(known).show(ui);
         }
-        (Auth::OAuth1(_), _) => {
+        Auth::OAuth1(_) => {
             kit::banner(
                 ui,
                 Tone::Warning,
@@ -162,13 +158,19 @@ fn oauth2(form: &mut Form<'_>, oauth: &mut OAuth2) {
         GrantType::AuthorizationCode => {
             form.text("Sign-in URL", &mut oauth.auth_url);
             form.text("Redirect URI", &mut oauth.redirect_uri);
-            kit::form_row(form.ui, "", |ui| {
-                super::options::on_by_default(ui, &mut oauth.use_pkce, "Use PKCE")
-            });
+            kit::form_row(form.ui, "", |ui| on_by_default(ui, &mut oauth.use_pkce, "Use PKCE"));
         }
     }
     form.text("Scope", &mut oauth.scope);
     form.text("Audience", &mut oauth.audience);
     let places = [(ClientAuth::Body, "The body"), (ClientAuth::Header, "A Basic header")];
     form.choice("Client credentials in", &mut oauth.client_auth, &places);
+}
+
+/// For a setting that is left out of the file while it is on.
+pub fn on_by_default(ui: &mut Ui, setting: &mut Option<bool>, label: &str) {
+    let mut is_on = setting.unwrap_or(true);
+    if kit::checkbox(ui, &mut is_on, label).changed() {
+        *setting = (!is_on).then_some(false);
+    }
 }
