@@ -10,6 +10,7 @@ mod collection_runs;
 mod collections_view;
 mod contracts;
 mod data;
+mod debugger;
 mod deploy;
 #[cfg(feature = "gui")]
 mod designer;

@@ -8,8 +8,8 @@ use testpion_format::Result;
 use crate::terminal::Mode;
 use crate::{Reply, Session};
 use crate::{
-    ai, authoring, collections, contracts, demo, deploy, generate, history, mcp_server, protocols, reports,
-    run, triage, workspace,
+    ai, authoring, collections, contracts, debugger, demo, deploy, generate, history, mcp_server, protocols,
+    reports, run, triage, workspace,
 };
 
 /// Test APIs from a native window, the terminal or an AI agent. With no command, the window opens.
@@ -94,6 +94,8 @@ pub enum Command {
     #[command(flatten)]
     Triage(triage::Command),
     #[command(flatten)]
+    Debugger(debugger::Command),
+    #[command(flatten)]
     Deploy(deploy::Command),
     #[command(flatten)]
     McpServer(mcp_server::Command),
@@ -108,6 +110,8 @@ pub enum FlowCommand {
     Generate(ai::FlowCommand),
     #[command(flatten)]
     Reports(reports::FlowCommand),
+    #[command(flatten)]
+    Recorded(debugger::FlowCommand),
     #[command(flatten)]
     Deploy(deploy::FlowCommand),
 }
@@ -135,11 +139,13 @@ impl Command {
             Self::Contracts(command) => contracts::run(command, session),
             Self::Protocols(command) => protocols::run(command, session),
             Self::Triage(command) => triage::run(command, session),
+            Self::Debugger(command) => debugger::run(command, session),
             Self::Deploy(command) => deploy::run(command, session),
             Self::McpServer(command) => mcp_server::run(command, session),
             Self::Flow(FlowCommand::Authoring(command)) => authoring::run_flow(command, session),
             Self::Flow(FlowCommand::Generate(command)) => ai::run_flow(command, session),
             Self::Flow(FlowCommand::Reports(command)) => reports::run_flow(command, session),
+            Self::Flow(FlowCommand::Recorded(command)) => debugger::run_flow(command, session),
             Self::Flow(FlowCommand::Deploy(command)) => deploy::run_flow(command, session),
             Self::Ai(AiCommand::Assistant(command)) => ai::run_ai(command, session),
             Self::Ai(AiCommand::Triage(command)) => triage::run_ai(command, session),

@@ -6,7 +6,7 @@ use clap::Command;
 
 /// A command that is in no group is listed in the last.
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start", &["init", "demo", "import", "record", "proxy"]),
+    ("Start", &["init", "demo", "import", "record", "debug"]),
     ("Run", &["test", "run", "run-collection", "load", "merge"]),
     ("Write and check tests", &["lint-tests", "problems", "flow", "collections", "export", "schema"]),
     ("Understand results", &["history", "compare", "report", "breakdown", "ai", "ingest"]),

@@ -5,6 +5,7 @@ mod args;
 mod authoring;
 mod collections;
 mod contracts;
+mod debugger;
 mod demo;
 mod deploy;
 mod generate;

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testpion_format::result::TestResult;
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, ErrorKind, Map, Result, file, words};
 use testpion_operation::{Context, Progress, Surface};
@@ -61,6 +62,9 @@ pub struct RecordedFlow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<Proof>,
     pub text: String,
+    /// Of the last replay.
+    #[serde(skip)]
+    pub results: Vec<TestResult>,
 }
 
 pub fn flow_from_exchanges(context: &Context, source: FlowSource) -> Result<RecordedFlow> {
@@ -75,11 +79,14 @@ pub fn prove(
     plan: &dyn Fn() -> Result<Plan>,
 ) -> Result<RecordedFlow> {
     let (exchanges, options) = gather(context, source)?;
+    let mut results = Vec::new();
     let flow = flow::prove(&exchanges, &options, &mut |flow| {
         context.report(Progress::Stage("Replaying"));
-        replay(context, flow, plan()?)
+        let replayed;
+        (replayed, results) = replay(context, flow, plan()?)?;
+        Ok(replayed)
     })?;
-    Ok(described(context, flow, &options))
+    Ok(RecordedFlow { results, ..described(context, flow, &options) })
 }
 
 pub fn replay_question(context: &Context, input: &ReplayInput) -> Option<String> {
@@ -151,6 +158,7 @@ fn described(context: &Context, flow: Flow, options: &Options) -> RecordedFlow {
         notes,
         proof,
         text,
+        results: Vec::new(),
     }
 }
 

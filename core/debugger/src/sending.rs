@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde_json::json;
-use testpion_format::result::Status;
+use testpion_format::result::{Status, TestResult};
 use testpion_format::step::Step;
 use testpion_format::template::display;
 use testpion_format::{Error, ErrorKind, Map, Result};
@@ -57,8 +57,12 @@ pub fn resend(context: &Context, input: ExchangeId, mut plan: Plan) -> Result<us
     id.ok_or_else(|| session.capture.failure().unwrap_or_else(Error::cancelled))
 }
 
-/// Runs the flow once. What `plan` does not define, it takes from the recording.
-pub(crate) fn replay(context: &Context, flow: &Flow, mut plan: Plan) -> Result<Vec<Replayed>> {
+/// Runs the flow once, and gives its results masked too. What `plan` does not define, it takes from the recording.
+pub(crate) fn replay(
+    context: &Context,
+    flow: &Flow,
+    mut plan: Plan,
+) -> Result<(Vec<Replayed>, Vec<TestResult>)> {
     let mut origins = Vec::new();
     for (name, recorded) in &flow.variables {
         origins.push(defined(&plan, name).unwrap_or_else(|| recorded.clone()));
@@ -79,7 +83,7 @@ pub(crate) fn replay(context: &Context, flow: &Flow, mut plan: Plan) -> Result<V
     let mut driver = Driver::new(plan, &Control::with_cancel(context.cancel.clone()))?;
     let reports = driver.run(&driver.flow_of_text("recorded.yaml", &flow.text()), Map::new());
     context.check_cancelled()?;
-    let mut replayed = Vec::new();
+    let (mut replayed, mut results) = (Vec::new(), Vec::new());
     for report in reports.into_iter().filter(|report| report.result.status != Status::Skipped) {
         let (subject, variables) = (report.subject.clone(), report.result.variables.clone());
         let result = driver.record(report);
@@ -89,14 +93,15 @@ pub(crate) fn replay(context: &Context, flow: &Flow, mut plan: Plan) -> Result<V
             None => result.failed_checks().next().map(|check| check.message.clone()),
         };
         replayed.push(Replayed {
-            id: result.id,
+            id: result.id.clone(),
             status: subject.as_ref().map(|subject| subject.status),
             body: subject.and_then(|subject| serde_json::from_slice(subject.body.bytes()).ok()),
             variables,
             failure,
         });
+        results.push(result);
     }
-    Ok(replayed)
+    Ok((replayed, results))
 }
 
 fn defined(plan: &Plan, name: &str) -> Option<String> {

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use parking_lot::{Mutex, RwLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testpion_format::{Error, ErrorKind, Map, Result};
+use testpion_format::{Error, ErrorKind, Map, Result, Value};
 use testpion_operation::{Context, Surface};
 use testpion_privacy::Masker;
 use testpion_proxy::{Authority, Capture, Mode, Proxy, Row, Settings};
@@ -75,6 +75,16 @@ pub struct Status {
     pub certificate: Option<PathBuf>,
     /// The variables that send a program's requests through a forward proxy.
     pub variables: Map,
+}
+
+impl Status {
+    /// Commands for a POSIX shell that set the variables.
+    pub fn shell_lines(&self) -> String {
+        let quoted = |value: &Value| {
+            shlex::try_quote(value.as_str().unwrap_or_default()).unwrap_or_default().into_owned()
+        };
+        self.variables.iter().map(|(name, value)| format!("export {name}={}\n", quoted(value))).collect()
+    }
 }
 
 /// `http` says how servers are trusted.

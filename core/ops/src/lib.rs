@@ -3,6 +3,7 @@
 pub mod ai;
 pub mod authoring;
 pub mod collections;
+pub mod debugger;
 pub mod deploy;
 pub mod example;
 pub mod facade;
@@ -39,6 +40,7 @@ pub fn tools() -> Vec<Registered> {
         generate::tools(),
         ai::tools(),
         triage::tools(),
+        debugger::tools(),
         deploy::tools(),
     ]
     .concat()

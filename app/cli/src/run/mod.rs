@@ -18,8 +18,8 @@ use testpion_store::Workspace;
 
 use crate::{Exit, Reply, Session, collections, triage};
 use console::Console;
+pub use options::{HttpFlags, RunOptions, assignments};
 use options::{OutputOptions, TestOptions};
-pub use options::{RunOptions, assignments};
 pub use outcome::{status_mark, totals};
 
 #[derive(Subcommand)]

@@ -1,0 +1,180 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::json;
+use testpion_tests::{Demo, Project, Server};
+
+use super::{Recorder, entries};
+
+/// Answers one connection with `talk`, and gives the address.
+fn raw_server<T: Send + 'static>(
+    talk: impl FnOnce(std::net::TcpStream) -> T + Send + 'static,
+) -> (String, std::thread::JoinHandle<T>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    (address, std::thread::spawn(move || talk(listener.accept().unwrap().0)))
+}
+
+fn read_head(stream: &mut impl Read) -> String {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).unwrap();
+        head.push(byte[0]);
+    }
+    String::from_utf8(head).unwrap()
+}
+
+#[test]
+fn a_request_passes_as_written_and_a_stream_as_it_comes() {
+    let (go_on, waiting) = std::sync::mpsc::channel::<()>();
+    let (address, server) = raw_server(move |mut stream| {
+        let head = read_head(&mut stream);
+        let start =
+            "HTTP/1.1 200 Fine\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+        write!(stream, "{start}9\r\ndata: 1\n\n\r\n").unwrap();
+        let _ = waiting.recv();
+        head
+    });
+    let project = Project::new();
+    let recorder = Recorder::start(&project, &["debug"]);
+    let mut client = recorder.connect();
+    let headers = format!("Host: {address}\r\nx-ODD-Case: 1\r\nAccept: a/b\r\n");
+    write!(
+        client,
+        "GET http://{address}/a/../b%2f?q=%7e HTTP/1.1\r\nProxy-Connection: keep-alive\r\n{headers}\r\n"
+    )
+    .unwrap();
+    assert!(read_head(&mut client).starts_with("HTTP/1.1 200 Fine\r\nContent-Type:"));
+    assert!(BufReader::new(&client).lines().any(|line| line.unwrap() == "data: 1"));
+    drop(go_on);
+    assert_eq!(server.join().unwrap(), format!("GET /a/../b%2f?q=%7e HTTP/1.1\r\n{headers}\r\n"));
+}
+
+#[test]
+fn a_websocket_passes_both_ways() {
+    let demo = Demo::start(0).unwrap();
+    let project = Project::new();
+    let recorder = Recorder::start(&project, &["record", &demo.url()]);
+    let url = recorder.url.replace("http", "ws");
+    let step = json!({"type": "websocket", "url": format!("{url}/ws"), "send": "hello", "assertions": [{"type": "contains", "expected": "hello"}]});
+    project.write("tests/a.json", step.to_string());
+    project.run(&["test"]).exits(0);
+    assert_eq!(entries(&project)[0]["response"]["status"], 101);
+}
+
+#[test]
+fn a_kill_loses_no_finished_exchange_and_leaves_no_credential() {
+    let token = "9f86d081884c7d659a2feaa0c55ad015";
+    let router = Router::new().route("/keys", post(move || async move { Json(json!({"sha1": token})) }));
+    let server = Server::start(router.route("/big", get(|| async { "x".repeat(3 << 20) })));
+    let project = Project::new();
+    let recorder = Recorder::start(&project, &["record", &server.url]);
+    recorder.send("POST /keys", r#"{"password":"correct-horse"}"#);
+    assert!(recorder.send(&format!("GET /big\nAuthorization: token {token}"), "").len() > 3 << 20);
+    drop(recorder);
+    let (saved, entries) = (project.read("out.har"), entries(&project));
+    assert!(!saved.contains(token) && !saved.contains("correct-horse"));
+    assert_eq!((entries.len(), &entries[1]["response"]["bodySize"].as_f64()), (2, &Some(f64::from(3 << 20))));
+    assert!(saved.len() < 2 << 20);
+}
+
+#[test]
+fn a_dead_server_is_a_502_that_says_why_and_the_proxy_is_no_target() {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let project = Project::new();
+    let recorder = Recorder::start(&project, &["debug"]);
+    let answer = recorder.send(&format!("GET http://{closed}/"), "");
+    assert!(answer.starts_with("HTTP/1.1 502") && answer.contains("connection refused"), "{answer}");
+    for target in ["/".to_owned(), format!("{}/", recorder.url)] {
+        assert!(recorder.send(&format!("GET {target}"), "").starts_with("HTTP/1.1 403"));
+    }
+    assert_eq!(entries(&project).len(), 1);
+}
+
+#[test]
+fn a_file_that_is_not_a_capture_is_kept() {
+    let project = Project::new();
+    project.write("notes.har", "mine");
+    project.run(&["debug", "-p", "0", "-o", "notes.har"]).exits(2).says("is not a capture of ours");
+    assert_eq!(project.read("notes.har"), "mine");
+}
+
+#[test]
+fn rules_answer_change_and_hide_requests() {
+    let demo = Demo::start(0).unwrap();
+    let project = Project::new();
+    let set = json!([{"op": "set", "name": "X-Added", "value": "yes"}]);
+    let rules = json!([
+        {"name": "Down", "kind": "reply", "match": {"url": "/treatments*"}, "reply": {"status": 503, "body": "closed"}},
+        {"kind": "modify", "match": {"method": "POST"}, "requestHeaders": set, "requestBody": "changed"},
+        {"kind": "ignore", "match": {"url": "/health"}},
+    ]);
+    project.write("rules.json", json!({"active": "a", "profiles": {"a": rules}}).to_string());
+    let recorder = Recorder::start(&project, &["record", &demo.url(), "--rules", "rules.json"]);
+    assert!(recorder.send("GET /treatments", "").starts_with("HTTP/1.1 503"));
+    assert!(recorder.send("GET /health", "").starts_with("HTTP/1.1 200"));
+    let echo = recorder.json("POST /echo", "original");
+    assert_eq!((&echo["body"], &echo["headers"]["x-added"]), (&json!("changed"), &json!("yes")));
+    let entries = entries(&project);
+    assert_eq!((entries.len(), &entries[0]["_rules"]), (2, &json!(["Down"])));
+}
+
+/// An HTTPS server with a certificate of its own, which is written to `server.pem`.
+fn tls_server(project: &Project) -> String {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    project.write("server.pem", made.cert.pem());
+    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let builder = rustls::ServerConfig::builder_with_provider(testpion_http::crypto_provider());
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = Arc::new(builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap());
+    let (address, _) = raw_server(move |stream| {
+        let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config).unwrap(), stream);
+        if stream.read(&mut [0; 4096]).is_ok() {
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\ninside").unwrap();
+        }
+    });
+    address.replace("127.0.0.1", "https://localhost")
+}
+
+#[test]
+fn https_is_tunnelled_unless_decrypted_and_the_server_is_still_verified() {
+    for (flags, status, is_read) in [
+        (&[][..], 200, false),
+        (&["--decrypt", "--ssl-extra-ca-certs", "server.pem"], 200, true),
+        (&["--decrypt"], 502, false),
+    ] {
+        let project = Project::new();
+        let url = tls_server(&project);
+        let recorder = Recorder::start(&project, &[&["debug"], flags].concat());
+        let root = project.home().folder().join("debugger/root.pem");
+        let trusted = if flags.is_empty() { project.path("server.pem") } else { root };
+        project.write(
+            "tests/a.json",
+            json!({"url": url, "assertions": [{"type": "status", "expected": status}]}).to_string(),
+        );
+        project
+            .run(&["test", "--proxy", &recorder.url, "--ssl-extra-ca-certs", trusted.to_str().unwrap()])
+            .exits(0);
+        assert_eq!(project.read("out.har").contains("inside"), is_read, "{flags:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_program_gets_the_proxy_and_a_root_whose_key_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = Project::new();
+    let script = "echo $https_proxy; head -1 $SSL_CERT_FILE; exit 4";
+    project
+        .run(&["debug", "--decrypt", "--", "sh", "-c", script])
+        .exits(1)
+        .says("BEGIN CERTIFICATE")
+        .says("Saved 0 exchanges");
+    let key = project.home().folder().join("debugger/root-key.pem").metadata().unwrap();
+    assert_eq!(key.permissions().mode() & 0o077, 0);
+    assert_eq!(project.read("debugger/.gitignore"), "*.har\n");
+}
