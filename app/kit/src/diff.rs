@@ -44,6 +44,14 @@ impl Diff {
         diff
     }
 
+    /// For texts that are cut from a file, where their first line has this number. 0 means unknown.
+    pub fn starting_at(mut self, first: usize) -> Self {
+        for line in &mut self.lines {
+            line.number += first.saturating_sub(1);
+        }
+        self
+    }
+
     /// As tall as its lines, up to `max_lines`.
     pub fn show(&self, ui: &mut Ui, id: impl egui::AsId, max_lines: usize) {
         if self.lines.is_empty() {

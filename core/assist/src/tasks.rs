@@ -152,7 +152,8 @@ pub static TASKS: &[Task] = &[
     proposes(TaskKind::Diagnosis, "triage-run", "Explain and fix failures", Large,
         "Each group (g1, g2 …) holds failures of a test run. Give their causes; one cause may cover several groups. \
          `kind` is api-regression (the API broke), stale-test (the test is outdated or pins a generated value), auth, \
-         environment, test-data, flaky or timing. Follow `likelyCause` unless the data contradicts it. Keep `title` and \
+         environment, test-data, flaky or timing. Follow `likelyCause`, and decide where it cannot tell. To differ from it, \
+         put in `fact` the name in brackets of the line of `facts` that shows you right. Keep `title` and \
          `explanation` short. `evidence` quotes values of the data. `confidence` is 0 to 1. Never weaken a check to hide \
          a regression: then leave `fixes` empty, and say what to do in `advice`.").or_without_model(),
     proposes(TaskKind::Diagnosis, "analyze-flaky", "Why is this flaky?", Large,

@@ -26,6 +26,9 @@ pub struct Overview {
     pub groups: Vec<GroupSummary>,
     /// Groups that were counted and not described.
     pub omitted: usize,
+    /// False for a run that was made elsewhere, such as an ingested one.
+    #[serde(default)]
+    pub can_rerun: bool,
 }
 
 /// Failures with the same failed check or error, status, endpoint and cause.
@@ -77,11 +80,18 @@ impl Overview {
             failures: analysis.failures,
             groups,
             omitted: analysis.omitted,
+            can_rerun: !run.info.request.is_null(),
         }
     }
 
     pub fn in_proposal(proposal: &Proposal) -> Option<Self> {
         Self::deserialize(proposal.draft.data.get(OVERVIEW_KEY)?).ok()
+    }
+
+    /// The id of a triage's run, if that can be rerun. It is quick enough for every frame.
+    pub fn run_to_investigate(proposal: &Proposal) -> Option<&str> {
+        proposal.draft.data.get(OVERVIEW_KEY).filter(|overview| overview["canRerun"] == true)?["runId"]
+            .as_str()
     }
 
     /// "3 failures in 2 groups"

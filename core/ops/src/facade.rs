@@ -60,11 +60,3 @@ pub mod store {
         };
     }
 }
-
-pub mod triage {
-    pub use testpion_triage::Finding;
-
-    pub mod cause {
-        pub use testpion_triage::cause::{Certainty, Kind};
-    }
-}

@@ -112,6 +112,12 @@ pub enum Subject {
         id: String,
         failed: bool,
     },
+    /// A finding of a run's triage, by one of its groups.
+    Cause {
+        run_id: String,
+        group: String,
+        kind: Option<testpion_ops::triage::Kind>,
+    },
     Result {
         run_id: String,
         result: Arc<TestResult>,

@@ -7,7 +7,8 @@ use testpion_format::{Error, ErrorKind};
 use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
 use testpion_ops::facade::assist::proposal::{Proposal, Shelf, Status};
 use testpion_ops::triage::{
-    Attempt, AttemptFix, AttemptInput, Attempted, FLAKY_TASK, Stability, TRIAGE_TASK, affected_tests,
+    Attempt, AttemptFix, AttemptInput, Attempted, FLAKY_TASK, Overview, Stability, TRIAGE_TASK,
+    affected_tests,
 };
 
 use crate::commands::{ai, runs};
@@ -26,8 +27,13 @@ impl FollowUp {
         let is_applied = proposal.status == Status::Applied;
         if proposal.task == FLAKY_TASK {
             self.attempt_buttons(ui, proposal, is_applied, shell);
+        } else if proposal.task == TRIAGE_TASK && !is_applied {
+            if let Some(run_id) = Overview::run_to_investigate(proposal)
+                && Button::new("Investigate").icon(icon::FLASK).clicked(ui)
+            {
+                shell.queue(super::Command::Investigate(run_id.to_owned()));
+            }
         } else if proposal.task == TRIAGE_TASK
-            && is_applied
             && Button::primary("Rerun the affected tests").icon(icon::PLAY).clicked(ui)
         {
             let proposal = Arc::clone(proposal);

@@ -1,16 +1,23 @@
 //! Where triage and the analysis of flaky tests start, and what follows their review.
 
+mod compare;
+mod correct;
 mod follow_up;
+mod investigate;
 mod run_card;
 
 use egui::Ui;
 use testpion_format::{Error, words};
-use testpion_kit::{self as kit, icon};
+use testpion_kit::{self as kit, Button, icon};
+use testpion_ops::ItemRef;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::problems::{Problem, Source};
-use testpion_ops::triage::{FLAKY_TASK, Ingest, IngestInput, SUMMARY_TASK, TRIAGE_TASK};
+use testpion_ops::triage::{FLAKY_TASK, Ingest, IngestInput, Kind, SUMMARY_TASK, TRIAGE_TASK};
 
+use self::compare::CompareDialog;
+use self::correct::CorrectionDialog;
 use self::follow_up::FollowUp;
+use self::investigate::InvestigateDialog;
 use self::run_card::RunCard;
 use crate::commands::{ai, runs};
 use crate::shell::Toast;
@@ -24,19 +31,35 @@ pub struct State {
     /// Of the run that was shown last.
     card: Option<RunCard>,
     follow_up: FollowUp,
+    dialog: Option<OpenDialog>,
+}
+
+enum OpenDialog {
+    Investigate(Box<InvestigateDialog>),
+    Correct(Box<CorrectionDialog>),
+    Compare(Box<CompareDialog>),
 }
 
 pub enum Command {
     /// Asks for JUnit reports, and records them as a run.
     Ingest,
+    /// By the run's id.
+    Investigate(String),
+    Compare(String),
+    /// Asks for the true cause of a group, which was taken for `kind`.
+    Correct {
+        run_id: String,
+        group: String,
+        kind: Option<Kind>,
+    },
 }
 
 fn about_run(task: &str, id: &str) -> TaskInput {
-    TaskInput::new(task).about(format!("run:{id}"))
+    TaskInput::new(task).about(ItemRef::run(id).to_string())
 }
 
 fn about_test(key: &str) -> TaskInput {
-    TaskInput::new(FLAKY_TASK).about(format!("test-case:{key}"))
+    TaskInput::new(FLAKY_TASK).about(ItemRef::TestCase(key.to_owned()).to_string())
 }
 
 impl crate::AreaCommand for Command {}
@@ -44,30 +67,49 @@ impl crate::AreaCommand for Command {}
 impl Area for State {
     type Command = Command;
 
-    fn run(&mut self, Command::Ingest: Command, shell: &mut Shell) {
-        let ingest = |context: &testpion_ops::Context| {
-            let picked = rfd::FileDialog::new()
-                .set_title("Choose JUnit reports")
-                .add_filter("JUnit XML", &["xml"])
-                .pick_files();
-            let reports = picked
-                .ok_or_else(Error::cancelled)?
-                .iter()
-                .map(|path| path.to_string_lossy().into_owned())
-                .collect();
-            context.call::<Ingest>(IngestInput { reports, ..IngestInput::default() })
-        };
-        shell.start(ingest, |recorded, shell| {
-            let Some(summary) = shell.ok(recorded).map(|output| output.summary) else { return };
-            shell.toast(Toast::success(format!("Recorded {}", words::count(summary.total, "test"))));
-            shell.emit(Event::RunFinished { id: summary.run_id.clone() });
-            shell.queue(runs::Command::Open { run_id: summary.run_id, test: None });
+    fn run(&mut self, command: Command, shell: &mut Shell) {
+        self.dialog = Some(match command {
+            Command::Ingest => return ingest(shell),
+            Command::Investigate(id) => OpenDialog::Investigate(Box::new(InvestigateDialog::open(id, shell))),
+            Command::Compare(id) => OpenDialog::Compare(Box::new(CompareDialog::open(id, shell))),
+            Command::Correct { run_id, group, kind } => {
+                OpenDialog::Correct(Box::new(CorrectionDialog::open(run_id, group, kind, shell)))
+            }
         });
     }
 
     fn draw(&mut self, ui: &mut Ui, place: Place<'_>, shell: &mut Shell) {
         match place {
-            Place::Menu(Subject::Run { id, failed: true }) => run_entries(ui, id, shell),
+            Place::Dialogs => {
+                let stays = match &mut self.dialog {
+                    Some(OpenDialog::Investigate(dialog)) => dialog.show(ui, shell),
+                    Some(OpenDialog::Correct(dialog)) => dialog.show(ui, shell),
+                    Some(OpenDialog::Compare(dialog)) => dialog.show(ui, shell),
+                    None => true,
+                };
+                if !stays {
+                    // Experiments and rules change the causes.
+                    (self.dialog, self.card) = (None, None);
+                }
+            }
+            Place::Menu(Subject::Run { id, failed }) => {
+                if *failed {
+                    run_entries(ui, id, shell);
+                }
+                if kit::menu_item(ui, icon::GIT_DIFF, "Compare runs…") {
+                    shell.queue(Command::Compare(id.clone()));
+                }
+            }
+            Place::Toolbar(Subject::Cause { run_id, group, kind }) => {
+                let label = if kind.is_some() { "Not the cause?" } else { "Name the cause" };
+                if shell.has_workspace() && Button::ghost(label).clicked(ui) {
+                    shell.queue(Command::Correct {
+                        run_id: run_id.clone(),
+                        group: group.clone(),
+                        kind: *kind,
+                    });
+                }
+            }
             Place::Menu(Subject::TestHistory { key, flaky: true, .. }) => {
                 ai_menu_item(ui, shell, WHY_FLAKY, || about_test(key))
             }
@@ -90,10 +132,10 @@ impl Area for State {
             }
             // A summary has nothing to accept, so it goes straight to its run's card.
             Place::Toolbar(Subject::Proposal(proposal)) if proposal.task == SUMMARY_TASK => {
-                if let Some(id) = proposal.item.as_deref().and_then(|item| item.strip_prefix("run:")) {
+                if let Some(ItemRef::Run { id, .. }) = proposal.item.as_deref().map(ItemRef::from) {
                     self.card = None;
                     shell.queue(ai::Command::CloseReview);
-                    shell.queue(runs::Command::Open { run_id: id.to_owned(), test: None });
+                    shell.queue(runs::Command::Open { run_id: id, test: None });
                 }
             }
             Place::Toolbar(Subject::Proposal(proposal)) => self.follow_up.buttons(ui, proposal, shell),
@@ -101,12 +143,23 @@ impl Area for State {
         }
     }
 
-    fn actions(&self, _shell: &Shell) -> Vec<Action> {
+    fn actions(&self, shell: &Shell) -> Vec<Action> {
         let latest = ai::Command::Preview(about_run(TRIAGE_TASK, "last").into());
-        vec![
+        let mut actions = vec![
             Action::new(icon::SPARKLE, "Explain and fix the latest failed run…", latest),
             Action::new(icon::DOWNLOAD_SIMPLE, "Import JUnit reports as a run…", Command::Ingest),
-        ]
+        ];
+        if let Some(run) = shell.runs.list.iter().find(|run| run.has_failures()) {
+            actions.push(Action::new(
+                icon::FLASK,
+                "Investigate the latest failed run…",
+                Command::Investigate(run.id().to_owned()),
+            ));
+        }
+        if let Some(run) = shell.runs.newest_over() {
+            actions.push(Action::new(icon::GIT_DIFF, "Compare runs…", Command::Compare(run.id().to_owned())));
+        }
+        actions
     }
 
     fn on(&mut self, event: &Event, _shell: &mut Shell) {
@@ -118,4 +171,28 @@ impl Area for State {
 fn run_entries(ui: &mut Ui, id: &str, shell: &mut Shell) {
     ai_menu_item(ui, shell, "Explain and fix failures with AI…", || about_run(TRIAGE_TASK, id));
     ai_menu_item(ui, shell, "Summarise the failures…", || about_run(SUMMARY_TASK, id));
+    if kit::menu_item(ui, icon::FLASK, "Investigate…") {
+        shell.queue(Command::Investigate(id.to_owned()));
+    }
+}
+
+fn ingest(shell: &mut Shell) {
+    let ingest = |context: &testpion_ops::Context| {
+        let picked = rfd::FileDialog::new()
+            .set_title("Choose JUnit reports")
+            .add_filter("JUnit XML", &["xml"])
+            .pick_files();
+        let reports = picked
+            .ok_or_else(Error::cancelled)?
+            .iter()
+            .map(|path| path.to_string_lossy().into_owned())
+            .collect();
+        context.call::<Ingest>(IngestInput { reports, ..IngestInput::default() })
+    };
+    shell.start(ingest, |recorded, shell| {
+        let Some(summary) = shell.ok(recorded).map(|output| output.summary) else { return };
+        shell.toast(Toast::success(format!("Recorded {}", words::count(summary.total, "test"))));
+        shell.emit(Event::RunFinished { id: summary.run_id.clone() });
+        shell.queue(runs::Command::Open { run_id: summary.run_id, test: None });
+    });
 }

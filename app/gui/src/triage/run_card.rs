@@ -2,10 +2,10 @@
 
 use egui::{Label, Ui};
 use testpion_format::words;
-use testpion_kit::{self as kit, Tone, icon, space, text};
-use testpion_ops::facade::triage::Finding;
-use testpion_ops::facade::triage::cause::Kind;
-use testpion_ops::triage::{Overview, SUMMARY_TASK, SummaryCard, TRIAGE_TASK, overview, summary_card};
+use testpion_kit::{self as kit, Button, Tone, icon, space, text};
+use testpion_ops::triage::{
+    Finding, Kind, Overview, SUMMARY_TASK, SummaryCard, TRIAGE_TASK, overview, summary_card,
+};
 
 use crate::views::ai_button;
 use crate::{Pending, Shell};
@@ -42,7 +42,13 @@ impl RunCard {
             ui.horizontal(|ui| {
                 text::strong(
                     ui,
-                    self.known.as_ref().map_or("Failures".to_owned(), |known| known.overview.counts()),
+                    self.known.as_ref().map_or("Failures".to_owned(), |known| {
+                        format!(
+                            "{} with {}",
+                            words::count(known.overview.failures, "failure"),
+                            words::count(known.findings.len() as u64, "cause")
+                        )
+                    }),
                 );
                 if self.loading.is_some() {
                     kit::spinner(ui);
@@ -51,6 +57,15 @@ impl RunCard {
                     ai_button(ui, shell, "Explain and fix failures", || {
                         super::about_run(TRIAGE_TASK, &self.run_id)
                     });
+                    if self.known.as_ref().is_some_and(|known| known.overview.can_rerun)
+                        && ui.available_width() > ROOM_FOR_SUMMARY
+                    {
+                        let button = Button::new("Investigate").icon(icon::FLASK);
+                        if button.tooltip("Finds the cause by experiment. Shows its plan first.").clicked(ui)
+                        {
+                            shell.queue(super::Command::Investigate(self.run_id.clone()));
+                        }
+                    }
                     if ui.available_width() > ROOM_FOR_SUMMARY {
                         ai_button(ui, shell, "Summarise", || super::about_run(SUMMARY_TASK, &self.run_id));
                     }

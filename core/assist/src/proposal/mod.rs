@@ -86,6 +86,9 @@ pub struct Item {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub path: String,
+    /// Where it starts in the file, counted from 1; 0 when unknown.
+    #[serde(default)]
+    pub line: usize,
     pub before: String,
     pub after: String,
 }

@@ -98,7 +98,12 @@ impl Excerpt {
         let part = |lines: &[&str]| {
             lines[head.saturating_sub(LINES_AROUND)..lines.len() - tail.saturating_sub(LINES_AROUND)].concat()
         };
-        Self { path: path.to_owned(), before: part(&before), after: part(&after) }
+        Self {
+            path: path.to_owned(),
+            line: head.saturating_sub(LINES_AROUND) + 1,
+            before: part(&before),
+            after: part(&after),
+        }
     }
 }
 

@@ -3,20 +3,37 @@
 use serde_json::json;
 use testpion_format::Value;
 
-use super::{REPORTS, Recipe, SHARDS, TOOL, install};
+use super::{HISTORY, REPORTS, Recipe, SHARDS, TOOL, install};
 
 const SHARD: &str = "$(System.JobPositionInPhase)";
 
 pub(super) fn pipeline(recipe: &Recipe) -> Value {
     let upload = |name: &str, path: &str| json!({ "publish": path, "artifact": name, "condition": "succeededOrFailed()" });
     let junit = json!({ "testResultsFormat": "JUnit", "testResultsFiles": format!("{REPORTS}/junit.xml") });
+    // Azure saves no cache after a failure, so history is an artifact of the latest build, whatever its result.
+    let latest = json!({
+        "buildType": "specific",
+        "project": "$(System.TeamProjectId)",
+        "definition": "$(System.DefinitionId)",
+        "buildVersionToDownload": "latest",
+        "allowPartiallySucceededBuilds": true,
+        "allowFailedBuilds": true,
+        "artifactName": "testpion-history",
+        "targetPath": "$(System.DefaultWorkingDirectory)",
+    });
+    let restore = [
+        json!({ "task": "DownloadPipelineArtifact@2", "displayName": "Fetch history", "continueOnError": true, "inputs": latest }),
+        json!({ "bash": recipe.unpack_history_line(), "displayName": "Restore history" }),
+    ];
     let publish = [
+        json!({ "bash": recipe.pack_history_line(), "displayName": "Save history", "condition": "succeededOrFailed()" }),
+        upload("testpion-history", HISTORY),
         json!({ "task": "PublishTestResults@2", "condition": "succeededOrFailed()", "inputs": junit }),
         upload(REPORTS, REPORTS),
     ];
     let test = script(recipe, "Run the tests", &recipe.test_lines(SHARD));
     let mut jobs = if recipe.shards == 1 {
-        json!([{ "job": "test", "steps": steps(recipe, [test].into_iter().chain(publish)) }])
+        json!([{ "job": "test", "steps": steps(recipe, restore.into_iter().chain([test]).chain(publish)) }])
     } else {
         let inputs = json!({ "itemPattern": "shard-*/**", "targetPath": format!("$(System.DefaultWorkingDirectory)/{SHARDS}") });
         let download = json!({ "task": "DownloadPipelineArtifact@2", "inputs": inputs });
@@ -27,7 +44,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
                 "job": "test",
                 "dependsOn": "shard",
                 "condition": "succeededOrFailed()",
-                "steps": steps(recipe, [download, merge].into_iter().chain(publish)),
+                "steps": steps(recipe, restore.into_iter().chain([download, merge]).chain(publish)),
             },
         ])
     };

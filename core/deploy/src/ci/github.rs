@@ -8,13 +8,18 @@ use super::{REPORTS, Recipe, SHARDS, TOOL};
 
 pub(super) fn pipeline(recipe: &Recipe) -> Value {
     let upload = |name: &str, path: &str| json!({ "uses": "actions/upload-artifact@v7", "if": "always()", "with": { "name": name, "path": path } });
+    // A cache cannot be written twice, so each job saves its own, and restores the newest.
+    let (path, start) = (recipe.history.join("\n"), "testpion-history-${{ github.workflow }}-");
+    let key = format!("{start}${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}");
+    let restore = json!({ "name": "Restore history", "uses": "actions/cache/restore@v6", "with": { "path": path, "key": key, "restore-keys": start } });
     let publish = [
+        json!({ "name": "Save history", "if": "always()", "uses": "actions/cache/save@v6", "with": { "path": path, "key": key } }),
         json!({ "name": "Summary", "if": "always()", "run": format!(r#"cat {REPORTS}/report.md >> "$GITHUB_STEP_SUMMARY" || true"#) }),
         upload(REPORTS, REPORTS),
     ];
     let test = script(recipe, "Run the tests", &recipe.test_lines("${{ matrix.shard }}"));
     let mut jobs = if recipe.shards == 1 {
-        json!({ "test": { "runs-on": "ubuntu-latest", "steps": steps(recipe, [test].into_iter().chain(publish)) } })
+        json!({ "test": { "runs-on": "ubuntu-latest", "steps": steps(recipe, [restore, test].into_iter().chain(publish)) } })
     } else {
         let download = json!({ "uses": "actions/download-artifact@v8", "with": { "pattern": "shard-*", "path": SHARDS } });
         let merge = script(recipe, "Merge the shards", &recipe.merge_lines());
@@ -28,7 +33,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
                 "needs": "shard",
                 "if": "always()",
                 "runs-on": "ubuntu-latest",
-                "steps": steps(recipe, [download, merge].into_iter().chain(publish)),
+                "steps": steps(recipe, [restore, download, merge].into_iter().chain(publish)),
             },
         })
     };

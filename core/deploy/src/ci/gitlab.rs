@@ -20,6 +20,17 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
         }
         job
     };
+    // Each branch has its own, and starts from the default branch's.
+    let history = json!({
+        "key": "testpion-history-$CI_COMMIT_REF_SLUG",
+        "fallback_keys": ["testpion-history-$CI_DEFAULT_BRANCH"],
+        "paths": recipe.history,
+        "when": "always",
+    });
+    let with_history = |mut job: Value| {
+        job["cache"] = job.get("cache").into_iter().chain([&history]).cloned().collect();
+        job
+    };
     let reports = json!({ "when": "always", "paths": [REPORTS], "reports": { "junit": format!("{REPORTS}/junit.xml") } });
     let tests = recipe.test_lines("$CI_NODE_INDEX");
     let mut pipeline = json!({});
@@ -34,11 +45,13 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
         pipeline["api-changes"] = compare;
     }
     if recipe.shards == 1 {
-        pipeline["api-tests"] = job(tests, reports);
+        pipeline["api-tests"] = with_history(job(tests, reports));
         return pipeline;
     }
-    let (mut shard, mut merge) =
-        (job(tests, json!({ "when": "always", "paths": [SHARDS] })), job(recipe.merge_lines(), reports));
+    let (mut shard, mut merge) = (
+        job(tests, json!({ "when": "always", "paths": [SHARDS] })),
+        with_history(job(recipe.merge_lines(), reports)),
+    );
     shard["parallel"] = recipe.shards.into();
     merge["needs"] = json!(["api-tests-shard"]);
     merge["when"] = "always".into();

@@ -1,6 +1,6 @@
 //! A declarative Jenkinsfile.
 
-use super::{REPORTS, Recipe, SHARDS};
+use super::{HISTORY, REPORTS, Recipe, SHARDS};
 
 pub(super) fn pipeline(recipe: &Recipe) -> String {
     let mut parts = vec!["agent none".to_owned()];
@@ -10,13 +10,27 @@ pub(super) fn pipeline(recipe: &Recipe) -> String {
             recipe.secrets.iter().map(|name| format!("{name} = credentials('{name}')")),
         ));
     }
+    // Without the Copy Artifact plugin, history is what the agent's folder still holds.
+    let fetch = format!(
+        "try {{ copyArtifacts projectName: env.JOB_NAME, selector: lastCompleted(), filter: '{HISTORY}', optional: true }} catch (NoSuchMethodError absent) {{ echo 'No Copy Artifact plugin: history stays on this agent' }}"
+    );
+    let labelled = |label: &str, line: String| {
+        shell(&[line]).replacen("sh ", &format!("sh label: '{label}', script: "), 1)
+    };
+    let restore = [block("script", [fetch]), labelled("Restore history", recipe.unpack_history_line())];
     let publish = [
+        labelled("Save history", recipe.pack_history_line()),
         format!("junit testResults: '{REPORTS}/junit.xml', allowEmptyResults: true"),
-        format!("archiveArtifacts artifacts: '{REPORTS}/**, {SHARDS}/*/api.log', allowEmptyArchive: true"),
+        format!(
+            "archiveArtifacts artifacts: '{REPORTS}/**, {HISTORY}, {SHARDS}/*/api.log', allowEmptyArchive: true"
+        ),
     ];
     let last_stage = |steps: Vec<String>| {
         let post = block("post", [block("always", publish.clone())]);
-        block("stage('API tests')", ["agent any".to_owned(), block("steps", steps), post])
+        block(
+            "stage('API tests')",
+            ["agent any".to_owned(), block("steps", restore.iter().cloned().chain(steps)), post],
+        )
     };
     // Jenkins reuses its folders, and an older build's results must not count for this one.
     let clean = shell(&[format!("rm -rf {SHARDS} {REPORTS}")]);

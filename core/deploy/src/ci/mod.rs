@@ -21,6 +21,10 @@ use self::install::SOURCE_VARIABLE;
 const TOOL: &str = ".testpion";
 const REPORTS: &str = "testpion-reports";
 const SHARDS: &str = "testpion-shards";
+/// For the systems that hand history on as one file.
+const HISTORY: &str = "testpion-history.tgz";
+/// As many runs as flaky detection and triage look at.
+const RUNS_KEPT: usize = testpion_store::runs::FLAKY_WINDOW;
 const MOST_SHARDS: u32 = 99;
 
 #[derive(
@@ -102,7 +106,10 @@ struct Recipe {
     /// The command that starts the API, and the line that waits for it.
     start: Option<String>,
     wait: Option<String>,
+    /// The flag that names the workspace, if it needs one.
     workspace: String,
+    /// The workspace's runs, and the test files as those runs read them, from the repository's root.
+    history: [String; 2],
     command: String,
     shards: u32,
     secrets: Vec<String>,
@@ -132,11 +139,15 @@ pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) 
         )));
     }
     let (arguments, secrets) = selection(context, &input, resolve)?;
-    let workspace =
-        match input.workspace_dir.clone().unwrap_or_else(|| relative_to(repository, root)).as_str() {
-            "" | "." => String::new(),
-            folder => format!(" --workspace {}", word(folder)?),
-        };
+    let folder = input.workspace_dir.clone().unwrap_or_else(|| relative_to(repository, root));
+    let within = |name: &str| match folder.trim_end_matches('/') {
+        "" | "." => name.to_owned(),
+        folder => format!("{folder}/{name}"),
+    };
+    let workspace = match folder.as_str() {
+        "" | "." => String::new(),
+        folder => format!(" --workspace {}", word(folder)?),
+    };
     let recipe = Recipe {
         install: input.install.clone(),
         image: input.image.clone(),
@@ -144,6 +155,7 @@ pub fn write_pipeline(context: &Context, input: CiInput, resolve: ResolveTests) 
         wait: input.wait_for.as_deref().map(wait_line).transpose()?,
         command: format!("testpion {arguments}{workspace}"),
         workspace,
+        history: ["runs", ".local/definitions"].map(within),
         shards,
         openapi: input.openapi.as_deref().map(|path| definition(context, repository, path)).transpose()?,
         secrets: secrets.iter().map(|secret| secret.name.clone()).collect(),
@@ -292,7 +304,8 @@ impl Recipe {
         let start = self.start.iter().flat_map(|command| {
             [format!(r#"mkdir -p "{folder}""#), format!(r#"({command}) > "{folder}/api.log" 2>&1 &"#)]
         });
-        start.chain(self.wait.clone()).chain([test]).collect()
+        let prune = (self.shards == 1).then(|| self.prune_line());
+        prune.into_iter().chain(start).chain(self.wait.clone()).chain([test]).collect()
     }
 
     /// `base` is the commit that the pull request is compared with, and `more` ends the command.
@@ -306,7 +319,21 @@ impl Recipe {
     }
 
     fn merge_lines(&self) -> Vec<String> {
-        vec![format!("testpion merge {SHARDS}{} --triage --out {REPORTS}", self.workspace)]
+        vec![self.prune_line(), format!("testpion merge {SHARDS}{} --triage --out {REPORTS}", self.workspace)]
+    }
+
+    /// It comes before the tests, which may end the script.
+    fn prune_line(&self) -> String {
+        format!("testpion history prune --keep {RUNS_KEPT}{}", self.workspace)
+    }
+
+    fn unpack_history_line(&self) -> String {
+        format!("[ ! -f {HISTORY} ] || tar -xzf {HISTORY}")
+    }
+
+    fn pack_history_line(&self) -> String {
+        let paths = self.history.each_ref().map(|path| shlex::try_quote(path).unwrap_or_default()).join(" ");
+        format!("mkdir -p {paths} && tar -czf {HISTORY} {paths}")
     }
 
     /// Each secret's name with the system's way of reading it.

@@ -55,7 +55,8 @@ impl Operation for MergeRuns {
             info.request = first.info.request.clone();
             info.request.as_object_mut().map(|request| request.shift_remove("shard"));
         }
-        let mut recording = Recording::start(context, info, &Inputs::new(), input.reports.as_deref())?;
+        let inputs = if are_shards { shared_inputs(context, first) } else { Inputs::new() };
+        let mut recording = Recording::start(context, info, &inputs, input.reports.as_deref())?;
         if let Err(error) = copy_results(context, &parts, are_shards, &mut recording) {
             return Err(recording.abandon(error));
         }
@@ -72,6 +73,24 @@ impl Operation for MergeRuns {
             summary.duration_ms = summary.finished_at.duration_since(summary.started_at).as_millis_f64();
         })
     }
+}
+
+/// The files that the shards read, if this checkout has just those. A later triage compares their versions.
+fn shared_inputs(context: &Context, shard: &Run) -> Inputs {
+    let found = || {
+        let request = serde_json::from_value(shard.info.request.clone()).ok()?;
+        let job = super::RunJob::assemble(context, request).ok()?;
+        let inputs = job.inputs().ok()?;
+        let fingerprint = testpion_store::ContentHash::of(crate::to_json(&inputs).ok()?.to_string());
+        if shard.info.fingerprint.as_ref() != Some(&fingerprint) {
+            return None;
+        }
+        let masker = &job.plans.first()?.plan.masker;
+        testpion_diagnose::definitions::keep(context.workspace_if_any()?, &inputs, &fingerprint, masker)
+            .ok()?;
+        Some(inputs)
+    };
+    found().unwrap_or_default()
 }
 
 fn gather(context: &Context, sources: &[String]) -> Result<Vec<Run>> {

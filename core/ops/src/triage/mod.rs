@@ -25,7 +25,7 @@ use testpion_format::Result;
 pub use testpion_triage::baseline::{Compared, Comparison};
 pub use testpion_triage::cause::{Certainty, Kind};
 pub use testpion_triage::diff::Change as AnswerChange;
-pub use testpion_triage::{Evidence, FailedTest, Finding, brief};
+pub use testpion_triage::{FailedTest, Finding, brief};
 
 use crate::ai::{RunTask, TaskInput, TaskOutput};
 use crate::run::RunRequest;

@@ -6,11 +6,9 @@ use std::sync::Arc;
 use egui::{Label, RichText, Ui};
 use testpion_kit::{self as kit, Button, Diff, Icon, Tone, colors, font, icon, space, text};
 use testpion_ops::facade::assist::proposal::{Change, Item, Level, Proposal, Status};
-use testpion_ops::facade::triage::Finding;
+use testpion_ops::triage::Overview;
 
-use crate::ai::Command;
 use crate::ai::markdown::code_block;
-use crate::commands::runs;
 use crate::{Place, Shell, Subject};
 
 const DIFF_LINES: usize = 16;
@@ -20,13 +18,18 @@ const INDENT: f32 = 26.0;
 pub struct Content {
     /// With the user's ticks.
     pub proposal: Arc<Proposal>,
+    /// The run that a triage is about.
+    run_id: Option<String>,
     /// The open items' diffs, by id.
     opened: HashMap<String, Option<Diff>>,
 }
 
 fn diff_of(item: &Item) -> Option<Diff> {
     let shows_as_text = matches!(item.change, Change::AddScript { .. } | Change::AddRequest { .. });
-    item.diff.as_ref().filter(|_| !shows_as_text).map(|excerpt| Diff::new(&excerpt.before, &excerpt.after))
+    item.diff
+        .as_ref()
+        .filter(|_| !shows_as_text)
+        .map(|excerpt| Diff::new(&excerpt.before, &excerpt.after).starting_at(excerpt.line))
 }
 
 fn look(level: Level) -> (Icon, Tone) {
@@ -40,8 +43,12 @@ fn look(level: Level) -> (Icon, Tone) {
 impl Content {
     pub fn new(proposal: Proposal) -> Self {
         // A check's title says it all, and a flow has its canvas.
-        let starts_open =
-            |item: &&Item| !matches!(item.change, Change::AddCheck { .. }) && !proposal.task.contains("flow");
+        let repeats_finding = |item: &Item| item.tag.is_some() && matches!(item.change, Change::Text(_));
+        let starts_open = |item: &&Item| {
+            !matches!(item.change, Change::AddCheck { .. })
+                && !proposal.task.contains("flow")
+                && !repeats_finding(item)
+        };
         let opened = proposal
             .draft
             .items
@@ -50,7 +57,11 @@ impl Content {
             .take(5)
             .map(|item| (item.id.clone(), diff_of(item)))
             .collect();
-        Self { opened, proposal: Arc::new(proposal) }
+        Self {
+            opened,
+            run_id: Overview::in_proposal(&proposal).map(|overview| overview.run_id),
+            proposal: Arc::new(proposal),
+        }
     }
 
     pub fn replace(&mut self, proposal: Proposal) {
@@ -83,10 +94,24 @@ impl Content {
             let message = "Still wrong after the repairs: what failed is unticked. Regenerate with a hint, or choose a larger model.";
             kit::banner(ui, Tone::Warning, message, |_| ());
         }
-        draft.findings.iter().for_each(|found| kit::card(ui, |ui| finding(ui, found, shell)));
+        let is_open = proposal.status == Status::Open;
+        let (mut chosen, mut shown) = (None, vec![false; draft.items.len()]);
+        for (number, finding) in draft.findings.iter().enumerate() {
+            kit::card(ui, |ui| {
+                ui.push_id(number, |ui| super::finding::show(ui, finding, self.run_id.as_deref(), shell));
+                for (place, item) in draft.items.iter().enumerate() {
+                    if !shown[place] && item.tag.as_ref().is_some_and(|group| finding.groups.contains(group))
+                    {
+                        shown[place] = true;
+                        kit::divider(ui);
+                        let form = ui.push_id(&item.id, |ui| self.item(ui, place, item, is_open)).inner;
+                        chosen = form.map(|form| (item.id.clone(), form)).or(chosen.take());
+                    }
+                }
+            });
+        }
         shell.draw(ui, Place::Details(&Subject::Proposal(Arc::clone(&proposal))));
 
-        let is_open = proposal.status == Status::Open;
         if is_open && draft.items.iter().filter(|item| item.change.path().is_some()).count() > 1 {
             ui.horizontal(|ui| {
                 text::label(
@@ -106,8 +131,7 @@ impl Content {
                 }
             });
         }
-        let mut chosen = None;
-        for (place, item) in draft.items.iter().enumerate() {
+        for (place, item) in draft.items.iter().enumerate().filter(|(place, _)| !shown[*place]) {
             let form =
                 ui.push_id(&item.id, |ui| kit::card(ui, |ui| self.item(ui, place, item, is_open))).inner;
             chosen = form.map(|form| (item.id.clone(), form)).or(chosen);
@@ -192,30 +216,6 @@ impl Content {
                     Arc::make_mut(&mut self.proposal).draft.items[place].ticked = ticked;
                 }
             });
-        });
-    }
-}
-
-fn finding(ui: &mut Ui, finding: &Finding, shell: &mut Shell) {
-    ui.spacing_mut().item_spacing.y = space::XS;
-    text::heading(ui, &finding.title);
-    ui.horizontal(|ui| {
-        kit::badge(ui, finding.label(), Tone::Accent);
-        text::muted(ui, finding.extent());
-    });
-    text::body(ui, &finding.explanation);
-    for fact in &finding.evidence {
-        ui.horizontal_top(|ui| {
-            text::muted(ui, "•");
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Wrap);
-            match &fact.run_id {
-                None => drop(text::muted(ui, &fact.text)),
-                Some(run_id) if kit::link(ui, &fact.text).clicked() => {
-                    shell.queue(runs::Command::Open { run_id: run_id.clone(), test: fact.result_id.clone() });
-                    shell.queue(Command::CloseReview);
-                }
-                Some(_) => {}
-            }
         });
     }
 }

@@ -2,6 +2,7 @@
 
 mod accept;
 mod content;
+mod finding;
 
 use std::sync::Arc;
 
