@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_format::result::{TestResult, Timestamp};
 use testpion_format::{Error, Result};
+use testpion_operation::Context;
 use testpion_privacy::Masker;
 use testpion_store::runs::Run;
 use testpion_triage::foreign::junit;
@@ -43,6 +44,22 @@ pub fn report_files(reports: &[String], locate: impl Fn(&str) -> Result<PathBuf>
         files.extend(wanted.map(walkdir::DirEntry::into_path));
     }
     if files.is_empty() { Err(Error::not_found("there is no XML report to ingest")) } else { Ok(files) }
+}
+
+/// Reads every report through, and gives the time of their tests. An empty file among others is left out.
+pub fn survey(context: &Context, files: &mut Vec<PathBuf>) -> Result<f64> {
+    let (mut tests, mut duration_ms) = (0, 0.0);
+    let is_empty = |file: &mut PathBuf| file.metadata().is_ok_and(|file| file.len() == 0);
+    for file in files.extract_if(.., is_empty) {
+        context.warn(format!("{} is empty, so its tests are not in this run", file.display()));
+    }
+    for file in files.iter() {
+        read(file, &mut |result| {
+            (tests, duration_ms) = (tests + 1, duration_ms + result.duration_ms);
+            context.check_cancelled()
+        })?;
+    }
+    if tests == 0 { Err(Error::parse("the reports hold no test case")) } else { Ok(duration_ms) }
 }
 
 pub fn read(path: &Path, each: &mut dyn FnMut(TestResult) -> Result<()>) -> Result<()> {

@@ -16,6 +16,7 @@ pub mod ingest;
 pub mod outcome;
 pub mod overview;
 mod records;
+mod specs;
 pub mod summary;
 
 use testpion_assist::Asking;

@@ -17,6 +17,8 @@ use testpion_triage::Finding;
 use crate::experiments::Investigation;
 use crate::overview::{OVERVIEW_KEY, Overview, overview};
 
+/// The reports of a larger run take longer to write again than the triage does.
+const REWRITTEN_AT_ONCE: u64 = 20_000;
 const USUAL_PAGE: usize = 10;
 
 /// Which model an agent's call asks, and how.
@@ -74,6 +76,8 @@ pub struct Triage {
     /// Of a page that is not the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
+    #[serde(skip)]
+    is_in_reports: bool,
     #[serde(flatten)]
     pub output: TaskOutput,
 }
@@ -98,24 +102,28 @@ pub fn conclude(
             summary: String::new(),
             experiments,
             next_offset: None,
+            is_in_reports: false,
             output,
         });
     };
     let (findings, summary) = (proposal.draft.findings.clone(), proposal.draft.summary.clone());
-    let triage = Triage {
+    let mut triage = Triage {
         overview,
         findings,
         ai: output.model.is_some(),
         summary,
         experiments,
         next_offset: None,
+        is_in_reports: false,
         output,
     };
     for (name, text) in [("triage.md", triage.markdown(run)), ("triage.json", json_text(&triage)?)] {
         replace_file(&run.folder.join(name), text)?;
     }
-    if triage.ai {
-        testpion_history::export::add_triage(context, run.id(), &triage.section(), &[])?;
+    if triage.ai || run.summary_so_far()?.total <= REWRITTEN_AT_ONCE {
+        triage.put_in_reports(context)?;
+    } else {
+        testpion_history::export::keep_triage(run, &triage.section())?;
     }
     Ok(triage)
 }
@@ -131,6 +139,14 @@ pub fn rerun_command(run: &Run) -> Option<String> {
 }
 
 impl Triage {
+    /// Writes the run's reports again, with the causes at their top, unless that is done.
+    pub fn put_in_reports(&mut self, context: &Context) -> Result<()> {
+        if !std::mem::replace(&mut self.is_in_reports, true) {
+            testpion_history::export::add_triage(context, &self.overview.run_id, &self.section(), &[])?;
+        }
+        Ok(())
+    }
+
     /// Only some of the causes, with their groups and fixes, each said once.
     pub fn page(mut self, offset: usize, limit: Option<usize>) -> Self {
         let limit = limit.unwrap_or(USUAL_PAGE).max(1);
@@ -172,7 +188,8 @@ impl Triage {
     fn section(&self) -> TriageSection {
         let finding = |finding: &Finding| TriageFinding {
             title: finding.title.clone(),
-            details: [vec![finding.byline(), finding.explanation.clone()], self.lines_of(finding)].concat(),
+            details: [vec![finding.byline()], self.lines_of(finding), vec![finding.explanation.clone()]]
+                .concat(),
         };
         TriageSection {
             summary: if self.ai {
@@ -181,6 +198,7 @@ impl Triage {
                 format!("{}.", self.headline())
             },
             findings: self.findings.iter().map(finding).collect(),
+            by_rules: !self.ai,
         }
     }
 

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use testpion_format::Result;
 use testpion_format::result::{Status, TestResult};
-use testpion_openapi::Api;
 use testpion_operation::{Context, Progress};
 use testpion_privacy::Masker;
 use testpion_store::ContentHash;
@@ -25,7 +24,7 @@ use testpion_triage::probe::Outcomes;
 use testpion_triage::rules::{RULES_FILE, Rules};
 use testpion_triage::{Analysis, Records, foreign};
 
-use crate::{baselines, definitions, experiments};
+use crate::{baselines, definitions, experiments, specs};
 
 /// The history of runs, and the test files as they are now.
 pub(super) struct Memory<'a> {
@@ -88,6 +87,7 @@ struct Before<'a> {
     rules: Rules,
     contracts: Contracts,
     baseline: OnceCell<Option<Baseline>>,
+    announcements: specs::Announcements,
     results: RefCell<Results>,
     /// By position, a hash of the file and row of each result that has been read.
     units: RefCell<HashMap<usize, u64>>,
@@ -248,6 +248,10 @@ impl Records for Before<'_> {
         &self.contracts
     }
 
+    fn announcement(&self, case: &Case, fields: &[&str]) -> Option<String> {
+        self.announcements.find(self.memory.context, &self.contracts, case, fields)
+    }
+
     fn rules(&self) -> &Rules {
         &self.rules
     }
@@ -279,7 +283,7 @@ impl Study {
         let (grouper, contracts) = std::thread::scope(|scope| {
             // Indexing a large run takes as long as reading it, so both happen at once.
             let indexing = scope.spawn(|| context.runs().history().map(drop));
-            let found = (group(context, run), contracts(context));
+            let found = (group(context, run), specs::read(context));
             drop(indexing.join());
             found
         });
@@ -290,6 +294,7 @@ impl Study {
             rules,
             contracts,
             baseline: OnceCell::new(),
+            announcements: specs::Announcements::default(),
             results: RefCell::new(run.results()?),
             units: RefCell::default(),
             hasher: RandomState::new(),
@@ -300,20 +305,6 @@ impl Study {
         let analysis = Analysis::of(grouper?, &records);
         Ok(Self { analysis, contracts: records.contracts, outcomes: experiments::outcomes(run) })
     }
-}
-
-/// The definitions directly under `specs/`. One that cannot be read is lint's to report.
-fn contracts(context: &Context) -> Contracts {
-    let Some(workspace) = context.workspace_if_any() else { return Contracts::default() };
-    let paths = [".yaml", ".yml", ".json"]
-        .into_iter()
-        .flat_map(|ending| workspace.list("specs", ending).unwrap_or_default());
-    let read = |path: String| {
-        let definition =
-            testpion_format::definition::Definition::load(&path, &|path| Ok(workspace.read(path)?.text));
-        Api::read(definition.ok()?).ok()
-    };
-    Contracts(paths.filter_map(read).collect())
 }
 
 fn group(context: &Context, run: &Run) -> Result<Grouper> {

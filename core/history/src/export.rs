@@ -54,8 +54,7 @@ pub fn add_triage(
     copies: &[PathBuf],
 ) -> Result<()> {
     let run = find_run(context, Some(run_id))?;
-    let path = run.folder.join(TRIAGE_SECTION);
-    replace_file(&path, to_json(section)?.to_string())?;
+    keep_triage(&run, section)?;
     for folder in copies.iter().chain([&run.folder]) {
         let present = Format::DEFAULT.into_iter().filter(|format| {
             // A file of that name that the run did not write is the user's own.
@@ -64,6 +63,11 @@ pub fn add_triage(
         write(context, &run, folder, &present.collect::<Vec<_>>())?;
     }
     Ok(())
+}
+
+/// Keeps the section for the reports that are made from now on.
+pub fn keep_triage(run: &Run, section: &TriageSection) -> Result<()> {
+    replace_file(&run.folder.join(TRIAGE_SECTION), to_json(section)?.to_string())
 }
 
 fn write(context: &Context, run: &Run, folder: &Path, formats: &[Format]) -> Result<Vec<(Format, PathBuf)>> {

@@ -1,5 +1,7 @@
 //! `junit.xml`: one suite, with a test case for each result and its file as the class.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::{self, Seek, Write};
 
 use testpion_format::result::{Status, TestResult};
@@ -19,6 +21,28 @@ const VALUE_BYTES: usize = 2_000;
 #[derive(Default)]
 pub struct Junit {
     counts: Counts,
+    /// By file and name, the id of the first step that had it. Some CI systems drop a case whose name repeats.
+    named: HashMap<String, HashMap<String, String>>,
+}
+
+impl Junit {
+    fn unique_title<'a>(&mut self, result: &'a TestResult) -> Cow<'a, str> {
+        // The rows of a step's own dataset are named after their ids, and may be millions.
+        if result.row.as_ref().is_some_and(|row| row.from_dataset) {
+            return title(result);
+        }
+        match self.named.get(&result.file).and_then(|names| names.get(&result.name)) {
+            Some(first) if *first != result.id => return format!("{} ({})", title(result), result.id).into(),
+            Some(_) => {}
+            None => drop(
+                self.named
+                    .entry(result.file.clone())
+                    .or_default()
+                    .insert(result.name.clone(), result.id.clone()),
+            ),
+        }
+        title(result)
+    }
 }
 
 impl Renderer for Junit {
@@ -37,7 +61,7 @@ impl Renderer for Junit {
         write!(
             out,
             r#"<testcase name="{}" classname="{file}" file="{file}" time="{}.{:06}""#,
-            Markup(&title(result)),
+            Markup(&self.unique_title(result)),
             micros / 1_000_000,
             micros % 1_000_000
         )?;
@@ -154,7 +178,7 @@ fn output(result: &TestResult) -> String {
 }
 
 fn triage_text(triage: &TriageSection) -> String {
-    let mut text = format!("{}\n{}\n", TriageSection::HEADING, triage.summary);
+    let mut text = format!("{}\n{}\n", triage.heading(), triage.summary);
     for finding in &triage.findings {
         put!(&mut text, "\n{}\n", finding.title);
         for detail in &finding.details {

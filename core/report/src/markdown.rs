@@ -199,7 +199,7 @@ fn charts(out: &mut String, breakdown: &Breakdown) {
 }
 
 fn triage_section(out: &mut String, triage: &TriageSection) {
-    put!(out, "\n## {}\n\nSummary: {}\n", TriageSection::HEADING, Markdown(&triage.summary));
+    put!(out, "\n## {}\n\nSummary: {}\n", triage.heading(), Markdown(&triage.summary));
     for finding in &triage.findings {
         put!(out, "\n### {}\n\n", Markdown(&finding.title));
         for detail in &finding.details {

@@ -66,8 +66,9 @@ fn report(format: Format, results: &[TestResult]) -> String {
     }
     let summary = Summary { name: format!("{}{AWKWARD}", "\"".repeat(200)), ..tally.summary() };
     let findings = vec![TriageFinding { title: AWKWARD.into(), details: vec![AWKWARD.into()] }];
-    let written =
-        reports.finish(&summary, Some(&TriageSection { summary: AWKWARD.into(), findings })).unwrap();
+    let written = reports
+        .finish(&summary, Some(&TriageSection { summary: AWKWARD.into(), findings, by_rules: false }))
+        .unwrap();
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     fs::read_to_string(&written[0].1).unwrap()
 }

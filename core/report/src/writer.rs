@@ -66,22 +66,27 @@ impl Format {
     }
 }
 
-/// The "Triage (AI)" section. All of it is plain text; each report escapes it.
+/// The causes of a run's failures. All of it is plain text; each report escapes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TriageSection {
     pub summary: String,
     pub findings: Vec<TriageFinding>,
+    /// No model had a part in it.
+    #[serde(default, rename = "byRules")]
+    pub by_rules: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TriageFinding {
     pub title: String,
-    /// One paragraph each.
+    /// The first says what kind of cause it is, and the last what to do.
     pub details: Vec<String>,
 }
 
 impl TriageSection {
-    pub(crate) const HEADING: &str = "Triage (AI)";
+    pub(crate) fn heading(&self) -> &'static str {
+        if self.by_rules { "Triage" } else { "Triage (AI)" }
+    }
 }
 
 pub(crate) type Out = BufWriter<Replacement>;

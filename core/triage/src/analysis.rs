@@ -37,6 +37,8 @@ pub trait Records {
     /// The variables of the workspace and the environment that have another value than in that run.
     fn changed_variables(&self, pass: &Recorded) -> Vec<String>;
     fn contracts(&self) -> &Contracts;
+    /// A change of an API definition since the last pass that accounts for a failure on these fields.
+    fn announcement(&self, case: &Case, fields: &[&str]) -> Option<String>;
     fn rules(&self) -> &Rules;
 }
 

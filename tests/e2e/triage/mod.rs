@@ -69,7 +69,10 @@ fn a_pinned_count_is_fixed_rerun_and_undone_with_no_model() {
         .says("test-data");
     let run = project.last_run_id();
     assert!(project.read(format!("runs/{run}/triage.md")).contains("Proposed fix"));
-    assert!(!project.read(format!("runs/{run}/junit.xml")).contains("Triage"));
+    for report in ["junit.xml", "report.html", "report.md"] {
+        let text = project.read(format!("runs/{run}/{report}"));
+        assert!(text.contains("pins a count that follows the data") && !text.contains("(AI)"), "{report}");
+    }
     assert_eq!(project.read(COLLECTION), before);
 
     let triage = project.run(&["ai", "triage", "--apply", "--json"]).exits(0).data();

@@ -197,7 +197,7 @@ pub fn after_run(session: &Session, run_id: &str, probe: bool) -> Result<Value> 
     session.say("");
     let investigation = probe.then(|| investigate(session, run_id)).transpose()?;
     let input = TaskInput::new(TRIAGE_TASK).about(run_id);
-    let triage = match triage(&session.context, input.clone(), investigation.clone()) {
+    let mut triage = match triage(&session.context, input.clone(), investigation.clone()) {
         Err(error) if error.kind != ErrorKind::Cancelled => {
             let by_rules = triage(&session.context, TaskInput { no_ai: true, ..input }, investigation)?;
             session.context.warn(format!("no model answered, so the triage is by rules alone: {error}"));
@@ -205,6 +205,7 @@ pub fn after_run(session: &Session, run_id: &str, probe: bool) -> Result<Value> 
         }
         triage => triage?,
     };
+    triage.put_in_reports(&session.context)?;
     show(session, &triage, true)?;
     to_json(&triage)
 }

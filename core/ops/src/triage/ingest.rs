@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use testpion_diagnose::ingest::{CHECKOUT, IngestInput, mask, read, report_files};
+use testpion_diagnose::ingest::{CHECKOUT, IngestInput, mask, read, report_files, survey};
 use testpion_format::result::TestResult;
 use testpion_format::{Error, Result};
 use testpion_store::runs::{Inputs, RunInfo, Trigger};
@@ -22,19 +22,13 @@ impl Operation for Ingest {
     type Output = RunOutput;
 
     fn run(context: &Context, input: IngestInput) -> Result<RunOutput> {
-        let files = report_files(&input.reports, |report| locate(context, report))?;
+        let mut files = report_files(&input.reports, |report| locate(context, report))?;
         let checkout = input.checkout.as_deref().map(|folder| locate(context, folder)).transpose()?;
         if let Some(file) = checkout.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::config(format!("the checkout {} is not a folder", file.display())));
         }
         // Half a report must not become a run, so each is read through once before any is recorded.
-        let mut duration_ms = 0.0;
-        for file in &files {
-            read(file, &mut |result| {
-                duration_ms += result.duration_ms;
-                context.check_cancelled()
-            })?;
-        }
+        let duration_ms = survey(context, &mut files)?;
         let known = input
             .environment
             .as_deref()

@@ -15,6 +15,7 @@ use crate::analysis::Records;
 use crate::case::{Case, Recorded};
 use crate::fact::{Facts, Sign};
 use crate::said::Said;
+use crate::values::plain_path;
 
 /// `history` holds the test's earlier results, newest first.
 pub(crate) fn gather(case: &Case, history: &[Recorded], records: &dyn Records) -> Facts {
@@ -35,6 +36,17 @@ pub(crate) fn gather(case: &Case, history: &[Recorded], records: &dyn Records) -
     run::gather(case, &outline, &mut facts);
     history::gather(case, history, records, &mut facts);
     records.contracts().gather(source.as_ref().unwrap_or(case), &outline, &mut facts);
+    let checked: Vec<String> =
+        mismatch::mismatches(case).iter().map(|wrong| plain_path(&wrong.path)).collect();
+    let fields: Vec<&str> = checked.iter().flat_map(|path| path.split('.')).collect();
+    if !facts.has(Sign::ContractBroken)
+        && let Some(change) = records.announcement(case, &fields)
+    {
+        facts.add(
+            Sign::ContractDeprecates,
+            format!("Announced in the definition since the last pass: {change}"),
+        );
+    }
     facts
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::BufRead;
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use regex::Regex;
@@ -21,6 +22,7 @@ struct Suite {
     name: String,
     file: String,
     started_at: Option<Timestamp>,
+    is_pytest: bool,
 }
 
 /// A `failure`, `error` or `skipped` element, or a failed attempt before a rerun.
@@ -36,11 +38,13 @@ struct Report<'a> {
     outcome: Option<Outcome>,
     /// How often each identity has been seen, since a report may hold one name twice.
     seen: HashMap<String, u32>,
+    /// The tests of a pytest suite by key, held until it ends, since each rerun is a test case of its own.
+    held: IndexMap<String, TestResult>,
     now: Timestamp,
     each: &'a mut dyn FnMut(TestResult) -> Result<()>,
 }
 
-/// Calls `each` for every test case. Tests whose suite gives no time get `now`.
+/// Calls `each` for every test case, of which a suite may have none. Tests whose suite gives no time get `now`.
 pub fn read(
     input: impl BufRead,
     now: Timestamp,
@@ -48,9 +52,17 @@ pub fn read(
 ) -> Result<()> {
     let mut reader = Reader::from_reader(input);
     reader.config_mut().expand_empty_elements = true;
-    let mut report =
-        Report { suites: Vec::new(), test: None, outcome: None, seen: HashMap::new(), now, each };
+    let mut report = Report {
+        suites: Vec::new(),
+        test: None,
+        outcome: None,
+        seen: HashMap::new(),
+        held: IndexMap::new(),
+        now,
+        each,
+    };
     let (mut buffer, mut depth, mut line) = (Vec::new(), 0_usize, 1_u32);
+    let mut has_root = false;
     loop {
         buffer.clear();
         let malformed = |error: &dyn std::fmt::Display| {
@@ -61,7 +73,7 @@ pub fn read(
                 if depth == 0 && !matches!(element.local_name().as_ref(), b"testsuites" | b"testsuite") {
                     return Err(not_junit().at(line, 0));
                 }
-                depth += 1;
+                (depth, has_root) = (depth + 1, true);
                 report.open(&element).map_err(|error| malformed(&error))?;
             }
             Event::End(element) => {
@@ -78,7 +90,7 @@ pub fn read(
                 let error = Error::parse("the report ends in the middle of an element").at(line, 0);
                 return Err(error.hint("the test run may have been stopped while it wrote the report"));
             }
-            Event::Eof if report.seen.is_empty() => return Err(not_junit()),
+            Event::Eof if !has_root => return Err(not_junit()),
             Event::Eof => return Ok(()),
             _ => {}
         }
@@ -87,7 +99,7 @@ pub fn read(
 }
 
 fn not_junit() -> Error {
-    Error::parse("this is not a JUnit report with test cases")
+    Error::parse("this is not a JUnit report")
         .hint("expected UTF-8 XML with <testcase> elements inside <testsuite> or <testsuites>")
 }
 
@@ -98,7 +110,12 @@ impl Report<'_> {
             Ok(without_colours(&found.normalized_value(XmlVersion::Explicit1_0)?))
         };
         match element.local_name().as_ref() {
+            // pytest's suite may have any name, but the element around it keeps this one.
+            b"testsuites" if attribute("name")? == "pytest tests" => {
+                self.suites.push(Suite { is_pytest: true, ..Suite::default() })
+            }
             b"testsuite" => self.suites.push(Suite {
+                is_pytest: attribute("name")? == "pytest" || self.suites.iter().any(|outer| outer.is_pytest),
                 name: attribute("name")?,
                 file: attribute("file")?,
                 started_at: parse_time(&attribute("timestamp")?),
@@ -128,6 +145,17 @@ impl Report<'_> {
                     ..TestResult::default()
                 };
                 test.metadata.other.insert(CLASS_KEY.to_owned(), class.into());
+                // Google Test and CTest say in attributes what others say in elements.
+                match [attribute("status")?, attribute("result")?]
+                    .map(|word| word.to_lowercase())
+                    .each_ref()
+                    .map(String::as_str)
+                {
+                    ["notrun" | "disabled" | "skipped" | "ignored" | "untested", _]
+                    | [_, "skipped" | "suppressed"] => test.status = Status::Skipped,
+                    ["fail" | "failed", _] => test.status = Status::Failed,
+                    _ => {}
+                }
                 self.test = Some(test);
             }
             tag @ (b"failure" | b"error" | b"skipped" | b"flakyFailure" | b"flakyError" | b"rerunFailure"
@@ -153,8 +181,17 @@ impl Report<'_> {
             outcome.apply(test);
         } else if tag == b"testsuite" {
             self.suites.pop();
-        } else if let Some(test) = self.test.take_if(|_| tag == b"testcase") {
-            return self.emit(test);
+            return std::mem::take(&mut self.held).into_values().try_for_each(|test| self.emit(test));
+        } else if tag == b"testcase"
+            && let Some(test) = self.test.take()
+        {
+            if !self.suites.last().is_some_and(|suite| suite.is_pytest) {
+                return self.emit(test);
+            }
+            match self.held.get_mut(&test.key()) {
+                Some(held) => join(held, test),
+                None => drop(self.held.insert(test.key(), test)),
+            }
         }
         Ok(())
     }
@@ -175,6 +212,21 @@ impl Report<'_> {
         }
         (self.each)(test)
     }
+}
+
+/// pytest writes an attempt that was rerun as a bare test case, and an error in a teardown as one more.
+fn join(held: &mut TestResult, mut next: TestResult) {
+    if held.status.is_failure() && next.status == Status::Error {
+        return;
+    }
+    next.metadata.earlier_attempts = std::mem::take(&mut held.metadata.earlier_attempts);
+    next.attempts = held.attempts + 1;
+    let mut attempt = std::mem::replace(held, next);
+    if !attempt.status.is_failure() {
+        attempt.status = Status::Failed;
+        attempt.checks.push(CheckResult::new(CHECK_TYPE, CHECK_TYPE, false, "failed, and was run again"));
+    }
+    held.metadata.earlier_attempts.push(attempt);
 }
 
 impl Outcome {

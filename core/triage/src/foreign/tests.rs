@@ -38,6 +38,26 @@ fn kind_of(failure: &TestResult) -> Option<Kind> {
 }
 
 #[test]
+fn reruns_are_attempts_and_a_test_that_did_not_run_is_skipped() {
+    let read = |xml: &str| {
+        let mut tests = Vec::new();
+        let mut each = |test: TestResult| {
+            tests.push((test.status, test.attempts));
+            Ok(())
+        };
+        super::junit::read(xml.as_bytes(), Default::default(), &mut each).unwrap();
+        tests
+    };
+    let pytest = "<testsuite name='pytest'><testcase name='a'/><testcase name='b'/><testcase name='a'/><testcase name='b'/>\
+        <testcase name='b'><failure/></testcase><testcase name='b'><error/></testcase></testsuite>";
+    assert_eq!(read(pytest), [(Status::Passed, 2), (Status::Failed, 3)]);
+    let others =
+        "<testsuite><testcase name='a' status='notrun'/><testcase name='a' status='disabled'/></testsuite>";
+    assert_eq!(read(others), [(Status::Skipped, 1); 2]);
+    assert_eq!(read("<testsuite tests='0'/>"), []);
+}
+
+#[test]
 fn each_framework_gives_its_counts_its_cause_and_only_the_failing_test() {
     for (framework, counts, file, first_line) in [
         ("pytest", [2, 2, 1, 1], "tests/test_patients.py", "def test_registers_a_patient"),
