@@ -34,6 +34,7 @@ fn each_system_gets_its_file_and_the_secrets_to_set() {
             text.contains("testpion merge") && (system == "jenkins" || yaml::parse(&text).is_ok()),
             "{text}"
         );
+        assert!(text.contains("history") && text.contains(".local/definitions"), "{text}");
         project.run(&["ci", system]).exits(2).says("exists already");
         project.run(&["ci", system, "--force"]).exits(0);
     }
@@ -86,7 +87,7 @@ fn an_azure_job_installs_the_release_keeps_the_log_and_sends_no_macro_as_a_secre
     project.spawn_in_shell(&format!("{pack}\n{}", script(0, 1))).wait().exits(0);
     assert!(project.path(".testpion/bin/testpion").exists());
     let test = |secret: &str| {
-        project.spawn_in_shell(&format!("export TESTPION_SECRET_KEY='{secret}'\n{}", script(1, 2))).wait()
+        project.spawn_in_shell(&format!("export TESTPION_SECRET_KEY='{secret}'\n{}", script(1, 4))).wait()
     };
     test("$(TESTPION_SECRET_KEY)").exits(1).says("$secret.key");
     test("abcdef").exits(0);

@@ -23,7 +23,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
     });
     let restore = [
         json!({ "task": "DownloadPipelineArtifact@2", "displayName": "Fetch history", "continueOnError": true, "inputs": latest }),
-        json!({ "bash": recipe.unpack_history_line(), "displayName": "Restore history" }),
+        json!({ "bash": recipe.unpack_history_line(), "name": "history", "displayName": "Restore history" }),
     ];
     let publish = [
         json!({ "bash": recipe.pack_history_line(), "displayName": "Save history", "condition": "succeededOrFailed()" }),

@@ -11,7 +11,7 @@ pub(super) fn pipeline(recipe: &Recipe) -> Value {
     // A cache cannot be written twice, so each job saves its own, and restores the newest.
     let (path, start) = (recipe.history.join("\n"), "testpion-history-${{ github.workflow }}-");
     let key = format!("{start}${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}");
-    let restore = json!({ "name": "Restore history", "uses": "actions/cache/restore@v6", "with": { "path": path, "key": key, "restore-keys": start } });
+    let restore = json!({ "name": "Restore history", "id": "history", "uses": "actions/cache/restore@v6", "with": { "path": path, "key": key, "restore-keys": start } });
     let publish = [
         json!({ "name": "Save history", "if": "always()", "uses": "actions/cache/save@v6", "with": { "path": path, "key": key } }),
         json!({ "name": "Summary", "if": "always()", "run": format!(r#"cat {REPORTS}/report.md >> "$GITHUB_STEP_SUMMARY" || true"#) }),

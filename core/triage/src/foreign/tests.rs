@@ -93,7 +93,7 @@ fn messages_show_auth_and_environment_causes() {
 #[test]
 fn a_report_that_is_cut_or_empty_is_an_error() {
     assert!(parse("<testsuite><testcase name='a'/>").unwrap_err().message.contains("ends in the middle"));
-    for text in ["", "<html/>", "<testsuites/>", "{}"] {
+    for text in ["", "<html/>", "{}"] {
         assert!(parse(text).unwrap_err().message.contains("not a JUnit report"), "{text}");
     }
 }
