@@ -1,5 +1,6 @@
 //! Sends a prepared request: retries, redirects, challenges and cookies, and the record of it all.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,7 @@ use testpion_privacy::Masker;
 
 use crate::auth::{Browser, Proof, Tokens};
 use crate::decode::{decode, read_body};
+use crate::direct::Direct;
 use crate::fault::{fault, server};
 use crate::prepare::{Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
@@ -55,6 +57,7 @@ pub struct Options {
 pub struct Client {
     defaults: Route,
     pools: Pools,
+    direct: Direct,
     files: Files,
     masker: Masker,
     reach: Reach,
@@ -95,6 +98,7 @@ impl Client {
         Self {
             defaults: Route { tls, proxy, ..Route::default() },
             pools: Pools::default(),
+            direct: Direct::default(),
             files,
             masker,
             reach,
@@ -172,7 +176,7 @@ impl Client {
             opened.exchange.timing.get_or_insert_default().download_ms = as_millis(answered.elapsed());
             Ok(response)
         };
-        let downloaded = tokio::time::timeout(timeout, download).await;
+        let downloaded = tokio::time::timeout(timeout, std::pin::pin!(download)).await;
         let downloaded =
             downloaded.unwrap_or_else(|_| Err(opened.timed_out(request, timeout, received.len())));
         let raw = Bytes::from(received);
@@ -218,19 +222,21 @@ impl Client {
         let mut redirects = 0;
         let mut challenge: Option<HeaderMap> = None;
         loop {
-            let mut message = request.message.clone();
+            let mut message = Cow::Borrowed(&request.message);
             for (name, value) in jar.map(|jar| jar.cookies(&message.url)).unwrap_or_default() {
-                add_cookie(&mut message.headers, &name, &value)?;
+                add_cookie(&mut message.to_mut().headers, &name, &value)?;
             }
             let mut proved = Ok(false);
             if !matches!(request.proof, Proof::None) {
-                proved = Box::pin(request.prove(self, &mut message, challenge.as_ref())).await;
+                let mut own = message.into_owned();
+                proved = Box::pin(request.prove(self, &mut own, challenge.as_ref())).await;
+                message = Cow::Owned(own);
             }
             if redirects == 0 {
                 opened.record_request(request, Some(&message));
             }
             let may_answer_challenge = proved? && challenge.take().is_none();
-            let response = self.hop(message, &request.route, opened).await?;
+            let response = self.hop(&message, &request.route, opened).await?;
             if let Some(jar) = jar {
                 for cookie in response.headers().get_all(SET_COOKIE) {
                     jar.set(request.url(), &String::from_utf8_lossy(cookie.as_bytes()));
@@ -292,32 +298,38 @@ impl Client {
         Ok(())
     }
 
-    async fn hop(&self, message: Message, route: &Route, opened: &mut Opened) -> Result<Response> {
+    async fn hop(&self, message: &Message, route: &Route, opened: &mut Opened) -> Result<Response> {
         if self.reach.allows_as_written(&message.url) != Some(true) {
             Box::pin(self.check_reach(&message.url)).await?;
         }
+        let start = Instant::now();
+        let Some(line) = self.direct.line(&message.url, route, start) else {
+            return Box::pin(self.hop_through_pool(message, route, opened)).await;
+        };
+        let mut marks = Marks::default();
+        let answer = self.direct.send(line, message, &self.reach, &mut marks).await;
+        marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
+        answer
+    }
+
+    async fn hop_through_pool(
+        &self,
+        message: &Message,
+        route: &Route,
+        opened: &mut Opened,
+    ) -> Result<Response> {
         let pool = self.pools.get(route, &message.url, &self.files, &self.reach)?;
         let start = Instant::now();
-        let Message { method, url, mut headers, body, upload, .. } = message;
-        if let Some(upload) = &upload {
-            headers.insert(CONTENT_LENGTH, upload.length.into());
-        } else if body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
-            headers.insert(CONTENT_LENGTH, 0.into());
-        }
-        let mut request = reqwest::Request::new(method, url);
-        *request.headers_mut() = headers;
-        *request.body_mut() = match upload {
-            Some(upload) => Some(reqwest::Body::wrap_stream(upload.chunks())),
-            None => (!body.is_empty()).then(|| body.into()),
+        let request = || {
+            let mut request = reqwest::Request::new(message.method.clone(), message.url.clone());
+            *request.headers_mut() = message.outgoing_headers();
+            *request.body_mut() = message.outgoing_body();
+            request
         };
         // A server may close an idle connection just as we write to it. Only a read is safe to repeat.
-        let again = request.method().is_safe().then(|| request.try_clone()).flatten();
-        let (mut answer, mut marks) = Marks::during(pool.execute(request)).await;
-        if let Some(again) = again
-            && answer.is_err()
-            && marks.reused_connection()
-        {
-            (answer, marks) = Box::pin(Marks::during(pool.execute(again))).await;
+        let (mut answer, mut marks) = Marks::during(pool.execute(request())).await;
+        if answer.is_err() && message.method.is_safe() && marks.reused_connection() {
+            (answer, marks) = Box::pin(Marks::during(pool.execute(request()))).await;
         }
         marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
         answer.map_err(|error| match error.url() {
@@ -333,6 +345,26 @@ impl Client {
             *last = (certificate.to_vec(), tls::expiry(certificate));
         }
         last.1
+    }
+}
+
+impl Message {
+    /// With the length of a body that the transport could not tell, or would leave out.
+    pub(crate) fn outgoing_headers(&self) -> HeaderMap {
+        let mut headers = self.headers.clone();
+        if let Some(upload) = &self.upload {
+            headers.insert(CONTENT_LENGTH, upload.length.into());
+        } else if self.body.is_empty() && matches!(self.method, Method::POST | Method::PUT | Method::PATCH) {
+            headers.insert(CONTENT_LENGTH, 0.into());
+        }
+        headers
+    }
+
+    pub(crate) fn outgoing_body(&self) -> Option<reqwest::Body> {
+        match &self.upload {
+            Some(upload) => Some(reqwest::Body::wrap_stream(upload.clone().chunks())),
+            None => (!self.body.is_empty()).then(|| self.body.clone().into()),
+        }
     }
 }
 

@@ -11,6 +11,15 @@ use crate::timing::UnknownHost;
 
 /// Explains an error of the transport to `url`.
 pub fn fault(error: &(dyn Cause + 'static), url: &Url) -> Error {
+    explain(error, url, false)
+}
+
+/// Likewise, for an error that is known to have come before there was a connection.
+pub(crate) fn connect_fault(error: &(dyn Cause + 'static), url: &Url) -> Error {
+    explain(error, url, true)
+}
+
+fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Error {
     let server = server(url);
     let causes: Vec<_> =
         std::iter::successors(Some(error), |&cause| match cause.downcast_ref::<io::Error>() {
@@ -31,7 +40,7 @@ pub fn fault(error: &(dyn Cause + 'static), url: &Url) -> Error {
             .hint("check that the server, and any proxy, is running on that port");
     }
     let root = causes.last().unwrap_or(&error);
-    if find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
+    if was_connecting || find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
         return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {root}"));
     }
     Error::new(ErrorKind::Network, format!("the connection to {server} broke: {root}"))

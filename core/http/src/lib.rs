@@ -6,6 +6,7 @@ mod auth;
 mod body;
 mod client;
 mod decode;
+mod direct;
 mod fault;
 mod jar;
 mod prepare;

@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
+use hyper_util::client::legacy::connect::dns;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::crypto::{GetRandomFailed, SecureRandom};
 use testpion_format::duration::as_millis;
@@ -66,24 +67,42 @@ impl std::fmt::Display for UnknownHost {
 impl std::error::Error for UnknownHost {}
 
 /// Gives only addresses within reach, so a name that changes its answer leads nowhere else.
+#[derive(Clone)]
 pub(crate) struct TimedResolver(pub Reach);
 
 impl Resolve for TimedResolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let is_named = self.0.names(name.as_str());
-        Box::pin(async move {
-            // Some systems would ask a name server where `api.localhost` is, and believe it.
-            let host =
-                if crate::transport::is_local_name(name.as_str()) { "localhost" } else { name.as_str() };
-            let found = tokio::net::lookup_host((host.to_owned(), 0)).await;
-            mark(|marks| &mut marks.resolved);
-            let found: Vec<_> = found.map_err(|_| UnknownHost(name.as_str().to_owned()))?.collect();
-            if !is_named && !found.iter().all(|address| is_local(address.ip())) {
-                return Err(out_of_reach(name.as_str()).into());
-            }
-            Ok(Box::new(found.into_iter()) as Addrs)
-        })
+        resolve(name.as_str(), &self.0)
     }
+}
+
+impl tower::Service<dns::Name> for TimedResolver {
+    type Response = Addrs;
+    type Error = tower::BoxError;
+    type Future = Resolving;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: dns::Name) -> Resolving {
+        resolve(name.as_str(), &self.0)
+    }
+}
+
+fn resolve(name: &str, reach: &Reach) -> Resolving {
+    let (name, is_named) = (name.to_owned(), reach.names(name));
+    Box::pin(async move {
+        // Some systems would ask a name server where `api.localhost` is, and believe it.
+        let host = if crate::transport::is_local_name(&name) { "localhost" } else { &name };
+        let found = tokio::net::lookup_host((host.to_owned(), 0)).await;
+        mark(|marks| &mut marks.resolved);
+        let found: Vec<_> = found.map_err(|_| UnknownHost(name.clone()))?.collect();
+        if !is_named && !found.iter().all(|address| is_local(address.ip())) {
+            return Err(out_of_reach(&name).into());
+        }
+        Ok(Box::new(found.into_iter()) as Addrs)
+    })
 }
 
 #[derive(Clone)]

@@ -15,7 +15,7 @@ use crate::Reach;
 use crate::timing::{TimedConnector, TimedResolver};
 use crate::tls::Tls;
 
-const MAX_HEADERS: usize = 256;
+pub(crate) const MAX_HEADERS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 const MAX_POOLS: usize = 64;
 

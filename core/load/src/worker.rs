@@ -283,8 +283,7 @@ impl Worker {
             if self.is_stopped() || number as f64 >= self.level_at(now) {
                 break;
             }
-            // On the heap only while it runs, so that a user who thinks takes little room.
-            match Box::pin(user.iterate(now, Duration::ZERO)).await {
+            match user.iterate(now, Duration::ZERO).await {
                 // An iteration that sent nothing may not have waited for anything, and would hog the thread.
                 Some(_) if !user.watcher.has_sent.load(Relaxed) => pause = think.max(TICK),
                 Some(ended) => (now, pause) = (ended, think),

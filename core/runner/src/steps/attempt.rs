@@ -73,9 +73,11 @@ impl<'a> Attempt<'a> {
         if let Action::Block(Block::Flow(flow)) = &self.step.action {
             return Box::pin(sub_flow::run(flow, self, report)).await;
         }
+        // Pinned in place, since the future is large and would else be copied.
+        let live = std::pin::pin!(self.live(report));
         tokio::select! {
             biased;
-            outcome = self.live(report) => outcome,
+            outcome = live => outcome,
             () = self.task.cancel.cancelled() => Err(Error::cancelled()),
         }
     }
