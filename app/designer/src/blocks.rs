@@ -8,14 +8,31 @@ use testpion_format::step::{StepType, step_type, step_types};
 use testpion_format::{Map, Value, yaml};
 use testpion_kit::{self as kit, Icon, List, Row, Tone, icon, text};
 
-const WIDTH: f32 = 290.0;
+const WIDTH: f32 = 380.0;
 
+#[derive(Clone)]
 pub enum Adds {
+    /// A saved request or a definition's operation, by its reference.
+    Saved(String),
     /// With these keys.
     Step(Map),
     ParallelGroup,
     Output,
     Note,
+}
+
+/// A request from elsewhere in the workspace, which the list offers once something is typed.
+pub struct SavedRequest {
+    name: String,
+    detail: String,
+    reference: String,
+    searched: String,
+}
+
+impl SavedRequest {
+    pub fn new(name: String, detail: String, reference: String) -> Self {
+        Self { searched: format!("{name} {detail}").to_lowercase(), name, detail, reference }
+    }
 }
 
 pub struct Block {
@@ -126,7 +143,7 @@ fn search(query: &str) -> Vec<&'static Block> {
 }
 
 pub enum Choice {
-    Block(&'static Block),
+    Adds(Adds),
     Dismissed,
 }
 
@@ -143,7 +160,7 @@ impl BlockList {
     }
 
     /// `None` while it is open.
-    pub fn show(&mut self, context: &Context) -> Option<Choice> {
+    pub fn show(&mut self, context: &Context, saved: &[SavedRequest]) -> Option<Choice> {
         let pressed = |key| context.input_mut(|input| input.consume_key(Modifiers::NONE, key));
         let moved = isize::from(pressed(Key::ArrowDown)) - isize::from(pressed(Key::ArrowUp));
         let (accepted, escaped) = (pressed(Key::Enter), pressed(Key::Escape));
@@ -152,25 +169,54 @@ impl BlockList {
             let frame = Frame::popup(ui.style()).show(ui, |ui| {
                 ui.set_width(WIDTH);
                 ui.set_max_height(440.0);
-                let field = kit::filter_field(ui, "Search blocks", &mut self.query);
+                let field = kit::Field::new("Search blocks", &mut self.query)
+                    .hint("Search blocks, saved requests and operations")
+                    .icon(icon::MAGNIFYING_GLASS)
+                    .show(ui);
                 field.request_focus();
                 let found = search(&self.query);
+                let query = self.query.to_lowercase();
+                let fits = |request: &&SavedRequest| {
+                    !query.trim().is_empty()
+                        && query.split_whitespace().all(|word| request.searched.contains(word))
+                };
+                let mut requests: Vec<_> = saved.iter().filter(fits).collect();
+                requests.sort_by_key(|request| request.searched.len());
+                let count = found.len() + requests.len();
                 let from = if field.changed() { 0 } else { self.current };
-                self.current = (from as isize + moved).rem_euclid(found.len().max(1) as isize) as usize;
-                let mut chosen = found.get(self.current).filter(|_| accepted);
+                self.current = (from as isize + moved).rem_euclid(count.max(1) as isize) as usize;
+                let mut chosen = (accepted && count > 0).then_some(self.current);
                 let reveal = (moved != 0 || field.changed()).then_some(self.current);
-                List::new("blocks", found.len()).max_rows(12).reveal(reveal).show(ui, |ui, index| {
-                    let Block { title, look: (icon, tone), .. } = found[index];
-                    let row = Row::new(title).icon(icon, *tone).selected(index == self.current).show(ui);
+                List::new("blocks", count).max_rows(12).reveal(reveal).show(ui, |ui, index| {
+                    let row = match found.get(index) {
+                        Some(Block { title, look: (icon, tone), .. }) => Row::new(title).icon(icon, *tone),
+                        None => {
+                            let request = requests[index - found.len()];
+                            Row::new(&request.name)
+                                .icon(icon::PAPER_PLANE_TILT, Tone::Neutral)
+                                .detail(&request.detail)
+                        }
+                    };
+                    let row = row.selected(index == self.current).show(ui);
                     if row.hovered() && ui.input(|input| input.pointer.is_moving()) {
                         self.current = index;
                     }
-                    chosen = chosen.or(found.get(index).filter(|_| row.clicked()));
+                    chosen = chosen.or(row.clicked().then_some(index));
                 });
                 kit::divider(ui);
-                let help = found.get(self.current).map_or("No block matches.", |block| block.help);
+                let request = |index: usize| requests.get(index - found.len());
+                let help = found
+                    .get(self.current)
+                    .map(|block| block.help)
+                    .or_else(|| Some(&request(self.current)?.detail));
+                let help =
+                    text::without_backticks(help.unwrap_or("No block, saved request or operation matches."));
                 Frame::new().inner_margin(egui::Margin::symmetric(8, 2)).show(ui, |ui| text::small(ui, help));
-                chosen.copied()
+                let chosen = chosen?;
+                found
+                    .get(chosen)
+                    .map(|block| block.adds.clone())
+                    .or_else(|| Some(Adds::Saved(request(chosen)?.reference.clone())))
             });
             frame.inner
         });
@@ -178,7 +224,7 @@ impl BlockList {
             input.pointer.any_pressed()
                 && input.pointer.interact_pos().is_some_and(|at| !shown.response.rect.contains(at))
         });
-        shown.inner.map(Choice::Block).or((escaped || pressed_outside).then_some(Choice::Dismissed))
+        shown.inner.map(Choice::Adds).or((escaped || pressed_outside).then_some(Choice::Dismissed))
     }
 }
 

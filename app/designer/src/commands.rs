@@ -111,7 +111,7 @@ impl Designer {
             }
             Command::Tidy => {
                 self.edit(vec![FlowEdit::SetLayout { positions: None }]);
-                self.next_aim = Some(Aim::Opening);
+                self.next_aim = Some(Aim::Everything);
             }
             Command::Fit => self.canvas.aim = Some(Aim::Everything),
             Command::ZoomIn => self.canvas.camera.zoom_by(ZOOM_STEP, center),
@@ -173,6 +173,15 @@ impl Designer {
         let fix_places = at.and_then(|_| self.write_places());
         let edits = match adds {
             Adds::Step(keys) => fix_places.into_iter().chain([add(keys.clone(), at)]).collect(),
+            Adds::Saved(reference) => {
+                let saved = FlowEdit::AddFromCollection {
+                    reference: reference.clone(),
+                    after: after.clone(),
+                    when: when.flatten(),
+                    at: at.map(to_point),
+                };
+                fix_places.into_iter().chain([saved]).collect()
+            }
             Adds::ParallelGroup => {
                 let member = |(name, row): (&str, f32)| {
                     let keys = request_with(name, "parallel", self.free_group_name().into());

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use testpion_authoring::flow::{Edited, Flow, FlowEdit};
 use testpion_kit::{Button, KnownVariables};
 
-use crate::blocks::{BlockList, Choice};
+use crate::blocks::{BlockList, Choice, SavedRequest};
 use crate::canvas::{Aim, Canvas, Hit, Scene};
 use crate::commands::Spot;
 use crate::gestures::Gesture;
@@ -19,6 +19,8 @@ use crate::{Command, Document, Item, Marks};
 pub struct Designer {
     /// What the inspector's fields complete and explain.
     pub variables: KnownVariables,
+    /// What Add block offers besides its own blocks.
+    pub saved: Arc<[SavedRequest]>,
     pub(crate) id: Id,
     pub(crate) canvas: Canvas,
     pub(crate) selection: IndexSet<Item>,
@@ -41,6 +43,7 @@ impl Designer {
     pub fn new(path: &str) -> Self {
         Self {
             variables: KnownVariables::default(),
+            saved: Arc::default(),
             id: Id::new(("designer", path)),
             canvas: Canvas::new(Arc::default()),
             selection: IndexSet::new(),
@@ -137,6 +140,11 @@ impl Designer {
         }
     }
 
+    /// Whether the list of blocks is open, and so wants [`Self::saved`].
+    pub fn is_adding(&self) -> bool {
+        self.adding.is_some()
+    }
+
     pub fn has_selection(&self) -> bool {
         !self.selection.is_empty()
     }
@@ -185,12 +193,12 @@ impl Designer {
         if wants_tidying {
             self.perform(&ui, Command::Tidy);
         }
-        if let Some(choice) = self.adding.as_mut().and_then(|(list, _)| list.show(&ui))
+        if let Some(choice) = self.adding.as_mut().and_then(|(list, _)| list.show(&ui, &self.saved))
             && let Some((_, spot)) = self.adding.take()
         {
             response.request_focus();
-            if let Choice::Block(block) = choice {
-                self.add(&block.adds, spot);
+            if let Choice::Adds(adds) = choice {
+                self.add(&adds, spot);
             }
         }
         if self.canvas.aim.is_some() || before != (self.selection.len(), self.selection.last().cloned()) {

@@ -14,6 +14,7 @@ mod menus;
 mod picks;
 mod preview;
 
+pub use blocks::SavedRequest;
 pub use commands::Command;
 pub use designer::Designer;
 pub use document::{Document, Item, Marks, Progress};

@@ -63,11 +63,7 @@ fn type_name(value: &Value) -> &'static str {
 
 /// The path's last key in camel case, with a number if the flow has that variable already.
 fn variable_name(flow: &Flow, path: &str) -> String {
-    let key =
-        path.rsplit(['.', '[', ']', '"']).find(|key| key.contains(char::is_alphabetic)).unwrap_or("value");
-    let mut parts = key.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty());
-    let first = parts.next().unwrap_or_default().to_owned();
-    let name = parts.fold(first, |name, part| name + testpion_forms::capitalized(part).as_str());
+    let name = testpion_forms::variable_for(path);
     let is_free = |name: &String| {
         !flow.file.variables.contains_key(name) && flow.steps.iter().all(|step| !step.provides.contains(name))
     };

@@ -5,13 +5,15 @@ mod arguments;
 mod auth;
 mod body;
 mod checks;
+mod extract;
 mod record;
 
 pub use arguments::Arguments;
 pub use auth::{auth_form, auth_kind, on_by_default};
 pub use body::{BodyForm, PickFile};
 pub use checks::{Offered, checks_form};
-pub use record::{Record, Site, capitalized};
+pub use extract::{extract_form, variable_for};
+pub use record::{Record, Site};
 
 /// The headers that requests usually have, for completion.
 pub const HEADER_NAMES: &[&str] = &[

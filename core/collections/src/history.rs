@@ -58,7 +58,9 @@ impl HistoryEntry {
         self.id = new_id("sent") + suffix.as_str();
         workspace.write_local(&file(&self.id), self)?;
         let all = ids(workspace, "")?;
-        let of_request = all.iter().rev().filter(|id| id.ends_with(&suffix)).skip(MOST_FOR_A_REQUEST);
+        // Requests that were never saved share one suffix, so only the limit for all holds them.
+        let most = if self.item.is_empty() { MOST_IN_ALL } else { MOST_FOR_A_REQUEST };
+        let of_request = all.iter().rev().filter(|id| id.ends_with(&suffix)).skip(most);
         of_request
             .chain(all.iter().rev().skip(MOST_IN_ALL))
             .try_for_each(|id| workspace.remove_local(&file(id)))

@@ -110,7 +110,7 @@ fn keys(source: &Source, entry: &Entry, notes: &mut Notes) -> Map {
         let status = (source.last_status)(item).filter(|status| *status < 500);
         checks = json!([{"type": "status", "expected": status.map_or(json!("2xx"), Value::from)}]);
     }
-    let parts = json!({"safe": item.safe, "vars": vars, "preRequestScript": before, "testScript": after, "assertions": checks});
+    let parts = json!({"safe": item.safe, "vars": vars, "preRequestScript": before, "testScript": after, "extract": item.extract, "assertions": checks});
     let says_something = |value: &Value| ![json!(false), json!(""), json!([]), json!({})].contains(value);
     keys.extend(parts.as_object().cloned().into_iter().flatten().filter(|(_, value)| says_something(value)));
     keys

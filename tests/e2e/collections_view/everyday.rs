@@ -107,3 +107,49 @@ fn a_variable_is_changed_where_it_is_hovered() {
     window.fill("Value of team", "red").press(Key::Enter).sees("Set team in Shop");
     assert_eq!(project.read_json(FILE)["variables"][0]["value"], "red");
 }
+
+#[test]
+fn a_pasted_curl_command_becomes_a_passing_two_step_test_in_twelve_actions() {
+    let (server, project, mut window) = open();
+    let paste = |window: &mut Window, text: String| {
+        window.harness.event(egui::Event::Paste(text));
+        window.harness.run_steps(3);
+    };
+    let actions: [&dyn Fn(&mut Window); 12] = [
+        &|window| _ = window.ctrl(Key::N),
+        &|window| paste(window, format!("curl {}/echo/first -d a=1", server.url)),
+        &|window| _ = window.press(Key::Enter),
+        &|window| _ = window.click("Tree"),
+        &|window| _ = window.click("$.total"),
+        &|window| _ = window.click("Keep as {{total}}"),
+        &|window| _ = window.ctrl(Key::N),
+        &|window| _ = window.type_text(&format!("{}/echo/{{{{total}}}}", server.url)),
+        &|window| _ = window.press(Key::Enter),
+        &|window| _ = window.click("More actions"),
+        &|window| _ = window.click("Save as test"),
+        &|window| _ = window.click("Run now"),
+    ];
+    for action in actions {
+        action(&mut window);
+        window.settle();
+    }
+    window.sees("2 passed");
+    assert_eq!(server.requests(), ["POST /echo/first", "GET /echo/3", "POST /echo/first", "GET /echo/3"]);
+    let file = project.read("tests/get-echo-total.yaml");
+    assert!(file.contains("$.total") && !file.contains("cript"), "{file}");
+}
+
+#[test]
+fn a_saved_request_sets_its_variables_at_each_send() {
+    let (server, _project, mut window) = open();
+    window
+        .click("List orders")
+        .click("Tests")
+        .fill("Kept variable name 1", "count")
+        .fill("Kept variable value 1", "$.total")
+        .click("Send")
+        .sees("\"total\"")
+        .settle();
+    window.click("Add an order").fill("URL", "{{baseUrl}}/echo/{{count}}").click("Send").settle();
+    assert_eq!(server.requests()[1], "POST /echo/3");
+}

@@ -7,6 +7,8 @@ mod keys;
 mod layers;
 mod running;
 mod settings;
+mod snapshots;
+mod workspace;
 
 use egui::Key;
 pub use harness::Window;

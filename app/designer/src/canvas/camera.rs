@@ -4,7 +4,8 @@ use egui::emath::TSTransform;
 use egui::{Pos2, Rect, Response, Vec2};
 
 pub const ZOOM_RANGE: std::ops::RangeInclusive<f32> = 0.02..=2.0;
-const MARGIN: f32 = 36.0;
+/// Enough to keep cards from under the zoom controls.
+const MARGIN: f32 = 48.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {

@@ -40,6 +40,8 @@ pub struct Canvas {
     pub camera: Camera,
     pub aim: Option<Aim>,
     view: view::View,
+    /// The camera when everything was last fitted. Until the user moves it, it stays fitted as the canvas changes size.
+    fitted: Option<Camera>,
     /// The window's size and the camera when the flow was last framed as it opens.
     framed: Option<(Vec2, Camera)>,
 }
@@ -52,6 +54,7 @@ impl Canvas {
             camera: Camera::default(),
             aim: Some(Aim::Opening),
             view: view::View::default(),
+            fitted: None,
             framed: None,
         }
     }
@@ -72,6 +75,11 @@ impl Canvas {
         if self.framed.is_some_and(|(size, camera)| size != window && is_untouched(camera)) {
             self.aim.get_or_insert(Aim::Opening);
         }
+        if self.fitted.is_some_and(|camera| {
+            camera.viewport.size() != self.camera.viewport.size() && is_untouched(camera)
+        }) {
+            self.aim.get_or_insert(Aim::Everything);
+        }
         match self.aim.take() {
             Some(Aim::Opening) => {
                 self.camera.fit(self.scene.bounds(), READABLE_ZOOM);
@@ -81,7 +89,10 @@ impl Canvas {
                 self.scene.rect_of(&Item::Start).into_iter().for_each(|start| self.camera.reveal(start));
                 self.framed = Some((window, self.camera));
             }
-            Some(Aim::Everything) => self.camera.fit(self.scene.bounds(), 0.0),
+            Some(Aim::Everything) => {
+                self.camera.fit(self.scene.bounds(), 0.0);
+                self.fitted = Some(self.camera);
+            }
             Some(Aim::At(item)) => {
                 self.scene.rect_of(&item).into_iter().for_each(|rect| self.camera.reveal(rect))
             }

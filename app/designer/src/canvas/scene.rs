@@ -12,7 +12,7 @@ use testpion_authoring::flow::{Note, OUTPUT, Point, START};
 use super::board::{self, Group};
 use super::card::{CARD, Card, TERMINAL};
 use super::card_shape::{CardShape, OUTLINE_ZOOM, Port};
-use super::wire::{GAP, Lanes, Wire, WireShape};
+use super::wire::{GAP, Lanes, Wire, WireShape, detour};
 use crate::{Document, Item, Marks};
 
 /// More edges than this from Start, or to the end, would only be clutter.
@@ -117,7 +117,17 @@ impl Scene {
     fn join(&mut self, from: usize, to: usize, wire: Wire, lanes: &Lanes) {
         let [from, to] = [from, to].map(NodeIndex::new);
         let [start, end] = [from, to].map(|card| Rect::from_min_size(self.graph.g()[card].location(), CARD));
-        let wire = Wire { lane: lanes.between(start, end, wire.branch), ..wire };
+        let lane = if end.left() < start.right() - GAP / 2.0 {
+            lanes.between(start, end, wire.branch)
+        } else {
+            let others = self.graph.g().node_indices().filter(|card| ![from, to].contains(card));
+            detour(
+                start.right_center(),
+                end.left_center(),
+                others.map(|card| Rect::from_min_size(self.graph.g()[card].location(), CARD)),
+            )
+        };
+        let wire = Wire { lane, ..wire };
         self.graph.add_edge_custom(from, to, wire.into(), |_| ());
     }
 

@@ -24,7 +24,7 @@ pub struct Wire {
     pub branch: Option<bool>,
     /// The variables that it carries.
     pub label: String,
-    /// The height at which it can lead back without crossing a card.
+    /// The height at which it can lead back, or past other cards, without crossing one.
     pub lane: Option<f32>,
 }
 
@@ -36,7 +36,7 @@ pub struct WireShape {
 
 type CardNode = Node<Arc<Card>, Arc<Wire>, Directed, u32, CardShape>;
 
-/// The points of an edge. One that passes a column on its own row goes over the cards there, and one that
+/// The points of an edge. One that leads forward keeps to its `lane` if it has one, and one that
 /// leads back goes between the two rows, or under both.
 pub fn route(from: Pos2, to: Pos2, lane: Option<f32>) -> Vec<Pos2> {
     let bend = |handles: [Pos2; 4]| {
@@ -55,12 +55,40 @@ pub fn route(from: Pos2, to: Pos2, lane: Option<f32>) -> Vec<Pos2> {
             bend([pos2(x, top), pos2(x + out, top), pos2(x + out, bottom), pos2(x, bottom)])
         };
         turn(from.x, [from.y, lane], 0.75 * GAP).chain(turn(to.x, [lane, to.y], -GAP / 2.0)).collect()
-    } else if to.x - from.x > CARD.x + 1.5 * GAP && rise < CARD.y / 2.0 {
-        let lane = to.y - clearance;
+    } else if let Some(lane) = lane {
         forward(from, pos2(from.x + GAP, lane)).chain(forward(pos2(to.x - GAP, lane), to)).collect()
     } else {
         forward(from, to).collect()
     }
+}
+
+/// For a forward edge that would cross one of `cards`: the nearest height at which it passes them all.
+pub fn detour(from: Pos2, to: Pos2, cards: impl Iterator<Item = Rect>) -> Option<f32> {
+    const CLEARANCE: f32 = 18.0;
+    if to.x - from.x < CARD.x {
+        return None;
+    }
+    let mut between: Vec<_> =
+        cards.filter(|card| card.right() > from.x + GAP / 2.0 && card.left() < to.x - GAP / 2.0).collect();
+    let crosses = |point: &Pos2| between.iter().any(|card| card.expand(CLEARANCE / 2.0).contains(*point));
+    if !route(from, to, None)
+        .windows(2)
+        .flat_map(|piece| [piece[0], piece[0].lerp(piece[1], 0.5)])
+        .any(|point| crosses(&point))
+    {
+        return None;
+    }
+    between.sort_by(|one, other| one.top().total_cmp(&other.top()));
+    let (mut free, mut covered_to) = (Vec::new(), f32::NEG_INFINITY);
+    for card in between {
+        if card.top() - covered_to >= CLEARANCE {
+            free.push((card.top() - CLEARANCE).max(covered_to.midpoint(card.top())));
+        }
+        covered_to = covered_to.max(card.bottom());
+    }
+    free.push(covered_to + CLEARANCE);
+    let middle = from.y.midpoint(to.y);
+    free.into_iter().min_by(|one, other| (one - middle).abs().total_cmp(&(other - middle).abs()))
 }
 
 /// The heights between rows of cards at which no card stands, from the top down.
@@ -90,8 +118,8 @@ impl WireShape {
     }
 }
 
-fn bounds([from, to]: [Pos2; 2]) -> Rect {
-    Rect::from_two_pos(from, to).expand(CARD.y)
+fn bounds([from, to]: [Pos2; 2], lane: Option<f32>) -> Rect {
+    Rect::from_points(&[from, to, pos2(from.x, lane.unwrap_or(from.y))]).expand(CARD.y)
 }
 
 impl From<EdgeProps<Arc<Wire>>> for WireShape {
@@ -103,7 +131,7 @@ impl From<EdgeProps<Arc<Wire>>> for WireShape {
 impl DisplayEdge<Arc<Card>, Arc<Wire>, Directed, u32, CardShape> for WireShape {
     fn shapes(&mut self, start: &CardNode, end: &CardNode, context: &DrawContext) -> Vec<Shape> {
         let ends @ [from, to] = self.ends(start, end);
-        let Some(mut pen) = Pen::within(context, bounds(ends)) else { return Vec::new() };
+        let Some(mut pen) = Pen::within(context, bounds(ends, self.wire.lane)) else { return Vec::new() };
         let colors = pen.colors;
         let has_run = |node: &CardNode| node.payload().progress.is_some() && !node.payload().is_skipped();
         let ink = match () {
@@ -148,7 +176,29 @@ impl DisplayEdge<Arc<Card>, Arc<Wire>, Directed, u32, CardShape> for WireShape {
             point.distance(piece[0] + share * along) < REACH
         };
         self.wire.item.is_some()
-            && bounds(ends).contains(point)
+            && bounds(ends, self.wire.lane).contains(point)
             && route(from, to, self.wire.lane).windows(2).any(is_near)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edge_goes_round_the_cards_of_the_columns_that_it_passes() {
+        let card = |column: f32, row: f32| {
+            Rect::from_min_size(pos2(column * COLUMN_STEP as f32, row * (CARD.y + 30.0)), CARD)
+        };
+        let cards =
+            [card(0.0, 0.0), card(1.0, 0.0), card(1.0, 1.0), card(2.0, 1.5), card(3.0, 2.0), card(3.0, 0.0)];
+        for end in &cards[4..] {
+            let (from, to) = (cards[0].right_center(), end.left_center());
+            let points = route(from, to, detour(from, to, cards.into_iter()));
+            let along = points
+                .windows(2)
+                .flat_map(|piece| (0..20).map(|step| piece[0].lerp(piece[1], step as f32 / 20.0)));
+            assert!(along.into_iter().all(|point| cards[1..4].iter().all(|card| !card.contains(point))));
+        }
     }
 }

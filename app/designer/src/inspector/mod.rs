@@ -47,6 +47,21 @@ impl Designer {
     /// Fills the free space.
     pub fn inspector(&mut self, ui: &mut Ui) {
         let item = self.selected().cloned();
+        // Below the form, so that no field moves when a message comes or goes.
+        let problems: Vec<_> =
+            item.iter().flat_map(|item| self.canvas.scene.document.problems(item)).take(3).collect();
+        if !problems.is_empty() {
+            egui::Panel::bottom("problems of the selection").frame(egui::Frame::NONE).resizable(false).show(
+                ui,
+                |ui| {
+                    kit::padded(ui, |ui| {
+                        for (tone, problem) in &problems {
+                            kit::banner(ui, *tone, problem, |_| ());
+                        }
+                    });
+                },
+            );
+        }
         ScrollArea::vertical().id_salt(&item).auto_shrink(false).show(ui, |ui| {
             kit::padded(ui, |ui| match &item {
                 Some(Item::Edge { from, to }) => self.edge(ui, from, to),
@@ -65,9 +80,7 @@ impl Designer {
         if self.sheet.as_ref().is_none_or(|sheet| sheet.item != *item) {
             self.sheet = Sheet::new(item, self.flow());
         }
-        for (tone, problem) in self.canvas.scene.document.problems(item).take(3) {
-            kit::banner(ui, tone, &problem, |_| ());
-        }
+
         let Some(sheet) = &mut self.sheet else { return };
         if std::mem::take(&mut self.wants_naming) {
             sheet.record.focus();

@@ -20,6 +20,9 @@ const PAUSE: f64 = 0.8;
 /// Keys that the canvas, or the list of what a step waits for, stands for.
 const SHOWN_ELSEWHERE: &[&str] = &["type", "request", "dependsOn", "when"];
 
+/// The keys of the file's `defaults` that Start edits.
+const SHARED: [&str; 2] = ["headers", "auth"];
+
 pub struct Sheet {
     pub item: Item,
     /// Holds when the step's id changes.
@@ -45,6 +48,12 @@ fn own_fields() -> &'static [Field] {
                 "The variables that the flow starts with. A caller may give others.",
                 names(),
             ),
+            Field::new(
+                "headers",
+                "Sent by every request of this file that has none of its own.",
+                Shape::Map(Shape::Text.into()),
+            ),
+            Field::new("auth", "Used by every request of this file that has none of its own.", Shape::Any),
             Field::new("output", "What the flow returns: names and {{variables}}.", names()),
             Field::new("title", "Shown at the top of the frame.", Shape::Text),
             Field::new("text", "What the note says.", Shape::Text),
@@ -90,7 +99,11 @@ fn keys_of(item: &Item, flow: &Flow) -> Option<Map> {
                 .into_iter()
                 .map(|input| (input.name, input.default.unwrap_or("".into())))
                 .collect();
-            json!({ "name": flow.file.name, "inputs": inputs })
+            let mut keys = json!({ "name": flow.file.name, "inputs": inputs });
+            for (key, value) in flow.file.defaults.iter().filter(|(key, _)| SHARED.contains(&key.as_str())) {
+                keys[key] = value.clone();
+            }
+            keys
         }
         Item::Output => json!({ "output": flow.file.output.as_ref()? }),
         Item::Note(id) => flow
@@ -136,7 +149,13 @@ impl Sheet {
                 Record::new(step_fields(step), &shown, |field| usual.contains(&field.name), true)
             }
             None => Record::new(
-                own_fields().iter().filter(|field| written.contains_key(&field.name)).collect(),
+                own_fields()
+                    .iter()
+                    .filter(|field| {
+                        written.contains_key(&field.name)
+                            || (*item == Item::Start && SHARED.contains(&field.name.as_str()))
+                    })
+                    .collect(),
                 &written,
                 |_| true,
                 true,
@@ -208,9 +227,9 @@ impl Sheet {
             Item::Start => {
                 let name =
                     set.shift_remove("name").map(|name| FlowEdit::SetName { name: lenient::into_text(name) });
-                name.into_iter()
-                    .chain(set.shift_remove("inputs").map(|inputs| set_inputs(flow, names(inputs))))
-                    .collect()
+                let inputs = set.shift_remove("inputs").map(|inputs| set_inputs(flow, names(inputs)));
+                let shared = (!set.is_empty()).then_some(FlowEdit::SetDefaults { set });
+                [name, inputs, shared].into_iter().flatten().collect()
             }
             Item::Output => vec![FlowEdit::SetOutput { output: set.shift_remove("output").map(names) }],
             Item::Note(id) => vec![FlowEdit::UpdateNote { id, set }],

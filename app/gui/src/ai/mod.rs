@@ -164,7 +164,7 @@ impl Area for State {
         );
         actions.push(Action::new(
             icon::GIT_BRANCH,
-            "Uncommitted changes: write a message…",
+            "Uncommitted changes: review and commit…",
             Command::ShowChanges,
         ));
         actions

@@ -56,6 +56,7 @@ fn travel(from: &mut Vec<Item>, to: &mut Vec<Item>, draft: &mut Item) -> Option<
 fn difference(one: &Item, other: &Item) -> &'static str {
     let mut parts = vec![
         (one.assertions != other.assertions, "the checks"),
+        (one.extract != other.extract, "the variables from the response"),
         (one.variables != other.variables, "the variables"),
         (one.auth != other.auth, "the auth"),
         (one.examples != other.examples, "the examples"),

@@ -20,7 +20,7 @@ mod transfer;
 use egui::{Key, Modifiers, Ui};
 use testpion_format::collection::{FOLDER, Item};
 use testpion_kit::icon;
-use testpion_ops::collections::{HistoryEntry, history_entry};
+use testpion_ops::collections::{HistoryEntry, SendInput, history_entry};
 
 use crate::commands::collections::{Command, OpenRequest, Part, Target};
 use crate::shell::Reach;
@@ -184,6 +184,11 @@ impl Area for State {
             Command::Export(input) => transfer::export(input, shell),
             Command::CopyAsCurl(target) => {
                 transfer::copy_as_curl(self.tabs.send_input(&target, shell), shell)
+            }
+            Command::SaveAsTest(target) if target.is_scratch() => {
+                let Some(document) = self.tabs.get(&target) else { return };
+                let draft = Some(Box::new(scratch::with_sources(document, &self.tabs.list)));
+                transfer::save_as_test(SendInput { draft, ..document.send_input(shell) }, shell);
             }
             Command::SaveAsTest(target) => {
                 transfer::save_as_test(self.tabs.send_input(&target, shell), shell)

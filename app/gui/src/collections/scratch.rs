@@ -2,10 +2,11 @@
 
 use egui::Ui;
 use testpion_format::collection::Item;
-use testpion_format::words;
+use testpion_format::{template, words};
 use testpion_kit::{self as kit, Answer, Button, Dialog, Field};
 
 use super::Target;
+use super::document::Document;
 use super::library::Library;
 use crate::Shell;
 
@@ -19,6 +20,43 @@ pub fn name_for(item: &Item) -> Option<String> {
     let address = address.split_once("://").map_or(address, |(_, rest)| rest);
     let path = &address[address.find('/')?..];
     Some(format!("{} {}", request.method, words::prefix(path, 80)))
+}
+
+/// The request, or a folder in which it follows the other scratch requests that it takes variables from.
+pub fn with_sources(document: &Document, open: &[Document]) -> Item {
+    let mut chain = vec![&document.draft];
+    let mut others: Vec<_> = open
+        .iter()
+        .filter(|other| other.target != document.target && other.target.is_scratch())
+        .map(|other| &other.draft)
+        .collect();
+    loop {
+        let written = serde_json::json!(chain).to_string();
+        let needed: Vec<_> = template::names(&written).map(template::root_name).collect();
+        let is_given = |name: &str| chain.iter().any(|item| item.extract.contains_key(name));
+        let gives =
+            |item: &&Item| needed.iter().any(|name| !is_given(name) && item.extract.contains_key(*name));
+        let Some(source) = others.iter().rposition(gives) else { break };
+        chain.push(others.remove(source));
+    }
+    if chain.len() == 1 {
+        return document.draft.clone();
+    }
+    let mut ordered: Vec<Item> = Vec::new();
+    // Each goes in once those that it needs are in. In a circle, the one that was found last goes first.
+    while !chain.is_empty() {
+        let is_ready = |item: &&Item| {
+            let written = serde_json::json!(item).to_string();
+            template::names(&written).all(|name| {
+                chain.iter().all(|other| {
+                    std::ptr::eq(*other, *item) || !other.extract.contains_key(template::root_name(name))
+                })
+            })
+        };
+        let next = chain.iter().rposition(is_ready).unwrap_or(chain.len() - 1);
+        ordered.push(Item { id: String::new(), ..chain.remove(next).clone() });
+    }
+    Item::folder(&document.draft.name, ordered)
 }
 
 /// Where a request is to be saved.

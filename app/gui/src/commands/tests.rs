@@ -24,6 +24,8 @@ pub enum Command {
     /// Closes these tabs, asking about each that has unsaved edits.
     Close(Vec<String>),
     Find,
+    /// In all files of the workspace.
+    Search,
     FocusTree,
     RunAtCursor,
     /// Puts in what lint suggests for the cursor's line.

@@ -21,6 +21,7 @@ use testpion_format::file::{is_suite_file, is_test_file};
 use testpion_format::{Error, Location, words};
 use testpion_kit::{self as kit, Button, Tone, colors, icon, panel_frame};
 use testpion_ops::ai::proposes_flows;
+use testpion_ops::authoring::{StepSource, step_sources};
 use testpion_ops::facade::runner::Resume;
 
 pub use self::live::Launch;
@@ -41,6 +42,9 @@ pub struct State {
     known: Arc<Known>,
     known_is_current: bool,
     learning: Option<Pending<Known>>,
+    saved_is_current: bool,
+    saved: Arc<[designer::SavedRequest]>,
+    listing: Option<Pending<Vec<StepSource>>>,
 }
 
 /// Each is about the active file. Steps are named by id.
@@ -95,6 +99,16 @@ impl State {
                 self.sources.button(ui, true, shell);
             });
         };
+        if session.designer.is_adding() && !std::mem::replace(&mut self.saved_is_current, true) {
+            self.listing = Some(shell.load(step_sources));
+        }
+        if let Some(sources) = Pending::finish(&mut self.listing).and_then(|sources| shell.ok(sources)) {
+            self.saved = sources
+                .into_iter()
+                .map(|source| designer::SavedRequest::new(source.name, source.detail, source.reference))
+                .collect();
+        }
+        session.designer.saved = Arc::clone(&self.saved);
         toolbar::show(ui, session, &mut self.sources, shell);
         notices(ui, session, shell);
         if session.is_loading() {
@@ -143,7 +157,11 @@ fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
     let name =
         shell.files.active().filter(|file| is_flow(&file.path)).map(|file| words::prefix(file.name(), 40));
     let add = |name, reference| {
-        (format!("Add to the flow {name}"), Command::Edit(FlowEdit::AddFromCollection { reference }).into())
+        (
+            format!("Add to the flow {name}"),
+            Command::Edit(FlowEdit::AddFromCollection { reference, after: None, when: None, at: None })
+                .into(),
+        )
     };
     let (label, command): (_, crate::Command) = match (subject, name) {
         (Subject::TestFile { path }, _) if is_flow(path) => {
@@ -291,6 +309,7 @@ impl Area for State {
     fn on(&mut self, event: &Event, shell: &mut Shell) {
         match event {
             Event::FilesChanged(paths) => {
+                self.saved_is_current &= !event.touches("collections") && !event.touches("specs");
                 // The active flow's own text is linted as it stands, so saving it teaches nothing new.
                 let own = active_path(shell).filter(|_| is_in_sight(shell));
                 self.known_is_current &=

@@ -2,13 +2,14 @@
 
 use egui::Ui;
 use serde::{Deserialize, Serialize};
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Map, Result, template};
 use testpion_kit::{self as kit, Button, Dialog, Field, Tone, icon, text};
-use testpion_ops::files::{FileKind, ListFiles};
+use testpion_ops::files::{FileKind, ListFiles, PreviewData};
 use testpion_ops::run::{DataRequest, RunRequest};
 
 use super::{Command, Start, request_for};
 use crate::shell::FilePicker;
+use crate::views::table;
 use crate::{Pending, Shell};
 
 const MOST_CHOICES: usize = 20;
@@ -20,7 +21,7 @@ pub(super) struct Options {
 }
 
 enum Form {
-    Data(DataForm),
+    Data(Box<DataForm>),
     /// Whether each of the workspace's environments is ticked, by id.
     Environments(Vec<(String, bool)>),
 }
@@ -30,6 +31,60 @@ struct DataForm {
     datasets: Vec<String>,
     listing: Option<Pending<Vec<String>>>,
     picker: FilePicker,
+    preview: Preview,
+}
+
+/// The first rows of the file that is named.
+#[derive(Default)]
+struct Preview {
+    source: String,
+    loading: Option<Pending<Vec<Map>>>,
+    rows: Option<Result<Vec<Map>>>,
+}
+
+impl Preview {
+    fn show(&mut self, ui: &mut Ui, source: &str, shell: &mut Shell) {
+        if self.source != source {
+            let path = source.into();
+            *self = Self {
+                source: source.to_owned(),
+                loading: (!source.is_empty())
+                    .then(|| shell.load(|context| context.call::<PreviewData>(path))),
+                rows: None,
+            };
+        }
+        self.rows = Pending::finish(&mut self.loading).or(self.rows.take());
+        kit::section(ui, "First rows");
+        // As tall whatever it holds, so that the dialog stays still while a path is typed.
+        ui.allocate_ui(egui::vec2(ui.available_width(), 6.5 * kit::size::ROW), |ui| {
+            crate::fill(ui, "rows", |ui| match &self.rows {
+                Some(Ok(rows)) if !rows.is_empty() => show_rows(ui, rows),
+                Some(Ok(_)) => drop(text::muted(ui, "The file has no rows.")),
+                Some(Err(error)) => drop(text::toned(ui, &error.message, Tone::Warning)),
+                None => drop(text::muted(ui, "Choose a file to see its first rows.")),
+            })
+        });
+    }
+}
+
+fn show_rows(ui: &mut Ui, rows: &[Map]) {
+    let columns = table::Columns(vec![130.0; rows[0].len()]);
+    columns.scrolled(ui, "first rows", |ui| {
+        for (cell, name) in columns.header(ui).into_iter().zip(rows[0].keys()) {
+            table::title(ui, cell, name);
+        }
+        for row in rows {
+            let (rect, response) = ui
+                .allocate_exact_size(egui::vec2(ui.available_width(), kit::size::ROW), egui::Sense::hover());
+            let cells: Vec<_> =
+                rows[0].keys().map(|name| row.get(name).map(template::display).unwrap_or_default()).collect();
+            response
+                .widget_info(|| egui::WidgetInfo::labeled(egui::WidgetType::Label, true, cells.join(", ")));
+            for (cell, value) in columns.cells(rect).zip(&cells) {
+                table::cell(ui, cell, None, value, kit::colors(ui).text);
+            }
+        }
+    });
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,12 +105,13 @@ impl Options {
         let fields = shell.recall(&memory_key(&path)).unwrap_or_default();
         Self {
             path,
-            form: Form::Data(DataForm {
+            form: Form::Data(Box::new(DataForm {
                 fields,
                 datasets: Vec::new(),
                 listing: Some(listing),
                 picker: FilePicker::default(),
-            }),
+                preview: Preview::default(),
+            })),
         }
     }
 
@@ -124,10 +180,10 @@ impl Options {
 
     fn remember(&self, shell: &mut Shell) {
         // A database's address may hold its password.
-        if let Form::Data(DataForm { fields, .. }) = &self.form
-            && !fields.source.contains("://")
+        if let Form::Data(form) = &self.form
+            && !form.fields.source.contains("://")
         {
-            shell.remember(&memory_key(&self.path), fields);
+            shell.remember(&memory_key(&self.path), &form.fields);
         }
     }
 }
@@ -159,6 +215,9 @@ impl DataForm {
             [("Most rows", &mut fields.limit, "All"), ("Rows at once", &mut fields.concurrency, "1")]
         {
             kit::form_row(ui, label, |ui| Field::new(label, value).hint(hint).width(110.0).show(ui));
+        }
+        if !fields.is_database() {
+            self.preview.show(ui, fields.source.trim(), shell);
         }
     }
 

@@ -4,6 +4,7 @@ use egui::Ui;
 use testpion_format::{Error, Result};
 use testpion_kit::{self as kit, icon};
 use testpion_ops::Context;
+use testpion_ops::files::CopyIn;
 
 use super::{Pending, Shell};
 
@@ -12,7 +13,15 @@ use super::{Pending, Shell};
 pub struct FilePicker {
     /// The title of the dialog that is open, which tells whose answer it will be.
     title: String,
-    picking: Option<Pending<String>>,
+    picking: Option<Pending<Picked>>,
+    /// A file that the user is being asked about copying in.
+    outside: Option<String>,
+}
+
+enum Picked {
+    /// From the workspace's root.
+    Inside(String),
+    Outside(String),
 }
 
 impl FilePicker {
@@ -35,18 +44,31 @@ impl FilePicker {
 
     /// Sets `path`, from the workspace's root, once a file has been chosen.
     pub fn fill(&mut self, path: &mut String, shell: &mut Shell) {
-        if let Some(picked) = Pending::finish(&mut self.picking).and_then(|picked| shell.ok(picked)) {
-            *path = picked;
+        match Pending::finish(&mut self.picking).and_then(|picked| shell.ok(picked)) {
+            Some(Picked::Inside(picked)) => *path = picked,
+            Some(Picked::Outside(picked)) => self.outside = Some(picked),
+            None => {}
+        }
+        let Some(outside) = self.outside.clone() else { return };
+        let message = format!("{outside} is outside the workspace. With a copy inside, others have it too.");
+        let Some(answer) =
+            kit::confirm(&shell.egui, "Copy the file in?", &message, kit::Button::primary("Copy it in"))
+        else {
+            return;
+        };
+        self.outside = None;
+        if answer == kit::Answer::Yes {
+            self.picking =
+                Some(shell.load(|context| context.call::<CopyIn>(outside.into()).map(Picked::Inside)));
         }
     }
 }
 
-fn in_workspace(picked: &std::path::Path, context: &Context) -> Result<String> {
+fn in_workspace(picked: &std::path::Path, context: &Context) -> Result<Picked> {
     let path =
         testpion_ops::facade::store::real_path(picked).map_err(|error| Error::io("open", picked, error))?;
     if !path.starts_with(context.root()) {
-        let message = format!("{} is outside the workspace", picked.display());
-        return Err(Error::config(message).hint("Copy it into the workspace, so that others have it too."));
+        return Ok(Picked::Outside(path.to_string_lossy().into_owned()));
     }
-    Ok(context.workspace()?.relative(&path))
+    Ok(Picked::Inside(context.workspace()?.relative(&path)))
 }

@@ -4,6 +4,7 @@ mod assist;
 mod editor;
 mod latest;
 mod manage;
+mod search;
 mod sidebar;
 mod tabs;
 
@@ -27,6 +28,7 @@ pub struct State {
     latest: latest::Latest,
     naming: Option<manage::Naming>,
     closing: tabs::Closing,
+    search: search::Search,
 }
 
 impl Area for State {
@@ -44,6 +46,7 @@ impl Area for State {
                 shell.queue(ShellCommand::open_file(path));
             }
             Command::Save(path) => shell.save_file(&path),
+            Command::Search => self.search.open(shell),
             Command::SaveAll => shell.save_all_files(),
             Command::Close(paths) => self.closing.ask(paths, shell),
             Command::Find => shell.files.active_mut().into_iter().for_each(|file| file.code.open_find()),
@@ -77,6 +80,7 @@ impl Area for State {
             Place::Dialogs => {
                 self.naming.take_if(|naming| naming.show(ui, &self.files, shell));
                 self.closing.show(ui, shell);
+                self.search.show(ui, shell);
             }
             _ => {}
         }
@@ -107,6 +111,9 @@ impl Area for State {
             if in_view { new(NewKind::Test).key(Key::N).reach(Reach::View) } else { new(NewKind::Test) },
             new(NewKind::Flow),
             new(NewKind::Suite),
+            Action::new(icon::MAGNIFYING_GLASS, "Search and replace in the workspace…", Command::Search)
+                .shortcut(shifted, Key::H)
+                .reach(Reach::Anywhere),
             Action::new(icon::FLOPPY_DISK, "Save all files", Command::SaveAll)
                 .shortcut(shifted, Key::S)
                 .reach(Reach::Anywhere),

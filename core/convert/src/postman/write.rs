@@ -90,6 +90,12 @@ fn items(items: &[Item], inherited: &Auth, notes: &mut Notes) -> Value {
 }
 
 fn item(item: &Item, inherited: &Auth, notes: &mut Notes) -> Option<Value> {
+    if !item.extract.is_empty() {
+        notes.add(
+            &item.name,
+            "Postman sets variables only in scripts, so those taken from the response are left out",
+        );
+    }
     if !item.assertions.is_empty() {
         notes.add(&item.name, "Postman has scripts but no checks, so the checks are left out");
     }

@@ -170,7 +170,7 @@ fn save(stored: &mut Item, mut edited: Item, base: Option<&Item>) -> Result<()> 
     if !stored.is_folder() {
         merge!(content);
     }
-    merge!(name description variables auth pre_request_script test_script assertions examples safe);
+    merge!(name description variables auth pre_request_script test_script assertions extract examples safe);
     Ok(())
 }
 

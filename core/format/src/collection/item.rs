@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::ser::SerializeMap;
@@ -36,6 +37,9 @@ pub struct Item {
     pub test_script: String,
     #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "Vec::is_empty")]
     pub assertions: Vec<Check>,
+    /// Variables to take from each response, for later requests: a name and a JSONPath, $status or $text.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "IndexMap::is_empty")]
+    pub extract: IndexMap<String, String>,
     #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Example>,
     /// Marks a login or a search as changing nothing, so that it passes the production guard.
@@ -182,7 +186,7 @@ impl JsonSchema for Item {
         json_schema!({
             "type": "object",
             "description": "{ name, kind: http|graphql|grpc|websocket, request: the keys of a step of that type, \
-                assertions, preRequestScript, testScript }, or { name, kind: folder, items, auth, variables }."
+                assertions, extract, preRequestScript, testScript }, or { name, kind: folder, items, auth, variables }."
         })
     }
 }

@@ -10,7 +10,6 @@ use testpion_format::file::{Input, is_test_file};
 use testpion_store::{Change, TextFile};
 
 use super::Linter;
-use crate::collections::{SaveAsTest, SaveTestInput};
 use crate::{Context, Effect, Operation};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -113,18 +112,20 @@ pub struct FlowEdited {
 
 /// Like [`flow::apply`], with the workspace's saved requests at hand.
 pub fn apply_edits(context: &Context, text: &str, path: &str, edits: Vec<FlowEdit>) -> Result<Edited> {
-    let resolve = |edit| match edit {
-        FlowEdit::AddFromCollection { reference } => {
-            let input =
-                SaveTestInput { reference: Some(reference), dry_run: true, ..SaveTestInput::default() };
-            Ok(FlowEdit::PasteSteps {
-                text: context.call::<SaveAsTest>(input)?.text.unwrap_or_default(),
-                at: None,
-            })
-        }
-        edit => Ok(edit),
-    };
-    flow::apply(text, path, &edits.into_iter().map(resolve).collect::<Result<Vec<_>>>()?)
+    let mut resolved = Vec::new();
+    for edit in edits {
+        let FlowEdit::AddFromCollection { reference, after, when, at } = edit else {
+            resolved.push(edit);
+            continue;
+        };
+        resolved.push(FlowEdit::PasteSteps { text: super::sources::steps_of(context, reference)?, at });
+        let Some(from) = after else { continue };
+        // The new steps get their ids only as they are pasted.
+        let earlier = flow::apply(text, path, &resolved[..resolved.len() - 1])?.added.len();
+        let first = flow::apply(text, path, &resolved)?.added.into_iter().nth(earlier);
+        resolved.extend(first.map(|to| FlowEdit::Connect { from, to, when }));
+    }
+    flow::apply(text, path, &resolved)
 }
 
 pub struct EditFlow;

@@ -1,10 +1,12 @@
 //! Lint, the format's reference and edits of flows.
 
 mod flow;
+mod sources;
 
 pub use flow::{EditFlow, EditFlowInput, FlowEdited, FlowInput, FlowOutline, ReadFlow, apply_edits};
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use sources::{StepSource, step_sources};
 use testpion_authoring::Severity;
 use testpion_format::{Location, Result};
 pub use testpion_workspace::canvas::{Debugging, FlowRun, Pinned, StepResults};

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::collection::{Details, Edit};
 use testpion_format::workspace::{KeyValue, Pairs};
-use testpion_format::{Error, Result};
-use testpion_store::{MANIFEST, Scope};
+use testpion_format::{Error, Result, Value};
+use testpion_store::{CurrentValue, MANIFEST, Scope};
 
 use crate::collections::{EditCollection, EditInput, SendInput, VariablesInScope, load};
 use crate::environments::{EnvironmentFile, ReadManifest, SaveEnvironment, SaveManifest};
@@ -95,4 +95,28 @@ impl Operation for SetVariable {
         workspace.set_current_values(&written, [(name, None)])?;
         Ok(VariableSet { place, path })
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct KeepValueInput {
+    /// The environment's id. Without one, the value is global.
+    pub environment: Option<String>,
+    pub name: String,
+    pub value: Value,
+    /// The name says nothing of it, but the value was masked where it came from.
+    pub is_secret: bool,
+}
+
+fn keep_value(
+    context: &Context,
+    KeepValueInput { environment, name, value, is_secret }: KeepValueInput,
+) -> Result<()> {
+    let secret = is_secret || context.masker()?.is_sensitive_name(&name);
+    let scope = environment.map_or(Scope::Global, Scope::Environment);
+    context.workspace()?.set_current_values(&scope, [(name, Some(CurrentValue { value, secret }))])
+}
+
+crate::operations! {
+    /// Give a variable a current value on this computer, as a script does.
+    KeepValue: Write, self::keep_value(KeepValueInput) -> ();
 }

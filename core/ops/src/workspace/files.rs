@@ -1,11 +1,15 @@
 //! The files of a workspace.
 
 use testpion_store::{Commit, TextFile};
-use testpion_workspace::files;
+pub use testpion_workspace::git::{CommitInput, Versions};
+pub use testpion_workspace::search::{ReplaceInput, SearchInput, SearchResult};
+use testpion_workspace::{copy_in, files, git, search};
+
 pub use testpion_workspace::files::{
     FileEntry, FileKind, MoveInput, PathInput, SaveFileInput, Saved, UndoInput,
 };
 
+use super::data_preview;
 use crate::operations;
 
 operations! {
@@ -29,4 +33,22 @@ operations! {
 
     /// Put back the files that a change replaced, unless they were edited since.
     UndoChange: Write, files::undo_change(UndoInput) -> Commit;
+
+    /// Copy a file that the user chose into the workspace.
+    CopyIn: Write, copy_in::copy_in(PathInput) -> String;
+
+    /// The first rows of a data file, masked.
+    PreviewData: Read, data_preview::preview_data(PathInput) -> Vec<testpion_format::Map>;
+
+    /// Find a text or a regular expression in the workspace's files.
+    SearchFiles: Read, search::search_files(SearchInput) -> SearchResult;
+
+    /// Replace what a search found. It can be undone.
+    ReplaceInFiles: Replace, search::replace_in_files(ReplaceInput) -> Commit;
+
+    /// A file as the last git commit has it, and as it is now.
+    GitVersions: Read, git::git_versions(PathInput) -> Versions;
+
+    /// Commit files with git.
+    GitCommit: Write, git::git_commit(CommitInput) -> ();
 }

@@ -32,7 +32,9 @@ impl Needs {
             let mut own = Usage::default();
             own.scan_text(&entry.item.pre_request_script);
             own.scan_text(&entry.item.test_script);
-            last_writers.extend(own.writes.into_iter().map(|name| (name, at)));
+            last_writers.extend(
+                own.writes.into_iter().chain(entry.item.extract.keys().cloned()).map(|name| (name, at)),
+            );
             needs
         };
         Self(requests.iter().enumerate().map(needs_of).collect())

@@ -100,6 +100,7 @@ impl SavedRequest {
             name: item.name.clone(),
             safe: item.safe,
             assertions: item.assertions.clone(),
+            extract: item.extract.clone(),
             type_name,
             action,
             timeout_ms,

@@ -102,7 +102,7 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     };
     parts.extend([
         (Part::Scripts, scripts::title(draft)),
-        (Part::Tests, format!("Tests\t{}", draft.assertions.len())),
+        (Part::Tests, format!("Tests\t{}", draft.assertions.len() + draft.extract.len())),
         (Part::Examples, format!("Examples\t{}", draft.examples.len())),
         (Part::Settings, "Settings".to_owned()),
     ]);
@@ -150,11 +150,14 @@ fn params(ui: &mut Ui, request: &mut HttpRequest, known: &KnownVariables) {
         for variable in request.path_variables.iter_mut() {
             let (label, description) =
                 (format!(":{}", variable.key), kit::description_of(variable).to_owned());
-            let field = Field::new(&label, &mut variable.value).hint(&description).mono().variables(known);
-            let shown = kit::form_row(ui, &label, |ui| field.show(ui));
-            if !description.is_empty() && !variable.value.is_empty() && !variable.value.contains("{{") {
-                shown.on_hover_text(description);
-            }
+            kit::form_row(ui, &label, |ui| {
+                ui.vertical(|ui| {
+                    Field::new(&label, &mut variable.value).mono().variables(known).show(ui);
+                    if !description.is_empty() {
+                        text::small(ui, testpion_format::words::prefix(&description, 300));
+                    }
+                })
+            });
         }
         kit::section(ui, "In the query");
     }
@@ -172,6 +175,9 @@ fn tests(ui: &mut Ui, draft: &mut Item, known: &KnownVariables) {
         );
     }
     checks_form(ui, &mut draft.assertions, Offered::ForRequests, known);
+    kit::section(ui, "Variables from the response");
+    text::small(ui, "A name and a JSONPath, such as $.id. Each response sets them for later requests.");
+    testpion_forms::extract_form(ui, &mut draft.extract);
 }
 
 /// `inherited` is absent for what has nothing above it.

@@ -210,7 +210,8 @@ fn entries(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         {
             shell.queue(Command::SaveSentAsExample(id.clone()));
         }
-        if kit::menu_item(ui, icon::LIST_CHECKS, "Save as test") {
+        // A scratch tab's own menu has this, and knows of the tabs that it takes variables from.
+        if !collection.is_empty() && kit::menu_item(ui, icon::LIST_CHECKS, "Save as test") {
             shell.queue(Command::SaveSentAsTest(id.clone()));
         }
     }

@@ -6,8 +6,11 @@ use egui::{Panel, Ui};
 use testpion_format::check::Check;
 use testpion_format::collection::Item;
 use testpion_format::result::{Exchange, RecordedRequest, TestResult};
-use testpion_format::words;
+use testpion_format::{Value, words};
 use testpion_kit::{self as kit, Button, Tone, colors, icon, text};
+use testpion_ops::collections::variables::{KeepValue, KeepValueInput};
+use testpion_ops::facade::checks::{Subject, extract};
+use testpion_ops::facade::privacy::holds_mask;
 
 use super::{Shown, cookies};
 use crate::shell::Toast;
@@ -107,22 +110,41 @@ fn request(ui: &mut Ui, request: &RecordedRequest) {
 
 fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
     if let Some(picked) = shown.picked.clone() {
-        let frame = kit::panel_frame(colors(ui).canvas).inner_margin(kit::space::S);
-        Panel::bottom("picked value").frame(frame).show_separator_line(false).show(ui, |ui| {
-            let message = format!("{} is {}", picked.path, words::prefix(&picked.value.to_string(), 120));
-            kit::banner(ui, Tone::Accent, &message, |ui| {
+        let frame = kit::panel_frame(colors(ui).panel).inner_margin(kit::space::S);
+        Panel::bottom("picked value").frame(frame).resizable(false).show(ui, |ui| {
+            // Only what the record shows as it is, is known to be no secret.
+            let recorded = shown.result.response().map(Subject::from).unwrap_or_default();
+            let is_secret = holds_mask(&picked.value)
+                || !extract(&picked.path, &recorded).is_ok_and(|value| value.as_ref() == Some(&picked.value));
+            ui.horizontal(|ui| {
+                kit::right(ui, |ui| {
+                    if kit::icon_button(ui, icon::X, "Dismiss").clicked() {
+                        shown.picked = None;
+                    }
+                    let line =
+                        format!("{} is {}", picked.path, words::prefix(&picked.value.to_string(), 200));
+                    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                        ui.add(egui::Label::new(line).truncate())
+                    });
+                })
+            });
+            ui.horizontal_wrapped(|ui| {
+                let before = draft.assertions.len();
                 let check = |kind| Check::new(kind).with("path", picked.path.as_str());
-                let dismissed = kit::icon_button(ui, icon::X, "Dismiss").clicked();
-                let equals = Button::new("Check this value")
-                    .clicked(ui)
-                    .then(|| check("equals").with("expected", picked.value.clone()));
-                let added =
-                    equals.or(Button::new("Check that it is there").clicked(ui).then(|| check("exists")));
-                if dismissed || added.is_some() {
+                let name = free_name(&picked.path, draft);
+                if Button::new(&format!("Keep as {{{{{name}}}}}")).icon(icon::BRACKETS_CURLY).clicked(ui) {
+                    draft.extract.insert(name.clone(), picked.path.clone());
+                    keep(name, picked.value.clone(), is_secret, shell);
                     shown.picked = None;
                 }
-                if let Some(check) = added {
-                    draft.assertions.push(check);
+                if !holds_mask(&picked.value) && Button::new("Check this value").clicked(ui) {
+                    draft.assertions.push(check("equals").with("expected", picked.value.clone()));
+                }
+                if Button::new("Check that it is there").clicked(ui) {
+                    draft.assertions.push(check("exists"));
+                }
+                if draft.assertions.len() > before {
+                    shown.picked = None;
                     shell.toast(Toast::success("Added a check under Tests"));
                 }
             });
@@ -134,11 +156,37 @@ fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
     }
 }
 
-pub fn save_body(
-    response: Arc<testpion_ops::facade::checks::Subject>,
-    result: &TestResult,
-    shell: &mut Shell,
-) {
+/// One that the request does not take from another path already.
+fn free_name(path: &str, draft: &Item) -> String {
+    let name = testpion_forms::variable_for(path);
+    let numbered = (2..).map(|number| format!("{name}{number}"));
+    [name.clone()]
+        .into_iter()
+        .chain(numbered)
+        .find(|name| draft.extract.get(name).is_none_or(|taken| taken == path))
+        .unwrap_or(name)
+}
+
+/// Sets the variable from this response too, so that the request need not be sent again.
+fn keep(name: String, value: Value, is_secret: bool, shell: &mut Shell) {
+    if holds_mask(&value) {
+        return shell
+            .toast(Toast::info(format!("{{{{{name}}}}} gets its value when you send the request again")));
+    }
+    let message = format!("{{{{{name}}}}} has this value now, and follows each new response");
+    let input = KeepValueInput { environment: shell.environment_id(), name, value, is_secret };
+    shell.start(
+        |context| context.call::<KeepValue>(input),
+        |kept, shell| {
+            if shell.ok(kept).is_some() {
+                shell.emit(crate::Event::EnvironmentChanged);
+                shell.toast(Toast::success(message));
+            }
+        },
+    );
+}
+
+pub fn save_body(response: Arc<Subject>, result: &TestResult, shell: &mut Shell) {
     let url = result.exchange.as_ref().map_or("", |exchange| &exchange.request.url);
     let last = url
         .split('?')

@@ -101,9 +101,18 @@ pub enum FlowEdit {
     },
     /// Adds a saved request, or those of a folder or a collection.
     AddFromCollection {
-        /// Such as "Collection/Folder/Request".
+        /// Such as "Collection/Folder/Request", or "specs/api.yaml#GET /pets" for a definition's operation.
         #[serde(rename = "ref")]
         reference: String,
+        /// A step for the first new one to wait for.
+        after: Option<String>,
+        /// The branch, when `after` is a condition.
+        when: Option<bool>,
+        at: Option<Point>,
+    },
+    /// Sets keys that every step gets, such as `auth` and `headers`. A null value removes its key.
+    SetDefaults {
+        set: Map,
     },
     AddNote {
         note: Note,
@@ -134,7 +143,9 @@ impl FlowEdit {
     pub fn step_ids(&mut self) -> Vec<&mut String> {
         match self {
             Self::AddStep { after, before, .. } => after.iter_mut().chain(before).collect(),
-            Self::AddSteps { after, .. } => after.iter_mut().collect(),
+            Self::AddSteps { after, .. } | Self::AddFromCollection { after, .. } => {
+                after.iter_mut().collect()
+            }
             Self::UpdateStep { id, .. } | Self::RenameStep { id, .. } | Self::DuplicateStep { id } => {
                 vec![id]
             }
@@ -222,6 +233,27 @@ impl Editor<'_> {
                 let mut keys = json!(webhook);
                 keys.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
                 self.write(&[set_or_remove(key("webhook"), keys)])
+            }
+            FlowEdit::SetDefaults { set } => {
+                self.nest()?;
+                let mut defaults = self.flow.file.defaults.clone();
+                if defaults.is_empty() {
+                    defaults.extend(set.into_iter().filter(|(_, value)| !value.is_null()));
+                    let to_top = Edit::Move(key("defaults"), usize::from(!self.flow.file.name.is_empty()));
+                    return if defaults.is_empty() {
+                        Ok(())
+                    } else {
+                        self.write(&[Edit::Set(key("defaults"), defaults.into()), to_top])
+                    };
+                }
+                let inside = |name: String| {
+                    Path(vec![edit::Segment::Key("defaults".into()), edit::Segment::Key(name)])
+                };
+                self.write(
+                    &set.into_iter()
+                        .map(|(name, value)| set_or_remove(inside(name), value))
+                        .collect::<Vec<_>>(),
+                )
             }
             FlowEdit::SetName { name } => {
                 self.nest()?;
