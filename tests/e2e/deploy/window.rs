@@ -37,7 +37,12 @@ fn a_monitor_that_came_with_the_workspace_waits_to_be_switched_on() {
     let mut window = Window::open(&project);
     window.command("Settings: Monitors").sees("set up elsewhere");
     assert!(project.run_ids().is_empty());
-    window.click("Theirs").sees("Passed");
+    window.click("Theirs").sees("Passed").sees("100% up in 30 days");
+    window.click("Alerts and limits").fill("Highest p95 in ms", "800").click("Save alerts");
+    testpion_tests::wait_until("it is saved", || {
+        window.sees("Theirs");
+        project.read_json("library/monitors.json")["items"][0]["data"]["maxP95Ms"] == 800
+    });
     assert_eq!(project.read_json("library/monitors.json")["folders"][0], 7);
 }
 

@@ -140,7 +140,9 @@ impl Deploy {
                 .list
                 .iter()
                 .filter(|state| state.monitor.data.test_file.as_ref() == Some(&self.flow.path));
-            own.for_each(|state| monitors::card(ui, state, shell));
+            for state in own {
+                monitors::card(ui, state, None, shell);
+            }
         });
         if footer(ui, |ui| Button::primary("Add a monitor").clicked(ui)) {
             let (test_file, environment) = (Some(self.flow.path.clone()), self.environment.clone());

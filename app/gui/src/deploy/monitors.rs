@@ -6,8 +6,8 @@ use egui::Ui;
 use testpion_format::Error;
 use testpion_kit::{self as kit, Tone, icon, text};
 use testpion_ops::deploy::{
-    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorState, Outcome, RunMonitor, SaveMonitor,
-    Scheduler,
+    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorState, MonitorUptime, Outcome, RunMonitor,
+    SaveMonitor, Scheduler, Uptime, UptimeInput,
 };
 use testpion_ops::{CancellationToken, NoInput};
 use tokio_util::sync::DropGuard;
@@ -28,6 +28,7 @@ const PERIODS: [(u32, &str); 6] = [
 #[derive(Default)]
 pub struct Monitors {
     pub list: Vec<MonitorState>,
+    uptime: Vec<Uptime>,
     error: Option<Error>,
     /// There is no thread while there is nothing to run.
     scheduler: Option<(DropGuard, Receiver<(Monitor, Outcome)>)>,
@@ -37,10 +38,14 @@ pub fn reload(shell: &mut Shell) {
     shell.call::<ListMonitors, State>(NoInput {}, |State { monitors, .. }, list, shell| {
         monitors.error = list.as_ref().err().cloned();
         monitors.list = list.unwrap_or_default();
-        match monitors.list.iter().any(is_on) {
-            true => _ = monitors.scheduler.get_or_insert_with(|| start_scheduler(shell)),
-            false => monitors.scheduler = None,
+        if monitors.list.iter().any(is_on) {
+            monitors.scheduler.get_or_insert_with(|| start_scheduler(shell));
+        } else {
+            monitors.scheduler = None;
         }
+    });
+    shell.call::<MonitorUptime, State>(UptimeInput::default(), |State { monitors, .. }, uptime, _| {
+        monitors.uptime = uptime.unwrap_or_default();
     });
 }
 
@@ -130,11 +135,13 @@ impl Monitors {
         } else if self.list.is_empty() {
             text::body(ui, "There are none yet. Right-click a test file or a suite and choose Deploy.");
         }
-        self.list.iter().for_each(|state| card(ui, state, shell));
+        for state in &self.list {
+            card(ui, state, self.uptime.iter().find(|uptime| uptime.id == state.monitor.id), shell);
+        }
     }
 }
 
-pub fn card(ui: &mut Ui, state: &MonitorState, shell: &mut Shell) {
+pub fn card(ui: &mut Ui, state: &MonitorState, uptime: Option<&Uptime>, shell: &mut Shell) {
     let mut monitor = state.monitor.clone();
     let show = |ui: &mut Ui| {
         ui.horizontal(|ui| {
@@ -166,6 +173,11 @@ pub fn card(ui: &mut Ui, state: &MonitorState, shell: &mut Shell) {
                 ),
             );
         }
+        if state.runs_in_window {
+            alerts(ui, &state.monitor, shell);
+        } else if let Some(webhook) = &state.monitor.data.webhook {
+            text::small(ui, format!("It reports its failures to {webhook}."));
+        }
         let (Some(last), Some(started)) = (&state.last, state.last_started_at) else { return };
         ui.horizontal(|ui| {
             match last.problem {
@@ -173,6 +185,9 @@ pub fn card(ui: &mut Ui, state: &MonitorState, shell: &mut Shell) {
                 None => kit::badge(ui, "Passed", Tone::Success),
             };
             text::muted(ui, text::ago(started));
+            if let Some(Uptime { percent: Some(percent), days, .. }) = uptime {
+                text::muted(ui, format!("{percent}% up in {days} days"));
+            }
             if let Some(id) = last.run_id.as_ref().filter(|_| kit::link(ui, "Open the run").clicked()) {
                 shell.queue(Command::OpenRun(id.clone()));
             }
@@ -182,4 +197,44 @@ pub fn card(ui: &mut Ui, state: &MonitorState, shell: &mut Shell) {
             .for_each(|problem| _ = text::small(ui, testpion_report::display::shorten(problem, 300)));
     };
     ui.push_id(&state.monitor.id, |ui| kit::card(ui, show));
+}
+
+/// A link that opens the form for the webhook and the limits.
+fn alerts(ui: &mut Ui, saved: &Monitor, shell: &mut Shell) {
+    let id = ui.id().with("alerts");
+    let mut draft: Option<Monitor> = ui.data(|data| data.get_temp(id)).flatten();
+    if let Some(Monitor { data, .. }) = &mut draft {
+        kit::form_row(ui, "Webhook", |ui| {
+            kit::optional_field(
+                ui,
+                "Webhook",
+                "A URL or {{variable}}",
+                &mut data.webhook,
+                &Default::default(),
+            )
+        });
+        let numbers = [
+            ("Failures before an alert", "1", &mut data.alert_after),
+            ("Highest p95 in ms", "No limit", &mut data.max_p95_ms),
+            ("Certificate days left", "No limit", &mut data.min_cert_days),
+        ];
+        for (label, hint, number) in numbers {
+            kit::form_row(ui, label, |ui| kit::number_field(ui, label, hint, number));
+        }
+        // The switch and the period above may have changed meanwhile.
+        (data.enabled, data.every_minutes) = (saved.data.enabled, saved.data.every_minutes);
+        ui.horizontal(|ui| {
+            if kit::Button::primary("Save alerts").clicked(ui)
+                && let Some(monitor) = draft.take()
+            {
+                shell.queue(Command::SaveMonitor(monitor.into()));
+            }
+            if kit::Button::new("Cancel").clicked(ui) {
+                draft = None;
+            }
+        });
+    } else if kit::link(ui, "Alerts and limits").clicked() {
+        draft = Some(saved.clone());
+    }
+    ui.data_mut(|data| data.insert_temp(id, draft));
 }
