@@ -19,6 +19,7 @@ pub struct Offered {
     pub(super) declared: Vec<String>,
 }
 
+/// What the caller of a webhook or tool gets back.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowReply {

@@ -21,6 +21,7 @@ struct Library {
     items: Vec<Monitor>,
 }
 
+/// Tests that run on a schedule.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Monitor {
@@ -32,6 +33,7 @@ pub struct Monitor {
     pub other: Map,
 }
 
+/// What a monitor runs, and when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Schedule {
@@ -82,6 +84,7 @@ impl Default for Schedule {
     }
 }
 
+/// How a monitor's latest run went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Outcome {
@@ -100,6 +103,7 @@ pub(super) struct Latest {
     pub is_alerted: bool,
 }
 
+/// A monitor with what this computer knows of its runs.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MonitorState {
@@ -217,6 +221,7 @@ pub fn save_monitor(context: &Context, mut monitor: Monitor) -> Result<Commit> {
     workspace.commit(&label, [document.change()?])
 }
 
+/// Names one monitor.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct MonitorId {
     /// The monitor's id or name.

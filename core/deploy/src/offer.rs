@@ -13,6 +13,7 @@ use testpion_store::{Change, Commit};
 use crate::flows::{Offered, tool_name};
 use crate::webhooks::webhook_path;
 
+/// A way in which others can start a flow.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Offer {
@@ -26,6 +27,7 @@ pub enum Offer {
     NoTool,
 }
 
+/// A flow, and the ways in which to offer it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct OfferInput {
     pub file: String,

@@ -36,6 +36,7 @@ pub struct MonitorResult {
     pub reason: Option<String>,
 }
 
+/// Whether a monitor's run counts as up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -156,6 +157,7 @@ fn read(
     Ok(results.enumerate().map_while(|(count, result)| wanted(count, &result).then_some(result)).collect())
 }
 
+/// Which of a monitor's results to list.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ResultsInput {
     /// The monitor's id or name.
@@ -171,6 +173,7 @@ pub fn monitor_results(
     read(context, &MonitorId { monitor }.find(context)?, |count, _| count < limit.unwrap_or(USUAL_RESULTS))
 }
 
+/// Which monitors to sum up, and over how long.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct UptimeInput {

@@ -26,6 +26,7 @@ pub const SECRET_HEADER: &str = "X-TestPion-Secret";
 const SHARED_SECRET: &str = "webhook";
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
 
+/// How much the webhook server takes on.
 #[derive(Clone, Copy, Debug)]
 pub struct WebhookLimits {
     pub body_bytes: usize,

@@ -7,6 +7,7 @@ use url::Url;
 /// Browsers keep about as many. Past it, a cookie can only replace one that is there.
 const MAX_COOKIES: usize = 3000;
 
+/// The cookies that requests share.
 #[derive(Debug, Default)]
 pub struct Jar(RwLock<CookieStore>);
 

@@ -23,6 +23,7 @@ pub struct Chat {
     pub stream: bool,
 }
 
+/// The form that an answer must have.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Format {
     #[default]
@@ -32,6 +33,7 @@ pub enum Format {
     Schema(Value),
 }
 
+/// Who says a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -42,6 +44,7 @@ pub enum Role {
     Tool,
 }
 
+/// One turn of a chat.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
@@ -55,6 +58,7 @@ pub struct Message {
     pub verbatim: Map,
 }
 
+/// A function that the model may ask to have called.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tool {
@@ -63,6 +67,7 @@ pub struct Tool {
     pub input_schema: Value,
 }
 
+/// A model's request to call a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -74,6 +79,7 @@ pub struct ToolCall {
     pub extra_content: Option<Value>,
 }
 
+/// What a model said, and what that took.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     pub text: String,
@@ -90,6 +96,7 @@ pub struct Answer {
     pub first_token_ms: f64,
 }
 
+/// Why a model stopped writing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stop {
@@ -101,6 +108,7 @@ pub enum Stop {
     Refused,
 }
 
+/// The vectors of some texts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Embeddings {
     /// One for each text, in their order.
@@ -185,8 +193,10 @@ pub fn estimate_tokens(text: &str) -> u64 {
 
 /// The JSON in an answer: all of it, a fenced block, or what stands between its outer brackets.
 pub fn find_json(text: &str) -> Option<Value> {
-    let text =
-        text.rsplit_once("</think>").filter(|_| text.starts_with("<think>")).map_or(text, |(_, after)| after);
+    let text = text
+        .strip_prefix("<think>")
+        .and_then(|rest| rest.rsplit_once("</think>"))
+        .map_or(text, |(_, after)| after);
     let fenced = text.split("```").nth(1).map(|block| block.trim_start_matches(char::is_alphabetic));
     let between = |open, close| text.get(text.find(open)?..=text.rfind(close)?);
     let candidates = [Some(text), fenced, between('{', '}'), between('[', ']')];

@@ -32,6 +32,7 @@ pub struct Overrides {
     pub model: Option<String>,
 }
 
+/// Where the choice of a model was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -19,6 +19,7 @@ const OLLAMA_URL: &str = "http://127.0.0.1:11434";
 const LM_STUDIO_URL: &str = "http://127.0.0.1:1234/v1";
 const CLAUDE_MODEL: &str = "claude-sonnet-5-5";
 
+/// The content of `providers.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ProviderList {
@@ -28,6 +29,7 @@ pub struct ProviderList {
     pub other: Map,
 }
 
+/// A server or program that answers prompts, and how to sign in to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Provider {
@@ -56,6 +58,7 @@ pub struct Provider {
     pub other: Map,
 }
 
+/// The protocol that a provider speaks.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
 )]

@@ -8,6 +8,7 @@ use testpion_format::result::Tokens;
 use testpion_privacy::Level;
 use testpion_store::SettingsSection;
 
+/// The user's choice of assistant, and its limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AiSettings {
@@ -49,6 +50,7 @@ impl SettingsSection for AiSettings {
     const KEY: &'static str = "ai";
 }
 
+/// A model, as the settings name it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelRef {
@@ -57,6 +59,7 @@ pub struct ModelRef {
     pub model: String,
 }
 
+/// How capable a model a task needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

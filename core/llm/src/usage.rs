@@ -20,11 +20,13 @@ use crate::{Answer, Caps, Chat, Choice, chat};
 /// The task of the prompts that a user writes in the AI Lab. They are logged, and not capped.
 pub const LAB_TASK: &str = "playground";
 
+/// The record of the assistant's calls, from which spending caps are checked.
 #[derive(Clone, Debug)]
 pub struct Ledger {
     folder: PathBuf,
 }
 
+/// One entry of the ledger.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Call {
@@ -41,6 +43,7 @@ pub struct Call {
     pub outcome: Outcome,
 }
 
+/// What came of a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -209,6 +212,7 @@ impl Drop for Reservation {
     }
 }
 
+/// The sum of several calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Total {
@@ -221,7 +225,9 @@ pub struct Total {
 impl Total {
     pub fn of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Self {
         let mut total = Self::default();
-        calls.into_iter().for_each(|call| total.add(call.tokens, call.cost_usd));
+        for call in calls {
+            total.add(call.tokens, call.cost_usd);
+        }
         total
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::sample::{Limits, Node};
 
+/// How much of requests and responses the user lets a model see.
 #[derive(
     Clone,
     Copy,

@@ -36,6 +36,7 @@ impl Section {
     }
 }
 
+/// How much of the material a model may be sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
     pub level: Level,
@@ -52,6 +53,7 @@ pub struct Redacted {
     masked: Vec<Masked>,
 }
 
+/// One part of a prompt's material, as the model gets it.
 #[derive(Clone, Debug)]
 pub struct SentSection {
     pub name: String,
@@ -60,6 +62,7 @@ pub struct SentSection {
     pub fitted: Vec<String>,
 }
 
+/// What was hidden in one place, for the preview of a prompt.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Masked {
     pub reason: Reason,
@@ -130,7 +133,11 @@ impl Redacted {
     fn locate(&mut self, place: &str, value: &Value) {
         match value {
             Value::String(text) => self.count_masks(place, text),
-            Value::Array(items) => items.iter().for_each(|item| self.locate(place, item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.locate(place, item);
+                }
+            }
             Value::Object(map) => {
                 for (key, field) in map {
                     self.count_masks(place, key);

@@ -97,9 +97,10 @@ impl Node {
 impl Reader {
     fn read(&mut self, name: &str, json: &str, depth: usize) -> Option<Node> {
         self.nodes_left = self.nodes_left.saturating_sub(1);
-        let limits = match depth >= self.limits.depth || self.nodes_left == 0 {
-            true => Limits { items: 0, fields: 0, ..self.limits },
-            false => self.limits,
+        let limits = if depth >= self.limits.depth || self.nodes_left == 0 {
+            Limits { items: 0, fields: 0, ..self.limits }
+        } else {
+            self.limits
         };
         Some(match json.trim_start().bytes().next()? {
             b'[' => {

@@ -82,14 +82,17 @@ impl Log {
     ) -> Result<bool> {
         let mut stream = std::pin::pin!(stream);
         let mut end = std::pin::pin!(tokio::time::sleep(wait));
-        let is_settled = is_settled.filter(|_| events.is_none());
+        let is_settled = if events.is_none() { is_settled } else { None };
         let (mut has_news, mut next_look) = (true, Instant::now());
         let ended = loop {
             if events.is_some_and(|events| self.received.len() >= events) {
                 break false;
             }
             let now = Instant::now();
-            if let Some(is_settled) = is_settled.filter(|_| has_news && now >= next_look) {
+            if let Some(is_settled) = is_settled
+                && has_news
+                && now >= next_look
+            {
                 if is_settled(&self.subject()) {
                     break false;
                 }

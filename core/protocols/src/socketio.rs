@@ -144,9 +144,10 @@ impl Session {
                 [b'4', kind, rest @ ..] => (*kind, String::from_utf8_lossy(rest)),
                 _ => continue,
             };
-            let counted = rest.split_once('-').filter(|_| matches!(kind, BINARY_EVENT | BINARY_ACK));
-            let (attachments, rest) =
-                counted.map_or((0, &*rest), |(count, rest)| (count.parse().unwrap_or(0), rest));
+            let (attachments, rest) = match (kind, rest.split_once('-')) {
+                (BINARY_EVENT | BINARY_ACK, Some((count, rest))) => (count.parse().unwrap_or(0), rest),
+                _ => (0, &*rest),
+            };
             let rest = rest.strip_prefix(&self.namespace).unwrap_or(rest);
             let (id, json) =
                 rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));

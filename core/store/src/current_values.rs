@@ -11,6 +11,7 @@ use crate::Workspace;
 
 const FILE: &str = "current-values.v1.json";
 
+/// Whose current values are meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
     Global,
@@ -20,6 +21,7 @@ pub enum Scope {
     Collection(String),
 }
 
+/// A value that a run in the window set, kept on this computer only.
 #[derive(Clone, Debug)]
 pub struct CurrentValue {
     pub value: Value,

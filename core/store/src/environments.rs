@@ -23,6 +23,7 @@ pub enum Owner<'a> {
     Collection(&'a str),
 }
 
+/// A variable list with its secrets looked up.
 #[derive(Clone, Debug, Default)]
 pub struct Resolved {
     pub values: Map,

@@ -79,9 +79,9 @@ impl<'a> Layout<'a> {
         let written: Vec<&RawValue> = serde_json::from_str(text)?;
         let aligned = written.len() == before.len();
         let origins = origins(before, after);
-        let item = |(new, origin): (&Value, Option<usize>)| match origin.filter(|_| aligned) {
-            Some(at) => self.patch(written[at].get(), &before[at], new, depth),
-            None => Ok(self.fresh(new, depth)),
+        let item = |(new, origin): (&Value, Option<usize>)| match origin {
+            Some(at) if aligned => self.patch(written[at].get(), &before[at], new, depth),
+            _ => Ok(self.fresh(new, depth)),
         };
         after.iter().zip(origins).map(item).collect()
     }
@@ -133,7 +133,9 @@ fn origins(before: &[Value], after: &[Value]) -> Vec<Option<usize>> {
         after.iter().map(|item| unclaimed.get_mut(&identity(item))?.pop_front()).collect();
     for at in unclaimed.into_values().flatten() {
         // An item with an id of its own that is gone was removed, not edited.
-        if let Some(origin @ None) = origins.get_mut(at).filter(|_| before[at].get("id").is_none()) {
+        if let Some(origin @ None) = origins.get_mut(at)
+            && before[at].get("id").is_none()
+        {
             *origin = Some(at);
         }
     }

@@ -27,6 +27,7 @@ impl From<Option<ContentHash>> for Expect {
     }
 }
 
+/// What a commit does to one file.
 #[derive(Clone, Debug)]
 pub struct Change {
     /// Relative to the workspace's root.

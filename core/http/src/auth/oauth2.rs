@@ -143,7 +143,7 @@ async fn request_token(
             .filter(|value| !value.is_null())
             .map(|value: &Value| template::display(value).into_owned())
     };
-    let Some(access) = text("access_token").filter(|_| answer.status < 300) else {
+    let (Some(access), ..300) = (text("access_token"), answer.status) else {
         let why: Vec<_> = ["error", "error_description"].into_iter().filter_map(text).collect();
         let why = if why.is_empty() { "no access_token".to_owned() } else { why.join(": ") };
         return Err(Error::new(

@@ -81,7 +81,9 @@ impl Mock {
         if said.len() < text.len() {
             draft.stop = Some(Stop::Cut);
         }
-        said.split_inclusive(|c| chat.stream && c == ' ').for_each(|word| draft.push(word));
+        for word in said.split_inclusive(|c| chat.stream && c == ' ') {
+            draft.push(word);
+        }
         Ok(())
     }
 

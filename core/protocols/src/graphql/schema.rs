@@ -13,6 +13,7 @@ pub const INTROSPECTION_QUERY: &str = "query Introspection { __schema { \
     fragment Ref on __Type { kind name ofType { kind name ofType { kind name ofType { kind name \
     ofType { kind name ofType { kind name ofType { kind name } } } } } } }";
 
+/// What a GraphQL server says that it offers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Schema {
     /// The names of the root types.
@@ -22,6 +23,7 @@ pub struct Schema {
     pub types: Vec<Type>,
 }
 
+/// A named type of a schema.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Type {
     /// As SDL writes it: type, input, enum, interface, union or scalar.
@@ -32,6 +34,7 @@ pub struct Type {
     pub members: Vec<String>,
 }
 
+/// A member of a type.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,

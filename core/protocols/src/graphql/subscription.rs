@@ -142,5 +142,8 @@ async fn collect(
     }
     outcome?;
     // An error from the server says more than a count does.
-    log.require(step.events.filter(|_| errors.is_empty())).map(|()| subject)
+    if errors.is_empty() {
+        log.require(step.events)?;
+    }
+    Ok(subject)
 }

@@ -72,9 +72,10 @@ pub(crate) async fn perform(
             Some(bytes) => Ok(Some(((json::decode(&bytes, method.output())?, bytes.len()), reply))),
             None => Ok(None),
         });
-        let streams = method.is_server_streaming();
-        let wait = step.wait_ms.filter(|_| streams).map_or(Duration::MAX, Duration::from);
-        let ended = log.collect(arrivals, step.events.filter(|_| streams), wait, None).await?;
+        let (wait, events) =
+            if method.is_server_streaming() { (step.wait_ms, step.events) } else { (None, None) };
+        let wait = wait.map_or(Duration::MAX, Duration::from);
+        let ended = log.collect(arrivals, events, wait, None).await?;
         // We hang up on a stream that has told us enough, which is no fault of the server's.
         if ended { reply.finish(record) } else { Ok(GrpcStatus::default()) }
     };
@@ -110,7 +111,9 @@ pub(crate) async fn perform(
     let subject =
         recorded(Subject { latency_ms: Some(as_millis(start.elapsed())), ..log.subject_with(body) }, record);
     let status = status?;
-    log.require(step.events.filter(|_| status.code == 0))?;
+    if status.code == 0 {
+        log.require(step.events)?;
+    }
     Ok(with_status(subject, status))
 }
 

@@ -54,6 +54,7 @@ const INHERITED: &[&str] = if cfg!(windows) {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
 };
 
+/// The MCP servers that a run has reached, each once.
 #[derive(Default)]
 pub struct Sessions {
     listed: OnceCell<McpServers>,
@@ -110,7 +111,7 @@ impl Sessions {
     async fn find(&self, written: &Value, call: &Call<'_>) -> Result<McpServer> {
         let is_inline = ["command", "url", "mockFile"].iter().any(|key| written.get(key).is_some());
         let name = written.get("name").or(written.get("id")).unwrap_or(written).as_str();
-        let Some(name) = name.filter(|_| !is_inline) else {
+        let (Some(name), false) = (name, is_inline) else {
             return read_keys(written).map_err(|error| error.context("server"));
         };
         let name = call.text(name)?;

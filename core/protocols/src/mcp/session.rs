@@ -22,6 +22,7 @@ use crate::{Call, broken};
 
 const MAX_PAGES: usize = 100;
 
+/// A tool that a server lists.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tool {
@@ -44,6 +45,7 @@ pub struct Outcome {
     pub is_error: bool,
 }
 
+/// A connection to one MCP server.
 pub struct Session {
     pub(super) service: RunningService<RoleClient, Answers>,
     /// The end of what a command wrote to its standard error.
@@ -120,13 +122,12 @@ impl Session {
 
     pub(super) async fn ping(&self) -> Result<Outcome> {
         // The versions of the protocol that have no handshake have no ping either.
-        let answer =
-            match self.service.peer_info().is_none_or(|server| server.protocol_version.has_initialize()) {
-                true => {
-                    self.service.send_request(ClientRequest::PingRequest(Default::default())).await.map(drop)
-                }
-                false => self.service.list_tools(None).await.map(drop),
-            };
+        let answer = if self.service.peer_info().is_none_or(|server| server.protocol_version.has_initialize())
+        {
+            self.service.send_request(ClientRequest::PingRequest(Default::default())).await.map(drop)
+        } else {
+            self.service.list_tools(None).await.map(drop)
+        };
         self.outcome(answer, |_| json!({ "ok": true }).to_string())
     }
 

@@ -11,6 +11,7 @@ use super::{History, HistoryEntry, KnownTest};
 /// How many of the latest runs the rule looks at.
 pub const FLAKY_WINDOW: usize = 30;
 
+/// How steady a test has been in recent runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Flakiness {
@@ -22,6 +23,7 @@ pub struct Flakiness {
     pub retried_passes: usize,
 }
 
+/// A test that both passes and fails.
 #[derive(Clone, Debug, Serialize)]
 pub struct FlakyTest {
     #[serde(flatten)]

@@ -24,6 +24,7 @@ pub struct History {
     _lock: File,
 }
 
+/// A test that some recorded run has a result for.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct KnownTest {
     /// `file#id`, then `@row` for a data row.
@@ -34,6 +35,7 @@ pub struct KnownTest {
     pub line: u32,
 }
 
+/// How one test did in one run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HistoryEntry {

@@ -59,6 +59,7 @@ pub struct RunInfo {
     pub fingerprint: Option<ContentHash>,
 }
 
+/// What started a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Trigger {
@@ -75,6 +76,7 @@ pub enum Trigger {
     Unknown,
 }
 
+/// Whether a run is still going, and how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunState {

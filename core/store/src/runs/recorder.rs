@@ -19,6 +19,7 @@ const LINES_BUFFER: usize = 64 << 10;
 /// A run with fewer results than fill this needs no file of marks.
 const MARKS_BUFFER: usize = 4 << 10;
 
+/// Writes a run's folder while the run goes on.
 pub struct Recorder {
     info: RunInfo,
     folder: PathBuf,

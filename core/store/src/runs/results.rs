@@ -16,6 +16,7 @@ use crate::errors::IoContext;
 
 const READ_BUFFER: usize = 256 << 10;
 
+/// Which of a run's results are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ResultFilter {

@@ -19,7 +19,9 @@ fn result(file: &str, name: &str, status: Status) -> TestResult {
 
 fn start(runs: &Runs, results: impl IntoIterator<Item = TestResult>) -> Recorder {
     let mut recorder = runs.create(RunInfo::new("test", Trigger::Cli), &Inputs::new()).unwrap();
-    results.into_iter().for_each(|result| recorder.add(&result).unwrap());
+    for result in results {
+        recorder.add(&result).unwrap();
+    }
     recorder.flush().unwrap();
     recorder
 }
