@@ -22,6 +22,7 @@ pub use path::JsonPath;
 pub use pattern::regex;
 pub use question::{Question, Verdict};
 pub use subject::{Body, GrpcStatus, Shortfall, Subject, ToolCall};
+pub use testpion_files::Files;
 use testpion_format::check::Check;
 use testpion_format::result::CheckResult;
 use testpion_format::template::Variables;
@@ -31,8 +32,8 @@ use crate::item::Selection;
 
 pub struct Context<'a> {
     pub variables: &'a dyn Variables,
-    /// The workspace, where the paths of API definitions start.
-    pub root: &'a Path,
+    /// What a check may read. The paths of API definitions start at its root.
+    pub files: &'a Files,
     /// The folder of the test file.
     pub folder: &'a Path,
 }

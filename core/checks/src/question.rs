@@ -10,7 +10,7 @@ use testpion_format::{Error, Result, Value, template};
 use crate::compare::{Equality, decimal};
 use crate::item::{Item, Selection, bounded, quoted};
 use crate::json::Kind;
-use crate::{Context, Subject};
+use crate::{Context, Files, Subject};
 
 /// A check with the subject that it is put to and the variables that fill its keys.
 pub struct Question<'a> {
@@ -143,9 +143,12 @@ impl<'a> Question<'a> {
     }
 
     /// A file that the check names, from the workspace's root or else from the test file's folder.
-    pub fn file(&self, path: &str) -> PathBuf {
-        let from_root = self.context.root.join(path);
-        if from_root.exists() { from_root } else { self.context.folder.join(path) }
+    pub fn file(&self, path: &str) -> Result<PathBuf> {
+        self.files().find(path, &[self.files().root(), self.context.folder])
+    }
+
+    pub fn files(&self) -> &Files {
+        self.context.files
     }
 
     pub fn path(&self) -> Result<Option<Cow<'a, str>>> {

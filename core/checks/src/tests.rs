@@ -26,7 +26,11 @@ fn run(body: &str, check: &str) -> CheckResult {
     evaluate(
         &check,
         &subject(body),
-        &Context { variables: &variables, root: Path::new("."), folder: Path::new(".") },
+        &Context {
+            variables: &variables,
+            files: &crate::Files::inside(Path::new(".")),
+            folder: Path::new("."),
+        },
     )
 }
 
@@ -325,8 +329,11 @@ fn a_check_that_examines_nothing_fails() {
 
 #[test]
 fn a_refused_or_cut_answer_passes_no_negative_check() {
-    let context =
-        Context { variables: &testpion_format::Map::new(), root: Path::new("."), folder: Path::new(".") };
+    let context = Context {
+        variables: &testpion_format::Map::new(),
+        files: &crate::Files::inside(Path::new(".")),
+        folder: Path::new("."),
+    };
     let passes = |shortfall, check: Check| {
         let subject = Subject { shortfall, tool_calls: Some(Vec::new()), ..subject("") };
         evaluate(&check, &subject, &context).passed

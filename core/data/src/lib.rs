@@ -14,6 +14,7 @@ use std::path::Path;
 
 pub use row::{Row, typed_cell};
 pub use source::decoded;
+pub use sql::address;
 use testpion_format::dataset::{DataFormat, Dataset};
 use testpion_format::{Error, ErrorKind, Result};
 
@@ -27,7 +28,7 @@ pub fn open(dataset: &Dataset, base: &Path) -> Result<Rows> {
     if let Some(records) = dataset.records.clone() {
         return Rows::new(dataset, "", Box::new(records.into_iter().map(|value| Ok(Record::from(value)))));
     }
-    if let Some(address) = sql::address(dataset)? {
+    if let Some(address) = address(dataset) {
         return Rows::new(dataset, "", sql::query_server(address, dataset)?);
     }
     match (&dataset.path, &dataset.url) {

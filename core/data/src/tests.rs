@@ -132,7 +132,7 @@ fn server_is_only_read(variable: &str, placeholder: &str, many: &str) {
         ));
     };
     let query = |query: &str, params| {
-        rows(json!({"connectionEnv": variable, "query": query, "params": params}), Path::new(""))
+        rows(json!({"connection": address, "query": query, "params": params}), Path::new(""))
     };
     for writes in ["DELETE FROM people", "SELECT forget()", "SELECT 1; DELETE FROM people"] {
         assert!(query(writes, Value::Null).is_err(), "{writes}");

@@ -28,9 +28,10 @@ pub struct IngestInput {
     pub environment: Option<String>,
 }
 
-/// The checkout that was named when the run was ingested.
-pub(crate) fn checkout_of(run: &Run) -> Option<PathBuf> {
-    std::fs::read_to_string(run.folder.join(CHECKOUT)).ok().map(PathBuf::from)
+/// The checkout that was named when the run was ingested. A record may be a stranger's, and name any folder.
+pub(crate) fn checkout_of(context: &Context, run: &Run) -> Option<PathBuf> {
+    let allowed = context.files().ok()?.allowing(context.home.typed_for(run.id()).ok()?);
+    allowed.resolve(std::fs::read_to_string(run.folder.join(CHECKOUT)).ok()?).ok()
 }
 
 pub fn report_files(reports: &[String], locate: impl Fn(&str) -> Result<PathBuf>) -> Result<Vec<PathBuf>> {

@@ -77,7 +77,7 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Resul
         let failures =
             analysis.groups.iter().take(GROUPS_SENT).flat_map(|group| &group.cases).map(|case| &case.failure);
         let failures = failures.filter(|failure| failure.kind == foreign::RESULT_TYPE);
-        let excerpts = ingest::checkout_of(&run)
+        let excerpts = ingest::checkout_of(context, &run)
             .filter(|_| may_read)
             .map(|checkout| source::excerpts(&checkout, failures))
             .unwrap_or_default();

@@ -97,7 +97,7 @@ impl LoadRun {
         plan.concurrency = 1;
         plan.http.reach = settings.reach.clone();
         let workload = std::mem::replace(&mut plan.workload, Workload::files([""; 0]));
-        let (root, environment) = (plan.root.clone(), plan.environment.clone());
+        let (allowed, environment) = (plan.files().clone(), plan.environment.clone());
         let mut written = to_json(&test)?;
         let masker = learn_credentials(&test, &plan.masker);
         masker.value(&mut written);
@@ -118,8 +118,9 @@ impl LoadRun {
                 [Vec::from_iter(warm_up), vec![flow], Vec::new()]
             }
             (None, Workload::Files(files)) => {
-                let (setup, teardown) = (discover(&root, &files.setup)?, discover(&root, &files.teardown)?);
-                let mut tests = discover(&root, &files.tests)?;
+                let (setup, teardown) =
+                    (discover(&allowed, &files.setup)?, discover(&allowed, &files.teardown)?);
+                let mut tests = discover(&allowed, &files.tests)?;
                 tests.retain(|file| !setup.contains(file) && !teardown.contains(file));
                 [setup, tests, teardown]
                     .map(|paths: Vec<PathBuf>| paths.iter().map(|path| driver.flow_of_file(path)).collect())

@@ -86,6 +86,11 @@ impl Masker {
         paths.filter(|path| path.is_empty() || path.starts_with(['.', '['])).filter_map(part).collect()
     }
 
+    /// Whether the name, or the use that the tests make of it, says that a variable is a credential.
+    pub fn is_credential(&self, name: &str, value: &Value) -> bool {
+        self.is_sensitive_name(name) || !self.used_as_credentials(name, value).is_empty()
+    }
+
     /// The secrets that a variable holds: see [`Found::variable`].
     pub fn secrets_of(&self, name: &str, value: &Value) -> Vec<String> {
         let mut found = self.find();

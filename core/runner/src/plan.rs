@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use testpion_files::Files;
 use testpion_format::dataset::Dataset;
 use testpion_format::duration::Millis;
 use testpion_format::result::{RecordedResponse, Role};
@@ -58,8 +59,10 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(root: impl Into<PathBuf>, masker: Masker) -> Self {
+        let root = root.into();
         Self {
-            root: root.into(),
+            http: testpion_http::Options { files: Files::of_project(&root), ..Default::default() },
+            root,
             workload: Workload::Files(TestFiles::default()),
             texts: HashMap::new(),
             data: None,
@@ -77,11 +80,15 @@ impl Plan {
             debug: false,
             announce_starts: false,
             keep_live: false,
-            http: Default::default(),
             cookies: Arc::default(),
             protocols: Default::default(),
             ai: Default::default(),
         }
+    }
+
+    /// What the run may read.
+    pub fn files(&self) -> &Files {
+        &self.http.files
     }
 }
 

@@ -104,7 +104,6 @@ impl Recorder {
 }
 
 /// The credentials in an exchange that will not be recorded, such as that of a script's own request.
-#[allow(dead_code)]
 pub fn secrets_in(report: &mut Report, masker: &Masker) -> Vec<String> {
     report.complete_exchange();
     let mut found = masker.find();

@@ -68,6 +68,7 @@ impl Run {
     pub fn new(mut plan: Plan, control: &Control) -> Self {
         // The usual soft limit of 1,024 is less than one connection for each worker or user.
         let _ = rlimit::increase_nofile_limit(OPEN_FILES);
+        plan.http.masker = plan.masker.clone();
         let folder = plan.root.to_string_lossy().into_owned();
         let variables = RunVariables::new(std::mem::take(&mut plan.variables), plan.masker.clone(), folder);
         if let Some(earlier) = &plan.earlier {
@@ -142,7 +143,7 @@ impl Phases {
             Workload::Collection(_) => &TestFiles::default(),
         };
         let [setup, tests, teardown] =
-            [&files.setup, &files.tests, &files.teardown].map(|paths| discover(&plan.root, paths));
+            [&files.setup, &files.tests, &files.teardown].map(|paths| discover(plan.files(), paths));
         let (setup, mut tests, teardown) = (setup?, tests?, teardown?);
         tests.retain(|file| !setup.contains(file) && !teardown.contains(file));
         Ok(Self([(Role::Setup, setup), (Role::Test, tests), (Role::Teardown, teardown)]))

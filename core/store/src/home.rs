@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use testpion_files::Files;
+use testpion_files::{Files, real_path};
 use testpion_format::{Error, Result};
 
 use crate::disk::{self, Durability};
@@ -14,6 +14,8 @@ use crate::document::{self, Document, TextFile};
 use crate::errors::{self, IoContext};
 
 const SETTINGS: &str = "settings.json";
+const TYPED_PATHS_OF_RUNS: &str = "typed-paths.json";
+const REMEMBERED_RUNS: usize = 100;
 const VERSION: u32 = 1;
 
 /// One area's part of `settings.json`. Mark the type `#[serde(default)]`, so that older files still load.
@@ -21,6 +23,7 @@ pub trait SettingsSection: Serialize + DeserializeOwned + Default {
     const KEY: &'static str;
 }
 
+/// What the user lets workspaces read outside themselves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FileSettings {
@@ -65,6 +68,37 @@ impl Home {
     /// Lets every workspace of this process read a file or folder that the user typed or picked.
     pub fn allow_path(path: impl Into<PathBuf>) {
         TYPED_PATHS.lock().push(path.into());
+    }
+
+    /// Notes the typed paths outside the project, so that repeating the run needs no more typing. They
+    /// cannot be taken from the run's record, which is in the workspace and may be a stranger's.
+    pub fn remember_typed_paths(&self, run_id: &str, root: &Path) -> Result<()> {
+        let mut outside: Vec<_> = TYPED_PATHS.lock().iter().flat_map(|path| real_path(path)).collect();
+        let project = Files::of_project(root);
+        outside.retain(|path| project.resolve(path).is_err());
+        if outside.is_empty() {
+            return Ok(());
+        }
+        let mut runs = self.typed_paths_of_runs()?;
+        runs.insert(0, (run_id.to_owned(), outside));
+        runs.truncate(REMEMBERED_RUNS);
+        self.write_state(TYPED_PATHS_OF_RUNS, &runs)
+    }
+
+    /// Allows what was typed for that run.
+    pub fn recall_typed_paths(&self, run_id: &str) -> Result<()> {
+        let typed = self.typed_for(run_id)?;
+        TYPED_PATHS.lock().extend(typed);
+        Ok(())
+    }
+
+    pub fn typed_for(&self, run_id: &str) -> Result<Vec<PathBuf>> {
+        let typed = self.typed_paths_of_runs()?.into_iter().filter(|(id, _)| id == run_id);
+        Ok(typed.flat_map(|(_, paths)| paths).collect())
+    }
+
+    fn typed_paths_of_runs(&self) -> Result<Vec<(String, Vec<PathBuf>)>> {
+        Ok(self.read_state(TYPED_PATHS_OF_RUNS)?.unwrap_or_default())
     }
 
     /// What the tests under `root` may read: their project, and what the user allowed.

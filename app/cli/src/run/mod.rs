@@ -110,7 +110,10 @@ pub fn execute_with(
     if options.watch { watch::repeat(session, &prepare, &run) } else { run(prepare()?) }
 }
 
-fn run_job(session: &Session, job: RunJob, options: &RunOptions) -> Result<Reply> {
+fn run_job(session: &Session, mut job: RunJob, options: &RunOptions) -> Result<Reply> {
+    if options.export_environment.is_some() || options.export_globals.is_some() {
+        job.learn_secrets()?;
+    }
     let exports = job.plans.last().map(|draft| export::wanted(draft, options)).unwrap_or_default();
     let mut console = Console::new(session, &options.output);
     let output =

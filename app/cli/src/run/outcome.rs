@@ -4,7 +4,7 @@ use std::path::Path;
 
 use testpion_format::Location;
 use testpion_format::result::{Status, Summary};
-use testpion_ops::run::{RunOutput, TestPlan};
+use testpion_ops::run::{Reach, RunOutput, TestPlan};
 use testpion_report::Format;
 use testpion_report::display::{self, counted, duration, number};
 
@@ -135,7 +135,19 @@ pub fn show_plan(session: &Session, plan: &TestPlan) {
     } else {
         format!(" in {}", plan.environments.join(" and "))
     };
-    session.say(Line::table(rows).plain(format!(
+    let Reach { hosts, commands, files, process_variables } = &plan.reach;
+    let kinds = [
+        ("Hosts", hosts),
+        ("Commands", commands),
+        ("Files", files),
+        ("Process variables", process_variables),
+    ];
+    let reached = kinds.into_iter().flat_map(|(label, items)| {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(items).map(|(label, item)| vec![Line::new().dim(label), item.clone().into()])
+    });
+    session.say(Line::table(rows));
+    session.say(Line::table(reached).plain(format!(
         "\nWould run {}{place}. Nothing was sent.",
         counted(plan.steps.len() as u64, "step")
     )));

@@ -123,9 +123,13 @@ fn judge(FlowStep { step, .. }: &FlowStep, response: &Subject, root: &Path) -> V
             "on the mock, `{path}` of step `{}` matches nothing in the saved response",
             step.id
         ))
-        .quoting(words::prefix(&response.body.text(), 300))
+        .quoting(words::shortened(&response.body.text(), 300))
     });
-    let context = testpion_checks::Context { variables: &Map::new(), root, folder: root };
+    let context = testpion_checks::Context {
+        variables: &Map::new(),
+        files: &testpion_checks::Files::inside(root),
+        folder: root,
+    };
     let is_literal_status = |check: &&Check| {
         check.kind() == Some(CheckKind::Status) && !check.expected().is_some_and(template::has_placeholders)
     };

@@ -84,13 +84,13 @@ fn from_value(schema: &Value) -> Result<Arc<Schema>> {
 
 /// Reads the file again only after it has changed.
 fn from_file(question: &Question, name: &str) -> Result<Arc<Schema>> {
-    let path = question.file(name);
+    let path = question.file(name)?;
     let unreadable = |error| Error::io("read", &path, error);
     let metadata = std::fs::metadata(&path).map_err(unreadable)?;
     let version =
         format!("{path:?} {:?} {} {:?}", metadata.modified().ok(), metadata.len(), metadata.permissions());
     SCHEMAS.get(&version, || {
-        let content = std::fs::read_to_string(&path).map_err(unreadable)?;
+        let content = question.files().read_to_string(&path)?;
         let parsed = serde_json::from_str(&content).or_else(|_| yaml::to_value(&content));
         Schema::new(&parsed.map_err(|error| error.context(name))?)
     })

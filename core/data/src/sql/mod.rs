@@ -17,15 +17,10 @@ const POSTGRES: [&str; 2] = ["postgres", "postgresql"];
 const MYSQL: [&str; 2] = ["mysql", "mariadb"];
 
 /// The address of the dataset's database server, if it has one. `--data` gives it as the path.
-pub fn address(dataset: &Dataset) -> Result<Option<String>> {
-    if let Some(name) = &dataset.connection_env {
-        let unset = || {
-            Error::config(format!("the environment variable {name}, which connectionEnv names, is not set"))
-        };
-        return std::env::var(name).ok().filter(|address| !address.is_empty()).map(Some).ok_or_else(unset);
-    }
+/// The caller reads `connectionEnv` into `connection`, since it knows which variables may be read.
+pub fn address(dataset: &Dataset) -> Option<String> {
     let is_address = |path: &String| POSTGRES.contains(&scheme(path)) || MYSQL.contains(&scheme(path));
-    Ok(dataset.connection.clone().or_else(|| dataset.path.clone().filter(is_address)))
+    dataset.connection.clone().or_else(|| dataset.path.clone().filter(is_address))
 }
 
 fn scheme(address: &str) -> &str {

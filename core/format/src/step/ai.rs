@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Action, StepType, read_keys};
 use crate::shape::stray::without_free_keys;
 use crate::template::{self, Variables};
-use crate::{Error, Result, Value, lenient};
+use crate::{Error, Map, Result, Value, lenient};
 
 pub const DEFAULT_MAX_STEPS: u32 = 8;
 pub const MOST_MAX_STEPS: u32 = 100;
@@ -142,6 +142,12 @@ pub struct ModelSettings {
     /// Makes answers repeatable, where the provider can.
     #[serde(deserialize_with = "number")]
     pub seed: Option<i64>,
+    /// How much the model thinks, in the provider's words, such as `none`, `low` or `high`.
+    #[serde(alias = "reasoning_effort")]
+    #[schemars(extend("x-aliases" = ["reasoning_effort"]))]
+    pub reasoning_effort: Option<String>,
+    /// More members of the request, in the provider's own words.
+    pub options: Map,
 }
 
 impl ModelSettings {

@@ -9,10 +9,10 @@ use testpion_convert::openapi::{Api, Document, file_stem};
 use testpion_format::definition::{Definition, list, text};
 use testpion_format::file::{self, TestFile};
 use testpion_format::{Error, ErrorKind, Result, yaml};
-use testpion_store::{Change, Commit};
+use testpion_store::{Change, Commit, Files};
 
 use crate::files::ListFiles;
-use crate::generate::{locate, read_text};
+use crate::generate::{files_around, locate, read_text};
 use crate::{Context, Effect, Operation};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -49,13 +49,13 @@ impl Operation for ImportArazzo {
         let (workspace, path) = (context.workspace()?, locate(context, &input.path)?);
         let document =
             yaml::parse(&read_text(&path)?).map_err(|error| error.in_file(&input.path))?.to_value();
-        let mut definitions = Vec::new();
+        let (files, mut definitions) = (files_around(context, &path)?, Vec::new());
         for source in list(&document["sourceDescriptions"]).iter().filter(|source| source["type"] != "arazzo")
         {
             let (name, beside) = (text(&source["name"]), path.with_file_name(text(&source["url"])));
             // An address is never fetched: importing a file sends nothing.
-            let found = if beside.is_file() {
-                vec![(beside.clone(), load(&beside)?)]
+            let found = if files.resolve(&beside).is_ok_and(|path| path.is_file()) {
+                vec![(beside.clone(), load(&files, &beside)?)]
             } else {
                 known_definitions(context, &input.specs)?
             };
@@ -118,11 +118,9 @@ impl Operation for ExportArazzo {
             TestFile::load(&read_text(&path)?, &name).map(|flow| (name, flow))
         };
         let sub_flow = |caller: &str, named: &str| {
-            let beside = context.root().join(caller).with_file_name(named);
+            let (caller, tests) = (context.root().join(caller), context.root().join("tests"));
             read_flow(
-                context
-                    .locate(&beside.to_string_lossy())
-                    .or_else(|_| context.locate(&format!("tests/{named}")))?,
+                context.files()?.around(&caller).find(named, &[caller.parent().unwrap_or(&tests), &tests])?,
             )
         };
         let (path, flow) = read_flow(context.locate(&input.file)?)?;
@@ -159,23 +157,25 @@ impl Operation for ExportArazzo {
     }
 }
 
-fn load(path: &Path) -> Result<Document> {
-    Definition::load(&path.to_string_lossy().replace('\\', "/"), &|path| read_text(path.as_ref()))
+fn load(files: &Files, path: &Path) -> Result<Document> {
+    Definition::load(&path.to_string_lossy().replace('\\', "/"), &|path| read_text(&files.resolve(path)?))
         .map(Into::into)
 }
 
 /// The named definitions, or every OpenAPI definition in `specs/`.
 fn known_definitions(context: &Context, named: &[String]) -> Result<Vec<(PathBuf, Document)>> {
-    let read = |path: PathBuf| load(&path).map(|document| (path, document));
+    let read = |files: &Files, path: PathBuf| load(files, &path).map(|document| (path, document));
     if !named.is_empty() {
-        return named.iter().map(|path| read(locate(context, path)?)).collect();
+        let paths = named.iter().map(|path| locate(context, path));
+        return paths.map(|path| path.and_then(|path| read(&files_around(context, &path)?, path))).collect();
     }
+    let allowed = context.files()?;
     let files = context
         .call::<ListFiles>("specs".into())?
         .into_iter()
         .filter(|entry| file::is_test_file(&entry.path));
     Ok(files
-        .filter_map(|entry| read(context.root().join(entry.path)).ok())
+        .filter_map(|entry| read(&allowed, context.root().join(entry.path)).ok())
         .filter(|(_, document)| Api::read(document).is_ok())
         .collect())
 }

@@ -8,7 +8,7 @@ mod suites;
 
 pub(crate) use import::{import_definition, is_definition};
 pub use preview::{DefinitionPreview, PreviewDefinition, PreviewInput, PreviewedOperation};
-pub(crate) use source::{locate, read_text};
+pub(crate) use source::{files_around, locate, read_text};
 pub use suites::{
     FlowsInput, GenerateFlows, GenerateTests, GeneratedSuite, NeededVariable, TestsInput, draft_flows,
 };

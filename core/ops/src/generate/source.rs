@@ -26,8 +26,17 @@ pub(crate) fn locate(context: &Context, path: &str) -> Result<PathBuf> {
     }
 }
 
-fn holds_home(folder: &Path) -> bool {
-    folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder))
+/// What a definition that the user chose with [`locate`] may refer to.
+pub(crate) fn files_around(context: &Context, file: &Path) -> Result<Files> {
+    if file.starts_with(context.root()) {
+        return context.files();
+    }
+    let holds_home = |folder: &Path| {
+        folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder))
+    };
+    // Definitions often keep their shared parts in `../shared`.
+    let above = file.ancestors().nth(2).filter(|folder| !holds_home(folder));
+    Ok(context.files()?.allowing([file]).around(file).allowing(above))
 }
 
 impl Source {
@@ -35,10 +44,7 @@ impl Source {
         let workspace = context.workspace()?;
         let file = locate(context, path)?;
         if !file.starts_with(workspace.root()) {
-            // Definitions often keep their shared parts in `../shared`.
-            let above = file.ancestors().nth(2).filter(|folder| !holds_home(folder));
-            let allowed = context.files()?.allowing([&file]).around(&file).allowing(above);
-            return Self::from_outside(workspace, &file, &allowed);
+            return Self::from_outside(workspace, &file, &files_around(context, &file)?);
         }
         let path = workspace.relative(&file);
         let definition = Definition::load(&path, &|path| read_text(&workspace.resolve(path)?))?;

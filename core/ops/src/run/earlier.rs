@@ -96,7 +96,8 @@ fn find(context: &Context, id: &str, fits_last: impl Fn(&Run) -> bool) -> Result
             "the last run could not start, so there is nothing to build on",
         )
         .hint(format!("Put that right and run the tests, or name the run before it: {}.", run.id()))),
-        Some(run) => Ok(run),
+        Some(run) if context.surface == Surface::Mcp => Ok(run),
+        Some(run) => context.home.recall_typed_paths(run.id()).map(|()| run),
         None => Err(Error::not_found("there is no earlier run of these tests")),
     }
 }
@@ -219,7 +220,7 @@ impl Basis {
         match self {
             Self::Fresh | Self::Resume(_) => Ok(()),
             Self::RerunFailed(run) if request.failures.is_empty() => {
-                let now = super::job::survey(context, plans)?;
+                let now = super::job::survey(plans)?;
                 // Other files are dealt out in another way, and a failure could fall to another shard.
                 if run.info.request.get("shard").is_some() && run.inputs()? != now.inputs {
                     leave_shard(request, plans);

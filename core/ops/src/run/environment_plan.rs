@@ -13,7 +13,7 @@ use testpion_format::{Error, Map, Result, Value};
 use testpion_report::display::plain;
 use testpion_runner::{ActiveEnvironment, ExternalValues, Plan, ScopeChange};
 use testpion_store::{
-    ContentHash, CurrentValue, Document, MANIFEST, Owner, Scope, Secrets, TextFile, Workspace,
+    ContentHash, CurrentValue, Document, Files, MANIFEST, Owner, Scope, Secrets, TextFile, Workspace,
 };
 
 use super::{HttpOptions, RunRequest, hooks};
@@ -75,6 +75,8 @@ impl EnvironmentPlan {
         planned.plan.inputs.clone_from(&request.inputs);
         planned.plan.variables.external = Some(Arc::new(Computer::of(context)?));
         planned.use_http(context, &request.http)?;
+        let files = &mut planned.plan.http.files;
+        *files = request.paths.iter().chain(&request.suite).fold(files.clone(), Files::around);
         hooks::prepare(context, request, &mut planned)?;
         Ok(planned)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use testpion_format::{Error, ErrorKind, Result, file};
 use testpion_runner::Changes;
 use testpion_store::runs::Inputs;
-use testpion_store::{ContentHash, real_path, relative_to};
+use testpion_store::{ContentHash, Files, relative_to};
 
 const ROW_EXTENSIONS: &[&str] =
     &["jsonl", "ndjson", "csv", "tsv", "tab", "txt", "md", "markdown", "sqlite", "sqlite3", "db"];
@@ -48,7 +48,9 @@ impl Survey {
 
 /// Hashes `files` and those that they name. A file counts as named when its path stands anywhere in a YAML or
 /// JSON input, which finds datasets, sub-flows, scripts and schemas without parsing everything twice.
-pub(super) fn survey(root: &Path, files: Vec<PathBuf>) -> Survey {
+/// `read` is shown the text of each YAML or JSON input.
+pub(super) fn survey(allowed: &Files, files: Vec<PathBuf>, read: &mut dyn FnMut(&str)) -> Survey {
+    let root = allowed.root();
     let mut named_by = BTreeMap::<_, Vec<_>>::new();
     let (mut inputs, mut waiting) = (Inputs::new(), files);
     while let Some(path) = waiting.pop() {
@@ -57,20 +59,24 @@ pub(super) fn survey(root: &Path, files: Vec<PathBuf>) -> Survey {
             continue;
         }
         // One that cannot be read is the runner's to report.
-        let Ok(file) = std::fs::File::open(&path) else { continue };
+        let Ok(file) = allowed.open(&path) else { continue };
         let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
         let hash = match size {
             Some(..=SCANNED_BYTES) if file::is_test_file(&name) => {
                 std::io::read_to_string(file).map(|text| {
                     let folders =
                         [path.parent().unwrap_or(root), root, &root.join("tests")].map(Path::to_owned);
-                    let find = |named| folders.iter().find_map(|folder| real_path(&folder.join(named)).ok());
+                    let find = |named| {
+                        let mut paths = folders.iter().flat_map(|folder| allowed.resolve(folder.join(named)));
+                        paths.find(|path| path.exists())
+                    };
                     for named in
                         named_files(&text).into_iter().filter_map(find).filter(|named| *named != path)
                     {
                         named_by.entry(relative_to(root, &named)).or_default().push(name.clone());
                         waiting.push(named);
                     }
+                    read(&text);
                     ContentHash::of(text)
                 })
             }

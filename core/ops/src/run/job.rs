@@ -109,12 +109,32 @@ impl<'a> RunJob<'a> {
         }
         let (environments, guarded) = (self.environments(), self.guarded());
         let steps = self.plans.into_iter().next().map(|planned| testpion_runner::list(planned.plan));
-        Ok(TestPlan { steps: steps.transpose()?.unwrap_or_default(), environments, guarded })
+        Ok(TestPlan {
+            steps: steps.transpose()?.unwrap_or_default(),
+            environments,
+            guarded,
+            ..TestPlan::default()
+        })
     }
 
     /// The files that the run reads, as they are now.
     pub fn inputs(&self) -> Result<Inputs> {
-        Ok(survey(self.context, &self.plans)?.inputs)
+        Ok(survey(&self.plans)?.inputs)
+    }
+
+    /// Has each plan's masker learn which variables the files use as credentials. [`Self::run`] does it too.
+    pub fn learn_secrets(&mut self) -> Result<Inputs> {
+        let mut maskers: Vec<_> = self.plans.iter().map(|planned| planned.plan.masker.clone()).collect();
+        let survey = survey_reading(&self.plans, &mut |text| {
+            for masker in &mut maskers {
+                masker.learn_usage(text);
+            }
+        })?;
+        for (planned, masker) in self.plans.iter_mut().zip(maskers) {
+            planned.plan.masker = masker;
+            planned.learn_usage(planned.plan.texts.clone().into_values());
+        }
+        Ok(survey.inputs)
     }
 
     /// Runs and records. `watch` gets each event, a result after it is recorded. Make `control` with
@@ -154,7 +174,7 @@ impl<'a> RunJob<'a> {
     }
 
     fn start_recording(&mut self) -> Result<Recording<'a>> {
-        let (inputs, formats) = (self.inputs()?, self.request.reports.as_deref());
+        let (inputs, formats) = (self.learn_secrets()?, self.request.reports.as_deref());
         if let Basis::Resume(run) = &self.basis {
             inputs::require_unchanged(run.id(), &run.inputs()?, &inputs)?;
             if run.state == RunState::Interrupted {
@@ -244,15 +264,21 @@ impl<'a> RunJob<'a> {
     }
 }
 
-pub(super) fn survey(context: &Context, plans: &[EnvironmentPlan]) -> Result<Survey> {
-    let root = context.root();
+pub(super) fn survey(plans: &[EnvironmentPlan]) -> Result<Survey> {
+    survey_reading(plans, &mut |_| {})
+}
+
+fn survey_reading(plans: &[EnvironmentPlan], read: &mut dyn FnMut(&str)) -> Result<Survey> {
+    let plan = &plans.first().ok_or_else(|| Error::config("the run has no environment"))?.plan;
     let mut files: Vec<_> =
-        plans.iter().flat_map(|planned| &planned.files).map(|file| root.join(file)).collect();
-    if let Some(Workload::Files(own)) = plans.first().map(|planned| &planned.plan.workload) {
-        files
-            .extend(testpion_runner::discover(&root, &[&own.setup[..], &own.tests, &own.teardown].concat())?);
+        plans.iter().flat_map(|planned| &planned.files).map(|file| plan.root.join(file)).collect();
+    if let Workload::Files(own) = &plan.workload {
+        files.extend(testpion_runner::discover(
+            plan.files(),
+            &[&own.setup[..], &own.tests, &own.teardown].concat(),
+        )?);
     }
-    Ok(inputs::survey(&root, files))
+    Ok(inputs::survey(plan.files(), files, read))
 }
 
 /// Sets what the plan runs and how. The request outranks the suite.

@@ -7,6 +7,7 @@ mod hooks;
 mod inputs;
 mod job;
 mod merge;
+mod reach;
 mod recording;
 mod request;
 mod targets;
@@ -18,6 +19,7 @@ use testpion_runner::{Control, PlannedStep};
 pub use environment_plan::{EnvironmentPlan, Scopes};
 pub use job::RunJob;
 pub use merge::{MergeInput, MergeRuns};
+pub use reach::Reach;
 pub use recording::{Recording, RunOutput};
 pub use request::{DataRequest, HttpOptions, RunRequest};
 pub use targets::{load_suite, suite_name};
@@ -51,6 +53,8 @@ pub struct TestPlan {
     pub environments: Vec<String>,
     /// Those of `environments` where the guard would stop the steps that change data.
     pub guarded: Vec<String>,
+    /// Only [`PlanTests`] works it out.
+    pub reach: Reach,
 }
 
 /// Sends nothing and reads no data.
@@ -58,12 +62,16 @@ pub struct PlanTests;
 
 impl Operation for PlanTests {
     const NAME: &'static str = "plan_tests";
-    const DESCRIPTION: &'static str = "List the steps that a run would carry out.";
+    const DESCRIPTION: &'static str = "List the steps that a run would carry out, and the hosts, commands, files and process variables that it would use.";
     const EFFECT: Effect = Effect::Read;
     type Input = RunRequest;
     type Output = TestPlan;
 
     fn run(context: &Context, request: RunRequest) -> Result<TestPlan> {
-        RunJob::assemble(context, request)?.list()
+        let mut listed = RunJob::assemble(context, request.clone())?.list()?;
+        for planned in &RunJob::assemble(context, request)?.plans {
+            listed.reach.add(planned, &listed.steps)?;
+        }
+        Ok(listed)
     }
 }

@@ -129,6 +129,8 @@ impl<'a> Recording<'a> {
             context.warn(format!("{error}; this run is recorded in {}", recorder.folder().display()));
             Ok::<_, Error>(recorder)
         })?;
+        // Without the note, repeating the run only asks for the path again.
+        let _ = context.home.remember_typed_paths(&recorder.info().id, &context.root());
         let views = Views::new(recorder.folder(), formats)?;
         Ok(Self::announced(context, recorder, views))
     }

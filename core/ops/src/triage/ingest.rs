@@ -6,6 +6,7 @@ use testpion_diagnose::ingest::{CHECKOUT, IngestInput, mask, read, report_files,
 use testpion_format::result::TestResult;
 use testpion_format::{Error, Result};
 use testpion_store::runs::{Inputs, RunInfo, Trigger};
+use testpion_store::{Home, replace_file};
 
 use crate::generate::locate;
 use crate::run::{EnvironmentPlan, Recording, RunOutput};
@@ -26,6 +27,9 @@ impl Operation for Ingest {
         let checkout = input.checkout.as_deref().map(|folder| locate(context, folder)).transpose()?;
         if let Some(file) = checkout.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::config(format!("the checkout {} is not a folder", file.display())));
+        }
+        if let Some(checkout) = &checkout {
+            Home::allow_path(checkout);
         }
         // Half a report must not become a run, so each is read through once before any is recorded.
         let duration_ms = survey(context, &mut files)?;
@@ -57,9 +61,7 @@ impl Operation for Ingest {
         }
         let output = recording.finish(|summary| summary.duration_ms = duration_ms)?;
         if let Some(checkout) = checkout {
-            let path = output.out_dir.join(CHECKOUT);
-            std::fs::write(&path, &*checkout.to_string_lossy())
-                .map_err(|error| Error::io("write", &path, error))?;
+            replace_file(&output.out_dir.join(CHECKOUT), &*checkout.to_string_lossy())?;
         }
         Ok(output)
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
+use testpion_files::Files;
 use testpion_format::file::is_test_file;
 use testpion_format::{Error, Result};
 use walkdir::WalkDir;
@@ -11,15 +12,16 @@ use walkdir::WalkDir;
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
 /// The test files of `paths`, each once, folders in order of name.
-pub fn discover(root: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
+pub fn discover(allowed: &Files, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let (root, mut files) = (allowed.root(), Vec::new());
     for written in paths {
         let path = normalize(&root.join(written));
+        allowed.resolve(&path)?;
         if path.is_dir() {
-            walk(&path, &mut files)?;
+            walk(allowed, &path, &mut files)?;
         } else if path.exists() {
             files.push(path);
-        } else if !glob(&path, &mut files)? {
+        } else if !glob(allowed, &path, &mut files)? {
             let message = format!("there is no test file or folder at {}", relative_path(root, &path));
             return Err(Error::not_found(message));
         }
@@ -50,7 +52,7 @@ pub fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+fn walk(allowed: &Files, folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     let is_walked = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules")
@@ -59,6 +61,9 @@ fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
         WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_walked)
     {
         match entry {
+            Ok(entry) if entry.path_is_symlink() && entry.file_type().is_dir() => {
+                allowed.resolve(entry.path())?;
+            }
             Ok(entry)
                 if entry.file_type().is_file() && is_test_file(&entry.file_name().to_string_lossy()) =>
             {
@@ -76,7 +81,7 @@ fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
 }
 
 /// Whether `pattern` is a glob that matches a test file, or a folder that holds one.
-fn glob(pattern: &Path, files: &mut Vec<PathBuf>) -> Result<bool> {
+fn glob(allowed: &Files, pattern: &Path, files: &mut Vec<PathBuf>) -> Result<bool> {
     let Some(base) = pattern.ancestors().find(|ancestor| ancestor.is_dir()) else { return Ok(false) };
     let rest = relative_path(base, pattern);
     if !rest.contains(GLOB_CHARACTERS) {
@@ -85,7 +90,7 @@ fn glob(pattern: &Path, files: &mut Vec<PathBuf>) -> Result<bool> {
     let glob = GlobBuilder::new(&rest).literal_separator(true).build();
     let matcher = glob.map_err(|error| Error::config(error.to_string()))?.compile_matcher();
     let mut found = Vec::new();
-    walk(base, &mut found)?;
+    walk(allowed, base, &mut found)?;
     found.retain(|file| {
         file.strip_prefix(base).is_ok_and(|file| file.ancestors().any(|part| matcher.is_match(part)))
     });

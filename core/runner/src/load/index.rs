@@ -40,7 +40,7 @@ impl Index {
     pub fn around(plan: &Plan, file: &Path) -> Self {
         let tests = plan.root.join("tests");
         let files = if tests.is_dir() {
-            discover(&plan.root, &[tests])
+            discover(plan.files(), &[tests])
         } else {
             let beside =
                 file.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();

@@ -29,6 +29,15 @@ async fn read(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVariab
     for text in [&mut dataset.path, &mut dataset.connection].into_iter().flatten() {
         *text = template::text(text, &variables)?.into_owned();
     }
+    if let Some(name) = dataset.connection_env.take() {
+        let address = template::lookup(&format!("$env.{name}"), &variables)?
+            .map(|value| template::display(&value).into_owned());
+        let unset = || {
+            Error::config(format!("the environment variable {name}, which connectionEnv names, is not set"))
+                .hint("The window and agents read only those under secrets.allowedOsVariables in settings.json.")
+        };
+        dataset.connection = Some(address.filter(|address| !address.is_empty()).ok_or_else(unset)?);
+    }
     if let Some(params) = &mut dataset.params {
         *params = template::value(params, &variables)?;
     }
@@ -46,9 +55,15 @@ async fn read(run: &Run, dataset: &Dataset, folder: &Path, variables: FileVariab
         return off_thread(move || testpion_data::from_bytes(&dataset, bytes)).await;
     }
     // People write `datasets/users.csv` from the workspace's root as often as from the test file.
-    let is_from_root = |path: &String| !folder.join(path).exists() && run.plan.root.join(path).exists();
-    let base =
-        if dataset.path.as_ref().is_some_and(is_from_root) { &run.plan.root } else { folder }.to_owned();
+    let starts = [folder, &run.plan.root];
+    let is_file = testpion_data::address(&dataset).is_none();
+    let mut base = folder.to_owned();
+    if is_file && let Some(path) = &dataset.path {
+        let real = run.plan.files().find(path, &starts)?;
+        let leads_there =
+            |start: &&Path| run.plan.files().resolve(start.join(path)).is_ok_and(|own| own == real);
+        base = starts.into_iter().find(leads_there).unwrap_or(folder).to_owned();
+    }
     off_thread(move || testpion_data::open(&dataset, &base)).await
 }
 

@@ -1,9 +1,11 @@
 //! One test file, read and ready to run any number of times.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use testpion_files::Files;
 use testpion_format::file::{MAX_FILE_BYTES, TestFile};
 use testpion_format::result::TestResult;
 use testpion_format::step::block::{AssertSubject, Block};
@@ -70,7 +72,7 @@ impl Source {
         let name = relative_path(&plan.root, path);
         match plan.texts.get(&name) {
             Some(text) => Self::parse(path, name, text, with_usage),
-            None => match read_text(path) {
+            None => match read_text(plan.files(), path) {
                 Ok(text) => Self::parse(path, name, &text, with_usage),
                 Err(error) => Self::broken(path, name, error),
             },
@@ -201,13 +203,15 @@ impl Links {
     }
 }
 
-pub fn read_text(path: &Path) -> Result<String> {
-    let size = path.metadata().map_err(|error| Error::io("read", path, error))?.len();
+pub fn read_text(files: &Files, path: &Path) -> Result<String> {
+    let mut file = files.open(path)?;
+    let size = file.metadata().map_err(|error| Error::io("read", path, error))?.len();
     if size > MAX_FILE_BYTES as u64 {
         let error = Error::limit(format!("the file is larger than {} MB", MAX_FILE_BYTES >> 20));
         return Err(error.hint("split it, or move its rows to a dataset"));
     }
-    let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.read_to_end(&mut bytes).map_err(|error| Error::io("read", path, error))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(Error::new(ErrorKind::Parse, "the file is not UTF-8 text").hint("save it as UTF-8")),

@@ -49,7 +49,7 @@ impl QuickBelow {
 
 impl Attempt<'_> {
     pub(super) fn context(&self) -> Context<'_> {
-        Context { variables: &*self.variables, root: &self.run.plan.root, folder: self.folder }
+        Context { variables: &*self.variables, files: self.run.plan.files(), folder: self.folder }
     }
 
     /// Evaluates checks that the step implies, which are all quick or scored.
@@ -100,7 +100,7 @@ impl Attempt<'_> {
         self.elsewhere("the checks", move || {
             let began = Instant::now();
             let step = &source.steps()[index];
-            let context = Context { variables: &*variables, root: &plan.root, folder: source.folder() };
+            let context = Context { variables: &*variables, files: plan.files(), folder: source.folder() };
             let evaluate = |check: &Check| {
                 (!check.is_scored()).then(|| testpion_checks::evaluate(check, &subject, &context))
             };

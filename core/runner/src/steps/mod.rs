@@ -21,6 +21,7 @@ pub(crate) use attempt::Attempt;
 pub(crate) use checks::QuickBelow;
 pub(crate) use policy::{Policy, Turn};
 pub use report::Report;
+pub use scripts::is_file as is_script_file;
 pub(crate) use sub_flow::masked_output;
 pub(crate) use task::StepTask;
 use testpion_format::result::TestResult;

@@ -15,6 +15,7 @@ use testpion_script::{Event, Info, Outcome, Request, Response, Scope, Script, Sc
 
 use super::{Attempt, MAX_LOG_LINES, Policy, Report, http};
 use crate::load::{normalize, read_text};
+use crate::record;
 
 /// Whether `code` is the path of a script file and not code itself.
 pub fn is_file(code: &str) -> bool {
@@ -132,7 +133,9 @@ pub fn source_of(attempt: &Attempt, code: &str) -> Result<Arc<str>> {
     let mut files = attempt.run.files.scripts.lock();
     Ok(match files.get(&path) {
         Some(source) => source.clone(),
-        None => files.entry(path.clone()).or_insert(read_text(&path)?.into()).clone(),
+        None => {
+            files.entry(path.clone()).or_insert(read_text(attempt.run.plan.files(), &path)?.into()).clone()
+        }
     })
 }
 
@@ -152,6 +155,9 @@ impl Services for Attempt<'_> {
             for secret in &report.secrets {
                 self.variables.file.own.add_secret(secret);
             }
+            for secret in record::secrets_in(&mut report, &self.run.plan.masker) {
+                self.variables.file.own.add_secret(&secret);
+            }
             subject.map(|subject| response(&subject))
         })
     }
@@ -167,7 +173,7 @@ impl Services for Attempt<'_> {
     }
 
     fn package(&self, name: &str) -> Option<String> {
-        read_text(&self.run.plan.root.join("packages").join(format!("{name}.js"))).ok()
+        read_text(self.run.plan.files(), &self.run.plan.root.join("packages").join(format!("{name}.js"))).ok()
     }
 }
 

@@ -214,12 +214,12 @@ impl RunVariables {
             return Some(self.workspace_dir.clone());
         }
         let external = self.starting.external.as_ref()?;
-        if let Some(name) = name.strip_prefix("$env.") {
-            let value = external.os_variable(name)?;
-            if self.masker.is_sensitive_name(name) {
-                self.setup.add_secret(&value);
+        if let Some(variable) = name.strip_prefix("$env.") {
+            let value = external.os_variable(variable)?.into();
+            for secret in self.masker.secrets_of(name, &value) {
+                self.setup.add_secret(&secret);
             }
-            return Some(value.into());
+            return Some(value);
         }
         let name = name.strip_prefix("$secret.")?;
         let secret = self

@@ -94,10 +94,11 @@ impl StepVariables {
     /// Writes a variable, or removes it.
     pub fn write(&self, scope: Writable, name: &str, value: Option<Value>, is_secret: bool) {
         let Some(value) = value else { return self.put(scope, name, Slot::Removed) };
-        let is_named_secret = is_secret || self.file.run.masker.is_sensitive_name(name);
-        if is_named_secret {
-            self.meet_secret(&value);
+        if is_secret && (value.is_string() || value.is_number()) {
+            self.file.own.add_secret(&template::display(&value));
         }
+        self.meet_secrets(name, &value);
+        let is_named_secret = is_secret || self.file.run.masker.is_credential(name, &value);
         let holds_secret = || {
             let text = template::display(&value);
             self.file.secrets().iter().any(|secret| text.contains(&**secret))
@@ -145,9 +146,9 @@ impl StepVariables {
         self.typed(scope, name).or_else(|| Some(template::lookup(name, self).ok()??.into_owned()))
     }
 
-    fn meet_secret(&self, value: &Value) {
-        if value.is_string() || value.is_number() {
-            self.file.own.add_secret(&template::display(value));
+    fn meet_secrets(&self, name: &str, value: &Value) {
+        for secret in self.file.run.masker.secrets_of(name, value) {
+            self.file.own.add_secret(&secret);
         }
     }
 
@@ -166,10 +167,14 @@ impl StepVariables {
             || (self.file.row_is_of_step && self.file.row.as_ref().is_some_and(is_in))
     }
 
-    fn produced(&self, slot: Slot) -> Option<Variable<'_>> {
+    fn produced(&self, name: &str, slot: Slot) -> Option<Variable<'_>> {
         let Slot::Set { value, is_secret } = slot else { return None };
-        if is_secret {
-            self.meet_secret(&value);
+        match &*value {
+            _ if !is_secret => {}
+            Value::String(text) if !self.file.run.masker.is_sensitive_name(name) => {
+                self.file.own.add_secret(text)
+            }
+            _ => self.meet_secrets(name, &value),
         }
         let value = if value.is_array() || value.is_object() {
             Cow::Borrowed(self.lent.lend(&value))
@@ -180,15 +185,15 @@ impl StepVariables {
     }
 
     fn given<'a>(&self, name: &str, value: &'a Value, nests: bool) -> Variable<'a> {
-        if self.file.run.masker.is_sensitive_name(name) && !template::has_placeholders(value) {
-            self.meet_secret(value);
+        if self.file.run.masker.is_credential(name, value) && !template::has_placeholders(value) {
+            self.meet_secrets(name, value);
         }
         Variable { value: Cow::Borrowed(value), nests }
     }
 
     fn in_run_scope(&self, name: &str, slot: Option<Slot>) -> Option<Variable<'_>> {
         if let Some(slot) = slot {
-            return self.produced(slot);
+            return self.produced(name, slot);
         }
         if let Some(value) = self.file.run.starting.run.get(name) {
             return Some(self.given(name, value, true));
@@ -202,7 +207,7 @@ impl StepVariables {
             None => true,
         };
         let mut lower = Scope::ALL[..Scope::Run as usize].iter();
-        if lower.all(is_open) && self.in_any_case(name).is_none() { self.produced(left) } else { None }
+        if lower.all(is_open) && self.in_any_case(name).is_none() { self.produced(name, left) } else { None }
     }
 
     fn in_scope(&self, scope: Scope, name: &str) -> Option<Variable<'_>> {
@@ -239,7 +244,7 @@ impl StepVariables {
 
     fn in_writable<'a>(&'a self, scope: Writable, starting: &'a Map, name: &str) -> Option<Variable<'a>> {
         match self.file.run.written(scope)?.get(name) {
-            Some(slot) => self.produced(slot),
+            Some(slot) => self.produced(name, slot),
             None => starting.get(name).map(|value| self.given(name, value, true)),
         }
     }
@@ -285,6 +290,10 @@ impl Variables for StepVariables {
 
     fn names(&self) -> Vec<String> {
         Scope::ALL.into_iter().flat_map(|scope| Scopes::names(self, scope)).collect()
+    }
+
+    fn secrets(&self) -> Vec<Arc<str>> {
+        self.file.secrets()
     }
 
     fn unresolved(&self, name: &str) -> Result<()> {

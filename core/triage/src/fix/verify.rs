@@ -120,6 +120,6 @@ pub fn evaluate(check: &Check, subject: &Subject) -> CheckResult {
     testpion_checks::evaluate(
         check,
         subject,
-        &Context { variables: &Map::new(), root: "".as_ref(), folder: "".as_ref() },
+        &Context { variables: &Map::new(), files: &Default::default(), folder: "".as_ref() },
     )
 }

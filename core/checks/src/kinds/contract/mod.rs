@@ -13,8 +13,8 @@ use std::time::SystemTime;
 pub use asyncapi::asyncapi;
 pub use openapi::openapi;
 use parking_lot::Mutex;
+use testpion_format::Result;
 use testpion_format::definition::Definition;
-use testpion_format::{Error, Result};
 
 use crate::question::Question;
 
@@ -45,7 +45,8 @@ impl<T> Loaded<T> {
     /// For the definition that the check's `spec` names or holds, read again once a file of it changes.
     fn get(&self, question: &Question, read: fn(Definition) -> Result<T>) -> Result<Arc<T>> {
         let spec = question.required("spec")?;
-        let path = spec.as_str().map(|path| question.file(path).to_string_lossy().replace('\\', "/"));
+        let path = spec.as_str().map(|path| question.file(path)).transpose()?;
+        let path = path.map(|path| path.to_string_lossy().replace('\\', "/"));
         let key = path.clone().unwrap_or_else(|| spec.to_string());
         let mut loaded = self.0.lock();
         if let Some(kept) = loaded.get(&key)
@@ -55,7 +56,7 @@ impl<T> Loaded<T> {
         }
         let definition = Definition::load(path.as_deref().unwrap_or("spec"), &|file| match (&path, file) {
             (None, "spec") => Ok(key.clone()),
-            _ => std::fs::read_to_string(file).map_err(|error| Error::io("read", file.as_ref(), error)),
+            _ => question.files().read_to_string(file),
         })?;
         let files = definition.files.iter().map(|file| (file.clone(), stamp(file))).collect();
         let model = Arc::new(read(definition)?);

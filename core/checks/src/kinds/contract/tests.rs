@@ -18,7 +18,7 @@ fn message(kind: &str, spec: &str, status: u16, media_type: &str, body: &Value) 
     let result = evaluate(
         &check,
         &subject,
-        &Context { variables: &Map::new(), root: "".as_ref(), folder: "".as_ref() },
+        &Context { variables: &Map::new(), files: &Default::default(), folder: "".as_ref() },
     );
     assert_eq!(result.passed, result.message.is_empty());
     result.message

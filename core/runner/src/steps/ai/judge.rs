@@ -55,7 +55,7 @@ pub(super) async fn judge(
         Some(Score { value, explanation: Some(reasoning).filter(|reasoning| !reasoning.is_empty()) })
     });
     score.ok_or_else(|| {
-        let (judge, said) = (model.choice().label(), words::prefix(&answer.text, 200));
+        let (judge, said) = (model.choice().label(), words::shortened(&answer.text, 200));
         Error::new(ErrorKind::Model, format!("the judge {judge} gave no score from 0 to 1: {said}"))
     })
 }

@@ -18,7 +18,7 @@ use testpion_format::result::Tokens;
 use testpion_format::step::ai::{AiAction, Asking, Limits, ModelSettings, no_model};
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Map, Result, Value};
-use testpion_llm::{Answer, Chat, Format, Message, Model, Models, Stop, find_json};
+use testpion_llm::{Answer, Chat, Format, Message, Model, Models, Reasoning, Stop, find_json};
 
 use super::{Attempt, Report};
 
@@ -183,7 +183,21 @@ impl Prompt {
     fn new(settings: ModelSettings, system: Option<String>, user: String) -> Self {
         let ModelSettings { temperature, top_p, max_tokens, seed, .. } = settings;
         let messages = system.map(Message::system).into_iter().chain([Message::user(user)]).collect();
-        Self { settings, chat: Chat { messages, temperature, top_p, max_tokens, seed, ..Chat::default() } }
+        let reasoning = settings.reasoning_effort.clone().map(Reasoning::Effort).unwrap_or_default();
+        let options = settings.options.clone();
+        Self {
+            settings,
+            chat: Chat {
+                messages,
+                temperature,
+                top_p,
+                max_tokens,
+                seed,
+                reasoning,
+                options,
+                ..Chat::default()
+            },
+        }
     }
 
     /// `system` is that of the step's `prompt`, which comes before the step's own.

@@ -20,7 +20,7 @@ pub(crate) async fn score(
     report: &mut Report,
 ) -> CheckResult {
     let context =
-        Context { variables: &*attempt.variables, root: &attempt.run.plan.root, folder: attempt.folder };
+        Context { variables: &*attempt.variables, files: attempt.run.plan.files(), folder: attempt.folder };
     let question = Question::new(check, subject, &context);
     let source = source_of(&question);
     let scored = async {
