@@ -3,7 +3,9 @@
 pub mod cookies;
 pub mod editing;
 pub mod history;
+pub mod importing;
 pub mod save_test;
 pub mod saved;
 pub mod scope_export;
+pub mod snippets;
 pub mod transfer;

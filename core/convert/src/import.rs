@@ -3,9 +3,35 @@
 use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::Environment;
-use testpion_format::{Error, ErrorKind, Result, Value, words};
+use testpion_format::{Error, ErrorKind, Result, Value, words, yaml};
 
-use crate::{curl, har, postman};
+use crate::conversion::{Conversion, Folder, NoFolder};
+use crate::{bruno, curl, har, http_file, insomnia, postman, unsupported};
+
+/// What can be imported, for a dialog or a message.
+pub const FORMATS: &str = "Postman, Bruno, Insomnia, OpenAPI, AsyncAPI, HAR, curl and .http";
+
+/// Each is asked in turn whether a source is its own. A definition is imported with its file, by `openapi`.
+const IMPORTERS: [Importer; 7] =
+    [CURL, bruno::IMPORTER, insomnia::IMPORTER, POSTMAN, HAR, OUR_OWN, http_file::IMPORTER];
+
+/// One format.
+pub(crate) struct Importer {
+    pub is_own: fn(&Source) -> bool,
+    pub read: fn(&Source, &mut Conversion) -> Result<Import>,
+}
+
+/// A text or a folder to import.
+pub struct Source<'a> {
+    /// Of the file or folder. Empty for pasted text.
+    pub(crate) name: &'a str,
+    pub(crate) text: &'a str,
+    /// The text as a JSON or YAML map or list. Null for any other text.
+    pub(crate) document: Value,
+    /// The folder itself, or the one that the file is in.
+    pub(crate) folder: &'a dyn Folder,
+    pub(crate) is_folder: bool,
+}
 
 #[derive(Debug)]
 pub enum Import {
@@ -19,58 +45,150 @@ pub enum Import {
 #[derive(Debug)]
 pub struct Imported {
     pub import: Import,
+    /// Those that come with a collection.
+    pub environments: Vec<Environment>,
+    /// Files that requests and scripts need: where each goes in the workspace, and where it is in the source's folder.
+    pub files: IndexMap<String, String>,
     /// What could not be carried over.
     pub notes: Vec<String>,
 }
 
-/// Reads a Postman collection, environment or globals file, a HAR file or a curl command.
-pub fn read(text: &str) -> Result<Imported> {
-    let text = text.trim_start_matches('\u{feff}');
-    let mut notes = Notes::default();
-    let import = if curl::is_command(text) {
-        Import::Request(Box::new(curl::read(text, &mut notes)?))
-    } else if text.trim_start().starts_with(['{', '[']) {
-        let document = serde_json::from_str(text).map_err(|error| {
-            Error::parse(format!("this is not valid JSON: {error}"))
-                .at(error.line() as u32, error.column() as u32)
-        })?;
-        from_json(&document, &mut notes)?
-    } else {
-        return Err(unknown());
-    };
-    Ok(Imported { import, notes: notes.into_lines() })
-}
-
-fn from_json(document: &Value, notes: &mut Notes) -> Result<Import> {
-    // Postman's web API wraps what it answers with.
-    let document = ["collection", "environment"]
-        .iter()
-        .find_map(|key| document.get(key).filter(|inner| inner.is_object()))
-        .unwrap_or(document);
-    if document["item"].is_array() {
-        Ok(Import::Collection(Box::new(postman::read_collection(document, notes)?)))
-    } else if document["values"].is_array() && document["_postman_variable_scope"] == "globals" {
-        Ok(Import::Globals(postman::read_environment(document)))
-    } else if document["values"].is_array() || document[0]["key"].is_string() {
-        Ok(Import::Environment(postman::read_environment(document)))
-    } else if document["log"]["entries"].is_array() {
-        Ok(Import::Collection(Box::new(har::read(document, notes)?)))
-    } else if document["items"].is_array() {
-        let mut collection: Collection = serde::Deserialize::deserialize(document)
-            .map_err(|error| Error::parse(format!("this collection cannot be read: {error}")))?;
-        collection.complete_ids();
-        Ok(Import::Collection(Box::new(collection)))
-    } else if document["requests"].is_array() {
-        let error = Error::new(ErrorKind::Unsupported, "Postman's collection format 1 is not supported");
-        Err(error.hint("export the collection again as version 2.1"))
-    } else {
-        Err(unknown())
+impl Imported {
+    pub fn new(import: Import, notes: Vec<String>) -> Self {
+        Self { import, environments: Vec::new(), files: IndexMap::new(), notes }
     }
 }
 
-fn unknown() -> Error {
-    Error::parse("this is not a Postman collection or environment, a HAR file or a curl command")
+/// Reads a text that stands alone.
+pub fn read(text: &str) -> Result<Imported> {
+    Source::file("", text, &NoFolder).read()
 }
+
+/// Whether a text names a version of OpenAPI or AsyncAPI at its top level.
+pub fn is_definition(text: &str) -> bool {
+    testpion_format::definition::is_definition(&Source::file("", text, &NoFolder).document)
+}
+
+impl<'a> Source<'a> {
+    pub fn file(name: &'a str, text: &'a str, folder: &'a dyn Folder) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
+        let parsed = if is_json(text) { serde_json::from_str(text).ok() } else { yaml::to_value(text).ok() };
+        let document =
+            parsed.filter(|value: &Value| value.is_object() || value.is_array()).unwrap_or_default();
+        Self { name, text, document, folder, is_folder: false }
+    }
+
+    pub fn folder(name: &'a str, folder: &'a dyn Folder) -> Self {
+        Self { name, text: "", document: Value::Null, folder, is_folder: true }
+    }
+
+    pub fn is_known(&self) -> bool {
+        IMPORTERS.iter().any(|importer| (importer.is_own)(self))
+    }
+
+    pub fn read(&self) -> Result<Imported> {
+        if !self.is_folder && self.text.trim().is_empty() {
+            return Err(Error::parse("this is empty, so there is nothing to import"));
+        }
+        // Some of those resemble a format that we do read.
+        if let Some(refusal) = unsupported::refusal(self)
+            && !curl::is_command(self.text)
+        {
+            return Err(refusal);
+        }
+        let importer =
+            IMPORTERS.iter().find(|importer| (importer.is_own)(self)).ok_or_else(|| self.unknown())?;
+        let mut conversion = Conversion::default();
+        let import = (importer.read)(self, &mut conversion)?;
+        let Conversion { notes, environments, files } = conversion;
+        Ok(Imported { import, environments, files, notes: notes.into_lines() })
+    }
+
+    /// What to call a collection that has no name of its own.
+    pub(crate) fn stem(&self) -> &'a str {
+        let stem = if self.is_folder {
+            self.name
+        } else {
+            self.name.rsplit_once('.').map_or(self.name, |(stem, _)| stem)
+        };
+        if stem.is_empty() { "Imported" } else { stem }
+    }
+
+    fn unknown(&self) -> Error {
+        if is_json(self.text)
+            && let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(self.text)
+        {
+            return Error::parse(format!("this is not valid JSON: {error}"))
+                .at(error.line() as u32, error.column() as u32);
+        }
+        if [".yaml", ".yml"].iter().any(|ending| self.name.ends_with(ending))
+            && let Err(error) = yaml::parse(self.text)
+        {
+            return error;
+        }
+        if self.is_folder {
+            return Error::parse("this folder holds no Bruno collection and no .http file")
+                .hint("Name a file in it.");
+        }
+        Error::parse(format!("this is in none of the formats that can be imported: {FORMATS}"))
+    }
+}
+
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && !text.trim_start().starts_with("{{")
+}
+
+const CURL: Importer = Importer {
+    is_own: |source| curl::is_command(source.text),
+    read: |source, conversion| Ok(Import::Request(Box::new(curl::read(source.text, &mut conversion.notes)?))),
+};
+
+const POSTMAN: Importer = Importer {
+    is_own: |source| {
+        let document = unwrapped(&source.document);
+        ["item", "values", "requests"].iter().any(|key| document[key].is_array())
+            || document[0]["key"].is_string()
+    },
+    read: |source, conversion| match unwrapped(&source.document) {
+        document if document["item"].is_array() => {
+            Ok(Import::Collection(Box::new(postman::read_collection(document, &mut conversion.notes)?)))
+        }
+        document if document["requests"].is_array() => {
+            let error = Error::new(ErrorKind::Unsupported, "Postman's collection format 1 is not supported");
+            Err(error.hint("export the collection again as version 2.1"))
+        }
+        document if document["_postman_variable_scope"] == "globals" => {
+            Ok(Import::Globals(postman::read_environment(document)))
+        }
+        document => Ok(Import::Environment(postman::read_environment(document))),
+    },
+};
+
+/// Postman's web API wraps what it answers with.
+fn unwrapped(document: &Value) -> &Value {
+    ["collection", "environment"]
+        .iter()
+        .find_map(|key| document.get(key).filter(|inner| inner.is_object()))
+        .unwrap_or(document)
+}
+
+const HAR: Importer = Importer {
+    is_own: |source| source.document["log"]["entries"].is_array(),
+    read: |source, conversion| {
+        Ok(Import::Collection(Box::new(har::read(&source.document, &mut conversion.notes)?)))
+    },
+};
+
+/// A collection's file from another workspace.
+const OUR_OWN: Importer = Importer {
+    is_own: |source| source.document["items"].is_array(),
+    read: |source, _| {
+        let mut collection: Collection = serde::Deserialize::deserialize(&source.document)
+            .map_err(|error| Error::parse(format!("this collection cannot be read: {error}")))?;
+        collection.complete_ids();
+        Ok(Import::Collection(Box::new(collection)))
+    },
+};
 
 /// What a conversion left out: each cause once, with the places that it concerns.
 #[derive(Debug, Default)]

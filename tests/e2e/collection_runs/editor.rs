@@ -53,7 +53,10 @@ fn values_and_cookies_last_from_one_send_to_the_next() {
     context.call::<ClearCookies>(CookiesInput::default()).unwrap();
     assert_eq!(context.call::<ListCookies>(CookiesInput::default()).unwrap(), []);
 
-    let curl = context.call::<CopyAsCurl>(saved("me")).unwrap().command;
+    let curl = context
+        .call::<CopyAsCode>(CopyInput { request: saved("me"), language: Language::Curl })
+        .unwrap()
+        .code;
     assert!(curl.contains("Bearer t-12345678") && curl.contains(&echo.url), "{curl}");
     let variables = context.call::<VariablesInScope>(saved("me")).unwrap();
     let token = variables.iter().find(|variable| variable.name == "token").unwrap();

@@ -2,7 +2,10 @@
 
 pub mod echo;
 mod editor;
+mod importing;
 mod newman;
 mod postman;
 mod running;
+#[cfg(unix)]
+mod snippets;
 mod transfer;

@@ -1,5 +1,8 @@
 //! A definition's lint, changes, coverage and drift, from the command line.
 
+#[cfg(feature = "gui")]
+mod window;
+
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};

@@ -20,7 +20,7 @@ pub enum Command {
         /// A collection, or "Collection/Folder"
         item: Option<String>,
     },
-    /// Import a Postman collection or environment, a HAR file or a curl command
+    /// Import from Postman, Bruno, Insomnia, OpenAPI, HAR, curl or .http files
     Import(transfer::Import),
     /// Write a collection, or the environment of --environment, in Postman's format
     Export(transfer::Export),

@@ -10,7 +10,7 @@ use crate::{Line, Reply, Session};
 
 #[derive(Args)]
 pub struct Import {
-    /// Files, a curl command in quotes, or - to read standard input
+    /// Files, folders, URLs, a curl command in quotes, or - to read standard input
     #[arg(required = true)]
     sources: Vec<String>,
     /// For a curl command: the collection that gets the request
@@ -22,43 +22,64 @@ pub struct Import {
     /// A name in place of the source's own
     #[arg(long)]
     name: Option<String>,
+    /// Make another copy, even if this source was imported before
+    #[arg(long)]
+    new_copy: bool,
 }
 
 impl Import {
     pub fn run(self, session: &Session) -> Result<Reply> {
-        let Self { sources, collection, folder, name } = self;
-        let common =
-            ImportInput { collection, folder, name, dry_run: session.dry_run(), ..ImportInput::default() };
+        let Self { sources, collection, folder, name, new_copy } = self;
+        let common = ImportInput {
+            collection,
+            folder,
+            name,
+            new_copy,
+            dry_run: session.dry_run(),
+            ..ImportInput::default()
+        };
         let mut all = Vec::new();
-        for source in sources {
-            let (text, path) = match source.as_str() {
-                "-" => (
-                    Some(
-                        std::io::read_to_string(std::io::stdin())
-                            .map_err(|error| Error::io("read", "standard input".as_ref(), error))?,
-                    ),
-                    None,
-                ),
-                command if testpion_convert::curl::is_command(command) => (Some(source), None),
-                _ => (None, Some(source)),
-            };
-            let imported =
-                session.call::<collections::Import>(ImportInput { text, path, ..common.clone() })?;
+        let mut keep = |imported: Imported| {
             show(session, &imported);
             all.push(imported);
+        };
+        let at = |path: String| ImportInput { path: Some(path), ..common.clone() };
+        let of_text = |text: String| ImportInput { text: Some(text), ..common.clone() };
+        for source in sources {
+            if source == "-" {
+                let text = std::io::read_to_string(std::io::stdin());
+                let text = text.map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
+                keep(session.call::<collections::Import>(of_text(text))?);
+            } else if testpion_convert::curl::is_command(&source) {
+                keep(session.call::<collections::Import>(of_text(source))?);
+            } else if collections::is_url(&source) {
+                keep(session.call::<collections::ImportUrl>(at(source))?);
+            } else {
+                for path in session.call::<collections::ListImports>(at(source))? {
+                    keep(session.call::<collections::Import>(at(path))?);
+                }
+            }
         }
         Reply::new(&serde_json::json!({ "imports": all }))
     }
 }
 
 fn show(session: &Session, imported: &Imported) {
-    let verb = if imported.commit.is_some() { "Imported" } else { "Would import" };
+    let (verb, place) = match (imported.commit.is_some(), imported.update.is_some()) {
+        (true, false) => ("Imported", "to"),
+        (true, true) => ("Updated", "in"),
+        (false, false) => ("Would import", "to"),
+        (false, true) => ("Would update", "in"),
+    };
     let requests = imported
         .collection
         .as_ref()
         .map(|_| format!(" ({})", words::count(imported.requests as u64, "request")));
-    let what = format!("{verb} {}{} to {}", imported.name, requests.unwrap_or_default(), imported.path);
+    let what = format!("{verb} {}{} {place} {}", imported.name, requests.unwrap_or_default(), imported.path);
     session.say(Line::new().good("✓ ").plain(what));
+    for line in imported.details() {
+        session.say(Line::new().dim(format!("  {line}")));
+    }
     if !imported.secrets.is_empty() {
         session.say(Line::new().dim(format!(
             "  Kept out of the file, as secrets: {}",

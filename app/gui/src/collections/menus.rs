@@ -1,10 +1,12 @@
 //! What can be done with a collection, a folder or a request, the same from its row, tab and ⋯.
 
 use egui::Ui;
+use strum::VariantArray;
 use testpion_format::collection::Item;
 use testpion_format::step::http::HttpRequest;
 use testpion_kit::{self as kit, Icon, MenuItem, Tone, icon};
 use testpion_ops::collections::ExportInput;
+use testpion_ops::collections::Language;
 
 use super::{Command, Part, Target};
 use crate::{Place, Shell};
@@ -49,7 +51,11 @@ pub fn entries(ui: &mut Ui, target: &Target, tag: &str, shell: &mut Shell) {
     } else {
         offer(ui, icon::LIST_CHECKS, "Save as test", shell, || Command::SaveAsTest(this()));
         if !["GRPC", "WEBSOCKET"].contains(&tag) {
-            offer(ui, icon::TERMINAL, "Copy as curl", shell, || Command::CopyAsCurl(this()));
+            testpion_kit::submenu(ui, icon::CODE, "Copy as", |ui| {
+                for language in Language::VARIANTS {
+                    offer(ui, "", &language.to_string(), shell, || Command::CopyAs(this(), *language));
+                }
+            });
         }
     }
     if target.item.is_none() {

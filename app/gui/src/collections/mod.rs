@@ -182,8 +182,8 @@ impl Area for State {
             Command::Move { items, into, index } => self.move_items(items, into, index, shell),
             Command::Import(into) => self.transfer.ask(into),
             Command::Export(input) => transfer::export(input, shell),
-            Command::CopyAsCurl(target) => {
-                transfer::copy_as_curl(self.tabs.send_input(&target, shell), shell)
+            Command::CopyAs(target, language) => {
+                transfer::copy_as(self.tabs.send_input(&target, shell), language, shell)
             }
             Command::SaveAsTest(target) if target.is_scratch() => {
                 let Some(document) = self.tabs.get(&target) else { return };
@@ -254,7 +254,7 @@ impl Area for State {
             Action::new(icon::STACK_PLUS, "New collection…", Command::NewCollection),
             Action::new(
                 icon::DOWNLOAD_SIMPLE,
-                "Import from Postman, OpenAPI, curl or others…",
+                "Import from Postman, Bruno, Insomnia, OpenAPI, HAR, curl or .http…",
                 Command::Import(None),
             ),
         ]);

@@ -2,9 +2,11 @@
 
 use egui::{Key, Modifiers, Ui};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::KeyValue;
 use testpion_kit::{self as kit, Button, Closing, Tab, Tone, icon, text};
+use testpion_ops::collections::Language;
 use testpion_ops::collections::SendInput;
 use testpion_ops::facade::convert::credentials::take_typed;
 
@@ -298,7 +300,13 @@ impl Tabs {
             actions.extend(travels.map(|action| action.overrides_text(in_form)));
         }
         if document.draft.http().is_some() {
-            actions.push(Action::new(icon::TERMINAL, "Copy as curl", Command::CopyAsCurl(target())));
+            for language in Language::VARIANTS {
+                actions.push(Action::new(
+                    icon::CODE,
+                    format!("Copy as {language}"),
+                    Command::CopyAs(target(), *language),
+                ));
+            }
             actions.push(
                 Action::new(icon::LINK, "Go to the URL", Command::FocusUrl)
                     .key(Key::L)

@@ -7,7 +7,8 @@ use testpion_format::{Error, Result, words};
 use testpion_kit::{self as kit, Button, Code, Dialog, Tone, icon, text};
 use testpion_ops::Context;
 use testpion_ops::collections::{
-    CopyAsCurl, Export, ExportInput, Import, ImportInput, Imported, SaveAsTest, SaveTestInput, SendInput,
+    CopyAsCode, CopyInput, Export, ExportInput, FORMATS, Import, ImportInput, ImportUrl, Imported, Language,
+    ListImports, SaveAsTest, SaveTestInput, SendInput, is_url,
 };
 
 use super::{Command, State, Target};
@@ -25,6 +26,7 @@ pub struct Dialogs {
 struct ImportDialog {
     into: Option<Target>,
     text: Code,
+    new_copy: bool,
     error: Option<Error>,
     job: BackgroundJob,
 }
@@ -33,7 +35,8 @@ impl Dialogs {
     pub fn ask(&mut self, into: Option<Target>) {
         let mut text = Code::new("", kit::Language::Plain);
         text.focus();
-        self.import = Some(ImportDialog { into, text, error: None, job: BackgroundJob::default() });
+        self.import =
+            Some(ImportDialog { into, text, new_copy: false, error: None, job: BackgroundJob::default() });
     }
 
     pub fn show(&mut self, context: &egui::Context, shell: &mut Shell) {
@@ -49,10 +52,10 @@ impl ImportDialog {
     fn show(&mut self, context: &egui::Context, shell: &mut Shell) -> bool {
         let accepted = Dialog::accept_pressed(context);
         Dialog::new("Import").width(620.0).show(context, |ui| {
-            let advice = "Paste a curl command, a Postman collection or environment, or a HAR file. \
-                Credentials go to the secret store, and nothing that exists is replaced.";
-            text::muted(ui, advice);
+            text::body(ui, format!("Paste a text, a URL or a path, or choose a file or a folder. It reads {FORMATS}."));
+            text::muted(ui, "Credentials go to the secret store. A second import updates the first, and keeps your edits.");
             self.text.boxed(ui, "Text to import", 8..=12, true);
+            kit::checkbox(ui, &mut self.new_copy, "Make a new copy, even if it was imported before");
             if let Some(error) = &self.error {
                 shell.error_banner(ui, error);
             }
@@ -61,12 +64,16 @@ impl ImportDialog {
                 let input = ImportInput {
                     collection: self.into.as_ref().map(|into| into.collection.clone()),
                     folder: self.into.as_ref().and_then(|into| into.item.clone()),
+                    new_copy: self.new_copy,
                     ..ImportInput::default()
                 };
                 let is_ready = is_idle && !self.text.text().trim().is_empty();
                 if Button::primary("Import").enabled(is_ready).clicked(ui) || (accepted && is_ready) {
-                    let input = ImportInput { text: Some(self.text.text().to_owned()), ..input };
-                    self.job = import(shell, |context| context.call::<Import>(input));
+                    let typed = self.text.text().to_owned();
+                    self.job = import(shell, |context| import_typed(context, typed, input));
+                } else if Button::new("Choose a folder…").enabled(is_idle).clicked(ui) {
+                    let paths = shell.paths.clone();
+                    self.job = import(shell, move |context| import_file(context, paths.folder("Import a folder")?, input));
                 } else if Button::new("Choose a file…").icon(icon::FOLDER_OPEN).enabled(is_idle).clicked(ui)
                 {
                     let paths = shell.paths.clone();
@@ -82,8 +89,21 @@ impl ImportDialog {
     }
 }
 
-fn import_file(context: &Context, path: PathBuf, input: ImportInput) -> Result<Imported> {
-    context.call::<Import>(ImportInput { path: Some(path.to_string_lossy().into_owned()), ..input })
+fn import_typed(context: &Context, typed: String, input: ImportInput) -> Result<Vec<Imported>> {
+    let path = PathBuf::from(typed.trim());
+    if is_url(&typed) {
+        Ok(vec![context.call::<ImportUrl>(ImportInput { path: Some(typed.trim().to_owned()), ..input })?])
+    } else if path.is_absolute() && path.exists() {
+        import_file(context, path, input)
+    } else {
+        Ok(vec![context.call::<Import>(ImportInput { text: Some(typed), ..input })?])
+    }
+}
+
+fn import_file(context: &Context, path: PathBuf, input: ImportInput) -> Result<Vec<Imported>> {
+    let at = |path: String| ImportInput { path: Some(path), ..input.clone() };
+    let paths = context.call::<ListImports>(at(path.to_string_lossy().into_owned()))?;
+    paths.into_iter().map(|path| context.call::<Import>(at(path))).collect()
 }
 
 pub fn import_dropped_files(ui: &Ui, shell: &mut Shell) {
@@ -96,24 +116,28 @@ pub fn import_dropped_files(ui: &Ui, shell: &mut Shell) {
 
 fn import(
     shell: &mut Shell,
-    work: impl FnOnce(&Context) -> Result<Imported> + Send + 'static,
+    work: impl FnOnce(&Context) -> Result<Vec<Imported>> + Send + 'static,
 ) -> BackgroundJob {
     shell.spawn(work, |state: &mut State, imported, shell| {
         let dialogs = &mut state.transfer;
-        let imported = match (imported, &mut dialogs.import) {
+        let all = match (imported, &mut dialogs.import) {
             (Ok(imported), _) => imported,
             (Err(error), Some(import)) if error != Error::cancelled() => return import.error = Some(error),
             (Err(error), _) => return shell.fail(error),
         };
         dialogs.import = None;
-        if let Some(commit) = &imported.commit {
-            shell.committed(commit, Toast::success(format!("Imported {}", imported.name)));
-        }
-        if let Some(collection) = &imported.collection {
-            shell.queue(Command::Open(Target::new(collection, imported.item.as_deref())));
-        }
-        if !(imported.notes.is_empty() && imported.secrets.is_empty()) {
-            dialogs.reports.push(imported);
+        for imported in all {
+            if let Some(commit) = &imported.commit {
+                let verb = if imported.update.is_some() { "Updated" } else { "Imported" };
+                let toast = Toast::success(format!("{verb} {}", imported.name));
+                shell.committed(commit, toast.detail(imported.details().join("\n")));
+            }
+            if let Some(collection) = &imported.collection {
+                shell.queue(Command::Open(Target::new(collection, imported.item.as_deref())));
+            }
+            if !(imported.notes.is_empty() && imported.secrets.is_empty()) {
+                dialogs.reports.push(imported);
+            }
         }
     })
 }
@@ -167,11 +191,11 @@ pub fn export(input: ExportInput, shell: &mut Shell) {
     );
 }
 
-pub fn copy_as_curl(input: SendInput, shell: &mut Shell) {
-    shell.call::<CopyAsCurl, State>(input, |_, curl, shell| {
-        if let Some(curl) = shell.ok(curl) {
-            shell.egui.copy_text(curl.command);
-            shell.toast(with_notes("Copied the curl command".to_owned(), &curl.notes));
+pub fn copy_as(request: SendInput, language: Language, shell: &mut Shell) {
+    shell.call::<CopyAsCode, State>(CopyInput { request, language }, move |_, copied, shell| {
+        if let Some(copied) = shell.ok(copied) {
+            shell.egui.copy_text(copied.code);
+            shell.toast(with_notes(format!("Copied as {language}"), &copied.notes));
         }
     });
 }

@@ -45,7 +45,7 @@ pub enum Command {
     /// Asks for a file or a text to import. A curl command goes into the given folder or collection.
     Import(Option<Target>),
     Export(ExportInput),
-    CopyAsCurl(Target),
+    CopyAs(Target, testpion_ops::collections::Language),
     SaveAsTest(Target),
     /// By the id of a history entry.
     SaveSentAsTest(String),

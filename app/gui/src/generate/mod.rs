@@ -1,31 +1,26 @@
-//! Tests from API definitions: a definition's preview, and the suites made from it.
+//! Tests from API definitions: what would be written, and writing it.
 
 mod plan;
-mod preview;
 
 use egui::Ui;
 use testpion_format::{Error, words};
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::collections::{Import, ImportInput};
-use testpion_ops::generate::{PreviewDefinition, PreviewInput};
 
 use self::plan::Plan;
 pub use self::plan::Recipe;
-use self::preview::Preview;
 use crate::commands::runs;
 use crate::shell::Toast;
 use crate::{Action, Area, Place, Shell, ShellCommand, Subject, View};
 
 #[derive(Default)]
 pub struct State {
-    preview: Option<Preview>,
     plan: Option<Plan>,
 }
 
 pub enum Command {
-    /// Asks for a definition's file, and previews it.
+    /// Asks for a definition's file, and shows the tests that would be written.
     Pick,
-    Preview(String),
     Import(String),
     /// Shows what would be written.
     Plan(Recipe),
@@ -51,20 +46,11 @@ impl Area for State {
                 };
                 shell.start(pick, |picked, shell| {
                     if let Some(path) = shell.ok(picked) {
-                        shell.queue(Command::Preview(path.to_string_lossy().into_owned()));
+                        shell.queue(Command::Plan(Recipe::Tests(path.to_string_lossy().into_owned())));
                     }
                 });
             }
-            Command::Preview(spec) => {
-                let input =
-                    PreviewInput { spec: spec.clone(), limit: Some(usize::MAX), ..PreviewInput::default() };
-                let show = |state: &mut Self, read, shell: &mut Shell| {
-                    state.preview = shell.ok(read).map(|read| Preview::new(spec, read))
-                };
-                shell.call::<PreviewDefinition, Self>(input, show).titled("Reading the definition");
-            }
             Command::Import(path) => {
-                self.preview = None;
                 shell.call::<Import, Self>(
                     ImportInput { path: Some(path), ..ImportInput::default() },
                     |_, imported, shell| {
@@ -82,7 +68,6 @@ impl Area for State {
                 );
             }
             Command::Plan(recipe) => {
-                self.preview = None;
                 let tried = recipe.clone();
                 let show = |state: &mut Self, made, shell: &mut Shell| {
                     state.plan = shell.ok(made).map(|suite| Plan { recipe, suite })
@@ -118,8 +103,11 @@ impl Area for State {
         };
         match place {
             Place::Menu(Subject::Spec { path }) => {
-                entry(icon::EYE, "Preview", &|| Command::Preview(path.clone()));
                 entry(icon::LIST_CHECKS, "Generate tests…", &|| Command::Plan(Recipe::Tests(path.clone())));
+                entry(icon::FLOW_ARROW, "Integration flows…", &|| {
+                    Command::Plan(Recipe::Flows(path.clone()))
+                });
+                entry(icon::DOWNLOAD_SIMPLE, "Import as a collection", &|| Command::Import(path.clone()));
             }
             Place::Menu(Subject::NewTest { .. }) => {
                 entry(icon::FILE_CODE, "From an API definition…", &|| Command::Pick)
@@ -134,13 +122,17 @@ impl Area for State {
                     Command::Plan(Recipe::Flows(format!("folder:{collection}:{id}")))
                 });
             }
-            Place::Toolbar(Subject::Spec { path })
-                if Button::primary("Preview").icon(icon::EYE).clicked(ui) =>
-            {
-                shell.queue(Command::Preview(path.clone()));
+            Place::Toolbar(subject @ Subject::Spec { path }) => {
+                let button =
+                    kit::split_button(ui, Button::primary("Generate tests").icon(icon::LIST_CHECKS), |ui| {
+                        self.draw(ui, Place::Menu(subject), shell);
+                        shell.draw(ui, Place::Menu(subject));
+                    });
+                if button.clicked() {
+                    shell.queue(Command::Plan(Recipe::Tests(path.clone())));
+                }
             }
             Place::Dialogs => {
-                self.preview.take_if(|preview| preview.show(ui.ctx(), shell));
                 self.plan.take_if(|plan| plan.show(ui.ctx(), shell));
             }
             _ => {}

@@ -120,6 +120,10 @@ fn hashes(context: &Context, trial: &Trial) -> Result<BTreeMap<String, Option<te
 fn verified(trial: &Trial, problem: &lint::Problem, patch: Patch) -> Result<Item> {
     trial.verify(problem, &patch)?;
     let verdict = match patch {
+        _ if problem.rule == Rule::RequiredUndefined => Verdict::new(
+            Level::MayHide,
+            "linted again, but it changes which field is required: read it first",
+        ),
         Patch::Remove { .. } => {
             Verdict::new(Level::Caution, "linted again: the finding is gone, by removing a part")
         }

@@ -8,8 +8,7 @@ mod write;
 
 pub(crate) use data::set_text_body;
 pub use read::{ReadFile, import, is_command, read};
-pub(crate) use write::query_pair;
-pub use write::write;
+pub use write::{address, query_pair, quote, write};
 
 #[cfg(test)]
 mod tests {

@@ -37,7 +37,7 @@ pub fn read(command: &str, notes: &mut Notes) -> Result<Item> {
 pub fn import(command: &str, files: ReadFile<'_>) -> Result<Imported> {
     let mut notes = Notes::default();
     let import = Import::Request(Box::new(read_with(command, files, &mut notes)?));
-    Ok(Imported { import, notes: notes.into_lines() })
+    Ok(Imported::new(import, notes.into_lines()))
 }
 
 fn read_with(command: &str, files: ReadFile<'_>, notes: &mut Notes) -> Result<Item> {

@@ -16,7 +16,7 @@ pub(super) fn encoded(text: &str) -> String {
     template::parts(text).map(part).collect()
 }
 
-pub(crate) fn query_pair(param: &KeyValue) -> String {
+pub fn query_pair(param: &KeyValue) -> String {
     format!("{}={}", encoded(&param.key), encoded(&param.value))
 }
 
@@ -47,12 +47,14 @@ pub fn write(request: &HttpRequest, notes: &mut Notes) -> String {
     lines.collect::<Vec<_>>().join(" \\\n  ")
 }
 
-fn quote(word: &str) -> String {
+/// One word for a POSIX shell.
+pub fn quote(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric()) && !word.is_empty();
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-fn address(request: &HttpRequest) -> String {
+/// The URL with its path variables and parameters in place.
+pub fn address(request: &HttpRequest) -> String {
     let whole = request.url.split('#').next().unwrap_or_default();
     let (path, query) =
         whole.split_once('?').map_or((whole, None), |(path, query)| (path, Some(query.to_owned())));

@@ -7,12 +7,14 @@ pub mod variables;
 pub(crate) use running::plan;
 pub use running::{CollectionRequest, RunCollection, RunCollectionInput, open};
 pub use send::{
-    CopyAsCurl, Curl, ScopedVariable, SendInput, SendRequest, Sent, VariablesInScope, server_input,
+    CopyAsCode, CopyInput, RequestCode, ScopedVariable, SendInput, SendRequest, Sent, VariablesInScope,
+    server_input,
 };
 pub use testpion_collections::cookies::{Cookie, CookiesInput};
 pub(crate) use testpion_collections::editing::new_document;
 pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
 pub use testpion_collections::history::{ExampleInput, History, HistoryEntry, HistoryInput, history_entry};
+pub use testpion_collections::importing::{ImportInput, Imported, is_url};
 pub(crate) use testpion_collections::save_test::free_test_path;
 pub use testpion_collections::save_test::{SaveTestInput, SavedTest};
 pub use testpion_collections::saved::{
@@ -20,8 +22,10 @@ pub use testpion_collections::saved::{
     load_all, resolve,
 };
 pub use testpion_collections::scope_export::{ScopeExport, StartingScope};
-pub use testpion_collections::transfer::{ExportInput, Exported, ImportInput, Imported, read_variables_file};
-use testpion_collections::{cookies, editing, history, save_test, saved, scope_export, transfer};
+pub use testpion_collections::snippets::Language;
+pub use testpion_collections::transfer::{ExportInput, Exported, read_variables_file};
+use testpion_collections::{cookies, editing, history, importing, save_test, saved, scope_export, transfer};
+pub use testpion_convert::FORMATS;
 use testpion_format::Result;
 pub use testpion_runner::collection::{MockRoute, MockServer};
 
@@ -39,6 +43,7 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<RunCollection>(),
         Registered::of::<RequestHistory>(),
         Registered::of::<Import>(),
+        Registered::of::<ImportUrl>(),
         Registered::of::<SaveAsTest>(),
     ]
 }
@@ -85,9 +90,15 @@ operations! {
     /// examples.
     GetItem: Read, saved::get_requests(ItemInput) -> Requests;
 
-    /// Import a Postman collection or environment, an API definition, a HAR file or a curl command.
-    /// Credentials go to the secret store, and nothing that exists is replaced.
+    /// Import a file, folder or text of Postman, Bruno, Insomnia, OpenAPI, AsyncAPI, HAR, curl or .http.
+    /// Credentials go to the secret store. A second import updates the first, and keeps the user's edits.
     Import: Write, self::import(ImportInput) -> Imported;
+
+    /// Fetch the URL in `path`, and import what is there.
+    ImportUrl: Network, self::import_url(ImportInput) -> Imported;
+
+    /// What importing a path means: the path itself or, for a folder of separate exports, each of them.
+    ListImports: Read, importing::list_imports(ImportInput) -> Vec<String>;
 
     /// A collection or an environment in Postman's format 2.1, without the values of secrets.
     Export: Read, transfer::export(ExportInput) -> Exported;
@@ -96,11 +107,16 @@ operations! {
     ExportScope: Write, scope_export::export_scope(ScopeExport) -> ();
 }
 
+fn import_url(context: &Context, input: ImportInput) -> Result<Imported> {
+    let text = importing::fetch(context, input.path.as_deref().unwrap_or_default())?;
+    import(context, ImportInput { text: Some(text), ..input })
+}
+
 fn import(context: &Context, input: ImportInput) -> Result<Imported> {
     if generate::is_definition(context, &input) {
         generate::import_definition(context, &input)
     } else {
-        transfer::import(context, input)
+        importing::import(context, input)
     }
 }
 

@@ -1,4 +1,4 @@
-//! One request from the editor: sending it, its variables, and its curl command.
+//! One request from the editor: sending it, its variables, and its code in other languages.
 
 use std::borrow::Cow;
 
@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use testpion_collections::snippets::{self, Language};
+use testpion_convert::Notes;
 use testpion_convert::credentials::take_from_collection;
-use testpion_convert::{Notes, curl};
 use testpion_format::collection::{Collection, Item, typed_value};
 use testpion_format::result::TestResult;
 use testpion_format::step::read_keys;
@@ -247,24 +248,30 @@ impl Operation for VariablesInScope {
     }
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct CopyInput {
+    pub request: SendInput,
+    pub language: Language,
+}
+
 #[derive(Clone, Debug, Serialize)]
-pub struct Curl {
+pub struct RequestCode {
     /// Holds the real credentials: it is for the user's clipboard.
-    pub command: String,
-    /// What the command lacks.
+    pub code: String,
+    /// What the code lacks.
     pub notes: Vec<String>,
 }
 
-pub struct CopyAsCurl;
+pub struct CopyAsCode;
 
-impl Operation for CopyAsCurl {
-    const NAME: &'static str = "copy_as_curl";
-    const DESCRIPTION: &'static str = "A request as a curl command, with its variables filled in.";
+impl Operation for CopyAsCode {
+    const NAME: &'static str = "copy_as_code";
+    const DESCRIPTION: &'static str = "A request as a curl command or as code, with its variables filled in.";
     const EFFECT: Effect = Effect::Read;
-    type Input = SendInput;
-    type Output = Curl;
+    type Input = CopyInput;
+    type Output = RequestCode;
 
-    fn run(context: &Context, input: SendInput) -> Result<Curl> {
+    fn run(context: &Context, CopyInput { request: input, language }: CopyInput) -> Result<RequestCode> {
         let found = find(context, &input)?;
         let collection = &found.document.value;
         let entry = found.entry().ok_or_else(|| Error::config("name a request"))?;
@@ -275,7 +282,7 @@ impl Operation for CopyAsCurl {
             other => {
                 return Err(Error::new(
                     ErrorKind::Unsupported,
-                    format!("curl cannot send a {other} request"),
+                    format!("only an HTTP or GraphQL request can be copied as {language}, not a {other} one"),
                 ));
             }
         }
@@ -285,9 +292,10 @@ impl Operation for CopyAsCurl {
         let scripts =
             entry.chain().map(|item| &item.pre_request_script).chain([&collection.pre_request_script]);
         if scripts.into_iter().any(|script| !script.trim().is_empty()) {
-            notes.add("", "What the pre-request scripts do is not in the command");
+            notes.add("", "What the pre-request scripts do is not in the code");
         }
-        Ok(Curl { command: curl::write(&read_keys(&keys)?, &mut notes), notes: notes.into_lines() })
+        let code = snippets::write(&read_keys(&keys)?, language, &mut notes)?;
+        Ok(RequestCode { code, notes: notes.into_lines() })
     }
 }
 

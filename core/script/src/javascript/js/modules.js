@@ -1,5 +1,5 @@
 // What `require` gives for names that are not a bundled library.
-(function (host, { library, part }) {
+(function (host, { library, part, current }) {
 
   function getRandomValues(array) {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
@@ -52,6 +52,9 @@
     };
   }
 
+  // `require` keeps what it gives from one script to the next, but these are about the running one.
+  const perScript = (name, make) => new Proxy({}, { get: (_, key) => (current()[`module ${name}`] ??= make())[key] });
+
   const modules = {
     __proto__: null,
     atob: () => atob,
@@ -65,6 +68,9 @@
     stream: () => ({ Stream: function () {}, Transform: function () {} }),
     util: () => ({ inherits, inspect, format, promisify, isDeepStrictEqual: (a, b) => library("chai").util.eql(a, b) }),
     "postman-collection": sdk,
+    bruno: () => perScript("bruno", part("bruno").api),
+    insomnia: () => perScript("insomnia", part("imported").insomnia),
+    "http-client": () => perScript("http-client", part("imported").httpClient),
   };
 
   return { builtIn: (name) => modules[name]?.() };

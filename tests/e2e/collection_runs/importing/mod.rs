@@ -1,0 +1,224 @@
+//! Other tools' collections, imported and then run against a server that keeps what arrives.
+
+#[cfg(feature = "gui")]
+mod window;
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::{Json, Router};
+use parking_lot::Mutex;
+use serde_json::json;
+use testpion_tests::{Project, Server};
+
+/// Keeps each request as its method, URL, `Authorization` and `X-` headers, and body.
+fn listener() -> (Server, Arc<Mutex<Vec<String>>>) {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&seen);
+    let answer = async move |request: Request| {
+        let (head, body) = request.into_parts();
+        let kept = head
+            .headers
+            .iter()
+            .filter(|(name, _)| *name == "authorization" || name.as_str().starts_with("x-"));
+        let mut headers: Vec<_> =
+            kept.map(|(name, value)| format!("{name}={}", value.to_str().unwrap())).collect();
+        headers.sort();
+        let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+        log.lock().push(
+            format!("{} {} {headers:?} {}", head.method, head.uri, String::from_utf8_lossy(&body))
+                .replace('"', "'"),
+        );
+        Json(json!({"token": "tk-123456", "id": 7, "items": [{"price": 5}, {"price": 50}]}))
+    };
+    (Server::start(Router::new().fallback(answer)), seen)
+}
+
+fn failed_checks(project: &Project) -> Vec<String> {
+    let results = project.results();
+    let checks = results.iter().flat_map(|result| result["checks"].as_array().unwrap());
+    checks
+        .filter(|check| check["passed"] == false)
+        .map(|check| check["name"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+const LOGIN_BRU: &str = r#"meta {
+  name: Log in
+  seq: 1
+}
+
+post {
+  url: {{baseUrl}}/login?key={{process.env.KEY}}
+  body: json
+  auth: none
+}
+
+body:json {
+  {"who": "{{who}}"}
+}
+
+vars:post-response {
+  token: res.body.token
+}
+
+assert {
+  res.status: eq 200
+  res.body.id: eq "7"
+  res.body.id: between 1,9
+  res("items.price"): contains 50
+}
+
+script:pre-request {
+  const body = req.getBody();
+  req.setBody({ ...body, twice: require("./lib.js")(2) });
+}
+
+script:post-response {
+  const body = res.getBody();
+  bru.setVar("id", body.id);
+  return;
+}
+
+tests {
+  const body = res.body;
+  test("runs after a return", () => expect(body.id).to.equal(8));
+}
+"#;
+
+const UPLOAD_BRU: &str = "meta {\n  name: Upload\n  seq: 2\n}\n\nput {\n  url: {{baseUrl}}/pets/:id\n  body: file\n  auth: inherit\n}\n\n\
+    params:path {\n  id: {{id}}\n}\n\nbody:file {\n  file: @file(data/a.txt)\n}\n";
+
+#[test]
+fn a_bruno_folder_runs_with_its_scripts_assertions_and_files() {
+    let (server, seen) = listener();
+    let project = Project::with_base_url(&server.url)
+        .env("TESTPION_SECRET_COLLECTION_SHOP_PROCESS_ENV_KEY", "from-dotenv");
+    project
+        .write("in/bruno.json", r#"{"name": "Shop"}"#)
+        .write("in/collection.bru", "headers {\n  X-Team: red\n}\n\nauth {\n  mode: bearer\n}\n\nauth:bearer {\n  token: {{token}}\n}\n")
+        .write("in/environments/Local.bru", "vars {\n  who: Ann\n}\n")
+        .write("in/.env", "KEY=from-dotenv\n")
+        .write("in/lib.js", "module.exports = (number) => 2 * number;")
+        .write("in/data/a.txt", "text")
+        .write("in/z.bru", LOGIN_BRU)
+        .write("in/a.bru", UPLOAD_BRU);
+    project.run(&["import", "in"]).exits(0).says("2 requests");
+    assert!(!project.read("collections/shop.json").contains("from-dotenv"));
+    project.run(&["run-collection", "Shop", "-e", "Local"]).exits(1);
+    let expected = [
+        "POST /login?key=from-dotenv ['x-team=red'] {'who':'Ann','twice':4}",
+        "PUT /pets/7 ['authorization=Bearer tk-123456', 'x-team=red'] text",
+    ];
+    assert_eq!(*seen.lock(), expected);
+    assert_eq!(failed_checks(&project), ["res.body.id: eq \"7\"", "runs after a return"]);
+}
+
+#[test]
+fn opencollection_insomnia_and_http_files_pass_a_value_along() {
+    let open_collection = "opencollection: 1.0.0\ninfo: { name: C }\nitems:\n\
+        - info: { name: Read, type: http, seq: 2 }\n  http: { method: GET, url: '{{baseUrl}}/pets/{{id}}', auth: { type: bearer, token: '{{token}}' } }\n\
+        - info: { name: Log in, type: http, seq: 1 }\n  http: { method: POST, url: '{{baseUrl}}/login', body: { type: text, data: hi } }\n  runtime:\n    \
+          scripts: [{ type: after-response, code: 'bru.setVar(\"id\", res(\"id\"))' }]\n    \
+          actions: [{ type: set-variable, phase: after-response, selector: { expression: res.body.token }, variable: { name: token } }]\n";
+    let token = "{% response 'body', 'req_1', 'b64::JC50b2tlbg==::46b', 'never', 60 %}";
+    let script = "insomnia.baseEnvironment.set('id', insomnia.response.json().id);";
+    let (body, bearer) = (
+        json!({"mimeType": "text/plain", "text": "{{ _.words.greeting }}"}),
+        json!({"type": "bearer", "token": token}),
+    );
+    let data = json!({"words": {"greeting": "hi"}});
+    let insomnia_4 = json!({"__export_format": 4, "resources": [
+        {"_id": "req_2", "_type": "request", "parentId": "fld", "name": "Read", "method": "GET", "url": "{{ _.baseUrl }}/pets/{{ _['id'] }}"},
+        {"_id": "fld", "_type": "request_group", "parentId": "wrk", "name": "Pets", "metaSortKey": -1, "authentication": bearer},
+        {"_id": "req_1", "_type": "request", "parentId": "wrk", "name": "Log in", "metaSortKey": -2, "method": "POST", "url": "{{ _.baseUrl }}/login", "body": body, "afterResponseScript": script},
+        {"_id": "wrk", "_type": "workspace", "name": "C"},
+        {"_id": "env", "_type": "environment", "parentId": "wrk", "data": data},
+    ]});
+    let insomnia_5 = testpion_format::yaml::to_text(
+        &json!({"type": "collection.insomnia.rest/5.0", "name": "C", "environments": {"data": data}, "collection": [
+            {"name": "Log in", "meta": {"id": "req_1"}, "method": "POST", "url": "{{ _.baseUrl }}/login", "body": body, "scripts": {"afterResponse": script}},
+            {"name": "Read", "method": "GET", "url": "{{ _.baseUrl }}/pets/{{ _.id }}", "authentication": bearer},
+        ]}),
+    );
+    let http = "@greeting = hi\n\n# @name login\nPOST {{baseUrl}}/login HTTP/1.1\n\n{{greeting}}\n\n\
+        > {%\n  client.global.set('id', response.body.id);\n%}\n?? body items[1].price > 9\n\n### Read\n\
+        {{baseUrl}}/pets\n  /{{id}}\nAuthorization: Bearer {{login.response.body.$.token}}\n";
+    for (file, text) in [
+        ("a.yml", open_collection),
+        ("a.json", &insomnia_4.to_string()),
+        ("a.yaml", &insomnia_5),
+        ("C.http", http),
+    ] {
+        let (server, seen) = listener();
+        let project = Project::with_base_url(&server.url);
+        project.write(file, text).run(&["import", file]).exits(0);
+        project.run(&["run-collection", "C"]).exits(0);
+        assert_eq!(
+            *seen.lock(),
+            ["POST /login [] hi", "GET /pets/7 ['authorization=Bearer tk-123456'] "],
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_second_import_updates_the_first_and_keeps_the_users_edits() {
+    let (server, seen) = listener();
+    // With no keychain, each secret comes by its name, which must stay with its request.
+    let secret = |suffix: &str| format!("TESTPION_SECRET_COLLECTION_API_IMPORTED_AUTHORIZATION{suffix}");
+    let project = Project::with_base_url(&server.url)
+        .env(&secret(""), "Bearer secret-of-a")
+        .env(&secret("_2"), "Bearer secret-of-b")
+        .env(&secret("_4"), "Bearer secret-of-new");
+    let request = |name: &str, path: &str| {
+        format!("### {name}\nGET {{{{baseUrl}}}}/{path}\nAuthorization: Bearer secret-of-{name}\n\n")
+    };
+    project
+        .write("api.http", request("a", "a") + request("b", "b").as_str())
+        .run(&["import", "api.http"])
+        .exits(0);
+    let mut collection = project.read_json("collections/api.json");
+    collection["items"][0]["request"]["url"] = "{{baseUrl}}/mine".into();
+    project.write("collections/api.json", collection.to_string());
+
+    project.write("api.http", [request("new", "new"), request("a", "a2"), request("b", "b2")].concat());
+    let imported = project.run(&["import", "api.http", "--json"]).exits(0).data();
+    assert_eq!(
+        imported["imports"][0]["update"],
+        json!({"added": 1, "changed": 1, "removed": 0, "kept": ["a"]})
+    );
+    project.run(&["run-collection", "api"]).exits(0);
+    let sent = |path: &str, name: &str| format!("GET /{path} ['authorization=Bearer secret-of-{name}'] ");
+    assert_eq!(*seen.lock(), [sent("new", "new"), sent("mine", "a"), sent("b2", "b")]);
+
+    let before = project.read("collections/api.json");
+    project.run(&["import", "api.http"]).exits(0);
+    project
+        .write("other/api.http", request("x", "x"))
+        .run(&["import", "other"])
+        .exits(0)
+        .says("collections/other.json");
+    project.run(&["import", "other/api.http", "--new-copy"]).exits(0).says("api 2");
+    assert_eq!(project.read("collections/api.json"), before);
+}
+
+#[test]
+fn a_folder_of_exports_is_imported_file_by_file() {
+    let project = Project::new();
+    project
+        .write("in/a.json", r#"{"info": {"name": "A"}, "item": [{"name": "One", "request": "/one"}]}"#)
+        .write(
+            "in/qa.json",
+            r#"{"name": "QA", "values": [{"key": "host", "value": "a"}, {"key": "port", "value": "1"}]}"#,
+        )
+        .write("in/package.json", "{}");
+    project.run(&["import", "in"]).exits(0).says("collections/a.json").says("environments/qa.json");
+    project.write("environments/qa.json", project.read("environments/qa.json").replace("\"1\"", "\"2\""));
+    project
+        .write("in/qa.json", project.read("in/qa.json").replace("\"a\"", "\"b\""))
+        .run(&["import", "in"])
+        .exits(0);
+    let variables = &project.read_json("environments/qa.json")["variables"];
+    assert_eq!((&variables[0]["value"], &variables[1]["value"]), (&json!("b"), &json!("2")));
+}
