@@ -16,6 +16,7 @@ mod deploy;
 mod designer;
 mod docs;
 mod flows;
+mod fuzz;
 mod generate;
 mod http;
 mod lint;

@@ -8,8 +8,8 @@ use testpion_format::Result;
 use crate::terminal::Mode;
 use crate::{Reply, Session};
 use crate::{
-    ai, authoring, collections, contracts, debugger, demo, deploy, generate, history, mcp_server, protocols,
-    reports, run, triage, workspace,
+    ai, authoring, collections, contracts, debugger, demo, deploy, fuzz, generate, history, mcp_server,
+    protocols, reports, run, security, triage, workspace,
 };
 
 /// Test APIs from a native window, the terminal or an AI agent. With no command, the window opens.
@@ -89,6 +89,13 @@ pub enum Command {
     Generate(generate::Command),
     #[command(flatten)]
     Contracts(contracts::Command),
+    /// Find bugs in a running API from its OpenAPI definition
+    Fuzz(fuzz::Arguments),
+    /// Write and run security tests for a collection
+    #[command(subcommand)]
+    Security(security::Command),
+    /// Review a collection for typed-in secrets and unsafe settings
+    Lint(security::Lint),
     #[command(flatten)]
     Protocols(protocols::Command),
     #[command(flatten)]
@@ -137,6 +144,9 @@ impl Command {
             Self::Reports(command) => reports::run(command, session),
             Self::Generate(command) => generate::run(command, session),
             Self::Contracts(command) => contracts::run(command, session),
+            Self::Fuzz(arguments) => fuzz::run(arguments, session),
+            Self::Security(command) => security::run(command, session),
+            Self::Lint(arguments) => security::lint(arguments, session),
             Self::Protocols(command) => protocols::run(command, session),
             Self::Triage(command) => triage::run(command, session),
             Self::Debugger(command) => debugger::run(command, session),

@@ -18,6 +18,7 @@ mod collections;
 mod definitions;
 pub mod deploy;
 mod flow;
+mod fuzz;
 pub mod generate;
 mod home;
 mod lab;
@@ -45,6 +46,7 @@ fn areas() -> shell::Areas {
         .with::<home::State>()
         .with::<mcp::State>()
         .with::<definitions::State>()
+        .with::<fuzz::State>()
         .with::<generate::State>()
         .with::<triage::State>()
         .with::<ai::State>()

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use testpion_format::result::TestResult;
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_store::runs::Runs;
+use testpion_store::runs::{Runs, Trigger};
 use testpion_store::{Files, Home, Workspace};
 use tokio_util::sync::CancellationToken;
 
@@ -91,6 +91,16 @@ impl Context {
             Err(error) => tracing::info!(name = O::NAME, ms, kind = error.kind.code(), "operation failed"),
         }
         outcome
+    }
+
+    /// What a run that starts here is recorded as.
+    pub fn trigger(&self) -> Trigger {
+        match self.surface {
+            Surface::App => Trigger::App,
+            Surface::Cli => Trigger::Cli,
+            Surface::Mcp => Trigger::Mcp,
+            Surface::Ci => Trigger::Ci,
+        }
     }
 
     pub fn workspace(&self) -> Result<&Workspace> {

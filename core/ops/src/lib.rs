@@ -7,6 +7,7 @@ pub mod debugger;
 pub mod deploy;
 pub mod example;
 pub mod facade;
+pub mod fuzz;
 pub mod generate;
 pub mod history;
 pub mod lab;
@@ -14,6 +15,7 @@ pub mod problems;
 pub mod protocols;
 pub mod reports;
 pub mod run;
+pub mod security;
 pub mod triage;
 mod workspace;
 
@@ -38,6 +40,8 @@ pub fn tools() -> Vec<Registered> {
         collections::tools(),
         protocols::tools(),
         generate::tools(),
+        fuzz::tools(),
+        security::tools(),
         ai::tools(),
         triage::tools(),
         debugger::tools(),

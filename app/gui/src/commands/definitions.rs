@@ -18,6 +18,7 @@ pub enum DefinitionTab {
     Coverage,
     Lint,
     Compare,
+    Fuzz,
 }
 
 impl DefinitionTab {
@@ -27,5 +28,6 @@ impl DefinitionTab {
         (Self::Coverage, "Coverage"),
         (Self::Lint, "Lint"),
         (Self::Compare, "Compare"),
+        (Self::Fuzz, "Fuzz"),
     ];
 }

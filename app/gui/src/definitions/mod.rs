@@ -92,6 +92,7 @@ impl State {
             DefinitionTab::Overview => self.overview.show(ui, path, shell),
             DefinitionTab::Coverage => self.coverage.show(ui, path, shell),
             DefinitionTab::Compare => self.compare.show(ui, path, shell),
+            DefinitionTab::Fuzz => {}
             DefinitionTab::Lint => {
                 if let Some(location) = self.lint.show(ui, path, shell) {
                     self.tab = DefinitionTab::Source;

@@ -62,6 +62,10 @@ impl ResultDetails {
         Self { tab: Tab::History, ..self }
     }
 
+    pub fn on_response(self) -> Self {
+        Self { tab: Tab::Response, ..self }
+    }
+
     /// Stays on the tab that the user chose for the result before, where this one has it too.
     pub fn on_tab_of(self, before: &Self) -> Self {
         let keep = before.tab != Tab::Checks && self.tabs().iter().any(|(tab, _)| *tab == before.tab);
