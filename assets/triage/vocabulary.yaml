@@ -26,7 +26,7 @@ meanings:
       you have been blocked, request .. blocked, firewall, waf, mod security, modsecurity, incapsula, imperva, sucuri, datadome, perimeterx, zscaler
       cloudflare ray, attention required, just a moment, checking your browser, captcha, recaptcha, bot detected|protection|detection, verify you are human
       requested url was rejected, errors edgesuite, reference 18, unusual|automated|suspicious traffic, security policy|rule|rules .. blocked|denied
-      blocked by, not available in your country|region, country .. not supported, geo blocked|restricted|restriction, connect to .. vpn, vpn required|only
+      access control configuration, requested url could not be retrieved, err access denied, web filter*, url filter*, blocked by, not available in your country|region, country .. not supported, geo blocked|restricted|restriction, connect to .. vpn, vpn required|only
       only .. corporate|internal|office network, proxy authentication, network authentication required, captive portal, guest network, vpc service controls, public network access
       ip .. gesperrt|bloqueada|bloqueado|bloquée, 白名单, 防火墙, not in whitelist
 
@@ -115,6 +115,7 @@ meanings:
       $not .. validate|verify|decode .. credentials|token|jwt|signature, $not .. provide .. key|token|credentials, invalid client|grant|login|ticket, unauthorized client, invalid .. username|email .. password, username|email|user or password, these credentials do not
       $principal .. disabled|locked|suspended|deactivated|inactive|banned|blocked|revoked|uninstalled, locked out, mfa, 2fa, two factor, multi factor, one time password, otp, password .. reset|change* required, must change .. password, consent|interaction required
       invalid access key, invalid client token, unrecognized client, security token, aadsts*, idx10*, pgrst301, session .. timed out, no matching key, wrong|invalid audience|issuer, jwt issuer is not configured, audience|issuer .. invalid|mismatch, csrf, saml, client certificate, no required ssl certificate
+      zugangsdaten, anmeldedaten, identifiants, credenciales, credenciais, credenziali, inloggegevens
       token|sitzung|schlüssel|anmeldedaten|zugangsdaten|passwort|kennwort .. abgelaufen|ungültig*|falsch*|widerrufen, ungültig*|abgelaufen*|falsch* .. token|anmeldedaten|zugangsdaten|passwort|schlüssel, nicht angemeldet|authentifiziert, anmeldung|authentifizierung .. fehlgeschlagen|erforderlich, konto|benutzer .. gesperrt|deaktiviert
       jeton|session|clé|identifiants|passe .. expiré*|invalide*|incorrect*|révoqué*, non authentifié*, authentification .. requise|échoué*, compte .. désactivé|bloqué|verrouillé
       token|sesión|sessão|clave|chave|credenciales|credenciais|contraseña|senha .. expirad*|expiró|expirou|caducad*|vencid*|inválid*|invalid*|incorrect*|incorret*|revocad*|revogad*, no|não autenticado, usuario|usuário|cuenta .. bloquead*|desactivad*|inativ*
@@ -161,7 +162,7 @@ meanings:
   - sign: said-no-route
     clear: |
       no $route .. found|match*|for, no such $route, $route not found, $route .. could not be found, $route does not exist, unknown|unrecognized|undefined|invalid $route, unrecognized request url, no route, no static resource, cannot get|post|put|patch|delete api|v1|v2|v3
-      requested url .. not found, routing error, no http resource, no action was found, page not found, method .. not allowed|supported|implemented, unimplemented, not implemented, unknown service, 32601, urlconf, no matching operation, bad route
+      requested url .. not found, routing error, no http resource, no action was found, page not found, method .. not allowed|supported|implemented, unimplemented, not implemented, unknown service, 32601, urlconf, no matching operation, could not find the requested resource, bad route
     vague: cannot get|post|put|patch|delete
 
   - sign: said-wrong-state
@@ -193,7 +194,7 @@ meanings:
 
   - sign: said-required
     clear: |
-      is|are required|mandatory|missing, required $field|header, $field|header required|missing, missing .. $field|header|required|value, can t be blank, cannot|not be blank|empty|null, must be provided|present|specified|set, must provide|specify|include, was not provided, should not be empty
+      is|are required|mandatory|missing, required $field|header, $field|header required|missing, missing .. $field|header|required|value, can t be blank, cannot|not be blank|empty|null, must be provided|present|specified|set, must provide|specify|include, was not provided, must not be null|empty|blank, should not be empty
       erforderlich, pflichtfeld, fehlt, obligatoire, requis*, obligatori*, requerid*, obrigatóri*, obbligatori*, verplicht, обязател*, 必填, 不能为空, 缺少, 必須
     vague: required, missing
 

@@ -88,6 +88,7 @@ facts:
   proxy-answered: { for: { environment: 5 }, shared: true, title: Something other than the API answered, advice: "Check the base URL, and whether a proxy stands in the way." }
   sign-in-page: { for: { auth: 8, environment: 2 }, shared: true, title: The requests end at a sign-in page, advice: "Renew the session, or let the tests past the sign-in that stands before the API." }
   rights-changed: { for: { auth: 10, test-data: -3 }, shared: true, title: The credentials have lost a right, advice: Give the test's account its scope or role back. }
+  login-refused: { for: { auth: 7 }, shared: true, title: The login is refused }
   credential-empty: { for: { auth: 3 } }
 
   # What a refusal is about
@@ -123,6 +124,7 @@ facts:
   only-additions: { for: { stale-test: 9 }, title: The check allows no new fields, advice: "Accept the new field, or let the check allow additions." }
   path-misspelt: { for: { stale-test: 7 }, title: The check's path is misspelt, advice: Correct the path. }
   pins-generated: { for: { stale-test: 11 }, settles: true, title: The check pins a value that the server makes up, advice: Check the value's type or format instead. }
+  value-varies: { for: { stale-test: 9, flaky: 1 }, title: The check pins a value that the server makes up, advice: Check the value's type or format instead. }
   certificate-ending: { for: { environment: 10 }, shared: true, title: The server's certificate is about to expire, advice: Renew the certificate. }
   record-modified: { for: { test-data: 8 }, title: Somebody changed a record that the test relies on }
   counter-moved: { for: { test-data: 6 }, title: The check pins a count that follows the data, advice: "Check for a minimum, or count only the records that the test creates." }
@@ -165,13 +167,15 @@ facts:
 
   # Experiments
   passes-again: { for: { flaky: 7, timing: 6, api-regression: -7, stale-test: -6, test-data: -3, auth: -3, environment: -3 }, title: The failure went away by itself }
-  fails-again: { for: { flaky: -3, api-regression: 0.5 } }
+  passes-later: { for: { timing: 9, flaky: 5, api-regression: -7, stale-test: -6, test-data: -3, auth: -3, environment: -3 } }
+  fails-again: { for: { flaky: -3 } }
+  passes-with-new-value: { for: { test-data: 10 }, title: The test's data already exists, advice: "Delete what an earlier run left behind, or make the value unique." }
   passes-after-wait: { for: { timing: 12, api-regression: -6 }, settles: true, title: The result is read before it is ready }
-  fails-after-wait: { for: { timing: -2.5, flaky: -1, api-regression: 0.5 } }
+  fails-after-wait: { for: { timing: -2.5, flaky: -1 } }
   passes-alone: { for: { test-data: 9, flaky: 3, api-regression: -6 }, title: Another file's tests disturb this one, advice: Give each file its own records. }
   old-test-passes: { for: { stale-test: 12 }, settles: true, title: The test changed since it last passed, advice: Its earlier form still passes. Review the latest edit. }
   old-test-fails: { for: { stale-test: -2, api-regression: 4 } }
-  control-passes: { for: { environment: -0.5 } }
+  control-passes: { for: { environment: -0.25 } }
   control-fails: { for: { environment: 5, auth: 2 } }
   delete-does-nothing: { for: { api-regression: 16 }, settles: true, title: The clean-up is answered with success and deletes nothing, advice: The test looks right. Report this to the API's owners. }
 

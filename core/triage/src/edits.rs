@@ -215,8 +215,8 @@ impl Edits {
         };
         let (old_ids, new_ids) = (preceding(before), preceding(now));
         for step in old_ids.iter().chain(new_ids.iter().filter(|step| !old_ids.contains(step))) {
-            let old = before.get(step).filter(|_| old_ids.contains(step));
-            let new = now.get(step).filter(|_| new_ids.contains(step));
+            let old = if old_ids.contains(step) { before.get(step) } else { None };
+            let new = if new_ids.contains(step) { now.get(step) } else { None };
             match (old, new) {
                 (Some(old), Some(new)) => edits.earlier.extend(differences(step, old, new)),
                 // A baseline lacks the steps that never passed, so there a step is not known to be new.

@@ -40,11 +40,23 @@ pub(crate) struct Tally {
     pub working: HashSet<String>,
     /// The tests in each kind of trouble, by endpoint and body, since one address may serve many operations.
     pub troubled: HashMap<Trouble, HashSet<String>>,
+    /// The files with a test in trouble.
+    files: HashSet<String>,
 }
 
 impl Tally {
     pub fn count(&self, trouble: Trouble) -> usize {
         self.troubled.get(&trouble).map_or(0, HashSet::len)
+    }
+
+    /// Whether the trouble is wider than one test: it is everywhere, it stops every file at its first request,
+    /// or several requests say that the same thing is down.
+    pub fn is_outage(&self, trouble: Trouble) -> bool {
+        let says_down =
+            matches!(trouble, Trouble::Refused(_, Some(Sign::SaidDependencyDown | Sign::SaidUnavailable)));
+        self.is_everywhere(trouble)
+            || (self.working.is_empty() && self.files.len() > 1)
+            || (says_down && self.count(trouble) > 1)
     }
 
     /// Whether several different requests met the trouble, and hardly any got through.
@@ -105,6 +117,7 @@ impl Outline {
         for tally in [Some(self.hosts.entry(host).or_default()), of_credential].into_iter().flatten() {
             if let Some(trouble) = trouble {
                 let body = request.body.as_ref().filter(|_| step.row.is_none()).map_or(0, |body| body.size);
+                tally.files.insert(result.file.clone());
                 tally.troubled.entry(trouble).or_default().insert(format!("{endpoint} {body}"));
             } else if works {
                 tally.working.insert(endpoint.clone());

@@ -15,7 +15,7 @@ use crate::case::Case;
 use crate::cause::{Certainty, Kind};
 use crate::diff::header;
 use crate::fact::{Facts, Sign};
-use crate::facts::history::is_same_failure;
+use crate::facts::history::{is_same_failure, varies};
 use crate::fix::{Change, Fix, Level, Verdict};
 use crate::group::culprit;
 use crate::outline::{Trouble, host_of};
@@ -39,6 +39,8 @@ pub struct Trial {
     pub text: Option<String>,
     /// Only this step, with those that it needs.
     pub step: Option<String>,
+    /// The step takes the values of the steps before it from the run, and they are not sent again.
+    pub is_replay: bool,
     /// In a run over several environments, the one to use.
     pub environment: Option<String>,
     /// How many data rows to run.
@@ -83,6 +85,8 @@ pub(crate) fn is_outcome(sign: Sign) -> bool {
     matches!(
         sign,
         PassesAgain
+            | PassesLater
+            | PassesWithNewValue
             | FailsAgain
             | PassesAfterWait
             | FailsAfterWait
@@ -180,6 +184,9 @@ pub fn plan(analysis: &Analysis, lab: &dyn Lab) -> Vec<FilePlan> {
                 words::count(others, "other file")
             ));
         }
+        if groups.iter().any(|group| can_replay(group.case())) {
+            trials.push("If an earlier step cannot be repeated, send the failing one alone".to_owned());
+        }
         for group in groups.iter().filter(|group| may_need_time(group)).take(WAITS_PER_FILE) {
             trials.push(format!(
                 "Wait {} s before \"{}\"",
@@ -242,7 +249,26 @@ pub fn investigate(analysis: &Analysis, lab: &dyn Lab, outcomes: &mut Outcomes) 
         let (mut together, mut old, mut waits) = (None, None, 0);
         for group in groups {
             let (case, mut seen) = (group.case(), Facts::default());
+            let was_skipped =
+                again.iter().any(|result| result.key() == case.key && result.status == Status::Skipped);
             match went(case, &again) {
+                // An earlier step may be one that works only once, such as a create with no clean-up.
+                Went::Otherwise if was_skipped && can_replay(case) => {
+                    let replay = Trial {
+                        step: Some(case.failure.step_id().to_owned()),
+                        is_replay: true,
+                        ..trial(case, "The step alone")
+                    };
+                    match went(case, &lab.run(&replay)?) {
+                        Went::Passed => seen
+                            .add(passing_sign(case), "The same request passed when it was sent again later"),
+                        Went::FailedAlike => seen.add(
+                            Sign::FailsAgain,
+                            "The same request failed in the same way when it was sent again later",
+                        ),
+                        Went::Otherwise => continue,
+                    }
+                }
                 Went::Otherwise => continue,
                 Went::Passed => {
                     let others = companions(analysis, file);
@@ -270,7 +296,7 @@ pub fn investigate(analysis: &Analysis, lab: &dyn Lab, outcomes: &mut Outcomes) 
                             "It passes when its file runs alone, and fails again beside the others",
                         );
                     } else {
-                        seen.add(Sign::PassesAgain, "It passed when it was run again");
+                        seen.add(passing_sign(case), "It passed when it was run again");
                     }
                 }
                 Went::FailedAlike => {
@@ -278,7 +304,10 @@ pub fn investigate(analysis: &Analysis, lab: &dyn Lab, outcomes: &mut Outcomes) 
                         Sign::FailsAgain,
                         "It failed in the same way when its file was run again, alone",
                     );
-                    if may_need_time(group) && waits < WAITS_PER_FILE {
+                    if let Some(result) = again.iter().find(|result| result.key() == case.key) {
+                        varies(case, culprit(result), "the rerun", &mut seen);
+                    }
+                    if may_need_time(group) && !seen.has(Sign::ValueVaries) && waits < WAITS_PER_FILE {
                         waits += 1;
                         after_wait(case, lab, &mut seen)?;
                     }
@@ -313,6 +342,27 @@ pub fn investigate(analysis: &Analysis, lab: &dyn Lab, outcomes: &mut Outcomes) 
         }
     }
     Ok(())
+}
+
+fn can_replay(case: &Case) -> bool {
+    is_own_step(case)
+        && case.only_reads()
+        && case.failure.row.is_none()
+        && !case.failure.depends_on.is_empty()
+}
+
+/// A read of what the run has just written, which fails once and then passes, came too early.
+fn passing_sign(case: &Case) -> Sign {
+    let is_no_error = case.failure.error.is_none()
+        && case
+            .said
+            .as_ref()
+            .is_none_or(|said| said.status.is_none_or(|status| status < 500 && status != 429));
+    if case.only_reads() && !case.writes().is_empty() && is_no_error {
+        Sign::PassesLater
+    } else {
+        Sign::PassesAgain
+    }
 }
 
 fn wait_ms(case: &Case) -> u64 {
@@ -468,5 +518,19 @@ pub fn try_fix(case: &Case, fixes: &[Fix], lab: &dyn Lab, outcomes: &mut Outcome
             }
         }
     }
-    try_changes(case, &fixes.iter().map(|fix| &fix.change).collect::<Vec<_>>(), lab, outcomes)
+    try_changes(case, &fixes.iter().map(|fix| &fix.change).collect::<Vec<_>>(), lab, outcomes)?;
+    let has_helped = |fix: &Fix| {
+        fix.is_new_value
+            && outcomes.verdict(&fix.change).is_some_and(|verdict| verdict.level == Level::Verified)
+    };
+    let failed_again = |seen: &&mut Vec<Observation>| seen.iter().any(|seen| seen.fact == Sign::FailsAgain);
+    if fixes.iter().any(has_helped)
+        && let Some(seen) = outcomes.tests.get_mut(&case.key).filter(failed_again)
+    {
+        seen.push(Observation {
+            fact: Sign::PassesWithNewValue,
+            text: "It passes with a value that no earlier run has sent".to_owned(),
+        });
+    }
+    Ok(())
 }

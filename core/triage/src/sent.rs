@@ -43,9 +43,14 @@ pub(crate) fn fields(result: &TestResult) -> Vec<SentField> {
     let mut fields = Vec::new();
     let mut add = |part, key: &str, value: &str| {
         fields.push(SentField { part, key: key.to_owned(), value: value.to_owned() });
-        // A GraphQL query, an OData filter and a search expression hold further names and values.
-        if matches!(field_name(key).as_str(), "query" | "filter" | "q" | "where" | "jql") {
-            for found in ARGUMENT.captures_iter(value) {
+        // A GraphQL query, an OData filter, a selector and a search expression hold further names and values.
+        if part == Part::Query
+            || matches!(field_name(key).as_str(), "query" | "filter" | "q" | "where" | "jql")
+        {
+            for found in ARGUMENT
+                .captures_iter(value)
+                .filter(|found| found[1].starts_with(char::is_alphabetic) && !found[1].contains("http"))
+            {
                 let inner = found.iter().skip(2).flatten().next().map_or("", |inner| inner.as_str());
                 fields.push(SentField { part, key: found[1].to_owned(), value: inner.to_owned() });
             }
@@ -129,4 +134,20 @@ pub(crate) fn credential(result: &TestResult) -> Option<&str> {
     let is_credential = |name: &str| testpion_privacy::is_sensitive_name(name);
     let headers = &request_of(result)?.headers;
     headers.iter().find(|(name, _)| is_credential(name)).map(|(_, value)| value.as_str())
+}
+
+/// Whether the request trades a password or secret for a session.
+pub(crate) fn presents_secret(result: &TestResult) -> bool {
+    let has_secret = fields(result).iter().any(|field| testpion_privacy::is_masked(&field.value))
+        || credential(result).is_some_and(|value| value.starts_with("Basic"));
+    let last = fields(result)
+        .into_iter()
+        .rfind(|field| field.part == Part::Path)
+        .map(|field| field.value.to_lowercase())
+        .unwrap_or_default();
+    is_login(result)
+        && has_secret
+        && !["regist", "signup", "sign_up", "sign-up", "user", "password"]
+            .iter()
+            .any(|word| last.contains(word))
 }

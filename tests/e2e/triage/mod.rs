@@ -1,7 +1,11 @@
 //! From a failed run to its cause and a verified fix.
 
+mod api;
+mod causes;
+mod experiments;
 mod flaky;
 mod ingest;
+mod memory;
 mod model;
 #[cfg(feature = "gui")]
 mod window;

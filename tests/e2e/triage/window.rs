@@ -1,6 +1,7 @@
 use testpion_gui::commands::{ai, runs};
 use testpion_ops::ai::TaskInput;
 
+use super::api::{Api, LABELS, USERS, labels};
 use super::flaky::{FILE, flipped};
 use super::{COLLECTION, pinned_count, run_requests};
 use crate::window::Window;
@@ -47,4 +48,36 @@ fn a_summary_becomes_the_runs_card() {
         .sees("The API fails with a server error (1 failure).")
         .no_longer_sees("Discard")
         .sees("Report this to the API");
+}
+
+#[test]
+fn an_investigation_shows_its_plan_and_ends_in_a_review_whose_cause_can_be_corrected() {
+    let (api, project) = Api::with(USERS);
+    project.run(&["test"]).exits(0);
+    api.state().users.insert("qa-bot".to_owned());
+    project.run(&["test"]).exits(1);
+    let (mut window, sent) = (Window::open(&project), api.server.requests().len());
+    window.queue(runs::Command::Open { run_id: project.last_run_id(), test: None });
+    window.click("Investigate").sees("Run it again now, alone");
+    assert_eq!(api.server.requests().len(), sent);
+    window.click("Run the experiments").sees("verified by a rerun").sees("Fails because of it");
+    window
+        .click("Not the cause?")
+        .sees("status 400")
+        .click("Add the rule")
+        .sees("A rule of triage.yaml says");
+    assert!(project.read("triage.yaml").contains("means: api-regression"));
+}
+
+#[test]
+fn runs_are_compared_and_saved_as_a_baseline() {
+    let (api, project) = Api::with(LABELS);
+    for (owners, code) in [(&["a"; 2][..], 0), (&["a"; 3], 1)] {
+        api.answer("GET /labels", 200, labels(owners));
+        project.run(&["test"]).exits(code);
+    }
+    let mut window = Window::open(&project);
+    window.settle().command("Compare runs…").sees("1 newly failing");
+    window.click("Save as a baseline…").click("Save").sees("Saved baselines/main.json");
+    assert_eq!(project.read_json("baselines/main.json")["tests"]["tests/a.yaml#labels"]["status"], "failed");
 }

@@ -61,7 +61,12 @@ pub(super) fn trial(context: &Context, run: &Run, trial: &Trial) -> Result<Vec<T
         data.limit = Some(trial.rows);
     }
     if let Some(step) = trial.step.as_ref().filter(|_| request.collection.is_none()) {
-        request.steps = vec![step.clone()];
+        if trial.is_replay {
+            (request.from, request.to, request.seed_run) =
+                (Some(step.clone()), Some(step.clone()), Some(run.id().to_owned()));
+        } else {
+            request.steps = vec![step.clone()];
+        }
     }
     let quiet = context.clone().with_listener(|_| {});
     let Some(mut plan) = job_of(&quiet, request, &trial.files)?.plans.pop().map(|planned| planned.plan)

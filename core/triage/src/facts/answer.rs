@@ -225,7 +225,7 @@ pub(crate) fn unfinished_field(case: &Case) -> Option<(String, Value)> {
         .collect();
     let is_initial = |leaf: &values::Leaf| {
         values::is_state(leaf.key)
-            && leaf.value.is_string()
+            && (leaf.value.is_string() || leaf.value.is_number())
             && births.iter().flat_map(leaves).any(|born| born.name == leaf.name && born.value == leaf.value)
     };
     let mut fields = leaves(case.body.as_ref()?);
@@ -448,8 +448,21 @@ fn moved_data(
         Sign::QueryIgnored,
         Sign::CountDisagrees,
     ]);
+    // A record that the run's own writes name is theirs to change, as an order changes a product's stock.
+    let own: Vec<sent::SentField> =
+        sent::fields(&case.failure).into_iter().filter(|field| field.part == Part::Path).collect();
+    let is_touched = case.writes().iter().flat_map(|write| sent::fields(write)).any(|field| {
+        own.iter().rev().take(2).any(|own| {
+            own.value == field.value
+                && (field.part == Part::Body
+                    || own.value.contains(|letter: char| letter.is_ascii_digit())
+                        && own.key == field.key
+                        && !own.value.starts_with('v'))
+        })
+    });
     if !is_alike
         || is_fault
+        || is_touched
         || !wrong.is_literal
         || !case.only_reads()
         || case.is_about_own_record()

@@ -43,6 +43,10 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
         facts.add(Sign::Lasting, format!("It has failed in this way in the {streak} runs before too"));
     }
 
+    if let Some((_, before)) = past.first().filter(|_| streak > 0) {
+        varies(case, before, "the run before", facts);
+    }
+
     let is_same_test = |pass: &TestResult| {
         case.main_check().is_none_or(|check| {
             check.index.is_none()
@@ -50,6 +54,13 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
                 || case.written(check).is_none_or(testpion_format::template::has_placeholders)
         })
     };
+    let is_outage = |run_id: &str, failure: &TestResult| {
+        Trouble::of(failure).is_some_and(|trouble| {
+            records.outline(run_id).host(failure).is_some_and(|host| host.is_outage(trouble))
+        })
+    };
+    let failed_runs =
+        past.iter().skip(streak).filter(|(_, result)| is_same_failure(result, &case.failure)).count();
     let (mut episodes, mut has_same_value, mut recovery) = (0, false, None);
     for (run, result) in past {
         if result.status == Status::Passed && is_same_test(result) {
@@ -62,9 +73,7 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
         };
         // Each recovery counts once, however many runs failed before it.
         let Some((later_run, pass)) = recovery.take() else { continue };
-        let was_outage = Trouble::of(failure).is_some_and(|trouble| {
-            records.outline(&run.run_id).host(failure).is_some_and(|host| host.is_everywhere(trouble))
-        });
+        let was_outage = is_outage(&run.run_id, failure);
         // A failure that a deployment or an edit ended was mended, and did not go by itself.
         let was_mended =
             !moved_versions(failure, pass).is_empty() || records.was_edited_between(run, later_run);
@@ -88,9 +97,11 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
         Sign::SaidRetired,
         Sign::SaidExhausted,
         Sign::SaidBilling,
+        Sign::LoginRefused,
     ]) || (facts.has_any(&[Sign::SaidBadCredential, Sign::StatusUnauthorized])
         && !facts.has(Sign::CredentialWorksElsewhere));
-    if episodes == 0 || is_wide || is_of_setup {
+    let is_planned = case.said.as_ref().is_some_and(|said| said.names("maintenance"));
+    if episodes == 0 || is_wide || is_of_setup || is_planned || is_outage(records.run_id(), &case.failure) {
         return;
     }
     let is_passing_trouble = Trouble::of(&case.failure).is_some()
@@ -107,7 +118,8 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
         && !facts.has(Sign::OwnValueRefused);
     let strength = match episodes {
         _ if streak >= LASTING => 0.3,
-        1 if is_left_over => 0.35,
+        // One spell of several runs was a fault that somebody mended.
+        1 if is_left_over || failed_runs > 1 => 0.3,
         1 if !is_passing_trouble && !has_same_value => 0.3,
         1 if !is_passing_trouble => 0.55,
         _ => 1.0,
@@ -120,6 +132,26 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
             if episodes == 1 { "once".to_owned() } else { words::count(episodes, "time") }
         ),
     );
+}
+
+/// A literal that gets yet another text in each run cannot be what the API promises.
+pub(crate) fn varies(case: &Case, other: &TestResult, when: &str, facts: &mut Facts) {
+    let (Some(own), Some(other)) = (case.main_check(), main_check(other)) else { return };
+    let is_pinned = crate::case::is_equality(own)
+        && case.written(own).is_some_and(|written| !testpion_format::template::has_placeholders(written));
+    let texts = [&own.expected, &own.actual, &other.actual]
+        .map(|value| value.as_ref().and_then(|value| value.as_str()).filter(|text| !text.is_empty()));
+    let path = own.path.as_deref().unwrap_or_default();
+    if let [Some(pinned), Some(now), Some(then)] = texts
+        && is_pinned
+        && now != then
+        && case.said.is_none()
+        && !path.contains('[')
+        && !crate::values::is_state(path)
+        && super::pinned::may_be_made_up(case, path, pinned)
+    {
+        facts.add(Sign::ValueVaries, format!("{path} had yet another value in {when}"));
+    }
 }
 
 fn gives_same_value(one: &TestResult, other: &TestResult) -> bool {

@@ -7,7 +7,7 @@ use testpion_format::{Value, template, words};
 use super::mismatch::Mismatch;
 use crate::case::Case;
 use crate::fact::{Facts, Sign};
-use crate::said::vocabulary::VOCABULARY;
+use crate::said::vocabulary::{VOCABULARY, words_of};
 use crate::sent::{self, Part, SentField};
 use crate::values::{self, Leaf, brief, field_words, leaves, moment_of, plain_path};
 use testpion_format::json_path::member;
@@ -215,7 +215,9 @@ impl<'a> Listing<'a> {
                     lengths(before.len())
                 ),
             );
-        } else if wrong.is_literal && (!kept.is_empty() || before.is_empty()) {
+        } else if let Some(odd) = added.iter().find_map(|row| self.odd_field(row)) {
+            facts.add_at(Sign::RowsForeign, 0.5, odd);
+        } else if wrong.is_literal && (!kept.is_empty() || (before.is_empty() && !has_writes)) {
             facts.add(Sign::ListChanged, format!("{}, with {} new", lengths(before.len()), added.len()));
         }
     }
@@ -263,6 +265,39 @@ impl<'a> Listing<'a> {
                     || values.iter().any(|value| value != &values[0])
                     || values[0] == leaf.value
             })
+    }
+
+    /// A text or a reference in which a new row breaks with all the old ones. Who made a row, and a number that
+    /// happened to be alike, say nothing about whether it belongs.
+    fn odd_field(&self, row: &Value) -> Option<String> {
+        const ACTORS: [&str; 8] =
+            ["by", "author", "creator", "assignee", "reporter", "description", "color", "note"];
+        let old: Vec<Vec<Leaf>> = self.before.filter(|rows| rows.len() > 1)?.iter().map(leaves).collect();
+        let is_odd = |leaf: &Leaf| {
+            let words = words_of(&leaf.path);
+            let is_telling = if leaf.value.is_number() {
+                words.last().is_some_and(|word| word == "id")
+            } else {
+                moment_of(leaf.value).is_none()
+            };
+            let Some(usual) = old[0].iter().find(|own| own.path == leaf.path).map(|own| own.value) else {
+                return false;
+            };
+            let was_alike =
+                old.iter().all(|row| row.iter().any(|own| own.path == leaf.path && own.value == usual));
+            is_telling
+                && was_alike
+                && usual != leaf.value
+                && !leaf.is_listed()
+                && !words.iter().any(|word| ACTORS.contains(&word.as_str()))
+        };
+        let odd = leaves(row).into_iter().find(is_odd)?;
+        Some(format!(
+            "A new row of {} has {} {}, unlike all the old ones",
+            self.path,
+            plain_path(&odd.path),
+            brief(odd.value)
+        ))
     }
 
     /// A row of another owner than all the others, or one that is marked as not to be shown.
@@ -420,7 +455,13 @@ fn is_owner(leaf: &Leaf) -> bool {
     let names_owner =
         |key: &str| VOCABULARY.owners.contains(key.trim_end_matches("id").trim_end_matches("name"));
     // In a list of users, `userId` and `username` are the row's own; those differ anyway and are never alike.
-    leaf.keys.iter().any(|key| names_owner(key)) && !leaf.value.is_null()
+    let is_reference = leaf.depth() == 1
+        && field_words(leaf.key).len() == 2
+        && leaf.name.ends_with("id")
+        && !["author", "assignee", "creator", "category", "status", "type"]
+            .iter()
+            .any(|start| leaf.name.starts_with(start));
+    (is_reference || leaf.keys.iter().any(|key| names_owner(key))) && !leaf.value.is_null()
 }
 
 fn is_hidden(leaf: &Leaf) -> bool {

@@ -28,6 +28,13 @@ pub(crate) fn gather(case: &Case, history: &[Recorded], records: &dyn Records) -
             Sign::ValueNotExtracted,
             format!("\"{}\" passed, but its answer lacks the value", source.failure.name),
         );
+        let has_other_secret = source.body.as_ref().is_some_and(testpion_privacy::holds_mask)
+            && !["mfa", "challenge", "factor", "otp"]
+                .iter()
+                .any(|word| source.body_text().to_lowercase().contains(word));
+        if crate::sent::presents_secret(&source.failure) && !has_other_secret {
+            facts.add(Sign::LoginRefused, "The login is answered with no credential");
+        }
         edited::gather(source, records, &mut facts);
     } else {
         edited::gather(case, records, &mut facts);

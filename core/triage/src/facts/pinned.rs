@@ -79,7 +79,7 @@ pub(crate) fn generated(case: &Case, wrong: &Mismatch) -> Option<&'static str> {
         "code",
         "uid",
         "arn",
-    ]) && skeleton(&pinned) == skeleton(&now)
+    ]) && (skeleton(&pinned) == skeleton(&now) || is_same_code(&pinned, &now))
         && !has(&["status", "error", "result", "response", "postal", "zip", "phone"]);
     let is_id = is_serial || (is_random(&pinned) && is_random(&now) && pinned.len() == now.len());
     (is_id && is_new_record && !points_elsewhere(case, &wrong.path, &words))
@@ -134,6 +134,18 @@ fn follows_time(
                 })
         && !has_dates)
         .then_some("it is counted from today")
+}
+
+/// Whether a value that is seen to vary is free to: the run did not send it, and it names no other record.
+pub(crate) fn may_be_made_up(case: &Case, path: &str, pinned: &str) -> bool {
+    !was_sent(case, pinned) && !points_elsewhere(case, path, &field_words(path))
+}
+
+/// Two codes of one make, such as `BK-5K2P9Q` and `BK-JXBKHD`, as against two words.
+fn is_same_code(one: &str, other: &str) -> bool {
+    let marks = |text: &str| text.replace(char::is_alphanumeric, "a");
+    let has_digit = |text: &str| text.contains(|letter: char| letter.is_ascii_digit());
+    one.len() >= 5 && marks(one) == marks(other) && (has_digit(one) || has_digit(other))
 }
 
 /// The text with each run of digits as one `0`.

@@ -90,7 +90,17 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
     }
     let is_about_request = !is_outranked
         && matches!(said.status, None | Some(400 | 402 | 404..=406 | 409..=424 | 428 | 431 | 500 | 501));
-    if is_about_request {
+    let is_login = is_about_request
+        && sent::presents_secret(&case.failure)
+        && !matches!(said.status, Some(404 | 405 | 410 | 415 | 500..));
+    if is_login
+        && !matches!(
+            said.meaning(),
+            Some(Sign::SaidRequired | Sign::SaidUnknownField | Sign::SaidNoRoute | Sign::SaidInternal)
+        )
+    {
+        facts.add(Sign::LoginRefused, "The request that is refused presents a password or secret");
+    } else if is_about_request {
         subject(case, said, facts);
     }
     if matches!(said.meaning(), Some(Sign::SaidExists | Sign::SaidWrongState))
@@ -99,6 +109,7 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
         facts.add(Sign::OwnValueRefused, "The refusal is about a value that this run made");
     }
     if !facts.has_any(&[
+        Sign::LoginRefused,
         Sign::FixtureMissing,
         Sign::StatusGone,
         Sign::StatusConflict,
@@ -200,7 +211,11 @@ fn proxy_sign(case: &Case, said: &Said, response: &RecordedResponse) -> Option<S
     if said.is_page && said.status.is_none() {
         return Some("The answer is an HTML page where data was expected".to_owned());
     }
-    if said.is_page && said.text.len() < 200 && GATEWAYS.iter().any(|name| said.names(name)) {
+    if said.is_page
+        && said.text.len() < 600
+        && said.meaning() != Some(Sign::SaidCrash)
+        && GATEWAYS.iter().any(|name| said.names(name))
+    {
         return Some("The answer is a web server's own error page".to_owned());
     }
     let before = case.passing()?.response().filter(|_| case.passing_body.is_some())?;

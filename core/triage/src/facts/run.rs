@@ -26,7 +26,8 @@ pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
         Sign::SaidBadCredential,
         Sign::SaidNoPermission,
         Sign::SignInPage,
-    ]);
+        Sign::LoginRefused,
+    ]) && !facts.has_any(&[Sign::ProxyAnswered, Sign::SaidBlocked]);
     let is_outage = trouble == Trouble::NoAnswer
         || facts.has_any(&[
             Sign::StatusServerError,
@@ -35,7 +36,12 @@ pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
             Sign::SaidTimedOut,
         ]);
     if let Some(name) = outline.failed_health_check(&case.failure).filter(|_| is_outage) {
-        facts.add(Sign::HealthFails, format!("The health check \"{name}\" fails too"));
+        facts.add(Sign::HealthFails, format!("The health check \"{name}\" fails"));
+        // Many health checks report trouble with a 500, which is then no fault of their own.
+        if is_health_check(&case.failure) && !facts.has(Sign::SaidCrash) {
+            facts.remove(Sign::StatusServerError);
+            facts.remove(Sign::AnswerChanged);
+        }
     }
     if let Some(host) = outline.host(&case.failure) {
         let count = host.count(trouble);

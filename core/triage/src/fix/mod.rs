@@ -123,6 +123,8 @@ pub struct Fix {
     pub safer: Vec<(Value, Verdict)>,
     /// It hides nothing, but only a rerun can show that it helps. One that does ticks it.
     pub awaits_rerun: bool,
+    /// It makes a value of the request unique.
+    pub(crate) is_new_value: bool,
     /// For a unique value: the same change with one fixed new value, to see whether the clean-up works.
     pub(crate) rehearsal: Option<Change>,
 }
@@ -136,6 +138,7 @@ impl Fix {
             verdict,
             safer: Vec::new(),
             awaits_rerun: false,
+            is_new_value: false,
             rehearsal: None,
         }
     }

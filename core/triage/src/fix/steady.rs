@@ -158,7 +158,7 @@ fn was_turned_away(case: &Case) -> bool {
 fn literal(value: &Value) -> Option<String> {
     match value {
         Value::String(text)
-            if text.chars().all(|letter| letter.is_alphanumeric() || " -_<>".contains(letter)) =>
+            if text.chars().all(|letter| letter.is_alphanumeric() || " -_<>.:@/".contains(letter)) =>
         {
             Some(format!("'{text}'"))
         }

@@ -36,11 +36,23 @@ pub fn suggest(group: &Diagnosed, case: &Case, contracts: &Contracts) -> Vec<Fix
         Some(Kind::Flaky) if facts.has(Sign::ListReordered) => {
             each_check(case, |check| anywhere_in_list(case, check))
         }
-        Some(Kind::Flaky) if is_early || facts.has(Sign::WriteNotSeen) => {
+        Some(Kind::Flaky)
+            if is_early || facts.has_any(&[Sign::WriteNotSeen, Sign::WriteLost, Sign::PassesLater]) =>
+        {
             one(Fix::wait(case).or_else(|| Fix::retry(case, 2).ok()))
         }
-        Some(Kind::Flaky | Kind::TestData) if facts.has(Sign::SaidExists) => {
+        Some(Kind::Flaky | Kind::TestData)
+            if facts.has_any(&[Sign::SaidExists, Sign::PassesWithNewValue]) =>
+        {
             one(Fix::isolate(case, contracts))
+        }
+        // Words that nobody knows may say that the record exists, and a new value would show that.
+        None | Some(Kind::TestData)
+            if !case.only_reads()
+                && facts.has_any(&[Sign::StatusRefused, Sign::StatusConflict])
+                && !facts.has_any(&[Sign::FixtureMissing, Sign::SaidWrongState]) =>
+        {
+            one(Fix::isolate(case, contracts).map(Fix::on_trial))
         }
         Some(Kind::Flaky) => one(Fix::retry(case, 2).ok()),
         Some(Kind::StaleTest) if case.said.is_some() || case.status().is_none_or(|status| status >= 300) => {
@@ -117,6 +129,12 @@ fn of_stale_check(case: &Case, check: &CheckResult, facts: &Facts) -> Option<Fix
             is_status_check(check) && case.status()? < 300 && case.expected_status()? < 300;
         if facts.has(Sign::EchoesRequest) && !is_moved {
             vouched(new, "it expects what the test sends")
+        } else if facts.has(Sign::OldTestPasses)
+            && !facts.has(Sign::CheckEdited)
+            && !is_moved
+            && !is_status_check(check)
+        {
+            vouched(new, "the API answers the old request as before, and this follows the edited one")
         } else if is_announced && (is_moved || is_other_success) {
             vouched(new, "it follows a change that the API announced")
         } else {
@@ -127,7 +145,18 @@ fn of_stale_check(case: &Case, check: &CheckResult, facts: &Facts) -> Option<Fix
     if update.as_ref().is_some_and(Fix::is_ticked) {
         return update;
     }
-    respelt().or_else(|| vouched(old?, "it is the check as it last passed")).or_else(followed).or(update)
+    let by_type = || {
+        let forms = if facts.has(Sign::ValueVaries) { stable::safer_forms(case, check) } else { Vec::new() };
+        vouched(
+            forms.into_iter().find(|form| form["type"] != written["type"])?,
+            "the value is another in each run",
+        )
+    };
+    by_type()
+        .or_else(respelt)
+        .or_else(|| vouched(old?, "it is the check as it last passed"))
+        .or_else(followed)
+        .or(update)
 }
 
 /// `equals $.items[0].name` as `contains $.items[*].name`.

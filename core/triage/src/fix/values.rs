@@ -223,6 +223,7 @@ impl Fix {
         let verdict =
             Verdict::new(Level::Verified, "parsed · linted · the value keeps its form · every check stays");
         let mut fix = fix_of(case, format!("a new {} in each run", field.key), settings, verdict)?;
+        fix.is_new_value = true;
         if cleans_up(test) {
             fix.rehearsal = Some(Change::Values {
                 place: test.place.clone(),
