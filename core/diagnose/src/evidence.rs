@@ -119,7 +119,9 @@ fn last_pass(case: &Case, level: Level) -> Option<Value> {
 fn without_blanks(mut value: Value) -> Value {
     let is_blank =
         |field: &Value| field.is_null() || field == "" || *field == json!([]) || *field == json!({});
-    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !is_blank(field)));
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| !is_blank(field));
+    }
     value
 }
 

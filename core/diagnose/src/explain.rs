@@ -320,7 +320,7 @@ impl Work for Batch {
                     |id: &str, case: &Case| [id, &case.result_id].contains(&proposed.result.as_str());
                 let Some((_, group, case)) = all()
                     .find(|(id, _, case)| is_named(id, case))
-                    .or_else(|| all().next().filter(|_| all().count() == 1))
+                    .or_else(|| if all().count() == 1 { all().next() } else { None })
                 else {
                     problems.push(Problem::new(format!(
                         "a fix names the result {}, which is not in its cause's groups",
@@ -332,7 +332,9 @@ impl Work for Batch {
                     && (proposed.kind() != Some(FixKind::Until) || group.cause.kind == Some(Kind::Timing));
                 let problem = self.bench.try_fix(proposed, KINDS, case, &group.id, may_tick, &mut draft);
                 // A regression needs no fix of the test, so a bad one is not worth another call.
-                problems.extend(problem.filter(|_| cause.kind != Kind::ApiRegression));
+                if cause.kind != Kind::ApiRegression {
+                    problems.extend(problem);
+                }
             }
             if cause.fixes.is_empty() && cause.kind != Kind::ApiRegression && !cause.advice.trim().is_empty()
             {

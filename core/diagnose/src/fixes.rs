@@ -210,8 +210,8 @@ impl Workbench {
     /// Adds a fix, unless an item that is no worse changes the same thing.
     pub fn add(&self, mut fix: Fix, case: &Case, draft: &mut Draft) {
         // A rerun shows that a fix helps, and not that it hides nothing.
-        if let Some(verdict) =
-            self.outcomes.verdict(&fix.change).filter(|_| fix.is_ticked() || fix.awaits_rerun)
+        if let Some(verdict) = self.outcomes.verdict(&fix.change)
+            && (fix.is_ticked() || fix.awaits_rerun)
         {
             fix.verdict = match (verdict.level, fix.verdict.level) {
                 (Level::Verified, Level::Caution) => {

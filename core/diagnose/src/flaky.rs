@@ -104,7 +104,8 @@ fn find_test(context: &Context, history: &History, item: Option<&str>) -> Result
     let (path, step) = (path.as_str(), step.as_deref());
     let file = testpion_store::relative_to(&context.root(), &context.locate(path)?);
     let flaky = history.flaky(FLAKY_WINDOW)?.into_iter().map(|flaky| flaky.test);
-    let others = history.latest(Some(&file))?.into_iter().map(|(test, _)| test).filter(|_| step.is_some());
+    let others = if step.is_some() { history.latest(Some(&file))? } else { Vec::new() };
+    let others = others.into_iter().map(|(test, _)| test);
     let is_wanted =
         |test: &KnownTest| test.file == file && step.is_none_or(|step| test.id == step || test.name == step);
     flaky.chain(others).find(is_wanted).ok_or_else(|| {

@@ -67,7 +67,10 @@ impl<'a> Memory<'a> {
     }
 
     pub fn definition(&self, result: &TestResult) -> Option<Definition> {
-        let workspace = self.context.workspace_if_any().filter(|_| result.kind != foreign::RESULT_TYPE)?;
+        if result.kind == foreign::RESULT_TYPE {
+            return None;
+        }
+        let workspace = self.context.workspace_if_any()?;
         let parse = || SourceFile::parse(&result.file, workspace.read(&result.file).ok()?.text.into()).ok();
         self.files
             .borrow_mut()

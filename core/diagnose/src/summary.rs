@@ -77,10 +77,10 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Resul
         let failures =
             analysis.groups.iter().take(GROUPS_SENT).flat_map(|group| &group.cases).map(|case| &case.failure);
         let failures = failures.filter(|failure| failure.kind == foreign::RESULT_TYPE);
-        let excerpts = ingest::checkout_of(context, &run)
-            .filter(|_| may_read)
-            .map(|checkout| source::excerpts(&checkout, failures))
-            .unwrap_or_default();
+        let excerpts = match ingest::checkout_of(context, &run) {
+            Some(checkout) if may_read => source::excerpts(&checkout, failures),
+            _ => Vec::new(),
+        };
         asked.model = Some(asking.model.label());
         asked.source_files = excerpts.iter().map(|excerpt| &excerpt.file).collect::<HashSet<_>>().len();
         asked.source_chars = excerpts.iter().map(|excerpt| excerpt.text.chars().count()).sum();

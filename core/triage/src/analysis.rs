@@ -151,7 +151,9 @@ fn diagnose(group: Group, records: &dyn Records, budget: &mut usize) -> Vec<Diag
     let mut parts: Vec<Diagnosed> = Vec::new();
     for Example { position, result, count } in group.examples {
         let mut case = Case::new(&result, records.last_pass(&result), |step| records.definition(step));
-        if let Some(first) = parts.first_mut().filter(|_| *budget == 0) {
+        if let Some(first) = parts.first_mut()
+            && *budget == 0
+        {
             first.count += count;
             first.cases.push(case);
             continue;

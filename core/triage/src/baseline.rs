@@ -117,7 +117,9 @@ impl Baseline {
             test.status = Status::Failed;
             test.problem =
                 test.problem.take().or_else(|| result.problem().map(|problem| crate::shorten(&problem, 200)));
-            if let Some(row) = result.row.as_ref().filter(|_| test.failing_rows.len() < MOST_ROWS) {
+            if let Some(row) = result.row.as_ref()
+                && test.failing_rows.len() < MOST_ROWS
+            {
                 test.failing_rows.insert(short_hash(&row.id));
             }
         } else if result.status == Status::Passed {

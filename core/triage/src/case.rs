@@ -1,6 +1,6 @@
 //! One failure with everything that is known about it.
 
-use testpion_format::result::{CheckResult, RecordedRequest, Status, TestResult};
+use testpion_format::result::{CheckResult, RecordedRequest, RecordedResponse, Status, TestResult};
 use testpion_format::{Value, template};
 
 pub use crate::definition::{Definition, Place, SourceFile};
@@ -84,6 +84,11 @@ impl Case {
 
     pub fn passing(&self) -> Option<&TestResult> {
         self.last_pass.as_ref().map(|pass| &pass.result)
+    }
+
+    /// The last passing response, if its body is on record whole.
+    pub(crate) fn whole_passing_response(&self) -> Option<&RecordedResponse> {
+        self.passing_body.as_ref().and(self.passing()?.response())
     }
 
     pub fn status(&self) -> Option<u16> {

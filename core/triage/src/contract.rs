@@ -116,12 +116,7 @@ fn of_response(
         return;
     }
     // What was wrong with a passing answer too is the definition's fault, or nobody's concern.
-    let known = case
-        .passing()
-        .and_then(|pass| pass.response())
-        .filter(|_| case.passing_body.is_some())
-        .map(departures)
-        .unwrap_or_default();
+    let known = case.whole_passing_response().map(departures).unwrap_or_default();
     let wrong = mismatches(case);
     let fails_status = case.failure.failed_checks().any(is_status_check);
     let is_checked = |departure: &Departure| match departure {
@@ -179,12 +174,10 @@ fn of_response(
                 );
             }
             (Field::Known(id), Some(_)) => {
-                let pinned = wrong
-                    .expected
-                    .as_ref()
-                    .filter(|_| crate::case::is_equality(wrong.check) && wrong.is_literal);
-                if let Some(expected) =
-                    pinned.filter(|expected| !api.schemas.accepts(id, expected, Direction::Response))
+                if let Some(expected) = &wrong.expected
+                    && crate::case::is_equality(wrong.check)
+                    && wrong.is_literal
+                    && !api.schemas.accepts(id, expected, Direction::Response)
                 {
                     facts.add(
                         Sign::ContractAgainstTest,
@@ -219,8 +212,8 @@ fn field_schema(api: &Api, body: SchemaId, path: &str) -> Field {
     for part in plain_path(path).split('.').filter(|part| !part.is_empty()) {
         let schema = &api[id];
         let is_index = part == "*" || part.parse::<usize>().is_ok();
-        id = match (schema.items.filter(|_| is_index), schema.properties.get(part)) {
-            (Some(items), _) => items,
+        id = match (schema.items, schema.properties.get(part)) {
+            (Some(items), _) if is_index => items,
             (_, Some(field)) => *field,
             _ if !is_index
                 && !schema.properties.is_empty()

@@ -173,9 +173,10 @@ impl Analysis {
             tests: tests(groups),
             consequences: tests(&followers),
             said: case
-                .said
+                .failure
+                .exchange
                 .as_ref()
-                .filter(|_| case.failure.exchange.is_some())
+                .and(case.said.as_ref())
                 .map(|said| said.quote())
                 .filter(|quote| !quote.is_empty()),
             changes: case.difference.as_ref().map(|difference| difference.telling()).unwrap_or_default(),

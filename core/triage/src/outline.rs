@@ -116,7 +116,10 @@ impl Outline {
         let of_credential = credential(step).map(|mask| self.credentials.entry(mask.to_owned()).or_default());
         for tally in [Some(self.hosts.entry(host).or_default()), of_credential].into_iter().flatten() {
             if let Some(trouble) = trouble {
-                let body = request.body.as_ref().filter(|_| step.row.is_none()).map_or(0, |body| body.size);
+                let body = match (&request.body, &step.row) {
+                    (Some(body), None) => body.size,
+                    _ => 0,
+                };
                 tally.files.insert(result.file.clone());
                 tally.troubled.entry(trouble).or_default().insert(format!("{endpoint} {body}"));
             } else if works {

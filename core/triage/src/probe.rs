@@ -412,8 +412,7 @@ fn control(
     lab: &dyn Lab,
     seen: &mut Facts,
 ) -> Result<()> {
-    let Some((file, step)) =
-        analysis.outline.control(&case.failure).filter(|_| Trouble::of(&case.failure).is_some())
+    let (Some((file, step)), Some(_)) = (analysis.outline.control(&case.failure), Trouble::of(&case.failure))
     else {
         return Ok(());
     };

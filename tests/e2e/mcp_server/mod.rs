@@ -145,7 +145,7 @@ fn every_tool_has_a_name_of_its_own_and_an_object_schema() {
     ] {
         assert!(names.contains(name), "{name}");
     }
-    assert_eq!(agent(&["--profile", "minimal"]).2.tools().len(), 9);
+    assert_eq!(agent(&["--profile", "minimal"]).2.tools().len(), 10);
 }
 
 #[test]

@@ -127,7 +127,8 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
             let triage = triage(&session.context, ai.input(TRIAGE_TASK, session).about(run), investigation)?;
             show(session, &triage, !apply)?;
             let mut reply = Reply::new(&triage)?;
-            match triage.output.proposal.as_ref().filter(|_| apply) {
+            match &triage.output.proposal {
+                _ if !apply => {}
                 Some(proposal) if items.is_some() || proposal.draft.items.iter().any(|item| item.ticked) => {
                     session.say("");
                     reply.data["applied"] = to_json(&ai::apply(session, proposal.id.clone(), items)?)?;

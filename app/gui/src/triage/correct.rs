@@ -10,6 +10,9 @@ use crate::commands::ai;
 use crate::shell::Toast;
 use crate::{Event, Pending, Shell};
 
+const PURPOSE: &str =
+    "Your answer is kept as a rule in triage.yaml, and names the cause of such failures from now on.";
+
 /// The dialog for one finding.
 pub struct CorrectionDialog {
     input: CorrectionInput,
@@ -85,28 +88,41 @@ impl CorrectionDialog {
         }
         let mut stays = true;
         let dismissed = Dialog::new("Not the cause?").width(560.0).show(ui.ctx(), |ui| {
-            text::muted(ui, "Your answer is kept as a rule in triage.yaml, and names the cause of such failures from now on.");
+            text::muted(ui, PURPOSE);
             ui.add_space(space::S);
             let kinds: Vec<(Kind, &str)> = Kind::ALL.iter().map(|kind| (*kind, kind.words())).collect();
-            kit::form_row(ui, "The cause is", |ui| kit::select(ui, "The true cause", &mut self.input.kind, &kinds));
+            kit::form_row(ui, "The cause is", |ui| {
+                kit::select(ui, "The true cause", &mut self.input.kind, &kinds)
+            });
             kit::form_row(ui, "When it says", |ui| {
-                Field::new("A code or text in the answer", &mut self.says).hint("A code or text in the answer").show(ui)
+                Field::new("A code or text in the answer", &mut self.says)
+                    .hint("A code or text in the answer")
+                    .show(ui)
             });
             if let Some(rule) = self.draft.as_ref().map(|draft| &draft.rule) {
                 let status = rule.status.map(|status| format!("status {status}"));
-                let others = [rule.endpoint.clone(), rule.check.clone()].into_iter().flatten().filter(|_| self.says.trim().is_empty());
-                let conditions: Vec<String> = status.into_iter().chain(others).collect();
+                let others = if self.says.trim().is_empty() {
+                    [rule.endpoint.clone(), rule.check.clone()]
+                } else {
+                    [None, None]
+                };
+                let conditions: Vec<String> =
+                    status.into_iter().chain(others.into_iter().flatten()).collect();
                 if !conditions.is_empty() {
                     kit::form_row(ui, "Only for", |ui| text::body(ui, conditions.join(" · ")));
                 }
             }
-            kit::form_row(ui, "What to do", |ui| Field::new("What to do", &mut self.note).hint("Optional").show(ui));
+            kit::form_row(ui, "What to do", |ui| {
+                Field::new("What to do", &mut self.note).hint("Optional").show(ui)
+            });
             if let Some(error) = &self.error {
                 kit::error_banner(ui, error, |_| ());
             }
             Dialog::buttons(ui, |ui| {
                 let is_ready = self.draft.is_some() && self.saving.is_none();
-                if Button::primary("Add the rule").enabled(is_ready).clicked(ui) || (is_ready && Dialog::accept_pressed(ui.ctx())) {
+                if Button::primary("Add the rule").enabled(is_ready).clicked(ui)
+                    || (is_ready && Dialog::accept_pressed(ui.ctx()))
+                {
                     self.save(shell);
                 }
                 stays = !Button::new("Cancel").clicked(ui);

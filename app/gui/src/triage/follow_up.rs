@@ -70,7 +70,9 @@ impl FollowUp {
         if has_fix && button.tooltip("Applies the ticked fix, and runs the test 5 times").clicked(ui) {
             self.start(proposal, false, shell);
         }
-        if let Some(attempt) = Attempt::in_proposal(proposal).filter(|_| is_applied) {
+        if let Some(attempt) = Attempt::in_proposal(proposal)
+            && is_applied
+        {
             let tone = if attempt.verdict == Stability::Stable { Tone::Success } else { Tone::Danger };
             ui.add(
                 Label::new(RichText::new(attempt.to_string()).color(kit::colors(ui.ctx()).tone(tone)))
@@ -106,7 +108,9 @@ impl FollowUp {
                 }
                 Err(error) => shell.fail(error),
                 Ok(Attempted { attempt, .. }) => {
-                    attempt.run_ids.into_iter().for_each(|id| shell.emit(Event::RunFinished { id }))
+                    for id in attempt.run_ids {
+                        shell.emit(Event::RunFinished { id });
+                    }
                 }
             }
             shell.emit(Event::FilesChanged(proposal.draft.files.keys().cloned().collect()));

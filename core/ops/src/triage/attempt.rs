@@ -79,7 +79,7 @@ fn require_runnable(context: &Context, test: &FlakyRecord) -> Result<()> {
         )));
     }
     let TestPlan { steps, guarded, .. } = prepare(context, test)?.list()?;
-    let Some(environment) = guarded.first().filter(|_| steps.iter().any(|step| step.changes_data)) else {
+    let (Some(environment), true) = (guarded.first(), steps.iter().any(|step| step.changes_data)) else {
         return Ok(());
     };
     let error = Error::new(

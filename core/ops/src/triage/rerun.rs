@@ -60,7 +60,9 @@ pub(super) fn trial(context: &Context, run: &Run, trial: &Trial) -> Result<Vec<T
     if let Some(data) = &mut request.data {
         data.limit = Some(trial.rows);
     }
-    if let Some(step) = trial.step.as_ref().filter(|_| request.collection.is_none()) {
+    if let Some(step) = trial.step.as_ref()
+        && request.collection.is_none()
+    {
         if trial.is_replay {
             (request.from, request.to, request.seed_run) =
                 (Some(step.clone()), Some(step.clone()), Some(run.id().to_owned()));

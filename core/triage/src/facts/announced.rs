@@ -120,7 +120,9 @@ pub(super) fn moved_versions(before: &TestResult, now: &TestResult) -> Vec<(Stri
     for (name, value) in &now.headers {
         let is_versioned_type =
             name.eq_ignore_ascii_case("content-type") && (value.contains("version=") || value.contains(".v"));
-        if let Some(old) = header(before, name).filter(|_| is_version_name(name) || is_versioned_type) {
+        if let Some(old) = header(before, name)
+            && (is_version_name(name) || is_versioned_type)
+        {
             moved.push((name.clone(), old.to_owned(), value.clone()));
         }
     }

@@ -308,7 +308,9 @@ fn against_requests(case: &Case, wrong: &Mismatch, facts: &mut Facts) {
     let source = sent.iter().find(|(_, field)| {
         field.part == Part::Body && field.value == wanted && (is_field(field) || is_distinct(&wanted))
     });
-    if let Some((step, _)) = source.filter(|_| latest.is_none_or(|(_, latest)| latest.value != got)) {
+    if let Some((step, _)) = source
+        && latest.is_none_or(|(_, latest)| latest.value != got)
+    {
         facts.add(
             Sign::WriteLost,
             format!(
@@ -365,7 +367,9 @@ fn value(case: &Case, wrong: &Mismatch, facts: &mut Facts) {
     let Some(actual) = &wrong.actual else {
         let was_there = case.passing_shape.as_ref().is_some_and(|shape| shape.has(&wrong.path))
             || case.held_before(wrong.check);
-        if let Some(near) = near_path(case, &wrong.path).filter(|_| !was_there) {
+        if let Some(near) = near_path(case, &wrong.path)
+            && !was_there
+        {
             facts.add(
                 Sign::PathMisspelt,
                 format!("{} matches nothing, and the answer has {near}", wrong.path),

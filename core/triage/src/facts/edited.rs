@@ -61,8 +61,10 @@ pub(super) fn gather(case: &Case, records: &dyn Records, facts: &mut Facts) {
     let url =
         case.definition.as_ref().and_then(|test| test.request_value("url")?.1.as_str()).unwrap_or_default();
     let changed = records.changed_variables(pass);
-    let used =
-        case.definition.as_ref().filter(|_| !changed.is_empty()).map(used_variables).unwrap_or_default();
+    let used = match &case.definition {
+        Some(test) if !changed.is_empty() => used_variables(test),
+        _ => BTreeSet::new(),
+    };
     let path = |result| {
         sent::request_of(result).map(|request| {
             crate::group::endpoint_of(&request.url).split_once('/').map(|(_, path)| path.to_owned())

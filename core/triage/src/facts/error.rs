@@ -115,7 +115,7 @@ fn of_other_framework(case: &Case, facts: &mut Facts) -> bool {
     if said.status.is_some() {
         return false;
     }
-    match said.meaning().filter(|_| said.is_clear()) {
+    match said.clear_meaning() {
         _ if BROKEN.iter().any(|sign| said.text.contains(sign)) => {
             facts.add_at(Sign::TestBroken, 0.8, said.quote())
         }

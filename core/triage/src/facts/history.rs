@@ -17,10 +17,10 @@ const LASTING: usize = 2;
 pub(crate) fn is_same_failure(one: &TestResult, other: &TestResult) -> bool {
     let alike = |result| match Trouble::of(result) {
         // A gateway has several ways of saying that it got no answer.
-        Some(Trouble::Refused(Some(502..=504), _)) => (None, Some(Trouble::NoAnswer)),
+        Some(Trouble::Refused(Some(502..=504), _) | Trouble::NoAnswer) => (None, Some(Trouble::NoAnswer)),
         trouble => {
             let Signature { problem, status, .. } = Signature::of(result);
-            (Some((problem, status)).filter(|_| trouble != Some(Trouble::NoAnswer)), trouble)
+            (Some((problem, status)), trouble)
         }
     };
     one.status.is_failure() && other.status.is_failure() && alike(one) == alike(other)
@@ -43,7 +43,9 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
         facts.add(Sign::Lasting, format!("It has failed in this way in the {streak} runs before too"));
     }
 
-    if let Some((_, before)) = past.first().filter(|_| streak > 0) {
+    if let Some((_, before)) = past.first()
+        && streak > 0
+    {
         varies(case, before, "the run before", facts);
     }
 

@@ -81,11 +81,10 @@ impl<'a> Listing<'a> {
         };
         let before = before.into_iter().find(|(path, _)| *path == found.0).map(|(_, rows)| rows);
         let by_shape = case.passing_shape.as_ref().and_then(|shape| shape.length(&found.0));
-        let pinned = wrong
-            .expected
-            .as_ref()
-            .filter(|_| is_counted)
-            .and_then(|expected| template::display(expected).parse().ok());
+        let pinned = match &wrong.expected {
+            Some(expected) if is_counted => template::display(expected).parse().ok(),
+            _ => None,
+        };
         Some(Self {
             path: found.0.clone(),
             now: found.1,

@@ -36,8 +36,8 @@ pub(crate) fn of_check<'a>(case: &'a Case, check: &'a CheckResult) -> Vec<Mismat
             .map(Value::from);
         return vec![Mismatch { check, path, expected: check.expected.clone(), actual, is_literal }];
     }
-    if let Some(path) =
-        check.path.as_ref().filter(|_| !matches!(check.kind.as_str(), "snapshot" | "json-schema"))
+    if let Some(path) = check.path.as_ref()
+        && !matches!(check.kind.as_str(), "snapshot" | "json-schema")
     {
         let expected = if is_equality(check) || matches!(check.kind.as_str(), "contains" | "length") {
             check.expected.clone()

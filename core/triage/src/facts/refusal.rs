@@ -24,7 +24,7 @@ pub(super) fn is_unasked(case: &Case, said: &Said) -> bool {
     }
     let expected =
         case.expected_status().filter(|status| *status >= 400).or(before.and_then(|before| before.status));
-    match said.meaning().filter(|_| said.is_clear()) {
+    match said.clear_meaning() {
         Some(Sign::SaidBadCredential) => expected != Some(401),
         Some(Sign::SaidNoPermission) => !matches!(expected, Some(401 | 403 | 404)),
         Some(Sign::SaidAbsent | Sign::SaidWrongState | Sign::SaidExists) => {
@@ -155,7 +155,9 @@ fn status(case: &Case, said: &Said, strength: f64, facts: &mut Facts) {
 
 fn headers(case: &Case, said: &Said, response: &RecordedResponse, facts: &mut Facts) {
     let is_limit = matches!(said.status, Some(429 | 503));
-    if let Some(wait) = header(response, "retry-after").filter(|_| !is_limit) {
+    if let Some(wait) = header(response, "retry-after")
+        && !is_limit
+    {
         facts.add(
             Sign::RetryAfter,
             format!("The answer asks to try again, with Retry-After: {}", shorten(wait, 40)),
@@ -167,8 +169,8 @@ fn headers(case: &Case, said: &Said, response: &RecordedResponse, facts: &mut Fa
             && (name.contains("limit") || name.contains("quota"))
             && value.trim() == "0"
     };
-    if let Some((name, _)) =
-        response.headers.iter().find(is_spent).filter(|_| !matches!(said.status, Some(404 | 409 | 422 | 500)))
+    if let Some((name, _)) = response.headers.iter().find(is_spent)
+        && !matches!(said.status, Some(404 | 409 | 422 | 500))
     {
         facts.add(Sign::QuotaEmpty, format!("{name} is 0"));
     }
@@ -218,7 +220,7 @@ fn proxy_sign(case: &Case, said: &Said, response: &RecordedResponse) -> Option<S
     {
         return Some("The answer is a web server's own error page".to_owned());
     }
-    let before = case.passing()?.response().filter(|_| case.passing_body.is_some())?;
+    let before = case.whole_passing_response()?;
     if let Some((old, new)) = header(before, "server").zip(header(response, "server"))
         && old.split('/').next() != new.split('/').next()
     {

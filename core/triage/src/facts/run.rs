@@ -35,7 +35,9 @@ pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
             Sign::SaidInternal,
             Sign::SaidTimedOut,
         ]);
-    if let Some(name) = outline.failed_health_check(&case.failure).filter(|_| is_outage) {
+    if let Some(name) = outline.failed_health_check(&case.failure)
+        && is_outage
+    {
         facts.add(Sign::HealthFails, format!("The health check \"{name}\" fails"));
         // Many health checks report trouble with a 500, which is then no fault of their own.
         if is_health_check(&case.failure) && !facts.has(Sign::SaidCrash) {
@@ -93,7 +95,9 @@ pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
             );
         }
     }
-    if let Some(credential) = outline.credential(&case.failure).filter(|_| is_about_caller) {
+    if let Some(credential) = outline.credential(&case.failure)
+        && is_about_caller
+    {
         if credential.is_everywhere(trouble) {
             facts.add(
                 Sign::CredentialFailsEverywhere,

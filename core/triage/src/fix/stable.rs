@@ -87,7 +87,7 @@ pub(super) fn current_value(case: &Case, failed: &CheckResult) -> Option<Value> 
 fn moved_to(case: &Case, failed: &CheckResult) -> Option<String> {
     let path = failed.path.as_deref()?;
     let before = case.passing_body.as_ref().map(leaves).unwrap_or_default();
-    let pinned = failed.expected.as_ref().filter(|_| is_equality(failed));
+    let pinned = if is_equality(failed) { failed.expected.as_ref() } else { None };
     let was = before
         .iter()
         .find(|leaf| plain_path(&leaf.path) == plain_path(path))

@@ -113,8 +113,7 @@ impl Fix {
             let longer = format!("{}s", (waited / 200).clamp(10, MAX_TIMEOUT_MS / 1000));
             return Self::step(case, vec!["until".into(), "timeout".into()], longer.into(), verdict).ok();
         }
-        let Some(check) = case.main_check().filter(|_| case.failure.failed_checks().all(is_time_limit))
-        else {
+        let (Some(check), true) = (case.main_check(), case.failure.failed_checks().all(is_time_limit)) else {
             return Self::timeout(case, generous(5.0).min(MAX_TIMEOUT_MS)).ok();
         };
         let mut new = case.written(check)?.clone();

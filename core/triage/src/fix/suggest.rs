@@ -108,16 +108,20 @@ fn of_stale_check(case: &Case, check: &CheckResult, facts: &Facts) -> Option<Fix
         let fix = verify::holds(case, &new).then(|| Fix::check(case, index, new).ok())??;
         (fix.verdict.level != Level::Failed).then_some(Fix { verdict, ..fix })
     };
-    let edit =
-        case.edits.as_ref().and_then(|edits| edits.of_key(CHECKS)).filter(|_| facts.has(Sign::CheckEdited));
+    let edit = match &case.edits {
+        Some(edits) if facts.has(Sign::CheckEdited) => edits.of_key(CHECKS),
+        _ => None,
+    };
     let old = edit.and_then(|edit| {
         let (before, after) = (list(edit.before.as_ref()?), list(edit.after.as_ref()?));
         before.get(index).filter(|old| !after.contains(old)).cloned()
     });
     let respelt = || {
+        if !facts.has(Sign::PathMisspelt) {
+            return None;
+        }
         let mut new = written.clone();
-        new["path"] =
-            near_path(case, check.path.as_deref()?).filter(|_| facts.has(Sign::PathMisspelt))?.into();
+        new["path"] = near_path(case, check.path.as_deref()?)?.into();
         vouched(new, "the path was misspelt")
     };
     let is_announced = facts.has_any(&[Sign::ContractAgainstTest, Sign::ContractDeprecates])

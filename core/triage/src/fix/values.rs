@@ -121,12 +121,10 @@ impl Unique {
         if digits >= 4 {
             forms.push(make(&own[..end - digits], digits as u32, &own[end..], true));
         }
-        let separator = own
-            .chars()
-            .find(|letter| " -_".contains(*letter))
-            .filter(|_| end != own.len())
-            .map(String::from)
-            .unwrap_or_default();
+        let separator = match own.chars().find(|letter| " -_".contains(*letter)) {
+            Some(letter) if end != own.len() => letter.to_string(),
+            _ => String::new(),
+        };
         forms.push(make(&format!("{own}{separator}"), 6, "", false));
         if digits == 3 {
             forms.insert(0, make(&own[..end - 3], 3, &own[end..], true));
@@ -156,7 +154,9 @@ impl Fix {
     pub(crate) fn isolate(case: &Case, contracts: &Contracts) -> Option<Self> {
         let (test, said) = (case.definition.as_ref()?, case.said.as_ref()?);
         let key = case.request()?.headers.iter().find(|(name, _)| name.to_lowercase().contains("idempoten"));
-        if let Some((name, value)) = key.filter(|_| said.text.to_lowercase().contains("idempoten")) {
+        if let Some((name, value)) = key
+            && said.text.to_lowercase().contains("idempoten")
+        {
             // A key that two steps share is what they test.
             let settings = replacements(test, value, "{{$guid}}").filter(|settings| settings.len() == 1)?;
             return fix_of(
@@ -212,7 +212,7 @@ impl Fix {
         let mut settings = replacements(test, &field.value, &form.template)?;
         if settings.len() > 1 {
             // A variable of the file is filled once for each run, so every place gets the same value.
-            yaml::to_value(&test.text).ok()?.get("tests").filter(|_| !test.place.is_saved_request())?;
+            yaml::to_value(&test.text).ok()?.get("tests")?;
             let name = format!("unique_{}", field_name(&field.key));
             settings = replacements(test, &field.value, &format!("{{{{{name}}}}}"))?;
             settings.push(Setting::new(

@@ -79,10 +79,11 @@ pub(super) fn check(case: &Case, failed: &CheckResult, new: &Value) -> Verdict {
         return refuse("accepts any response, even an empty body or an error page");
     }
     let on_last_pass =
-        case.passing().filter(|_| !reads_body || case.passing_body.is_some()).and_then(subject);
+        if reads_body && case.passing_body.is_none() { None } else { case.passing().and_then(subject) };
     let on_last_pass = on_last_pass.map(|response| evaluate(&check, &response).passed);
     let keeps_subject = check.path() == failed.path.as_deref() && !passes_on(response.status, "{}");
-    match (on_last_pass, Drift::of(case, failed).filter(|_| keeps_subject)) {
+    let drift = if keeps_subject { Drift::of(case, failed) } else { None };
+    match (on_last_pass, drift) {
         (Some(false), _) => Verdict::new(
             Level::MayHide,
             "would have failed on the last passing response: it follows an API change, so accept it only if that is intended",

@@ -73,7 +73,7 @@ impl Signals {
 
     /// The one environment that every failure was in, when the test also ran in another.
     pub(super) fn only_environment(&self) -> Option<&str> {
-        let only = self.failing_environments.first().filter(|_| self.failing_environments.len() == 1)?;
+        let [only] = Vec::from_iter(&self.failing_environments)[..] else { return None };
         self.passing_environments.iter().any(|other| other != only).then_some(only)
     }
 

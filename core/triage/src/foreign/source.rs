@@ -81,8 +81,8 @@ fn frames(trace: &str) -> impl Iterator<Item = (&str, usize)> {
 /// The file that `path` names, when it lies inside the checkout after following links. Go gives
 /// only a file's name, so the ends of its package path are tried as folders too.
 fn locate(root: &Path, path: &str, package: &str) -> Option<PathBuf> {
-    let folders = package.match_indices('/').map(|(slash, _)| &package[slash + 1..]);
-    let folders = folders.filter(|_| path.ends_with(".go")).chain([""]);
+    let package = if path.ends_with(".go") { package } else { "" };
+    let folders = package.match_indices('/').map(|(slash, _)| &package[slash + 1..]).chain([""]);
     let resolved = folders.filter_map(|folder| root.join(folder).join(path).canonicalize().ok());
     resolved.into_iter().find(|file| file.starts_with(root) && file.is_file() && !looks_secret(path))
 }
@@ -171,7 +171,7 @@ fn render(lines: &[&str], definition: Option<Range<usize>>, frames: &[usize], mu
     });
     let mut kept = BTreeMap::new();
     for number in first.into_iter().chain(around).chain(definition.into_iter().flatten()) {
-        let Some(line) = lines.get(number).filter(|_| !kept.contains_key(&number)) else { continue };
+        let (Some(line), false) = (lines.get(number), kept.contains_key(&number)) else { continue };
         let numbered = format!("{:>4} | {line}\n", number + 1);
         if let Some(left) = room.checked_sub(numbered.chars().count()) {
             room = left;

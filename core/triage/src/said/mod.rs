@@ -108,6 +108,10 @@ impl Said {
         self.meanings.first().map(|meaning| meaning.sign)
     }
 
+    pub(crate) fn clear_meaning(&self) -> Option<Sign> {
+        if self.is_clear() { self.meaning() } else { None }
+    }
+
     pub(crate) fn is_clear(&self) -> bool {
         self.meanings.first().is_some_and(|meaning| meaning.is_clear)
     }
