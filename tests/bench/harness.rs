@@ -64,15 +64,7 @@ impl Bench {
     /// One run under GNU time, which knows the peak memory.
     pub fn once(&self, command: &Command) -> Cost {
         let log = tempfile::NamedTempFile::new().unwrap();
-        let mut timed = Command::new("time");
-        timed.args(["-f", "%M", "-o"]).arg(log.path()).arg(command.get_program()).args(command.get_args());
-        for (name, value) in command.get_envs() {
-            match value {
-                Some(value) => timed.env(name, value),
-                None => timed.env_remove(name),
-            };
-        }
-        let time = finish(timed.current_dir(command.get_current_dir().unwrap_or(".".as_ref())));
+        let time = finish(&mut under_time(command, &["-f", "%M", "-o", &log.path().to_string_lossy()]));
         let kilobytes: f64 = std::fs::read_to_string(log.path()).unwrap().trim().parse().unwrap();
         Cost { time, peak_mb: kilobytes / 1024.0 }
     }
@@ -86,6 +78,20 @@ impl Bench {
         };
         print_spread(name, (0..rounds).map(timed).collect())
     }
+}
+
+/// `command`, run by GNU time with these options.
+pub fn under_time(command: &Command, options: &[&str]) -> Command {
+    let mut timed = Command::new("time");
+    timed.args(options).arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => timed.env(name, value),
+            None => timed.env_remove(name),
+        };
+    }
+    timed.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    timed
 }
 
 /// Returns the median.

@@ -10,6 +10,7 @@ mod generate;
 mod harness;
 mod history;
 mod http;
+mod load;
 mod masking;
 mod nginx;
 mod protocols;
@@ -30,6 +31,7 @@ type Topic = (&'static str, fn(&Bench));
 const TOPICS: &[Topic] = &[
     ("http", http::run),
     ("scale", scale::run),
+    ("load", load::run),
     #[cfg(feature = "gui")]
     ("window", window::run),
     ("collections", collections::run),

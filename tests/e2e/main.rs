@@ -20,6 +20,7 @@ mod fuzz;
 mod generate;
 mod http;
 mod lint;
+mod load;
 mod mcp_server;
 mod parsers;
 #[cfg(feature = "gui")]

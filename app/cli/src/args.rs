@@ -67,6 +67,8 @@ impl Common {
 pub enum Command {
     #[command(flatten)]
     Run(run::Command),
+    #[command(flatten)]
+    Load(crate::load::Command),
     /// List the recorded runs, one test's results over time, or the flaky tests
     History(history::Arguments),
     /// Serve the demo API, or run the example workspace against it
@@ -136,6 +138,7 @@ impl Command {
     pub fn run(self, session: &Session) -> Result<Reply> {
         match self {
             Self::Run(command) => run::run(command, session),
+            Self::Load(command) => crate::load::run(command, session),
             Self::History(arguments) => history::run(arguments, session),
             Self::Demo(arguments) => demo::run(arguments, session),
             Self::Workspace(command) => workspace::run(command, session),

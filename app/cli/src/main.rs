@@ -13,6 +13,7 @@ mod generate;
 mod help;
 mod history;
 mod interrupt;
+mod load;
 mod logging;
 mod mcp_server;
 mod protocols;

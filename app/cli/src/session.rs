@@ -118,7 +118,7 @@ fn show(terminal: &Terminal, progress: Progress<'_>) {
         Progress::RunStarted { id, name } => {
             terminal.event("start", &serde_json::json!({ "runId": id, "name": name }))
         }
-        Progress::Load(_) => {}
+        Progress::Load(load) => crate::load::show_progress(terminal, load),
         Progress::Result(result) => terminal.event("result", result),
     }
 }

@@ -22,6 +22,7 @@ mod fuzz;
 pub mod generate;
 mod home;
 mod lab;
+mod load;
 mod mcp;
 mod runs;
 mod settings;
@@ -43,6 +44,7 @@ fn areas() -> shell::Areas {
         .with::<tests::State>()
         .with::<collections::State>()
         .with::<runs::State>()
+        .with::<load::State>()
         .with::<home::State>()
         .with::<mcp::State>()
         .with::<definitions::State>()

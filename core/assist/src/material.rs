@@ -161,6 +161,10 @@ impl Material {
             self.add_result(&result);
             return Ok(());
         }
+        if let Some(load) = run.load_result()? {
+            self.add_load(load);
+            return Ok(());
+        }
         let summary = run.summary_so_far()?;
         let counts = json!({
             "name": summary.name, "environment": summary.environment, "total": summary.total, "passed": summary.passed,
@@ -178,6 +182,22 @@ impl Material {
             }
         }
         Ok(())
+    }
+
+    fn add_load(&mut self, mut load: testpion_format::load::LoadResult) {
+        let examples = std::mem::take(&mut load.examples);
+        load.series = testpion_report::load::thinned(&load.series, 20).into_owned();
+        load.per_request
+            .sort_by(|a, b| b.errors.cmp(&a.errors).then(b.latency.p95.total_cmp(&a.latency.p95)));
+        load.per_request.truncate(RESULTS_SHOWN);
+        // Its headers and body are for the privacy level of a request to decide on, which the example has.
+        load.test = Default::default();
+        self.put("metrics", &load);
+        if let Some(first) = examples.first() {
+            self.add_result(first);
+            let others = examples.iter().skip(1).filter(|example| example.status.is_failure());
+            self.put("failures", &others.take(RESULTS_SHOWN).map(outline).collect::<Vec<_>>());
+        }
     }
 
     fn add_test(&mut self, context: &Context, path: &str, step: Option<&str>) -> Result<()> {

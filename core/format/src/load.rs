@@ -8,6 +8,8 @@ use crate::Value;
 use crate::result::{Latency, TestResult, Timestamp};
 
 pub const FILE: &str = "load.json";
+/// What a shard keeps for the merge.
+pub const HISTOGRAMS: &str = "load-histograms.jsonl";
 pub const VERSION: u32 = 1;
 
 /// The figures of a load test, finished or under way. Times are in milliseconds, and all of it is masked.

@@ -22,4 +22,5 @@ pub use definition::{LoadTest, Stage, Target};
 pub use profile::{Model, Profile};
 pub use run::{LoadPlan, LoadRun, Settings};
 pub use tally::verdicts_as_results;
+pub use testpion_http::Reach;
 pub use threshold::check_thresholds;

@@ -46,6 +46,7 @@ pub struct Settings {
 pub struct LoadPlan {
     pub name: String,
     pub target: String,
+    pub environment: Option<String>,
     pub profile: Profile,
     /// The steps that send a request, by the names that thresholds use.
     pub steps: Vec<String>,
@@ -158,15 +159,22 @@ impl LoadRun {
             target: target.clone(),
             profile: profile.describe(),
             saved_id: settings.saved_id,
-            environment: environment.name,
+            environment: environment.name.clone(),
             shard: settings.shard.map(|shard| format!("{}/{}", shard.number, shard.count)),
             test: written,
             duration_sec: profile.seconds(),
             ..LoadResult::default()
         };
         let question = (!remote_hosts.is_empty()).then(|| guard::question(&remote_hosts, &profile));
-        let plan =
-            LoadPlan { name, target, profile, steps: names.into_iter().collect(), remote_hosts, question };
+        let plan = LoadPlan {
+            name,
+            target,
+            environment: environment.name,
+            profile,
+            steps: names.into_iter().collect(),
+            remote_hosts,
+            question,
+        };
         Ok(Self {
             plan,
             test,

@@ -84,16 +84,16 @@ pub fn list_load_tests(context: &Context) -> Result<Vec<SavedLoadTest>> {
     Ok(library(context)?.value.items.iter().filter_map(read).collect())
 }
 
-pub fn find(context: &Context, wanted: &str) -> Result<SavedLoadTest> {
+pub fn get_load_test(context: &Context, SavedName { name }: SavedName) -> Result<SavedLoadTest> {
     let library = library(context)?.value;
-    library.items[library.require(wanted)?].read()
+    library.items[library.require(&name)?].read()
 }
 
 /// Returns its id.
 pub fn save_load_test(
     context: &Context,
     SavedLoadTest { id, name, mut data }: SavedLoadTest,
-) -> Result<String> {
+) -> Result<(String, Commit)> {
     if name.trim().is_empty() {
         return Err(Error::config("a load test needs a name to be saved"));
     }
@@ -115,8 +115,7 @@ pub fn save_load_test(
     keys.extend(to_json(&data)?.as_object().cloned().unwrap_or_default());
     (item.id, item.name, item.data) = (item.id(), name.trim().to_owned(), keys.into());
     let (id, label) = (item.id.clone(), format!("Save the load test {}", item.name));
-    context.workspace()?.commit(&label, [document.change()?])?;
-    Ok(id)
+    Ok((id, context.workspace()?.commit(&label, [document.change()?])?))
 }
 
 /// The library is shared through git.
@@ -160,11 +159,11 @@ mod tests {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         let written = r#"{"folders":[],"items":[{"id":"a","name":"Peak","data":{"url":"{{baseUrl}}","vus":5,"rps":0,"colour":"red"}}]}"#;
         std::fs::write(&path, written).unwrap();
-        let mut saved = find(&context, "peak").unwrap();
+        let mut saved = get_load_test(&context, SavedName { name: "peak".into() }).unwrap();
         (saved.data.vus, saved.data.rate) = (None, Some(2.5));
         saved.data.url += "?token={{token}}";
         saved.data.headers.push(KeyValue::new("Authorization", "Bearer {{token}}"));
-        assert_eq!(save_load_test(&context, saved.clone()).unwrap(), "a");
+        assert_eq!(save_load_test(&context, saved.clone()).unwrap().0, "a");
         let text = std::fs::read_to_string(&path).unwrap();
         assert!(text.contains("colour") && text.contains("folders") && !text.contains("vus"), "{text}");
 

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use testpion_format::load::{Ending, LoadResult};
+use testpion_format::load::{Ending, HISTOGRAMS, LoadResult};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_runner::Shard;
 use testpion_store::runs::Run;
@@ -16,7 +16,6 @@ use crate::measures::{Measures, Second};
 use crate::tally::conclude;
 use crate::threshold::Threshold;
 
-pub const HISTOGRAMS: &str = "load-histograms.jsonl";
 /// Shards that start further apart than so many seconds did not load the server together.
 const LINED_UP: f64 = 2.0;
 

@@ -11,6 +11,7 @@ pub mod fuzz;
 pub mod generate;
 pub mod history;
 pub mod lab;
+pub mod load;
 pub mod problems;
 pub mod protocols;
 pub mod reports;
@@ -33,6 +34,7 @@ pub fn tools() -> Vec<Registered> {
     [
         workspace::test_files::tools(),
         run::tools(),
+        load::tools(),
         history::tools(),
         problems::tools(),
         authoring::tools(),

@@ -18,8 +18,8 @@ use testpion_store::Workspace;
 
 use crate::{Exit, Reply, Session, collections, triage};
 use console::Console;
-pub use options::{HttpFlags, RunOptions, assignments};
-use options::{OutputOptions, TestOptions};
+use options::TestOptions;
+pub use options::{HttpFlags, OutputOptions, RunOptions, assignments};
 pub use outcome::{status_mark, totals};
 
 #[derive(Subcommand)]
@@ -131,7 +131,7 @@ fn merge(
     options: &OutputOptions,
 ) -> Result<Reply> {
     let output = session.call::<MergeRuns>(MergeInput { sources, name, reports: options.reports() })?;
-    if session.is_human() {
+    if session.is_human() && output.load.is_none() {
         let mut results = session.context.runs().get(&output.summary.run_id)?.results()?;
         for failure in &output.failures {
             session.say(failure::describe(&results.get(failure.position)?));
@@ -140,12 +140,16 @@ fn merge(
     conclude(session, output, options)
 }
 
-fn conclude(session: &Session, mut output: RunOutput, options: &OutputOptions) -> Result<Reply> {
+/// Copies, shows and triages a finished run, and gives its exit code.
+pub fn conclude(session: &Session, mut output: RunOutput, options: &OutputOptions) -> Result<Reply> {
     let record = output.out_dir.clone();
     if let Some(folder) = &options.out {
         output.copy_to(folder)?;
     }
-    outcome::show(session, &output, options.allow_skipped);
+    match &output.load {
+        Some(load) => crate::load::show_result(session, load, &output),
+        None => outcome::show(session, &output, options.allow_skipped),
+    }
     let mut reply = Reply::new(&output)?;
     reply.exit = match () {
         () if output.summary.cancelled => Exit::CouldNotRun,

@@ -220,7 +220,7 @@ enum Reporter {
 }
 
 impl OutputOptions {
-    pub(super) fn reports(&self) -> Option<Vec<Format>> {
+    pub fn reports(&self) -> Option<Vec<Format>> {
         let format = |reporter: &Reporter| match reporter {
             Reporter::Console => None,
             Reporter::Junit => Some(Format::Junit),

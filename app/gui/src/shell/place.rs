@@ -18,6 +18,7 @@ pub enum View {
     #[default]
     Tests,
     Runs,
+    Load,
     Mcp,
     Lab,
     Settings,
@@ -26,8 +27,12 @@ pub enum View {
 impl View {
     /// From the top, in groups: the start, what you write, what came of running it, and tools. Settings
     /// stands alone at the bottom. Ctrl/⌘ and a digit follow this order.
-    pub const RAIL: &[&[Self]] =
-        &[&[Self::Home], &[Self::Collections, Self::Tests], &[Self::Runs], &[Self::Lab, Self::Mcp]];
+    pub const RAIL: &[&[Self]] = &[
+        &[Self::Home],
+        &[Self::Collections, Self::Tests],
+        &[Self::Runs, Self::Load],
+        &[Self::Lab, Self::Mcp],
+    ];
 
     pub fn look(self) -> (Icon, &'static str) {
         match self {
@@ -35,6 +40,7 @@ impl View {
             Self::Collections => (icon::STACK, "Collections"),
             Self::Tests => (icon::LIST_CHECKS, "Tests"),
             Self::Runs => (icon::PLAY_CIRCLE, "Runs"),
+            Self::Load => (icon::GAUGE, "Load"),
             Self::Mcp => (icon::PLUGS, "MCP"),
             Self::Lab => (icon::FLASK, "AI Lab"),
             Self::Settings => (icon::GEAR_SIX, "Settings"),

@@ -38,6 +38,12 @@ impl Operation for MergeRuns {
 
     fn run(context: &Context, input: MergeInput) -> Result<RunOutput> {
         let parts = gather(context, &input.sources)?;
+        if parts.iter().any(|part| part.info.is_load_test) {
+            // Without an earlier merge of these shards, which may lie beside them.
+            let shards: Vec<Run> =
+                parts.into_iter().filter(|part| part.info.trigger != Trigger::Merge).collect();
+            return crate::load::merge(context, &shards, input);
+        }
         let first = parts.first().ok_or_else(|| Error::config("name the runs to merge"))?;
         let are_shards = check_shards(&parts)?;
         for part in &parts {

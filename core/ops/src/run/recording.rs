@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use testpion_format::load::{self, LoadResult};
 use testpion_format::result::{Role, Status, Summary, TestResult};
 use testpion_format::{Error, ErrorKind, Map, Result};
 use testpion_report::{Format, Matrix, Reports};
@@ -24,6 +25,9 @@ pub struct RunOutput {
     /// For a run in several environments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matrix: Option<Matrix>,
+    /// The figures of a load test.
+    #[serde(flatten)]
+    pub load: Option<Box<LoadResult>>,
     /// The first few results that failed.
     pub failures: Vec<crate::history::ResultRow>,
     /// Every test was skipped, or none was selected.
@@ -65,7 +69,8 @@ impl RunOutput {
         for (format, path) in &mut self.reports {
             *path = copy(format.file_name())?;
         }
-        for name in TRIAGE_FILES.into_iter().filter(|name| self.out_dir.join(name).exists()) {
+        let optional = TRIAGE_FILES.into_iter().chain([load::FILE, load::HISTOGRAMS]);
+        for name in optional.filter(|name| self.out_dir.join(name).exists()) {
             copy(name)?;
         }
         // The summary last, since it says that the rest is whole.
@@ -164,6 +169,21 @@ impl<'a> Recording<'a> {
     pub fn add_quietly(&mut self, result: &TestResult) -> Result<()> {
         self.recorder.add(result)?;
         self.views.add(result)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.recorder.folder()
+    }
+
+    /// Makes this the record of a load test, and tells `load` its run's id.
+    pub fn set_load(&mut self, load: &mut LoadResult) -> Result<()> {
+        load.run_id.clone_from(&self.recorder.info().id);
+        testpion_store::replace_file(
+            &self.folder().join(load::FILE),
+            crate::to_json(load)?.to_string().as_bytes(),
+        )?;
+        self.views.reports.load = Some(load.clone());
+        Ok(())
     }
 
     /// How many results the run has so far.

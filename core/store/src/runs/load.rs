@@ -7,12 +7,12 @@ use super::{Run, read_json};
 use crate::errors;
 
 impl Run {
-    pub fn is_load_test(&self) -> bool {
-        self.folder.join(FILE).is_file()
-    }
-
     /// Nothing for any other run.
     pub fn load_result(&self) -> Result<Option<LoadResult>> {
+        // A folder that `--out` filled again may still hold the file of an earlier run.
+        if !self.info.is_load_test {
+            return Ok(None);
+        }
         let result: Option<LoadResult> = read_json(&self.folder.join(FILE))?;
         if let Some(result) = &result {
             errors::check_version(FILE, result.version, VERSION)?;

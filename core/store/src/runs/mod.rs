@@ -52,6 +52,9 @@ pub struct RunInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub environment: Option<String>,
     pub trigger: Trigger,
+    /// Its figures are in `load.json`, and its results are only its thresholds and examples.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_load_test: bool,
     /// The request that started the run, with secrets masked; null when it cannot be repeated.
     pub request: Value,
     /// One hash over all its input files.
