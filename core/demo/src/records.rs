@@ -131,6 +131,9 @@ impl Resource for Patient {
         if self.weight_kg.as_ref().and_then(Number::as_f64).is_some_and(|weight| weight <= 0.0) {
             return Err(Problem::invalid("weightKg must be above 0"));
         }
+        if self.owner_email.as_ref().is_some_and(|address| !address.contains('@')) {
+            return Err(Problem::invalid("ownerEmail must be an email address"));
+        }
         let has_same_chip = |row: &Stored<Self>| Some(row.id) != id && row.fields.microchip == self.microchip;
         if self.microchip.is_some() && clinic.patients.rows.values().any(has_same_chip) {
             return Err(Problem::new(

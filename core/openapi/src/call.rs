@@ -106,12 +106,7 @@ impl<'a> Call<'a> {
 
     /// The Content-Type to send, without a multipart boundary.
     pub fn content_type(&self) -> Option<&'a str> {
-        let media = self.media?;
-        Some(match media.media_type.as_str() {
-            range if range.contains('*') && media.is_json() => "application/json",
-            range if range.contains('*') => "application/octet-stream",
-            name => name,
-        })
+        self.media.map(Media::content_type)
     }
 
     pub fn body_form(&self) -> Option<BodyForm<'_>> {

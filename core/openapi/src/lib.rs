@@ -6,12 +6,14 @@
 //! - [`Api::find`], which matches a request to its operation;
 //! - [`Api::check_request`], [`Api::check_response`] and [`Schemas::validate`];
 //! - [`Sampler`] and [`Call`], which make valid values and requests, in each parameter's style;
-//! - [`Graph`], which says what makes what, and which operations can be aimed at our own records.
+//! - [`Graph`], which says what makes what, and which operations can be aimed at our own records;
+//! - [`Mock`], which answers as the API would.
 
 mod api;
 mod call;
 mod exchange;
 mod graph;
+mod mock;
 pub mod names;
 mod operation;
 mod read;
@@ -26,6 +28,7 @@ pub use api::{Api, Fault, Pointer, SecurityKind, SecurityScheme, Version};
 pub use call::{BodyForm, Call, FormField};
 pub use exchange::{Departure, Part, SentRequest, SentResponse};
 pub use graph::{Aim, Graph, Key, Login, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+pub use mock::{Mock, MockAnswer};
 pub use operation::{
     Body, Header, Link, Media, Method, Operation, OperationId, Parameter, Place, Requirement, Response,
     Status,

@@ -1,6 +1,6 @@
 //! The words in the names of paths, fields and parameters.
 
-use testpion_format::Value;
+use testpion_format::json_path::member;
 
 /// `ownerID`, `owner_id` and `Owner-Id` all give `owner` and `id`.
 pub fn words(name: &str) -> Vec<String> {
@@ -85,28 +85,18 @@ pub fn is_subject(segment: &str) -> bool {
     !(segment.is_empty() || segment.starts_with('{') || segment == "api" || is_version)
 }
 
-/// The JSONPath of a field.
-pub fn child_path(parent: &str, name: &str) -> String {
-    let is_word = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    // `.length` would count the fields.
-    if is_word
-        && !name.is_empty()
-        && name != "length"
-        && !name.starts_with(|first: char| first.is_ascii_digit())
-    {
-        format!("{parent}.{name}")
-    } else {
-        format!("{parent}[{}]", Value::from(name))
-    }
-}
-
 /// The JSONPath that some names lead to from `start`.
 pub fn json_path(start: &str, names: &[String]) -> String {
-    names.iter().fold(start.to_owned(), |parent, name| child_path(&parent, name))
+    names.iter().fold(start.to_owned(), |parent, name| member(&parent, name))
 }
 
 /// Whether a POST to this path would by its name be a login.
 pub fn is_login_path(path: &str) -> bool {
     let last = plain(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default());
     is_among(&last, "token accesstoken authtoken apitokenauth login signin authenticate auth session")
+}
+
+/// Whether a query parameter of this name says how many records a page has.
+pub fn is_page_size(name: &str) -> bool {
+    is_among(&plain(name), "limit perpage pagesize size maxresults take top pagelimit")
 }

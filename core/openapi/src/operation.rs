@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use testpion_format::Value;
 
-use crate::{Encoding, Pointer, SchemaId, names};
+use crate::{Api, Direction, Encoding, Pointer, Purpose, Sampler, SchemaId, names};
 
 /// A position in `Api::operations`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -303,6 +303,24 @@ impl Media {
 
     pub fn essence(&self) -> String {
         Self::essence_of(&self.media_type)
+    }
+
+    /// The name to send it under, which a range is not.
+    pub fn content_type(&self) -> &str {
+        match self.media_type.as_str() {
+            range if range.contains('*') && self.is_json() => "application/json",
+            range if range.contains('*') => "application/octet-stream",
+            name => name,
+        }
+    }
+
+    /// A response's body: its example if that fits its schema, else one made from the schema.
+    pub fn sample(&self, api: &Api) -> Value {
+        let fits = |example: &&Value| {
+            self.schema.is_none_or(|id| api.schemas.accepts(id, example, Direction::Response))
+        };
+        let made = || self.schema.map(|id| Sampler::new(&api.schemas, Purpose::Response).value(id, ""));
+        api.example(&self.examples).filter(fits).cloned().or_else(made).unwrap_or_default()
     }
 
     /// A range that allows anything counts, since that is how many frameworks document JSON.

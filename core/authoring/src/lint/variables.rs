@@ -32,7 +32,9 @@ impl Linter<'_> {
         }
         let mut early = Vec::new();
         for (index, (step, node)) in flow.steps.iter().zip(step_nodes(root)).enumerate() {
-            if matches!(step.step.action, Action::Invalid(_)) {
+            let is_skipped =
+                step.step.skip.as_ref().is_some_and(|reason| template::names(reason).next().is_none());
+            if is_skipped || matches!(step.step.action, Action::Invalid(_)) {
                 continue;
             }
             self.step = Some(step.step.id.clone());
@@ -45,6 +47,7 @@ impl Linter<'_> {
                     match setters.get(name).filter(|steps| **steps != [index]) {
                         Some(_) => early.push(Early { step: index, name, span: self.span_of(&text, name) }),
                         None if has_unseen_fields(flow, &step.step) && !name.starts_with('$') => {}
+                        None if asks_for(&step.step, name) => {}
                         None => self.unset(flow, &text, name),
                     }
                 }
@@ -174,6 +177,12 @@ fn is_local(FlowStep { step, keys, provides, .. }: &FlowStep, name: &str, key: &
         || records.any(|record| record.get(name).is_some())
         || step.pre_request_script.iter().any(|code| set_by_script(code).any(|set| set == name))
         || (is_late && provides.iter().any(|own| own == name))
+}
+
+/// Whether the step's `if` looks at the variable, so that the step is ready for it to be unset.
+fn asks_for(step: &Step, name: &str) -> bool {
+    let mut read = step.condition.iter().flat_map(|condition| condition.split("vars.").skip(1));
+    read.any(|rest| rest.strip_prefix(name).is_some_and(|after| !after.starts_with(char::is_alphanumeric)))
 }
 
 /// Whether rows from outside the file, or a caller, give the step variables that lint cannot see.

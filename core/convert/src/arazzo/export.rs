@@ -12,11 +12,11 @@ use testpion_format::step::{Action, Step};
 use testpion_format::template::{self, Part};
 use testpion_format::workspace::Pairs;
 use testpion_format::{Error, Map, Result, Value};
+use testpion_openapi::Operation;
 
 use super::expression::{of_json_path, pointer, variable_name};
 use super::{Source, criteria};
 use crate::Notes;
-use crate::openapi::Operation;
 
 /// Gives the path and the content of the sub-flow that a file (the first argument) names.
 pub type LoadFlow<'a> = &'a dyn Fn(&str, &str) -> Result<(String, TestFile)>;
@@ -53,7 +53,7 @@ pub fn export(
 }
 
 struct Exporter<'a> {
-    sources: &'a [Source<'a>],
+    sources: &'a [Source],
     load: LoadFlow<'a>,
     /// The names of the sources that a step calls.
     called: HashSet<&'a str>,
@@ -126,8 +126,9 @@ impl Exporter<'_> {
             Action::Http(request) => match find_operation(request, self.sources) {
                 Some((source, operation)) => {
                     self.called.insert(&source.name);
-                    let place = pointer(["paths", operation.path, &operation.method.to_lowercase()]);
-                    match operation.id {
+                    let place =
+                        pointer(["paths", &operation.path, &operation.method.as_str().to_lowercase()]);
+                    match operation.name.as_deref() {
                         Some(name) if self.sources.len() == 1 => written["operationId"] = name.into(),
                         Some(name) => {
                             written["operationId"] =
@@ -172,17 +173,10 @@ fn in_order(steps: &[Step]) -> Vec<&Step> {
     ordered
 }
 
-fn find_operation<'a>(
-    request: &HttpRequest,
-    sources: &'a [Source],
-) -> Option<(&'a Source<'a>, &'a Operation<'a>)> {
-    sources.iter().find_map(|source| {
-        let path = source.api.document.path_of(&request.url)?;
-        let is_meant = |operation: &&Operation| {
-            operation.path == path && operation.method.eq_ignore_ascii_case(&request.method)
-        };
-        Some((source, source.api.operations.iter().find(is_meant)?))
-    })
+fn find_operation<'a>(request: &HttpRequest, sources: &'a [Source]) -> Option<(&'a Source, &'a Operation)> {
+    sources
+        .iter()
+        .find_map(|source| Some((source, source.api.find(&request.method, &request.url)?.operation)))
 }
 
 struct Writer<'a> {

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use serde_json::json;
 use testpion_format::definition::{entries, list, text};
 use testpion_format::{Error, ErrorKind, Map, Result, Value, template, words};
+use testpion_openapi::Operation;
+use testpion_openapi::names::camel_case;
 
 use super::Source;
 use super::criteria::{self, Test, quoted};
 use super::expression::{Expression, Outputs, json_path, pointer_keys, variable_name};
 use crate::Notes;
-use crate::openapi::{Generated, Operation, camel_case, file_stem};
+use crate::openapi::{Generated, auth_of, file_stem};
 
 const LOWER: &str = "const lower = (value) => typeof value === 'string' ? value.toLowerCase() : value;";
 
@@ -79,7 +81,7 @@ fn name_outputs(workflow: &Value) -> Outputs {
 struct Reader<'a> {
     document: &'a Value,
     workflow: &'a Value,
-    sources: &'a [Source<'a>],
+    sources: &'a [Source],
     outputs: Outputs,
     notes: &'a mut Notes,
     /// The workflow and step that are being read.
@@ -167,7 +169,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn operation(&self, step: &Value) -> Result<(usize, &'a Operation<'a>)> {
+    fn operation(&self, step: &Value) -> Result<(usize, &'a Operation)> {
         let (id, address) = (text(&step["operationId"]), text(&step["operationPath"]));
         let (source_url, pointer) = address.split_once('#').unwrap_or_default();
         let place: Vec<_> =
@@ -181,9 +183,11 @@ impl<'a> Reader<'a> {
                 [_, path, method] => {
                     let is_source =
                         self.sources.len() == 1 || source_url.contains(&format!(".{}.", source.name));
-                    is_source && operation.path == path && operation.method.eq_ignore_ascii_case(method)
+                    is_source
+                        && operation.path == *path
+                        && operation.method.as_str().eq_ignore_ascii_case(method)
                 }
-                _ => operation.id == Some(own_id),
+                _ => operation.name.as_deref() == Some(own_id),
             };
             if let Some(operation) = source.api.operations.iter().find(is_meant) {
                 return Ok((index, operation));
@@ -193,7 +197,7 @@ impl<'a> Reader<'a> {
             .sources
             .iter()
             .flat_map(|source| &source.api.operations)
-            .filter_map(|operation| operation.id);
+            .filter_map(|operation| operation.name.as_deref());
         Err(Error::not_found(format!("no definition has the operation {id}{address}")).hint(
             match words::nearest(id.rsplit('.').next().unwrap_or(id), known) {
                 Some(near) => format!("Did you mean {near}?"),
@@ -241,8 +245,8 @@ impl<'a> Reader<'a> {
                 .flat_map(|(_, named)| entries(named))
                 .any(|(key, _)| key.eq_ignore_ascii_case(name))
         };
-        let auth =
-            operation.auth.clone().filter(|auth| !is_given(auth["key"].as_str().unwrap_or("authorization")));
+        let auth = auth_of(&self.sources[source].api, operation)
+            .filter(|auth| !is_given(auth["key"].as_str().unwrap_or("authorization")));
         let [query, header, cookie] = ["query", "header", "cookie"].map(|place| places.get(place).cloned());
         let parts = [("params", query), ("headers", header), ("cookies", cookie), ("auth", auth)].into_iter();
         step.extend(parts.filter_map(|(key, value)| Some((key.into(), value?))).chain(body));

@@ -9,12 +9,11 @@ mod tests;
 
 pub use export::export;
 pub use import::import;
-
-use crate::openapi::Api;
+use testpion_openapi::Api;
 
 /// An OpenAPI definition, as an Arazzo document names it.
-pub struct Source<'a> {
+pub struct Source {
     pub name: String,
     pub url: String,
-    pub api: Api<'a>,
+    pub api: Api,
 }

@@ -3,11 +3,13 @@
 
 use serde_json::json;
 use testpion_format::collection::Ids;
-use testpion_format::definition::{entries, list, server_address, text};
+use testpion_format::definition::{Definition, entries, list, server_address, text};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, ErrorKind, Map, Result, Value, template, words};
+use testpion_openapi::names::camel_case;
+use testpion_openapi::{Purpose, Sampler, Schemas};
 
-use crate::openapi::{Document, Generated, Purpose, camel_case, example, file_stem};
+use crate::openapi::{Generated, file_stem, literal, literal_text};
 
 const WAIT_MS: u32 = 1500;
 
@@ -36,13 +38,13 @@ pub struct Channel<'a> {
 }
 
 pub struct Events<'a> {
-    document: &'a Document,
+    document: &'a Definition,
     servers: Vec<Server<'a>>,
     pub channels: Vec<Channel<'a>>,
 }
 
 impl<'a> Events<'a> {
-    pub fn read(document: &'a Document) -> Result<Self> {
+    pub fn read(document: &'a Definition) -> Result<Self> {
         let root = &document.root;
         if !template::display(&root["asyncapi"]).starts_with(['2', '3']) {
             return Err(Error::new(ErrorKind::Unsupported, "this is not an AsyncAPI 2 or 3 document"));
@@ -54,7 +56,7 @@ impl<'a> Events<'a> {
                 .replace("secure-mqtt", "mqtts")
                 .replace("mqtt5", "mqtt");
             let written = [&server["url"], &server["host"], &server["pathname"]].map(text).concat();
-            let address = document.literal_text(server_address(&written, server).trim_end_matches('/'));
+            let address = literal_text(server_address(&written, server).trim_end_matches('/'));
             let url = if address.contains("://") { address } else { format!("{protocol}://{address}") };
             Server { name, protocol, url }
         });
@@ -64,18 +66,14 @@ impl<'a> Events<'a> {
                 written["address"].as_str().unwrap_or(name).to_owned(),
                 |address, (key, parameter)| {
                     let parameter = document.resolve(parameter);
-                    let sample = example(
-                        document,
-                        parameter.get("schema").unwrap_or(parameter),
-                        key,
-                        Purpose::LeanRequest,
-                    );
+                    let sample = example(document, parameter.get("schema").unwrap_or(parameter), key)
+                        .unwrap_or_default();
                     address.replace(&format!("{{{key}}}"), &template::display(&sample))
                 },
             );
             Channel {
                 name,
-                address: document.literal_text(&address),
+                address: literal_text(&address),
                 description: text(&written["description"]),
                 written,
             }
@@ -138,7 +136,7 @@ impl<'a> Events<'a> {
             Some(server) => format!("the protocol {} is not supported", server.protocol),
             None => "it names no server, or only one for production".to_owned(),
         })?;
-        let payload = self.document.literal(self.payload(channel.written).ok_or("it describes no message")?);
+        let payload = literal(self.payload(channel.written).ok_or("it describes no message")?);
         let (url, address) = (format!("{{{{{}}}}}", server.variable()), &channel.address);
         let mut step =
             Map::from_iter([("name".into(), format!("A message on {address} keeps to the document").into())]);
@@ -154,8 +152,7 @@ impl<'a> Events<'a> {
             set("send", json!([payload]));
         }
         set("waitMs", WAIT_MS.into());
-        let contract =
-            json!({ "type": "asyncapi", "spec": spec, "channel": self.document.literal_text(channel.name) });
+        let contract = json!({ "type": "asyncapi", "spec": spec, "channel": literal_text(channel.name) });
         set("assertions", json!([{ "type": "length", "path": "$.received", "min": 1 }, contract]));
         Ok(step)
     }
@@ -174,8 +171,13 @@ impl<'a> Events<'a> {
         }
         let payload = message.get("payload")?;
         let schema = payload.get("schemaFormat").and(payload.get("schema")).unwrap_or(payload);
-        Some(example(document, schema, "", Purpose::LeanRequest))
+        example(document, schema, "")
     }
+}
+
+fn example(document: &Definition, schema: &Value, name: &str) -> Option<Value> {
+    let (schemas, ids) = Schemas::read(document, &[schema]).ok()?;
+    Some(Sampler::new(&schemas, Purpose::LeanRequest).value(ids[0], name))
 }
 
 #[cfg(test)]
@@ -183,11 +185,7 @@ mod tests {
     use super::*;
 
     fn generate(text: &str) -> Result<(Generated, Environment)> {
-        let document =
-            Document::from(testpion_format::definition::Definition::load(
-                "a.yaml",
-                &|_| Ok(text.to_owned()),
-            )?);
+        let document = Definition::load("a.yaml", &|_| Ok(text.to_owned()))?;
         let events = Events::read(&document)?;
         Ok((events.test_suite("specs/asyncapi/a.yaml", "a")?, events.environment()))
     }

@@ -1,144 +1,100 @@
 //! An integration suite: for each kind of record, a flow from creating it to seeing it gone.
 
 use serde_json::json;
-use testpion_format::collection::Ids;
-use testpion_format::definition::entries;
-use testpion_format::{Error, Result, Value};
+use testpion_format::collection::{Collection, Ids};
+use testpion_format::{Error, Result};
+use testpion_openapi::{Api, Record, ResourceId, Type, names};
 
-use super::api::Api;
-use super::output::{Generated, file_stem};
-use super::request::Request;
-use super::resources::{Resource, Resources, child_path, plain, response_sample};
-use super::writer::{FileWriter, Step, placeholder};
+use super::checks;
+use super::from_collection::definition_of;
+use super::output::{Generated, UPLOAD, file_stem};
+use super::records::Scope;
+use super::source::{Source, documents};
+use super::writer::Writer;
 
-/// `spec` is the definition's path in the workspace, when it has one to check responses against.
-pub fn integration_suite(api: &Api, spec: Option<&str>, name: &str) -> Result<Generated> {
-    let (name, title, resources) = (file_stem(name), api.document.title(), Resources::of(api));
-    if resources.all.is_empty() {
-        let error = Error::not_found(format!("{title} has no record to create and read back"));
+/// `spec` is the definition's path in the workspace, to check responses against.
+pub fn integration_suite(api: &Api, spec: &str, name: &str) -> Result<Generated> {
+    flows(&Source::new(api, Some(spec))?, name)
+}
+
+/// Of the whole collection, or of the folder with the id `folder`.
+pub fn collection_flows(collection: &Collection, folder: Option<&str>, name: &str) -> Result<Generated> {
+    flows(&Source::new(&Api::read(definition_of(collection, folder))?, None)?, name)
+}
+
+fn flows(source: &Source, name: &str) -> Result<Generated> {
+    let (name, api, graph) = (file_stem(name), source.api, &source.graph);
+    let (mut generated, mut stems) = (Generated::default(), Ids::default());
+    for (index, resource) in graph.resources.iter().enumerate() {
+        let has_life = resource.read.or(resource.delete).is_some() || !resource.updates.is_empty();
+        if !has_life || !graph.can_create(ResourceId(index)) || resource.variant_of.is_some() {
+            continue;
+        }
+        let mut file = Writer::new(source);
+        if let Some(login) = &graph.login {
+            let step = file.push_as("log in", file.login_step(&api[login.operation]));
+            file.login = Some(file.id_of(step).to_owned());
+        }
+        life(&mut file, ResourceId(index));
+        let mut head =
+            json!({ "name": format!("{}: the life of {}", api.title, names::with_article(&resource.noun)) });
+        let steps = file.finish(UPLOAD, &mut head);
+        let plural = api[resource.create].path.rsplit('/').find(|segment| names::is_subject(segment));
+        let stem = stems.claim(&file_stem(plural.unwrap_or(&resource.noun).trim_end_matches(".json")));
+        generated.add_file(format!("tests/{name}/flows/{stem}.yaml"), head, steps);
+    }
+    if generated.files.is_empty() {
+        let error = Error::not_found(format!("{} has no record to create and read back", api.title));
         return Err(
             error.hint("a flow needs a POST such as /pets and a GET, PUT, PATCH or DELETE on /pets/{id}")
         );
     }
-    let (mut generated, mut stems) = (Generated::default(), Ids::default());
-    for (index, resource) in resources.all.iter().enumerate() {
-        let mut file = FileWriter::new(api, &resources, spec);
-        if let Some(operation) = resources.login {
-            let step = file.log_in(operation);
-            file.login = Some(file.push("log in", step));
-        }
-        let Some(mut previous) = file.create(index) else { continue };
-        for (id, mut step) in life(api, &mut file, resource) {
-            let created = file.created.get(&index);
-            step.waits.retain(|other| Some(other) != created && Some(other) != file.login.as_ref());
-            step.waits.shift_insert(0, previous);
-            previous = file.push(id, step);
-        }
-        file.clean_up(Some(index));
-        if resource.delete.is_none() {
-            generated
-                .notes
-                .push(format!("{} has no DELETE, so each run leaves a record behind", resource.create.path));
-        }
-        let mut head = json!({ "name": format!("{title}: the life of {} {}", super::resources::article(&resource.noun), resource.noun) });
-        let steps = file.finish(&mut head);
-        generated.add_file(
-            format!("tests/{name}/flows/{}.yaml", stems.claim(&file_stem(resource.plural))),
-            head,
-            steps,
-        );
-    }
-    Ok(generated.finish(format!("{name}-integration"), format!("{title} integration"), None))
+    generated.note_limits(source, false);
+    Ok(generated.finish(format!("{name}-integration"), format!("{} integration", api.title), None))
 }
 
-/// The steps after the record is created, in order.
-fn life<'a>(
-    api: &'a Api<'a>,
-    file: &mut FileWriter<'a>,
-    resource: &Resource<'a>,
-) -> Vec<(&'static str, Step<'a>)> {
-    let (noun, id) = (&resource.noun, placeholder(&resource.variable));
-    let mut step = |operation, name: String| Step { name, ..file.valid(operation) };
-    let mut steps = Vec::new();
-    if let Some(operation) = resource.read {
-        let mut read = step(operation, format!("Read the {noun} back"));
-        read.checks.insert(1, json!({ "type": "equals", "path": child_path(&resource.record, &resource.id_field), "expected": id }));
-        steps.push(("read", read));
+/// Each step waits for the one before it.
+fn life(file: &mut Writer, resource: ResourceId) {
+    let source = file.source;
+    let (own, noun) = (&source.graph[resource], &source.graph[resource].noun);
+    let record = file.record(resource, &mut Scope::new());
+    let mut previous = file.records.all[record].step;
+    if file.records.all[record].conditions.is_empty() {
+        file.steps[previous].checks[0] = checks::success(&source.api[own.create], &[]);
+        file.steps[previous].checks.extend(source.contract(&source.api[own.create]));
     }
-    if let Some(operation) = resource.update {
-        let mut update = step(operation, format!("Update the {noun}"));
-        let changed = changeable_field(&update.request, &resource.id_field);
-        if let Some(field) = &changed {
-            update.request.set_field(field, format!("updated-{{{{{}}}}}", resource.variable).into());
+    let read = source.usable(own.read);
+    if let Some(read) = read {
+        let (mut step, shown) = (file.request_for(read, record), source.answer(read, Some(resource)));
+        step.checks = [source.valid(read), Vec::from_iter(file.is_the_record(record, &shown))].concat();
+        previous = file.push_as("read", step.named(format!("Read the {noun} back")));
+    }
+    if let Some(update) = own.updates.iter().find_map(|id| source.usable(Some(*id))) {
+        let mut step = file.changing(update, record, usize::MAX).after(previous);
+        let kept =
+            step.call.iter().flat_map(|call| source.kept(call, &source.answer(update, Some(resource))));
+        step.checks = source.valid(update).into_iter().chain(kept).collect();
+        previous = file.push_as("update", step.named(format!("Update the {noun}")));
+    }
+    if let Some(list) = source.usable(own.list) {
+        let step = file.page(list, record).after(previous).checking(source.valid(list));
+        previous = file.push_as("list", step.named(format!("The {noun} is listed")));
+        if let Some(shown) = Record::listed_by(source.api, list) {
+            file.expect_listed(previous, list, record, &shown);
         }
-        let answer = response_sample(api, operation);
-        let record = resource.record.strip_prefix("$.").map_or(&answer, |envelope| &answer[envelope]);
-        // A server may respell other text, such as a date, but numbers and flags come back as they went.
-        let sent =
-            || update.request.body.iter().flat_map(entries).filter(|(field, _)| record.get(field).is_some());
-        let kept = sent().find(|(field, value)| {
-            changed.as_ref().map_or(value.is_number() || value.is_boolean(), |changed| changed == field)
-        });
-        if let Some((field, value)) = kept {
-            update.checks.insert(
-                1,
-                json!({ "type": "equals", "path": child_path(&resource.record, field), "expected": value }),
-            );
-        }
-        steps.push(("update", update));
     }
-    if let Some(operation) = resource.list {
-        let mut list = step(operation, format!("The {noun} is listed"));
-        let page_size = operation
-            .parameters
-            .iter()
-            .find(|parameter| matches!(&*plain(parameter.name), "limit" | "perpage" | "pagesize"));
-        if let Some(parameter) = page_size {
-            let largest =
-                super::example::Shape::of(api.document, parameter.schema).number("maximum").unwrap_or(100.0);
-            list.request.set(parameter, json!(largest as u64));
-        }
-        let items = items_path(&response_sample(api, operation));
-        let path = items.map(|items| child_path(&format!("{items}[*]"), &resource.id_field));
-        list.checks.extend(path.map(|path| json!({ "type": "contains", "path": path, "expected": id })));
-        steps.push(("list", list));
+    let Some(delete) = source.usable(own.delete) else { return };
+    let counts_up = own.record.field("id").is_some_and(|id| own.record.fields[id] == Some(Type::Integer));
+    let mut step = file.deletion(delete, record).after(previous).checking(source.valid(delete));
+    if counts_up && read.is_some() && source.spec.is_some() {
+        let newer = file.newer_than(record);
+        file.wait_for(newer, &mut step);
     }
-    if let Some(operation) = resource.delete {
-        steps.push(("delete", step(operation, format!("Delete the {noun}"))));
-        let checks = vec![json!({ "type": "status", "expected": 404 })];
-        steps.extend(
-            resource.read.map(|read| ("gone", Step { checks, ..step(read, format!("The {noun} is gone")) })),
-        );
+    previous = file.push_as("delete", step.named(format!("Delete the {noun}")));
+    if let Some(read) = read.filter(|_| super::scenario::really_deletes(delete)) {
+        let step = file.request_for(read, record).after(previous).checking(vec![checks::status(
+            if documents(read, 410) { json!([404, 410]) } else { json!(404) },
+        )]);
+        file.push_as("gone", step.named(format!("The {noun} is gone")));
     }
-    steps
-}
-
-/// A free text field with room for `updated-` and an id.
-fn changeable_field(request: &Request, id_field: &str) -> Option<String> {
-    const LONGEST_VALUE: f64 = 44.0;
-    request.field_names().into_iter().find(|name| {
-        let text = request.body.as_ref().and_then(|body| body[name].as_str());
-        let is_free = match request.field(name) {
-            Some((shape, _)) => {
-                let fits = shape.number("maxLength").is_none_or(|longest| longest >= LONGEST_VALUE);
-                shape.is_free_text()
-                    && fits
-                    && shape.number("minLength").is_none_or(|shortest| shortest <= 9.0)
-            }
-            None => matches!(&*plain(name), "name" | "title" | "description"),
-        };
-        is_free
-            && name != id_field
-            && !plain(name).ends_with("id")
-            && text.is_some_and(|text| !text.contains(['@', '/']))
-    })
-}
-
-fn items_path(sample: &Value) -> Option<String> {
-    if sample.is_array() {
-        return Some("$".to_owned());
-    }
-    entries(sample)
-        .find(|(_, value)| value.get(0).is_some_and(Value::is_object))
-        .map(|(name, _)| child_path("$", name))
 }

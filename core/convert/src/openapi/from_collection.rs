@@ -8,46 +8,42 @@ use testpion_format::collection::{Collection, Content, Item};
 use testpion_format::definition::Definition;
 use testpion_format::step::http::{Auth, Body, HttpRequest};
 use testpion_format::{Map, Value, template};
+use testpion_openapi::names::is_login_path;
 
-use super::Document;
-use super::resources::is_login_path;
-
-impl Document {
-    /// Of the whole collection, or of the folder with the id `folder` and the collection's login.
-    pub fn from_collection(collection: &Collection, folder: Option<&str>) -> Self {
-        let mut root =
-            json!({ "openapi": "3.1.0", "info": { "title": collection.name, "version": "1" }, "paths": {} });
-        for entry in collection.requests() {
-            let Content::Http(request) = &entry.item.content else { continue };
-            let (path, mut parameters) = path_of(&request.url);
-            if folder.is_some_and(|folder| !entry.is_within(folder)) && !is_login_path(&path) {
-                continue;
-            }
-            let query = request.url.split_once('?').map_or("", |(_, query)| query);
-            parameters.extend(
-                url::form_urlencoded::parse(query.as_bytes())
-                    .map(|(name, value)| parameter("query", &name, &value)),
-            );
-            for (place, pairs) in [("query", &request.params), ("header", &request.headers)] {
-                parameters.extend(pairs.enabled().map(|pair| parameter(place, &pair.key, &pair.value)));
-            }
-            let mut operation = json!({ "summary": entry.item.name, "parameters": parameters, "responses": responses(entry.item) });
-            if let Some((media_type, example)) = body(request) {
-                operation["requestBody"] = json!({ "content": { media_type: { "example": example } } });
-            }
-            let auth =
-                if request.auth == Auth::Inherit { entry.inherited_auth(collection) } else { &request.auth };
-            if let Some((name, scheme)) = scheme(auth, request) {
-                root["components"]["securitySchemes"][name] = scheme;
-                operation["security"] = json!([{ name: [] }]);
-            }
-            let slot = &mut root["paths"][path][request.method.to_lowercase()];
-            if slot.is_null() {
-                *slot = operation;
-            }
+/// Of the whole collection, or of the folder with the id `folder` and the collection's login.
+pub fn definition_of(collection: &Collection, folder: Option<&str>) -> Definition {
+    let mut root =
+        json!({ "openapi": "3.1.0", "info": { "title": collection.name, "version": "1" }, "paths": {} });
+    for entry in collection.requests() {
+        let Content::Http(request) = &entry.item.content else { continue };
+        let (path, mut parameters) = path_of(&request.url);
+        if folder.is_some_and(|folder| !entry.is_within(folder)) && !is_login_path(&path) {
+            continue;
         }
-        Self { definition: Definition { root, files: Vec::new() }, has_templates: true }
+        let query = request.url.split_once('?').map_or("", |(_, query)| query);
+        parameters.extend(
+            url::form_urlencoded::parse(query.as_bytes())
+                .map(|(name, value)| parameter("query", &name, &value)),
+        );
+        for (place, pairs) in [("query", &request.params), ("header", &request.headers)] {
+            parameters.extend(pairs.enabled().map(|pair| parameter(place, &pair.key, &pair.value)));
+        }
+        let mut operation = json!({ "summary": entry.item.name, "parameters": parameters, "responses": responses(entry.item) });
+        if let Some((media_type, example)) = body(request) {
+            operation["requestBody"] = json!({ "content": { media_type: { "example": example } } });
+        }
+        let auth =
+            if request.auth == Auth::Inherit { entry.inherited_auth(collection) } else { &request.auth };
+        if let Some((name, scheme)) = scheme(auth, request) {
+            root["components"]["securitySchemes"][name] = scheme;
+            operation["security"] = json!([{ name: [] }]);
+        }
+        let slot = &mut root["paths"][path][request.method.to_lowercase()];
+        if slot.is_null() {
+            *slot = operation;
+        }
     }
+    Definition { root, files: Vec::new() }
 }
 
 fn parameter(place: &str, name: &str, example: &str) -> Value {

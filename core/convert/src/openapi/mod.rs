@@ -1,25 +1,33 @@
-//! OpenAPI 2.0, 3.0 and 3.1 definitions as collections, test suites and integration flows.
+//! OpenAPI definitions as collections, test suites and integration flows.
+//!
+//! A `Source` is a definition with its graph. A `Writer` collects the `Step`s of one file, creating
+//! the records that they need and removing them at the end. Each module of `scenario` adds the tests
+//! of one kind of operation.
 
-mod api;
+mod auth;
+mod checks;
 mod collection;
-mod document;
-mod example;
+mod fields;
 mod flows;
 mod from_collection;
 mod output;
-mod pattern;
-mod request;
-mod resources;
+mod records;
+mod scenario;
+mod source;
+mod step;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod texts;
+mod versions;
 mod writer;
 
-pub use api::{Api, Operation};
+pub(crate) use auth::auth_of;
 pub use collection::to_collection;
-pub use document::Document;
-pub(crate) use example::{Purpose, example};
-pub use flows::integration_suite;
+pub use flows::{collection_flows, integration_suite};
+pub use from_collection::definition_of;
 pub use output::{Generated, file_stem};
-pub(crate) use resources::camel_case;
 pub use suite::test_suite;
+pub use testpion_format::definition::Definition as Document;
+pub use testpion_openapi::Api;
+pub(crate) use texts::{literal, literal_text};

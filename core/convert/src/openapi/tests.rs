@@ -1,6 +1,6 @@
 use serde_json::json;
 use testpion_format::collection::{Collection, Content};
-use testpion_format::definition::Definition;
+use testpion_format::definition::{Definition, list};
 use testpion_format::file::{TestFile, is_test_file};
 use testpion_format::step::Action;
 use testpion_format::{Error, Result, Value, yaml};
@@ -9,40 +9,95 @@ use super::*;
 
 const CLINIC: &str = include_str!("../../../../assets/example/specs/clinic.yaml");
 
-fn load(files: &[(&str, &str)]) -> Result<Document> {
+fn load(files: &[(&str, &str)]) -> Result<Api> {
     let read = |path: &str| files.iter().find(|(name, _)| *name == path).map(|(_, text)| (*text).to_owned());
-    Definition::load(files[0].0, &|path| read(path).ok_or_else(|| Error::not_found(format!("no {path}"))))
-        .map(Document::from)
+    Api::read(Definition::load(files[0].0, &|path| {
+        read(path).ok_or_else(|| Error::not_found(format!("no {path}")))
+    })?)
 }
 
-fn steps(generated: &Generated, ending: &str) -> Vec<Value> {
+fn suite(text: &str) -> Generated {
+    test_suite(&load(&[("a.yaml", text)]).unwrap(), "a.yaml", "a").unwrap()
+}
+
+/// One of the files, after every one has loaded.
+fn file(generated: &Generated, ending: &str) -> Value {
     for (path, text) in generated.files.iter().filter(|(path, _)| is_test_file(path)) {
         for step in TestFile::load(text, path).unwrap().steps {
             assert!(!matches!(step.action, Action::Invalid(_)), "{path}: {:?}", step.action);
         }
     }
-    let (_, text) = generated.files.iter().find(|(path, _)| path.ends_with(ending)).unwrap();
-    yaml::to_value(text).unwrap()["tests"].as_array().unwrap().clone()
+    yaml::to_value(&generated.files.iter().find(|(path, _)| path.ends_with(ending)).unwrap().1).unwrap()
 }
 
-fn ids(steps: &[Value]) -> Vec<&str> {
-    steps.iter().map(|step| step["id"].as_str().unwrap()).collect()
+fn step<'a>(file: &'a Value, name: &str) -> &'a Value {
+    let found = list(&file["tests"]).iter().find(|step| step["name"] == name);
+    found.unwrap_or_else(|| panic!("no step is called {name}"))
 }
 
 #[test]
-fn a_suite_makes_the_records_that_it_changes() {
-    let document = load(&[("clinic.yaml", CLINIC)]).unwrap();
-    let generated = test_suite(&Api::read(&document).unwrap(), "specs/clinic.yaml", "clinic");
+fn a_file_removes_each_record_that_it_creates_and_changes_no_other() {
+    let generated = suite(CLINIC);
     assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl", "clientId", "clientSecret"]);
-    let patients = steps(&generated, "clinic/patients.yaml");
-    assert_eq!(patients.len(), 12);
-    assert_eq!(
-        (&patients[11]["url"], &patients[11]["finally"]),
-        (&json!("{{baseUrl}}/patients/{{patientId}}"), &json!(true))
+    let appointments = file(&generated, "appointments.yaml");
+    let steps = list(&appointments["tests"]);
+    let extracted: Vec<&String> =
+        steps.iter().filter_map(|step| step["extract"].as_object()).flat_map(|own| own.keys()).collect();
+    for step in
+        steps.iter().filter(|step| matches!(step["method"].as_str(), Some("PUT" | "PATCH" | "DELETE")))
+    {
+        let id = step["url"].as_str().unwrap().rsplit('/').next().unwrap().trim_matches(['{', '}']);
+        assert!(
+            extracted.iter().any(|name| *name == id) || matches!(id, "not-a-number" | "$item[0]"),
+            "{step}"
+        );
+    }
+    let flags =
+        appointments["defaults"]["vars"].as_object().unwrap().keys().filter(|name| name.starts_with("has"));
+    for flag in flags {
+        assert!(
+            steps.iter().any(|step| step["finally"] == true && step["if"] == format!("vars.{flag}")),
+            "{flag}"
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_aimed_is_skipped_with_the_reason() {
+    let generated = suite(
+        "openapi: 3.1.0\npaths: { '/pets/{id}': { delete: { parameters: [{ name: id, in: path, example: 1 }] }, get: {} }, \
+         /pets: { delete: {} } }",
     );
-    assert!(
-        ids(&steps(&generated, "appointments.yaml")).ends_with(&["delete-appointment", "delete-patient"])
+    let pets = file(&generated, "pets.yaml");
+    let one = step(&pets, "DELETE /pets/{id}");
+    assert_eq!(one["skip"], "Not sent: its id names a record that the tests cannot create");
+    assert_eq!(one["url"], "{{baseUrl}}/pets/{{chosenId}}");
+    assert_eq!(step(&pets, "GET /pets/{id}")["if"], "vars.existingPetId != null");
+    assert!(list(&pets["tests"]).iter().all(|step| step["method"] != "DELETE" || step["skip"].is_string()));
+    assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl"]);
+}
+
+#[test]
+fn parameters_and_security_are_sent_as_written() {
+    let generated = suite(
+        "openapi: 3.0.3
+security: [{ key: [], app: [] }]
+components: { securitySchemes: { key: { type: apiKey, in: header, name: X-Key }, app: { type: apiKey, in: query, name: app } } }
+paths:
+  /pets/{ids}:
+    get:
+      servers: [{ url: 'https://files.example.com' }]
+      parameters:
+        - { name: ids, in: path, style: matrix, schema: { enum: [a b] } }
+        - { name: tags, in: query, required: true, example: [x, y], schema: { type: array } }
+        - { name: size, in: query, required: true, style: deepObject, schema: { properties: { min: { type: integer } } } }",
     );
+    let pets = file(&generated, "pets.yaml");
+    let valid = step(&pets, "GET /pets/{ids}");
+    assert_eq!(valid["url"], "{{filesUrl}}/pets/;ids=a%20b");
+    assert_eq!(valid["params"], json!({ "tags": ["x", "y"], "size[min]": "1", "app": "{{app}}" }));
+    assert_eq!(pets["defaults"]["auth"]["value"], "{{apiKey}}");
+    assert_eq!(step(&pets, "GET /pets/{ids}: refuses no credentials")["params"].get("app"), None);
 }
 
 #[test]
@@ -50,13 +105,21 @@ fn a_definition_and_a_collection_give_the_same_flow() {
     let collection: Collection =
         serde_json::from_str(include_str!("../../../../assets/example/collections/veterinary-api.json"))
             .unwrap();
-    for document in [load(&[("clinic.yaml", CLINIC)]).unwrap(), Document::from_collection(&collection, None)]
+    let api = load(&[("clinic.yaml", CLINIC)]).unwrap();
+    for generated in
+        [integration_suite(&api, "a.yaml", "clinic"), collection_flows(&collection, None, "clinic")]
     {
-        let generated = integration_suite(&Api::read(&document).unwrap(), None, "clinic").unwrap();
-        let flow = steps(&generated, "flows/patients.yaml");
-        assert_eq!(ids(&flow), ["log-in", "create-patient", "read", "update", "list", "delete", "gone"]);
-        assert_eq!(flow[1]["body"]["name"], "Clover-{{$randomInt}}");
-        assert_eq!(flow[4]["assertions"][1]["path"], "$.items[*].id");
+        let generated = generated.unwrap();
+        let flow = file(&generated, "flows/patients.yaml");
+        let mut ids: Vec<&str> =
+            list(&flow["tests"]).iter().map(|step| step["id"].as_str().unwrap()).collect();
+        ids.retain(|id| !id.ends_with('2'));
+        assert_eq!(
+            ids,
+            ["log-in", "create-patient", "read", "update", "list", "delete", "gone", "remove-patient"]
+        );
+        assert_eq!(flow["tests"][1]["body"]["name"], "{{patientName}}");
+        assert_eq!(flow["defaults"]["vars"]["patientName"], "Clover{{$randomText(a-z,8)}}");
         assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl", "clientId", "clientSecret"]);
     }
 }
@@ -68,14 +131,20 @@ fn references_cross_files_and_may_form_cycles() {
     let models = "Pet: { oneOf: [{ $ref: '#/Cat' }], discriminator: { propertyName: kind } }\n\
         Cat: { allOf: [{ $ref: '#/Pet' }, { required: [lives, note], properties: { id: { readOnly: true }, mother: { $ref: '#/Cat' }, \
         lives: { type: integer, minimum: 5, exclusiveMinimum: true }, note: { example: '{{$env.HOME}}' } } }] }";
-    let document =
+    let api =
         load(&[("api/a.yaml", root), ("api/paths/pets.yaml", pets), ("api/models.yaml", models)]).unwrap();
-    let generated = test_suite(&Api::read(&document).unwrap(), "a.yaml", "a");
+    let generated = test_suite(&api, "a.yaml", "a").unwrap();
     assert_eq!(
-        steps(&generated, "pets.yaml")[0]["body"],
+        file(&generated, "pets.yaml")["tests"][0]["body"],
         json!({ "lives": 6, "note": "\\{{$env.HOME}}", "kind": "Cat" })
     );
     assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl"]);
+    assert!(
+        generated
+            .files
+            .iter()
+            .all(|(_, text)| text.matches("{{$env").count() == text.matches("\\{{$env").count())
+    );
 }
 
 #[test]
@@ -93,22 +162,16 @@ fn swagger_2_becomes_a_collection() {
     let text = "swagger: '2.0'\ninfo: { title: Old }\nhost: old.example.test\nbasePath: /v1\n\
         securityDefinitions: { key: { type: apiKey, name: X-Key, in: header } }\nsecurity: [{ key: [] }]\n\
         paths:\n  /pets/{pet_id}:\n    post:\n      parameters:\n        - { name: pet_id, in: path, type: integer }\n        \
-        - { name: name, in: formData, type: string, required: true }\n        - { name: dry, in: query, type: boolean }\n      \
+        - { name: name, in: formData, type: string, required: true }\n        - { name: age, in: formData, type: integer }\n        \
+        - { name: dry, in: query, type: boolean, description: Only looks }\n      \
         responses: { 200: { description: Done, schema: { properties: { id: { type: integer } } } } }";
-    let document = load(&[("a.yaml", text)]).unwrap();
-    let collection = to_collection(&Api::read(&document).unwrap()).unwrap();
-    assert_eq!(collection.variables[0].value, "https://old.example.test/v1");
+    let collection = to_collection(&load(&[("a.yaml", text)]).unwrap()).unwrap();
+    let variables: Vec<_> = collection.variables.iter().map(|own| (&*own.key, &*own.value)).collect();
+    assert_eq!(variables, [("baseUrl", "https://old.example.test/v1"), ("petId", "")]);
     let item = collection.requests().next().unwrap().item;
     let Content::Http(request) = &item.content else { panic!("not an HTTP request") };
-    assert_eq!((&*request.url, &*request.path_variables[0].value), ("{{baseUrl}}/pets/:petId", "1"));
-    assert!(!request.params[0].enabled && matches!(request.body, testpion_format::step::http::Body::Form(_)));
+    assert_eq!(request.url, "{{baseUrl}}/pets/{{petId}}");
+    assert!(!request.params[0].enabled && request.params[0].other["description"] == "Only looks");
+    assert!(matches!(&request.body, testpion_format::step::http::Body::Form(fields) if fields.len() == 1));
     assert_eq!(item.examples[0].body, "{\n  \"id\": 1\n}");
-}
-
-#[test]
-fn a_delete_never_aims_at_an_example_id() {
-    let text = "openapi: 3.1.0\npaths: { '/pets/{id}': { delete: { parameters: [{ name: id, in: path, example: 1 }] } } }";
-    let document = load(&[("a.yaml", text)]).unwrap();
-    let generated = test_suite(&Api::read(&document).unwrap(), "a.yaml", "a");
-    assert_eq!(steps(&generated, "pets.yaml")[0]["url"], "{{baseUrl}}/pets/{{id}}");
 }

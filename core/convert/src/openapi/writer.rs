@@ -1,155 +1,110 @@
-//! Builds the steps of one test file. A step that needs a record gets one made by an earlier step
-//! of the same file, so the file passes on an empty server and touches no data but its own.
+//! Collects the steps of one test file, and writes them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use testpion_format::collection::Ids;
 use testpion_format::{Map, Value, template};
+use testpion_openapi::{Aim, Operation, SecurityKind, Slot, names};
 
-use super::api::{Api, Operation};
-use super::example::{Purpose, Shape};
-use super::request::Request;
-use super::resources::{Resources, article, camel_case, child_path, find_field, plain, response_sample};
+use super::auth::Caller;
+use super::checks;
+use super::fields::Fill;
+use super::records::Records;
+use super::source::{Source, title};
+use super::step::{Step, StepId};
+use super::texts::{literal_text, placeholder};
 
-const UNIQUE_FIELDS: [&str; 8] = ["name", "title", "email", "username", "slug", "code", "sku", "label"];
-const RANDOM: &str = "{{$randomInt}}";
-
-pub(super) struct Step<'a> {
-    pub name: String,
-    pub request: Request<'a>,
-    pub waits: IndexSet<String>,
-    pub checks: Vec<Value>,
-    /// Keys such as `extract` and `finally`.
-    pub extra: Map,
-}
-
-pub(super) struct FileWriter<'a> {
-    api: &'a Api<'a>,
-    resources: &'a Resources<'a>,
-    /// The definition's path in the workspace, for the contract check.
-    spec: Option<&'a str>,
+/// One file while it is written. Steps wait only for steps before them.
+pub(super) struct Writer<'a> {
+    pub source: &'a Source<'a>,
+    pub steps: Vec<Step<'a>>,
+    pub records: Records<'a>,
+    /// The file's `defaults.vars`, which are filled once for each run.
+    pub variables: Map,
     /// The id of the step that logs in, in this file or another.
     pub login: Option<String>,
-    /// Checks that every valid request gets.
-    pub common_checks: Vec<Value>,
-    /// Each resource that the file has created, with the id of the step that did.
-    pub created: IndexMap<usize, String>,
-    creating: HashSet<usize>,
+    /// By step.
+    step_ids: Vec<String>,
     ids: Ids,
-    steps: Vec<(String, Step<'a>)>,
+    names: HashMap<String, usize>,
 }
 
-impl<'a> FileWriter<'a> {
-    pub fn new(api: &'a Api<'a>, resources: &'a Resources<'a>, spec: Option<&'a str>) -> Self {
-        let (created, creating, ids) = Default::default();
-        Self {
-            api,
-            resources,
-            spec,
-            login: None,
-            common_checks: Vec::new(),
-            created,
-            creating,
-            ids,
-            steps: Vec::new(),
+impl<'a> Writer<'a> {
+    pub fn new(source: &'a Source<'a>) -> Self {
+        let (steps, records, variables, login, step_ids, ids, names) = Default::default();
+        Self { source, steps, records, variables, login, step_ids, ids, names }
+    }
+
+    pub fn push(&mut self, step: Step<'a>) -> StepId {
+        let id = step.name.clone();
+        self.push_as(&id, step)
+    }
+
+    pub fn push_as(&mut self, id: &str, step: Step<'a>) -> StepId {
+        self.step_ids.push(self.ids.claim(id));
+        self.steps.push(step);
+        self.steps.len() - 1
+    }
+
+    /// `pet`, then `pet2`: a name for a variable, or the start of one, that the file does not have yet.
+    pub fn claim(&mut self, words: &str) -> String {
+        let name = names::camel_case(words);
+        let name = if name.starts_with(char::is_alphabetic) { name } else { format!("value{name}") };
+        let uses = self.names.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1);
+        if *uses == 1 { name } else { format!("{name}{uses}") }
+    }
+
+    /// A variable of the file that starts as `value`.
+    pub fn declare(&mut self, words: &str, value: Value) -> String {
+        let name = self.claim(words);
+        self.variables.insert(name.clone(), value);
+        name
+    }
+
+    /// Moves the step's random values into variables, so that later steps can compare with them.
+    pub fn pin(&mut self, label: &str, step: &mut Step) {
+        let Some(call) = &mut step.call else { return };
+        for (position, value) in &mut call.values {
+            self.pin_value(label, &call.operation.parameters[*position].name, value);
+        }
+        if let Some(body) = &mut call.body {
+            self.pin_value(label, "body", body);
         }
     }
 
-    pub fn push(&mut self, id: &str, step: Step<'a>) -> String {
-        let id = self.ids.claim(id);
-        self.steps.push((id.clone(), step));
-        id
-    }
-
-    /// The operation's example request with its success checks, after making what it needs.
-    pub fn valid(&mut self, operation: &'a Operation<'a>) -> Step<'a> {
-        let document = self.api.document;
-        let mut request = Request::example(document, operation, Purpose::LeanRequest);
-        let mut waits = IndexSet::new();
-        for parameter in operation.parameters.iter().filter(|parameter| parameter.place == "path") {
-            let shape = Shape::of(document, parameter.schema);
-            let is_given = parameter
-                .example
-                .or(shape.own_example())
-                .or(shape.get("enum"))
-                .or(shape.get("default"))
-                .is_some();
-            if let Some(id) = self
-                .resources
-                .named_by(operation, parameter.name)
-                .and_then(|index| self.id_of(index, &mut waits))
-            {
-                request.set(parameter, id);
-            } else if !is_given || operation.method != "GET" {
-                // Only the user can say which existing record may be read, changed or deleted.
-                request.set(parameter, placeholder(&camel_case(parameter.name)));
+    fn pin_value(&mut self, label: &str, name: &str, value: &mut Value) {
+        match value {
+            Value::String(text) if template::names(text).any(|name| name.starts_with('$')) => {
+                *value = placeholder(&self.declare(&format!("{label} {name}"), value.clone()));
             }
-        }
-        for name in request.field_names() {
-            if let Some(id) =
-                self.resources.referred_to_by(&name).and_then(|index| self.id_of(index, &mut waits))
-            {
-                request.set_field(&name, id);
-            } else if let Some(unique) = unique_text(&request, &name) {
-                request.set_field(&name, unique.into());
+            Value::Array(items) => {
+                for item in items {
+                    self.pin_value(label, name, item);
+                }
             }
-        }
-        let needs_token = operation.auth.as_ref().is_some_and(|auth| auth["type"] == "bearer");
-        waits.extend(self.login.clone().filter(|_| needs_token));
-        let mut checks = vec![json!({ "type": "status", "expected": operation.expected_status() })];
-        checks.extend(self.spec.map(|spec| match operation.id {
-            Some(id) => json!({ "type": "openapi", "spec": spec, "operationId": document.literal_text(id) }),
-            None => json!({ "type": "openapi", "spec": spec }),
-        }));
-        checks.extend(self.common_checks.iter().cloned());
-        Step { name: operation.name.clone(), request, waits, checks, extra: Map::new() }
-    }
-
-    fn id_of(&mut self, index: usize, waits: &mut IndexSet<String>) -> Option<Value> {
-        waits.insert(self.create(index)?);
-        Some(placeholder(&self.resources.all[index].variable))
-    }
-
-    /// The id of the step that creates a record, added if need be. Nothing when that step would
-    /// need the record itself, or a chain of others too long to follow.
-    pub fn create(&mut self, index: usize) -> Option<String> {
-        const MAX_CHAIN: usize = 8;
-        if !self.created.contains_key(&index)
-            && self.creating.len() < MAX_CHAIN
-            && self.creating.insert(index)
-        {
-            let resource = &self.resources.all[index];
-            let mut step = self.valid(resource.create);
-            let id_path = child_path(&resource.record, &resource.id_field);
-            if step.name.starts_with("POST /") {
-                step.name = format!("Create {} {}", article(&resource.noun), resource.noun);
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    self.pin_value(label, name, field);
+                }
             }
-            step.checks.insert(1, json!({ "type": "exists", "path": id_path }));
-            step.extra.insert("extract".into(), json!({ &resource.variable: id_path }));
-            let id = self.push(&format!("create {}", resource.noun), step);
-            self.created.insert(index, id);
-            self.creating.remove(&index);
+            _ => {}
         }
-        self.created.get(&index).cloned()
     }
 
     /// The login request, with variables for its credentials, saving `{{accessToken}}`.
-    pub fn log_in(&mut self, operation: &'a Operation<'a>) -> Step<'a> {
-        let mut step = self.valid(operation);
-        let full = Request::example(self.api.document, operation, Purpose::FullRequest);
-        let names = full.field_names();
-        let is_required = |name: &str| full.field(name).is_some_and(|(_, required)| required);
-        let requires_some = names.iter().any(|name| is_required(name));
-        let has_password =
-            names.iter().any(|name| plain(name) == "password" && (is_required(name) || !requires_some));
-        for name in &names {
-            let written = full.body.as_ref().and_then(|body| body.get(name));
-            let value = match plain(name).as_str() {
-                _ if written.is_some_and(template::has_placeholders) => continue,
+    pub fn login_step(&self, operation: &'a Operation) -> Step<'a> {
+        let source = self.source;
+        let mut call = source.sample(operation, Fill::Required);
+        let fields = source.fields(operation);
+        let requires_some = fields.iter().any(|field| field.required);
+        let is_sent = |field: &&super::fields::Field| field.required || !requires_some;
+        let has_password = fields.iter().filter(is_sent).any(|field| names::plain(&field.name) == "password");
+        for field in &fields {
+            let value = match names::plain(&field.name).as_str() {
+                _ if source.spec.is_none() && call.get(&field.slot).is_some_and(is_users_own) => continue,
                 "granttype" => json!(if has_password { "password" } else { "client_credentials" }),
-                _ if requires_some && !is_required(name) => continue,
+                _ if !is_sent(&field) => continue,
                 "clientid" => placeholder("clientId"),
                 "clientsecret" => placeholder("clientSecret"),
                 "username" | "email" | "login" | "user" => placeholder("username"),
@@ -157,76 +112,133 @@ impl<'a> FileWriter<'a> {
                 "apikey" => placeholder("apiKey"),
                 _ => continue,
             };
-            step.request.set_field(name, value);
+            call.set(&field.slot, Some(value));
         }
-        let found =
-            find_field(&response_sample(self.api, operation), &["accesstoken", "token", "jwt", "idtoken"]);
-        let path = found.map_or("$.access_token".to_owned(), |(holder, field)| child_path(&holder, &field));
-        step.checks.insert(1, json!({ "type": "exists", "path": path }));
-        step.extra.extend([("safe".into(), true.into()), ("extract".into(), json!({ "accessToken": path }))]);
+        let token = source.graph.login.as_ref().map(|login| names::json_path("$", &login.token));
+        let token = literal_text(&token.unwrap_or_default());
+        let mut step = Step { name: title(operation), call: Some(call), ..Step::default() };
+        if step.credentials().has_access_token() {
+            step.caller = Caller::Nobody;
+        }
+        step.checks = vec![checks::success(operation, &[]), json!({ "type": "exists", "path": token })];
+        step.extract.insert("accessToken".into(), token.into());
         step
     }
 
-    /// Deletes the records that the file made, newest first, whatever happened to its other steps.
-    pub fn clean_up(&mut self, except: Option<usize>) {
-        for index in
-            self.created.keys().copied().rev().filter(|index| Some(*index) != except).collect::<Vec<_>>()
-        {
-            let resource = &self.resources.all[index];
-            let Some(delete) = resource.delete else { continue };
-            let mut step = self.valid(delete);
-            step.waits.clear();
-            step.extra.extend([
-                ("finally".into(), true.into()),
-                ("if".into(), format!("vars.{} != null", resource.variable).into()),
-            ]);
-            self.push(&format!("delete {}", resource.noun), step);
+    /// Those of a step's `waits` that none of the others waits for.
+    fn nearest(&self, step: &Step) -> Vec<StepId> {
+        let mut implied = HashSet::new();
+        let mut open: Vec<StepId> = step.waits.iter().copied().collect();
+        while let Some(own) = open.pop() {
+            open.extend(self.steps[own].waits.iter().filter(|earlier| implied.insert(**earlier)));
         }
+        step.waits.iter().copied().filter(|own| !implied.contains(own)).collect()
     }
 
-    /// The steps as written, and the auth that most of them share, added to `head` as a default.
-    pub fn finish(self, head: &mut Value) -> Vec<Map> {
-        let first_auth = self.steps.iter().find_map(|(_, step)| step.request.auth.clone());
-        let users = self.steps.iter().filter(|(_, step)| step.request.auth == first_auth).count();
-        let shared = first_auth.filter(|_| users > 1);
+    /// The steps as written. What they share goes into `head` as `defaults`.
+    pub fn finish(mut self, upload: &str, head: &mut Value) -> Vec<Map> {
+        self.clean_up();
+        let source = self.source;
+        let shared = self
+            .steps
+            .iter()
+            .filter(|step| step.caller == Caller::User)
+            .find_map(|step| step.credentials().auth);
         if let Some(auth) = &shared {
-            head["defaults"] = json!({ "auth": auth });
+            head["defaults"]["auth"] = auth.clone();
         }
-        let written = |(id, step): (String, Step)| {
-            let mut keys = Map::from_iter([("id".into(), id.into()), ("name".into(), step.name.into())]);
-            let waits: Vec<Value> = step.waits.into_iter().map(Value::from).collect();
-            keys.extend((!waits.is_empty()).then(|| {
-                ("dependsOn".into(), if let [only] = &waits[..] { only.clone() } else { waits.into() })
-            }));
-            step.request.write(&mut keys);
-            if step.request.auth != shared {
-                keys.insert("auth".into(), step.request.auth.unwrap_or_else(|| json!({ "type": "none" })));
-            }
-            keys.extend(step.extra);
-            keys.insert("assertions".into(), step.checks.into());
-            keys
+        if !self.variables.is_empty() {
+            head["defaults"]["vars"] = self.variables.clone().into();
+        }
+        let is_cookie = |kind: &SecurityKind| {
+            matches!(kind, SecurityKind::ApiKey { place: testpion_openapi::Place::Cookie, .. })
         };
-        self.steps.into_iter().map(written).collect()
+        let has_sessions = source.api.security_schemes.values().any(|scheme| is_cookie(&scheme.kind));
+        let mut is_logged_in = vec![false; self.steps.len()];
+        let mut written = Vec::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            let mut keys = Map::from_iter([
+                ("id".into(), self.step_ids[index].as_str().into()),
+                ("name".into(), step.name.as_str().into()),
+            ]);
+            let credentials = step.credentials();
+            let is_final = step.extra.contains_key("finally");
+            let mut waits: Vec<&str> =
+                self.nearest(step).into_iter().map(|own| &*self.step_ids[own]).collect();
+            is_logged_in[index] = step.waits.iter().any(|own| is_logged_in[*own])
+                || self.login.as_ref() == Some(&self.step_ids[index]);
+            if !is_logged_in[index] && credentials.has_access_token() && !step.extra.contains_key("skip") {
+                waits.splice(..0, self.login.as_deref());
+                is_logged_in[index] = true;
+            }
+            match &waits[..] {
+                _ if is_final => {}
+                [] => {}
+                [only] => drop(keys.insert("dependsOn".into(), json!(only))),
+                several => drop(keys.insert("dependsOn".into(), json!(several))),
+            }
+            if !step.conditions.is_empty() {
+                keys.insert(
+                    "if".into(),
+                    Vec::from_iter(step.conditions.iter().map(String::as_str)).join(" && ").into(),
+                );
+            }
+            keys.extend(
+                step.extra
+                    .iter()
+                    .filter(|(key, _)| *key != "body")
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            );
+            match &step.call {
+                Some(call) => {
+                    step.write_request(upload, &mut keys);
+                    if let Some(body) = step.extra.get("body") {
+                        keys.shift_remove("json");
+                        keys.insert("body".into(), body.clone());
+                    }
+                    if credentials.auth != shared {
+                        keys.insert(
+                            "auth".into(),
+                            credentials.auth.unwrap_or_else(|| json!({ "type": "none" })),
+                        );
+                    }
+                    if has_sessions && step.caller != Caller::User {
+                        keys.insert("settings".into(), json!({ "disableCookieJar": true }));
+                    }
+                    let changes_nothing =
+                        matches!(source.graph[call.operation.id].aim, Aim::Reads | Aim::LogsIn);
+                    if changes_nothing && !call.operation.method.is_safe() {
+                        keys.insert("safe".into(), true.into());
+                    }
+                }
+                None => drop(keys.insert("type".into(), "assert".into())),
+            }
+            if !step.script.is_empty() {
+                keys.insert("testScript".into(), step.script.join("\n").into());
+            }
+            if !step.extract.is_empty() {
+                keys.insert("extract".into(), step.extract.clone().into());
+            }
+            keys.insert("assertions".into(), step.checks.clone().into());
+            written.push(keys);
+        }
+        written
+    }
+
+    /// The id that a step is written with.
+    pub fn id_of(&self, step: StepId) -> &str {
+        &self.step_ids[step]
     }
 }
 
-pub(super) fn placeholder(name: &str) -> Value {
-    format!("{{{{{name}}}}}").into()
+/// The name of a slot, for people.
+pub(super) fn slot_name(operation: &Operation, slot: &Slot) -> String {
+    match slot {
+        Slot::Parameter(position) => operation.parameters[*position].name.clone(),
+        Slot::Field(path) => path.join("."),
+    }
 }
 
-/// A name or address with a random number in it, so that a second run does not collide with the first.
-fn unique_text(request: &Request, name: &str) -> Option<String> {
-    let text = request.body.as_ref()?.get(name)?.as_str().filter(|text| !text.contains("{{"))?;
-    let shape = request.field(name).map(|(shape, _)| shape);
-    let has_room = shape
-        .as_ref()
-        .and_then(|shape| shape.number("maxLength"))
-        .is_none_or(|longest| longest >= text.len() as f64 + 5.0);
-    if !UNIQUE_FIELDS.contains(&plain(name).as_str()) || !has_room {
-        return None;
-    }
-    match text.split_once('@') {
-        Some((user, domain)) => Some(format!("{user}-{RANDOM}@{domain}")),
-        None => shape.is_none_or(|shape| shape.is_free_text()).then(|| format!("{text}-{RANDOM}")),
-    }
+fn is_users_own(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| template::names(text).any(|name| !name.starts_with("$random")))
 }

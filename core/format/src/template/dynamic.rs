@@ -16,6 +16,7 @@ macro_rules! faked {
     };
 }
 
+const MAX_RANDOM_TEXT: usize = 1_000_000;
 const DAY_SECONDS: i64 = 86_400;
 const ALPHANUMERIC: &str = "abcdefghijklmnopqrstuvwxyz0123456789";
 const HEX: &str = "0123456789abcdef";
@@ -125,9 +126,33 @@ pub fn generate(name: &str) -> Option<Value> {
         let (low, high): (i64, i64) = (low.trim().parse().ok()?, high.trim().parse().ok()?);
         return Some(fastrand::i64(low.min(high)..=low.max(high)).into());
     }
+    if let Some(arguments) = name.strip_prefix("$randomText(") {
+        let (ranges, length) = arguments.strip_suffix(')')?.rsplit_once(',')?;
+        let length = length.trim().parse().ok().filter(|length| *length <= MAX_RANDOM_TEXT)?;
+        return Some(random_text(ranges.trim(), length).into());
+    }
     name.starts_with('$')
         .then(|| GENERATORS.iter().find(|(known, _)| *known == name))?
         .map(|(_, generate)| generate())
+}
+
+/// `ranges` lists characters as a class of a regular expression does: `a-f0-9_`.
+fn random_text(ranges: &str, length: usize) -> String {
+    let (written, mut alphabet) = (ranges.chars().collect::<Vec<_>>(), Vec::new());
+    let mut rest = &written[..];
+    while let [first, more @ ..] = rest {
+        rest = match more {
+            ['-', last, more @ ..] if first <= last => {
+                alphabet.extend(*first..=*last);
+                more
+            }
+            _ => {
+                alphabet.push(*first);
+                more
+            }
+        };
+    }
+    (0..length).filter_map(|_| fastrand::choice(&alphabet)).collect()
 }
 
 fn guid() -> Value {
@@ -189,6 +214,15 @@ mod tests {
         }
         assert_ne!(generate("$guid"), generate("$guid"));
         assert_eq!(generate("$randomInt(7, 7)"), Some(7.into()));
+        assert_eq!(generate("$randomText(q-q, 3)"), Some("qqq".into()));
+        assert!(
+            generate("$randomText(a-f0-9,40)")
+                .unwrap()
+                .as_str()
+                .unwrap()
+                .bytes()
+                .all(|own| own.is_ascii_hexdigit())
+        );
         assert!(generate("$randomEmail").unwrap().as_str().unwrap().ends_with("@example.test"));
         assert_eq!(generate("$randomNothing"), None);
     }

@@ -1,7 +1,7 @@
 //! Which value of a record a parameter or a field asks for.
 
 use super::{Key, Record, Resource, Slot};
-use crate::{Api, Schema, SchemaId, Type, names};
+use crate::{Api, Response, Schema, SchemaId, Status, Type, names};
 
 /// Words that say that a value names a record, without saying of which kind.
 pub(super) const KEY_WORDS: &str = "id ids uuid uuids guid pk sid slug key code number name sku";
@@ -148,8 +148,14 @@ impl<'a> Wanted<'a> {
             return Some(Key::Location);
         }
         // Where nothing is said about the answer, the step that reads `id` from it will tell.
+        let may_be_record =
+            record.schema.is_none_or(|id| matches!(api[id].kind(), None | Some(Type::Object)));
+        let is_unsaid = |own: &Response| own.content.is_empty() && own.status != Status::Code(204);
         let is_silent = record.fields.is_empty()
-            && (create.result().is_some() || create.responses.iter().all(|own| own.content.is_empty()));
+            && may_be_record
+            && (create.result().is_some()
+                || create.responses.iter().all(is_unsaid)
+                || create.successes().any(is_unsaid));
         if is_id && is_silent {
             return Some(answered(vec!["id".into()]));
         }

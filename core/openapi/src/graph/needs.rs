@@ -125,7 +125,8 @@ impl Finder<'_, '_> {
             if is_plain_value(wanted) {
                 return None;
             }
-            let id = by_name(found, self.operation, wanted, &context)?;
+            let id = by_name(found, self.operation, wanted, &context)
+                .or_else(|| found.named_alike(wanted.name, self.operation))?;
             let home = found.homes.get(&id)?;
             let width = home.rsplit('/').take_while(|segment| *segment == HOLE).count();
             // Our record's number may well be that of somebody's record of a kind with the same name.

@@ -10,7 +10,7 @@ use crate::{Api, Method, Operation, OperationId, Status, Type, names};
 /// Last words of a POST that answers with a new record of a kind that has another name.
 const CREATING: &str = "register signup registration fork forks copy clone duplicate";
 /// Words for a user in some role.
-const PEOPLE: &str = "username collaborator member assignee reviewer follower";
+const PEOPLE: &str = "username owner collaborator member assignee reviewer follower";
 
 /// The resources of a definition, with the indexes that finding needs and aims use.
 pub(super) struct Found<'a> {
@@ -88,6 +88,19 @@ impl<'a> Found<'a> {
             let apart: usize = own.segments[shared..].iter().map(|segment| segment.parameters.len()).sum();
             (apart, usize::MAX - shared)
         })
+    }
+
+    /// The resource under the same parents whose client-chosen name has this parameter's name.
+    pub fn named_alike(&self, name: &str, near: &Operation) -> Option<ResourceId> {
+        let is_alike = |resource: &Resource| {
+            let (create, outline) = (&self.api[resource.create], &self.outlines[resource.create.0]);
+            let apart = outline.segments[outline.shared_start(self.outline(near))..].iter();
+            outline.ends_in_parameter()
+                && create.path_names().last() == Some(name)
+                && apart.map(|segment| segment.parameters.len()).sum::<usize>() == 1
+        };
+        let is_telling = !names::is_among(&names::plain(name), super::keys::KEY_WORDS);
+        self.resources.iter().position(|resource| is_telling && is_alike(resource)).map(ResourceId)
     }
 
     fn draft(&self, create: &Operation, noun: String) -> Resource {

@@ -9,10 +9,9 @@ use std::sync::OnceLock;
 
 use bigdecimal::{BigDecimal, Zero};
 use serde_json::{Number, json};
-use testpion_format::{Map, Value, words};
+use testpion_format::{Map, Value, json_path, words};
 
 use super::{Additional, Bound, Choice, ChoiceKind, Rare, Schema, SchemaId, Schemas, Type, Types};
-use crate::names;
 
 const MAX_VIOLATIONS: usize = 20;
 /// Of schemas within schemas. A parsed value is at most 128 deep.
@@ -67,8 +66,8 @@ pub enum Rule {
 impl Violation {
     pub fn json_path(&self) -> String {
         self.path.iter().fold("$".to_owned(), |parent, step| match step.as_str() {
-            Some(key) => names::child_path(&parent, key),
-            None => format!("{parent}[{step}]"),
+            Some(key) => json_path::member(&parent, key),
+            None => json_path::item(&parent, step.as_u64().unwrap_or_default() as usize),
         })
     }
 }

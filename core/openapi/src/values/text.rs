@@ -7,6 +7,8 @@ use crate::{Schema, names};
 
 pub(super) const MAX_LENGTH: u64 = 10_000;
 const PASSWORD: &str = "Sample-Passw0rd!";
+/// For the end of a period.
+const LATER_DAY: &str = "2030-01-17";
 const PHONE: &str = "+12025550123";
 const UUID: &str = "3f2b8c1e-5d4a-4b6f-9c7e-0a1d2e3f4a5b";
 /// For a pattern that is about one of these, a real one is safer than any text that matches.
@@ -28,6 +30,9 @@ pub(super) fn fits(schema: &Schema, text: &str) -> bool {
 pub(super) fn plain(schema: &Schema, name: &str) -> Plain {
     let meaningful =
         schema.format.as_deref().and_then(|format| by_format(format, name)).or_else(|| by_name(name));
+    let says_base64 =
+        || names::mentions(name, "base64") || schema.description.to_lowercase().contains("base64");
+    let meaningful = meaningful.or_else(|| says_base64().then(|| by_format("byte", name))?);
     if let Some(text) = meaningful.as_ref().filter(|text| fits(schema, text)) {
         return Plain { text: text.clone(), is_arbitrary: false };
     }
@@ -50,6 +55,10 @@ pub(super) fn plain(schema: &Schema, name: &str) -> Plain {
         .chain([PASSWORD])
         .find(|own| has_only_figures && fits(schema, own) && !fits(schema, &own.replace(['-', ':'], "")));
     match (common, made) {
+        (Some(own), _) if day(name) == LATER_DAY => {
+            let later = own.replace("2030-01-15", LATER_DAY).replace("09:30", "10:30");
+            Plain { text: if fits(schema, &later) { later } else { own.to_owned() }, is_arbitrary: false }
+        }
         (Some(own), _) => Plain { text: own.to_owned(), is_arbitrary: false },
         (None, Some(text)) => Plain { text, is_arbitrary: true },
         (None, None) if fits(schema, PASSWORD) => Plain { text: PASSWORD.to_owned(), is_arbitrary: false },
@@ -65,16 +74,16 @@ fn day(name: &str) -> &'static str {
         "2000-01-15"
     } else if names::mentions(
         name,
-        "end ends to until before due deadline out checkout expires expiry max return",
+        "end ends finish closes closing to until before due deadline out checkout expires expiry max return",
     ) {
-        "2030-01-17"
+        LATER_DAY
     } else {
         "2030-01-15"
     }
 }
 
 fn by_format(format: &str, name: &str) -> Option<String> {
-    let is_end = day(name) == "2030-01-17";
+    let is_end = day(name) == LATER_DAY;
     Some(
         match format {
             "date-time" => return Some(format!("{}T09:30:00Z", day(name))),

@@ -79,6 +79,25 @@ impl Unique {
         order.into_iter().find_map(|position| shapes[position].clone().filter(is_good)).map(Self::Text)
     }
 
+    /// As a test file writes it, with variables that are new at each use.
+    pub fn template(&self) -> Value {
+        let piece = |piece: &Piece| match piece {
+            Piece::Fixed(text) => text.replace("{{", "\\{{"),
+            Piece::Random { alphabet, length } => {
+                let ranges = alphabet
+                    .replace(LETTERS, "a-z")
+                    .replace(&LETTERS.to_uppercase(), "A-Z")
+                    .replace(DIGITS, "0-9");
+                format!("{{{{$randomText({ranges},{length})}}}}")
+            }
+        };
+        match self {
+            Self::Text(pieces) => pieces.iter().map(piece).collect::<String>().into(),
+            Self::Integer(low, high) => format!("{{{{$randomInt({low},{high})}}}}").into(),
+            Self::Uuid => "{{$guid}}".into(),
+        }
+    }
+
     pub fn value(&self, random: &mut Rng) -> Value {
         match self {
             Self::Text(pieces) => joined(pieces, random).into(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_convert::arazzo::{self, Source};
-use testpion_convert::openapi::{Api, Document, file_stem};
+use testpion_convert::openapi::{Api, file_stem};
 use testpion_format::definition::{Definition, list, text};
 use testpion_format::file::{self, TestFile};
 use testpion_format::{Error, ErrorKind, Result, yaml};
@@ -59,8 +59,11 @@ impl Operation for ImportArazzo {
             } else {
                 known_definitions(context, &input.specs)?
             };
-            definitions
-                .extend(found.into_iter().map(|(_, document)| (name.to_owned(), String::new(), document)));
+            definitions.extend(found.into_iter().map(|(_, api)| Source {
+                name: name.to_owned(),
+                url: String::new(),
+                api,
+            }));
         }
         let stem = file_stem(file::stem(&input.path).trim_end_matches(".arazzo"));
         let folders = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
@@ -69,8 +72,8 @@ impl Operation for ImportArazzo {
                 && !workspace.exists(&format!("tests/{folder}.suite.yaml"))
         };
         let folder = folders.into_iter().find(is_free).unwrap_or_default();
-        let generated = arazzo::import(&document, &sources(&definitions)?, &folder)
-            .map_err(|error| error.in_file(&input.path))?;
+        let generated =
+            arazzo::import(&document, &definitions, &folder).map_err(|error| error.in_file(&input.path))?;
         let changes = generated.files.iter().map(|(path, text)| Change::create(path, text.as_str()));
         let commit =
             (!input.dry_run).then(|| workspace.commit(&format!("Import {folder}"), changes)).transpose()?;
@@ -130,16 +133,16 @@ impl Operation for ExportArazzo {
             .transpose()?;
         let from =
             url::Url::from_file_path(out.clone().unwrap_or_else(|| context.root().join("arazzo.yaml"))).ok();
-        let mut definitions: Vec<(String, String, Document)> = Vec::new();
-        for (path, document) in known_definitions(context, &input.specs)? {
+        let mut definitions: Vec<Source> = Vec::new();
+        for (path, api) in known_definitions(context, &input.specs)? {
             let url = url::Url::from_file_path(&path).ok().and_then(|to| from.as_ref()?.make_relative(&to));
             let mut name = file_stem(file::stem(&path.to_string_lossy()));
-            while definitions.iter().any(|(taken, ..)| *taken == name) {
+            while definitions.iter().any(|source| source.name == name) {
                 name.push('_');
             }
-            definitions.push((name, url.unwrap_or_else(|| path.display().to_string()), document));
+            definitions.push(Source { name, url: url.unwrap_or_else(|| path.display().to_string()), api });
         }
-        let (document, notes) = arazzo::export(&flow, &path, &sources(&definitions)?, &sub_flow)?;
+        let (document, notes) = arazzo::export(&flow, &path, &definitions, &sub_flow)?;
         let content = yaml::to_text(&document);
         if let Some(out) = &out {
             let is_other = |old: String| {
@@ -157,14 +160,14 @@ impl Operation for ExportArazzo {
     }
 }
 
-fn load(files: &Files, path: &Path) -> Result<Document> {
-    Definition::load(&path.to_string_lossy().replace('\\', "/"), &|path| read_text(&files.resolve(path)?))
-        .map(Into::into)
+fn load(files: &Files, path: &Path) -> Result<Api> {
+    let read = |path: &str| read_text(&files.resolve(path)?);
+    Api::read(Definition::load(&path.to_string_lossy().replace('\\', "/"), &read)?)
 }
 
 /// The named definitions, or every OpenAPI definition in `specs/`.
-fn known_definitions(context: &Context, named: &[String]) -> Result<Vec<(PathBuf, Document)>> {
-    let read = |files: &Files, path: PathBuf| load(files, &path).map(|document| (path, document));
+fn known_definitions(context: &Context, named: &[String]) -> Result<Vec<(PathBuf, Api)>> {
+    let read = |files: &Files, path: PathBuf| load(files, &path).map(|api| (path, api));
     if !named.is_empty() {
         let paths = named.iter().map(|path| locate(context, path));
         return paths.map(|path| path.and_then(|path| read(&files_around(context, &path)?, path))).collect();
@@ -174,17 +177,5 @@ fn known_definitions(context: &Context, named: &[String]) -> Result<Vec<(PathBuf
         .call::<ListFiles>("specs".into())?
         .into_iter()
         .filter(|entry| file::is_test_file(&entry.path));
-    Ok(files
-        .filter_map(|entry| read(&allowed, context.root().join(entry.path)).ok())
-        .filter(|(_, document)| Api::read(document).is_ok())
-        .collect())
-}
-
-fn sources(definitions: &[(String, String, Document)]) -> Result<Vec<Source<'_>>> {
-    definitions
-        .iter()
-        .map(|(name, url, document)| {
-            Ok(Source { name: name.clone(), url: url.clone(), api: Api::read(document)? })
-        })
-        .collect()
+    Ok(files.filter_map(|entry| read(&allowed, context.root().join(entry.path)).ok()).collect())
 }

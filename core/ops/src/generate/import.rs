@@ -41,7 +41,7 @@ pub(crate) fn import_definition(context: &Context, input: &ImportInput) -> Resul
         changes.extend(add_environment(workspace, &environment)?);
         imported.environment = Some(environment.id);
     } else {
-        let collection = to_collection(&Api::read(&document)?)?;
+        let collection = to_collection(&Api::read(document)?)?;
         let name = input.name.clone().filter(|name| !name.trim().is_empty()).unwrap_or(collection.name);
         let saved = new_document(workspace, Collection { name, ..collection })?;
         imported.requests = saved.value.requests().count();

@@ -69,6 +69,13 @@ impl Operation for PreviewDefinition {
 
     fn run(context: &Context, input: PreviewInput) -> Result<DefinitionPreview> {
         let document = Source::read(context, &input.spec)?.document;
+        let preview = DefinitionPreview {
+            title: document.title(),
+            description: text(&document.root["info"]["description"]).to_owned(),
+            is_asyncapi: document.is_asyncapi(),
+            base_url: document.base_url(),
+            ..DefinitionPreview::default()
+        };
         let reached = reached(context.workspace()?, &document)?;
         let mut operations: Vec<PreviewedOperation> = if document.is_asyncapi() {
             let channel = |channel: testpion_convert::asyncapi::Channel| PreviewedOperation {
@@ -79,30 +86,28 @@ impl Operation for PreviewDefinition {
             };
             Events::read(&document)?.channels.into_iter().map(channel).collect()
         } else {
-            let operation = |operation: testpion_convert::openapi::Operation| PreviewedOperation {
-                tested: reached.contains(&(operation.method.clone(), operation.path.to_owned())),
-                method: operation.method,
-                path: operation.path.to_owned(),
-                name: operation.name,
-                tag: operation.tag.to_owned(),
-                operation_id: operation.id.map(str::to_owned),
+            let api = Api::read(document)?;
+            let operations = api.operations.iter().map(|operation| PreviewedOperation {
+                tested: reached.contains(&(operation.method.to_string(), operation.path.clone())),
+                method: operation.method.to_string(),
+                path: operation.path.clone(),
+                name: operation.title(),
+                tag: operation.tag().to_owned(),
+                operation_id: operation.name.clone(),
                 deprecated: operation.deprecated,
-            };
-            Api::read(&document)?.operations.into_iter().map(operation).collect()
+            });
+            operations.collect()
         };
         let (total, tested) =
             (operations.len(), operations.iter().filter(|operation| operation.tested).count());
         operations.retain(|operation| !(input.untested && operation.tested));
         let limit = input.limit.unwrap_or(200);
         Ok(DefinitionPreview {
-            title: document.title(),
-            description: text(&document.root["info"]["description"]).to_owned(),
-            is_asyncapi: document.is_asyncapi(),
-            base_url: document.base_url(),
             total,
             tested,
             next_offset: next_offset(input.offset, limit, operations.len()),
             operations: operations.into_iter().skip(input.offset).take(limit).collect(),
+            ..preview
         })
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_convert::asyncapi::Events;
-use testpion_convert::openapi::{Api, Document, Generated, integration_suite, test_suite};
+use testpion_convert::openapi::{Api, Generated, collection_flows, integration_suite, test_suite};
 use testpion_format::Result;
 use testpion_format::collection::Collection;
 use testpion_format::workspace::Environment;
@@ -55,8 +55,8 @@ pub struct GenerateTests;
 
 impl Operation for GenerateTests {
     const NAME: &'static str = "generate_tests";
-    const DESCRIPTION: &'static str = "Write a suite from an API definition, with no model: a valid and an invalid \
-        request for each OpenAPI operation, or a test for each AsyncAPI channel. Files that exist are kept.";
+    const DESCRIPTION: &'static str = "Write a suite from an API definition, with no model: valid, invalid and \
+        unauthorised requests for each OpenAPI operation, on records that the tests create and remove, or a test for each AsyncAPI channel. Files that exist are kept.";
     const EFFECT: Effect = Effect::Write;
     type Input = TestsInput;
     type Output = GeneratedSuite;
@@ -68,7 +68,7 @@ impl Operation for GenerateTests {
             let events = Events::read(&source.document)?;
             (events.test_suite(&source.path, &name)?, Some(events.environment()))
         } else {
-            (test_suite(&Api::read(&source.document)?, &source.path, &name), None)
+            (test_suite(&Api::read(source.document)?, &source.path, &name)?, None)
         };
         write(context, generated, source.copies, servers, input.dry_run)
     }
@@ -101,7 +101,7 @@ impl Operation for GenerateFlows {
         if is_file && !input.source.starts_with("collections/") {
             let source = Source::read(context, &input.source)?;
             let name = input.name.unwrap_or_else(|| source.name());
-            let generated = integration_suite(&Api::read(&source.document)?, Some(&source.path), &name)?;
+            let generated = integration_suite(&Api::read(source.document)?, &source.path, &name)?;
             return write(context, generated, source.copies, None, input.dry_run);
         }
         let found = collections::resolve(context.workspace()?, &input.source)?;
@@ -117,7 +117,7 @@ impl Operation for GenerateFlows {
 
 /// The flows of a collection, or of its folder with this id, as text. Their suite is the last file.
 pub fn draft_flows(collection: &Collection, folder: Option<&str>, name: &str) -> Result<Generated> {
-    integration_suite(&Api::read(&Document::from_collection(collection, folder))?, None, name)
+    collection_flows(collection, folder, name)
 }
 
 fn write(

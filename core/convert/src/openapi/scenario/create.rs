@@ -1,0 +1,308 @@
+//! What was created is answered and read back as it was sent, and nothing else is taken from the request.
+
+use serde_json::json;
+use testpion_format::Value;
+use testpion_openapi::{
+    Direction, Key, Method, Operation, Record, ResourceId, Schema, Slot, Source as Origin, Type, names,
+};
+
+use crate::openapi::checks;
+use crate::openapi::fields::{Edge, Fill};
+use crate::openapi::records::{RecordId, Role, Scope};
+use crate::openapi::source::{documents, title};
+use crate::openapi::step::{Step, StepId};
+use crate::openapi::texts::random_letters;
+use crate::openapi::writer::Writer;
+
+const MAX_FORGED: usize = 12;
+const FORGED_DAY: &str = "2001-02-03";
+
+/// A value for a field that only the server may set.
+pub(super) struct Forgery {
+    pub field: String,
+    pub value: Value,
+    /// The server might well choose this value itself, so the record is compared with an honest one.
+    pub is_likely: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn test_create(&mut self, create: &'a Operation, resource: ResourceId) {
+        let source = self.source;
+        let fields = source.fields(create);
+        let record = self.shared(Role::Read, resource);
+        self.verify_new(record);
+        if fields.iter().any(|field| !field.required && source.is_plain(field)) {
+            let full = self.shared(Role::Full, resource);
+            self.verify_new(full);
+        }
+        let uses_others = source.graph[create.id].needs.iter().any(|need| need.required);
+        for edge in [Edge::Lowest, Edge::Highest] {
+            // Few texts are as short as can be, so such a record must not stay.
+            let may_collide = |value: &Value| {
+                edge == Edge::Lowest && value.is_string() && !source.graph.can_remove(resource)
+            };
+            let values = fields
+                .iter()
+                .filter_map(|field| Some((&field.slot, source.at_edge(field, edge, uses_others)?)));
+            let values: Vec<_> = values.filter(|(_, value)| !may_collide(value)).collect();
+            if values.is_empty() {
+                continue;
+            }
+            let mut scope = Scope::new();
+            let mut step = self.creation(resource, &mut scope, Fill::Required);
+            step.name = format!("{} with {}", step.name, edge.in_words());
+            let step = values.into_iter().fold(step, |step, (slot, value)| step.with(slot, value));
+            let made = self.add_record(resource, &mut scope, step, &[409]);
+            self.verify_new(made);
+        }
+        self.test_options(create, resource);
+        self.test_any_script(create, resource);
+        self.test_forged_creation(create, resource, record);
+        self.test_duplicate(create, resource);
+        self.test_orphan(create, resource);
+    }
+
+    /// A record of each further kind that the body may be.
+    fn test_options(&mut self, create: &'a Operation, resource: ResourceId) {
+        let (source, api) = (self.source, self.source.api);
+        for option in source.other_options(create) {
+            let mut scope = Scope::new();
+            let first = self.creation(resource, &mut scope, Fill::Required);
+            let Some(mut step) = source.as_option(&first, option) else { continue };
+            let tag = api[option].tag.as_deref().map(|(_, value)| value).or(api[option].name.as_ref());
+            step.name = format!("{} as {}", step.name, tag.map_or("another kind", String::as_str));
+            let record = self.add_record(resource, &mut scope, step, &[]);
+            let step = self.records.all[record].step;
+            let body = self.steps[step].call.as_ref().and_then(|call| call.body.clone()).unwrap_or_default();
+            let kept = |operation: &Operation| {
+                let (mut all, whole) = (Vec::new(), operation.result().and_then(|media| media.schema));
+                let path = source.answer(operation, Some(resource)).path;
+                if let Some(shown) = whole.and_then(|whole| api.schemas.field(whole, &path)) {
+                    let back = api.schemas.option_for(shown, &body, Direction::Request);
+                    source.compare(
+                        "",
+                        &names::json_path("$", &path),
+                        &body,
+                        [&api[option], &api[back]],
+                        &mut all,
+                    );
+                }
+                all
+            };
+            self.push_form(step, create, kept(create));
+            if let Some(read) = source.usable(source.graph[resource].read) {
+                self.read_back(record, step, |_| kept(read));
+            }
+        }
+    }
+
+    /// Text from beyond ASCII, with characters that code must escape.
+    fn test_any_script(&mut self, create: &'a Operation, resource: ResourceId) {
+        let mut fields = self.source.fields(create);
+        fields.retain(|field| field.is_prose() && !self.source.is_key(resource, &field.name));
+        if fields.is_empty() {
+            return;
+        }
+        let mut scope = Scope::new();
+        let mut step = self.creation(resource, &mut scope, Fill::Required);
+        step.name += " with text in any script";
+        let text = json!(format!("Zoë's 😀 {}", random_letters(8).as_str().unwrap_or_default()));
+        let step = fields.iter().fold(step, |step, field| step.with(&field.slot, text.clone()));
+        let record = self.add_record(resource, &mut scope, step, &[]);
+        self.verify_new(record);
+    }
+
+    /// The answer, and the record as it is read back.
+    fn verify_new(&mut self, record: RecordId) {
+        let (source, made) = (self.source, &self.records.all[record]);
+        let (resource, step) = (made.resource, made.step);
+        let Some(call) = self.steps[step].call.clone() else { return };
+        let shown = &source.graph[resource].record;
+        self.push_form(
+            step,
+            call.operation,
+            [source.kept(&call, shown), source.hidden(resource, shown, checks::field_path)].concat(),
+        );
+        self.read_back(record, step, |shown| source.kept(&call, shown));
+    }
+
+    /// Reads the record after a step, with the checks that `expected` gives for what is shown.
+    pub(super) fn read_back(
+        &mut self,
+        record: RecordId,
+        after: StepId,
+        expected: impl FnOnce(&Record) -> Vec<Value>,
+    ) -> Option<StepId> {
+        let (source, resource) = (self.source, self.records.all[record].resource);
+        let read = source.usable(source.graph[resource].read)?;
+        let shown = source.answer(read, Some(resource));
+        let mut step = self
+            .request_for(read, record)
+            .after(after)
+            .named(format!("{}: read it back", self.steps[after].name));
+        step.conditions.extend(self.steps[after].conditions.iter().cloned());
+        step.checks = vec![checks::success(read, &[])];
+        let (id, name) =
+            (format!("{} read back", self.id_of(after)), format!("{}: it is kept", self.steps[after].name));
+        let sent = self.push_as(&id, step);
+        let all = source.contract(read).into_iter().chain(expected(&shown)).chain(source.hidden(
+            resource,
+            &shown,
+            checks::field_path,
+        ));
+        self.push_as(&format!("{} kept", self.id_of(after)), Step::assertion(sent, name, all.collect()));
+        Some(sent)
+    }
+
+    /// Values for the fields that a record has and that `operation` does not take.
+    pub(super) fn forgeries(&self, operation: &Operation, resource: ResourceId) -> Vec<Forgery> {
+        let (source, own) = (self.source, &self.source.graph[resource]);
+        let Some(shown) = own.record.schema.map(|id| &source.api[id]) else { return Vec::new() };
+        if !operation.request_media().is_some_and(|media| media.is_json()) {
+            return Vec::new();
+        }
+        let writers = own.updates.iter().chain([&own.create]).map(|id| source.fields(&source.api[*id]));
+        let writable: Vec<String> = writers.flatten().map(|field| field.name).collect();
+        let forge = |(name, id): (&String, &testpion_openapi::SchemaId)| {
+            let schema = &source.api[*id];
+            // Any update may set a flag such as `edited`.
+            let is_servers = (schema.read_only || !writable.contains(name))
+                && !(schema.kind() == Some(Type::Boolean)
+                    && names::mentions(name, "edited modified updated changed"));
+            // An id or a key that was taken would leave the record where clean-up cannot find it.
+            let is_address = operation.id != own.create && source.is_key(resource, name);
+            let (value, is_likely) =
+                forged(schema).filter(|_| is_servers && !is_address && !schema.write_only)?;
+            let is_sure = shown.required.contains(name) && !schema.nullable;
+            (source.api.schemas.accepts(*id, &value, Direction::Response) && (is_sure || !is_likely))
+                .then(|| Forgery { field: name.clone(), value, is_likely })
+        };
+        shown.properties.iter().filter_map(forge).take(MAX_FORGED).collect()
+    }
+
+    /// The step with the forged fields beside the others of its body.
+    pub(super) fn forging(&self, operation: &Operation, step: Step<'a>, forgeries: &[Forgery]) -> Step<'a> {
+        let holder = self.source.fields(operation).into_iter().next().map(|field| field.slot);
+        let Some(Slot::Field(mut path)) = holder else { return step };
+        path.pop();
+        forgeries.iter().fold(step, |step, own| {
+            step.with(
+                &Slot::Field([&path[..], std::slice::from_ref(&own.field)].concat()),
+                self.source.literal(own.value.clone()),
+            )
+        })
+    }
+
+    /// That `shown` has none of the forged values. `honest` is a record that was sent none.
+    pub(super) fn unforged(&mut self, forgeries: &[Forgery], honest: RecordId, shown: &Record) -> Vec<Value> {
+        let record = &self.source.graph[self.records.all[honest].resource].record;
+        let mut all = Vec::new();
+        for own in forgeries.iter().filter(|own| shown.fields.contains_key(&own.field)) {
+            let path = checks::field_path(shown, &own.field);
+            all.push(if own.is_likely {
+                checks::at("equals", &path, self.value(honest, &Key::Response(record.path_to(&own.field))))
+            } else if own.value.as_str().is_some_and(|text| text.starts_with(FORGED_DAY)) {
+                json!({ "type": "not-contains", "expected": FORGED_DAY })
+            } else {
+                // A path that may match many lets the field be absent.
+                let holder = names::json_path("$", &shown.path);
+                checks::at("not-contains", &format!("{holder}[{0},{0}]", json!(own.field)), own.value.clone())
+            });
+        }
+        all.dedup();
+        all
+    }
+
+    fn test_forged_creation(&mut self, create: &'a Operation, resource: ResourceId, honest: RecordId) {
+        let forgeries = self.forgeries(create, resource);
+        let checks = self.unforged(&forgeries, honest, &self.source.graph[resource].record);
+        if checks.is_empty() || self.source.fields(create).is_empty() {
+            return;
+        }
+        let mut scope = Scope::new();
+        let mut step = self.creation(resource, &mut scope, Fill::Required);
+        self.wait_for(honest, &mut step);
+        step.name += " with read-only fields";
+        let record =
+            self.add_record(resource, &mut scope, self.forging(create, step, &forgeries), &[400, 403, 422]);
+        let name = format!("{}: read-only fields cannot be set", title(create));
+        self.push(Step::assertion(self.records.all[record].step, name, checks).when("status < 300"));
+    }
+
+    /// Only where the definition says that a second one of the same is a conflict.
+    fn test_duplicate(&mut self, create: &'a Operation, resource: ResourceId) {
+        let conflict =
+            create.response(409).filter(|_| documents(create, 409) && create.method == Method::Post);
+        let says_so =
+            conflict.is_some_and(|own| names::mentions(&own.description, "exists duplicate unique taken"));
+        let is_replayed = create.parameters.iter().any(|own| names::mentions(&own.name, "idempotency"));
+        if says_so && !is_replayed && self.source.graph[resource].variant_of.is_none() {
+            let record = self.shared(Role::Full, resource);
+            let first = &self.steps[self.records.all[record].step];
+            let mut step = Step { call: first.call.clone(), waits: first.waits.clone(), ..Step::default() };
+            step.checks = self.source.refusal(create, checks::status(json!(409)), &[409]);
+            step.name = format!("{}: refuses the same again", title(create));
+            self.mind_strays(resource, &mut step);
+            self.wait_for(record, &mut step);
+            self.push(step);
+        }
+    }
+
+    /// Deleting what a record refers to may be refused, but must not break reading the record.
+    fn test_orphan(&mut self, create: &'a Operation, resource: ResourceId) {
+        let source = self.source;
+        let graph = &source.graph;
+        let Some((parent, read)) = self.subject(create).zip(source.usable(graph[resource].read)) else {
+            return;
+        };
+        let Some(delete) =
+            source.usable(graph[parent].delete).filter(|_| graph[resource].variant_of.is_none())
+        else {
+            return;
+        };
+        let mut scope = Scope::new();
+        let record = self.record(resource, &mut scope);
+        let (noun, parent_noun) = (&graph[resource].noun, &graph[parent].noun);
+        let mut step = self.deletion(delete, scope[&parent]).checking(vec![checks::survived()]);
+        self.wait_for(record, &mut step);
+        let deleted =
+            self.push(step.named(format!("Delete the {parent_noun} of {}", names::with_article(noun))));
+        let is_under = graph[read.id]
+            .needs
+            .iter()
+            .any(|need| matches!(need.source, Origin::Made(id, _) if id == parent));
+        let mut step = self
+            .request_for(read, record)
+            .after(deleted)
+            .named(format!("Read the {noun} of a deleted {parent_noun}"));
+        step = if is_under && super::really_deletes(delete) {
+            step.when(format!("!vars.{}", self.records.all[scope[&parent]].flag))
+                .checking(vec![checks::refused()])
+        } else {
+            step.checking(vec![checks::survived()])
+        };
+        self.push(step);
+        self.records.all[record].is_touched = true;
+    }
+}
+
+/// A value of the schema's kind, and whether a server might choose it itself.
+fn forged(schema: &Schema) -> Option<(Value, bool)> {
+    if let Some(allowed) = &schema.allowed {
+        return allowed
+            .iter()
+            .rfind(|value| !value.is_null())
+            .filter(|_| allowed.len() > 1)
+            .map(|last| (last.clone(), true));
+    }
+    let value = match (schema.kind()?, schema.format.as_deref()) {
+        (Type::Boolean, _) => return Some((json!(schema.default.as_deref() != Some(&json!(true))), true)),
+        (Type::Integer | Type::Number, _) => json!(987_654_321),
+        (Type::String, Some("date-time")) => json!(format!("{FORGED_DAY}T12:05:06Z")),
+        (Type::String, Some("date")) => json!(FORGED_DAY),
+        (Type::String, Some("uuid")) => json!("f0f0f0f0-1111-4222-a333-444455556666"),
+        (Type::String, None) => json!("forged"),
+        _ => return None,
+    };
+    Some((value, false))
+}
