@@ -110,3 +110,38 @@ fn asyncapi_channels_are_tested_through_their_servers() {
     );
     project.run(&["run", "--suite", "clinic-events"]).exits(1).says("2 failed").says("$.celsius");
 }
+
+#[test]
+fn a_stateful_mock_of_a_definition_passes_the_flows_of_that_definition() {
+    let project = Project::example("http://127.0.0.1:1");
+    let mut mock = Running::start(&mut project.command(&[
+        "mock",
+        "specs/clinic.yaml",
+        "--stateful",
+        "-p",
+        "0",
+        "--jsonl",
+    ]));
+    mock.wait_for_text("listening");
+    let listening: serde_json::Value = serde_json::from_str(mock.stdout().lines().next().unwrap()).unwrap();
+    let base_url = format!("baseUrl={}", listening["data"]["url"].as_str().unwrap());
+    project.run(&["integration-suite", "specs/clinic.yaml"]).exits(0);
+    project
+        .run(&["run", "--suite", "clinic-integration", "-e", "Development", "--var", &base_url])
+        .exits(0)
+        .says("✓ The patient is gone");
+    project.run(&["mock", "Veterinary API", "--stateful"]).exits(2).says("--stateful takes an OpenAPI file");
+}
+
+#[test]
+fn a_broken_or_cyclic_definition_is_an_error_at_its_place() {
+    let project = Project::new();
+    let start = "openapi: 3.0.3\ninfo: { title: A, version: '1' }\npaths:\n  /a:\n";
+    project.write("specs/broken.yaml", format!("{start}    $ref: '#/nothing'\n"));
+    project.write("specs/cyclic.yaml", format!("{start}    $ref: '#/paths/~1a'\n"));
+    for spec in ["specs/broken.yaml", "specs/cyclic.yaml"] {
+        for command in ["tests-from-spec", "integration-suite", "mock"] {
+            project.run(&[command, spec]).exits(2).says(&format!("{spec}:5"));
+        }
+    }
+}

@@ -28,6 +28,5 @@ pub use flows::{collection_flows, integration_suite};
 pub use from_collection::definition_of;
 pub use output::{Generated, file_stem};
 pub use suite::test_suite;
-pub use testpion_format::definition::Definition as Document;
-pub use testpion_openapi::Api;
+pub use testpion_openapi::{Api, Mock};
 pub(crate) use texts::{literal, literal_text};

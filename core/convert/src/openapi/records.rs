@@ -493,7 +493,9 @@ impl<'a> Writer<'a> {
                 self.push_final("undo", record, step);
             }
             let mut expected = vec![json!("2xx"), json!(404), json!(410)];
-            if is_touched || delete.is_none() {
+            // What a DELETE wants in its body may be unknown, and then the record goes with its parent.
+            let goes_anyway = operation.body.is_some() && self.records.all[record].parent.is_some();
+            if is_touched || goes_anyway || delete.is_none() {
                 expected.extend([json!(400), json!(409), json!(422)]);
             } else if documents(operation, 409) {
                 expected.push(json!(409));

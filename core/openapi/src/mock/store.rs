@@ -6,8 +6,8 @@ use testpion_format::definition::entries;
 use testpion_format::{Map, Value, template};
 
 use crate::{
-    Aim, Api, Call, Direction, Graph, Key, Media, Method, Operation, Place, Purpose, Record, ResourceId,
-    Sampler, SentRequest, Slot, Source, Type, names,
+    Api, Call, Direction, Graph, Key, Media, Method, Operation, Place, Purpose, Record, ResourceId, Sampler,
+    SentRequest, Slot, Source, Type, names,
 };
 
 const MAX_RECORDS: usize = 100_000;
@@ -89,10 +89,9 @@ impl Store {
             || resource.updates.contains(&operation.id)
             || (shown.schema.is_some() && shown.schema == resource.record.schema);
         let body = is_own.then(|| within(api, operation, &shown.path, fitted(api, &shown, &stored.fields)));
-        if resource.delete == Some(operation.id)
-            && matches!(graph[operation.id].aim, Aim::Changes(_) | Aim::Unsafe(_))
-        {
+        if resource.delete == Some(operation.id) {
             self.records.retain(|own, stored| *own != number && !stored.parents.contains(&number));
+            self.by_key.retain(|_, numbers| numbers.iter().any(|own| self.records.contains_key(own)));
         }
         Ok(Some(Answered { body, location: None }))
     }

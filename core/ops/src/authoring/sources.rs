@@ -19,7 +19,7 @@ pub struct StepSource {
 
 fn as_collection(context: &Context, spec: &str) -> Result<Collection> {
     let source = Source::file(context, spec)?;
-    to_collection(&Api::read(&Definition::load(spec, &|path| source.read(path))?.into())?)
+    to_collection(&Api::read(Definition::load(spec, &|path| source.read(path))?)?)
 }
 
 /// Such as "GET /pets/:id".

@@ -2,11 +2,13 @@
 
 pub mod contracts;
 mod import;
+mod mock;
 mod preview;
 mod source;
 mod suites;
 
 pub(crate) use import::{import_definition, is_definition};
+pub use mock::{DefinitionMock, open_mock};
 pub use preview::{DefinitionPreview, PreviewDefinition, PreviewInput, PreviewedOperation};
 pub(crate) use source::{files_around, locate, read_text};
 pub use suites::{

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use testpion_convert::openapi::{Document, file_stem};
+use testpion_convert::openapi::{Api, file_stem};
 use testpion_format::definition::{Definition, MAX_BYTES};
 use testpion_format::{Error, Result};
 use testpion_store::{Change, Files, Workspace, relative_to};
@@ -12,7 +12,7 @@ use testpion_store::{Change, Files, Workspace, relative_to};
 use crate::{Context, Surface};
 
 pub(super) struct Source {
-    pub document: Document,
+    pub document: Definition,
     /// The definition's path in the workspace, once `copies` are written.
     pub path: String,
     pub copies: Vec<Change>,
@@ -39,8 +39,25 @@ pub(crate) fn files_around(context: &Context, file: &Path) -> Result<Files> {
     Ok(context.files()?.allowing([file]).around(file).allowing(above))
 }
 
+/// The first fault that leaves a part of a definition unknown, with its line and column.
+fn placed_fault(context: &Context, path: &str) -> Option<Error> {
+    let error = testpion_contracts::source::Source::file(context, path).ok()?.api(context).err()?;
+    error.location.as_ref().is_some_and(|place| place.line > 0).then_some(error)
+}
+
+/// The model of the definition that was read from `path`.
+pub(super) fn api_of(context: &Context, path: &str, definition: Definition) -> Result<Api> {
+    let api = Api::read(definition)?;
+    let fault = if api.faults.is_empty() { None } else { placed_fault(context, path) };
+    fault.map_or(Ok(api), Err)
+}
+
 impl Source {
     pub fn read(context: &Context, path: &str) -> Result<Self> {
+        Self::load(context, path).map_err(|error| placed_fault(context, path).unwrap_or(error))
+    }
+
+    fn load(context: &Context, path: &str) -> Result<Self> {
         let workspace = context.workspace()?;
         let file = locate(context, path)?;
         if !file.starts_with(workspace.root()) {
@@ -48,7 +65,7 @@ impl Source {
         }
         let path = workspace.relative(&file);
         let definition = Definition::load(&path, &|path| read_text(&workspace.resolve(path)?))?;
-        Ok(Self { document: definition.into(), path, copies: Vec::new() })
+        Ok(Self { document: definition, path, copies: Vec::new() })
     }
 
     /// A definition that was pasted.
@@ -106,7 +123,7 @@ impl Source {
             files.iter().map(|file| Change::create(place(number, file), file.1.as_str())).collect();
         let path = copies.first().map(|own| own.path.clone()).unwrap_or_default();
         let copies = copies.into_iter().filter(|copy| !workspace.exists(&copy.path)).collect();
-        Self { document: definition.into(), path, copies }
+        Self { document: definition, path, copies }
     }
 
     /// What the API's folder and suite are called: its file's name, unless that says nothing.

@@ -3,14 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_convert::asyncapi::Events;
-use testpion_convert::openapi::{Api, Generated, collection_flows, integration_suite, test_suite};
+use testpion_convert::openapi::{Generated, collection_flows, integration_suite, test_suite};
 use testpion_format::Result;
 use testpion_format::collection::Collection;
 use testpion_format::workspace::Environment;
 use testpion_store::{Change, Commit};
 
 use super::import::add_environment;
-use super::source::Source;
+use super::source::{Source, api_of};
 use crate::{Context, Effect, Operation, collections};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -68,7 +68,7 @@ impl Operation for GenerateTests {
             let events = Events::read(&source.document)?;
             (events.test_suite(&source.path, &name)?, Some(events.environment()))
         } else {
-            (test_suite(&Api::read(source.document)?, &source.path, &name)?, None)
+            (test_suite(&api_of(context, &input.spec, source.document)?, &source.path, &name)?, None)
         };
         write(context, generated, source.copies, servers, input.dry_run)
     }
@@ -101,7 +101,8 @@ impl Operation for GenerateFlows {
         if is_file && !input.source.starts_with("collections/") {
             let source = Source::read(context, &input.source)?;
             let name = input.name.unwrap_or_else(|| source.name());
-            let generated = integration_suite(&Api::read(source.document)?, &source.path, &name)?;
+            let generated =
+                integration_suite(&api_of(context, &input.source, source.document)?, &source.path, &name)?;
             return write(context, generated, source.copies, None, input.dry_run);
         }
         let found = collections::resolve(context.workspace()?, &input.source)?;

@@ -1,4 +1,4 @@
-//! A server on loopback that answers with a collection's saved examples.
+//! A server on loopback that answers with a collection's saved examples, or from a definition.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -11,10 +11,11 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode, Uri};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 use testpion_format::collection::Collection;
 use testpion_format::{Error, ErrorKind, Result};
+use testpion_openapi::{Mock, SentRequest};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::routes::{self, Asked, MockRoute};
@@ -34,6 +35,8 @@ type Listener = Box<dyn Fn(&str, u16) + Send + Sync>;
 
 struct Shared {
     routes: RwLock<Vec<MockRoute>>,
+    /// It answers in place of the routes.
+    definition: Option<Mutex<Mock>>,
     on_answer: Option<Listener>,
 }
 
@@ -47,7 +50,10 @@ pub struct MockServer {
 impl MockServer {
     /// Port 0 picks a free one.
     pub fn start(collection: &Collection, port: u16) -> Result<Self> {
-        Self::listen(Shared { routes: routes::of(collection).into(), on_answer: None }, port)
+        Self::listen(
+            Shared { routes: routes::of(collection).into(), definition: None, on_answer: None },
+            port,
+        )
     }
 
     /// Also tells `on_answer` of each request, as `GET /path`, and its status.
@@ -57,9 +63,31 @@ impl MockServer {
         on_answer: impl Fn(&str, u16) + Send + Sync + 'static,
     ) -> Result<Self> {
         Self::listen(
-            Shared { routes: routes::of(collection).into(), on_answer: Some(Box::new(on_answer)) },
+            Shared {
+                routes: routes::of(collection).into(),
+                definition: None,
+                on_answer: Some(Box::new(on_answer)),
+            },
             port,
         )
+    }
+
+    /// Serves a definition, and tells `on_answer` of each request and its status.
+    pub fn start_definition(
+        definition: Mock,
+        port: u16,
+        on_answer: impl Fn(&str, u16) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let routes = Self::routes_of_definition(&definition).into();
+        Self::listen(
+            Shared { routes, definition: Some(definition.into()), on_answer: Some(Box::new(on_answer)) },
+            port,
+        )
+    }
+
+    /// What a mock of the definition would serve.
+    pub fn routes_of_definition(definition: &Mock) -> Vec<MockRoute> {
+        definition.api().operations.iter().map(MockRoute::of_operation).collect()
     }
 
     fn listen(shared: Shared, port: u16) -> Result<Self> {
@@ -139,10 +167,16 @@ async fn answer(
         name: text("x-mock-response-name"),
     };
     let routes = shared.routes.read();
-    let mut response = match routes::choose(&routes, &asked) {
-        Some(route) => saved_response(route),
-        None if method == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-        None => {
+    let is_preflight =
+        method == Method::OPTIONS && headers.contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
+    let saved = if shared.definition.is_some() { None } else { routes::choose(&routes, &asked) };
+    let mut response = match (&shared.definition, saved) {
+        (Some(definition), _) if !is_preflight => {
+            defined_response(&mut definition.lock(), &asked, &headers, &body)
+        }
+        (_, Some(route)) => saved_response(route),
+        _ if method == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        _ => {
             let known: Vec<_> = routes
                 .iter()
                 .take(ROUTES_IN_A_404)
@@ -155,6 +189,29 @@ async fn answer(
     allow_local_pages(&headers, response.headers_mut());
     if let Some(on_answer) = &shared.on_answer {
         on_answer(&format!("{method} {}", uri.path()), response.status().as_u16());
+    }
+    response
+}
+
+fn defined_response(definition: &mut Mock, asked: &Asked, headers: &HeaderMap, body: &[u8]) -> Response {
+    let text = |(name, value): (&HeaderName, &HeaderValue)| {
+        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    let headers: Vec<_> = headers.iter().map(text).collect();
+    let sent = SentRequest { url: asked.path_and_query, headers: &headers, body };
+    let answer = definition.answer(asked.method, sent, asked.status);
+    let mut response = Response::new(answer.body.into());
+    *response.status_mut() = StatusCode::from_u16(answer.status)
+        .ok()
+        .filter(|status| !status.is_informational())
+        .unwrap_or_default();
+    for (name, value) in answer.headers {
+        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value))
+            && !STALE_HEADERS.contains(&name)
+            && !name.as_str().starts_with("access-control-")
+        {
+            response.headers_mut().append(name, value);
+        }
     }
     response
 }

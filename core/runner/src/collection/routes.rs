@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use testpion_format::collection::{Collection, Example, Item};
 use testpion_format::{Value, template};
+use testpion_openapi::{Mock, Operation};
 
 /// A saved example, and the method and path that it answers.
 #[derive(Clone, Debug, Serialize)]
@@ -48,6 +49,21 @@ struct Fit {
     same_query: isize,
     same_body: bool,
     succeeds: bool,
+}
+
+impl MockRoute {
+    /// For showing only: a definition's mock finds its operations itself.
+    pub(super) fn of_operation(operation: &Operation) -> Self {
+        Self {
+            method: operation.method.to_string(),
+            path: operation.path.clone(),
+            name: operation.title(),
+            status: Mock::usual_status(operation),
+            example: Example::default(),
+            addresses: Vec::new(),
+            body: Value::Null,
+        }
+    }
 }
 
 pub fn of(collection: &Collection) -> Vec<MockRoute> {

@@ -36,8 +36,15 @@ fn wrong_state(action: &Operation) -> Vec<u16> {
     if !documents(action, 409) || (action.body.is_none() && documents(action, 422)) {
         statuses.push(422);
     }
-    statuses.extend([403, 412].into_iter().filter(|status| documents(action, *status)));
+    statuses.extend([403, 404, 412].into_iter().filter(|status| documents(action, *status)));
     statuses
+}
+
+/// Whether a text has the past of the action's verb, as `paid` is of `pay`.
+fn says_done(text: &str, action: &Operation) -> bool {
+    let verb = names::words(&action.path).pop().unwrap_or_default();
+    let stem = verb.trim_end_matches(['e', 'y']);
+    names::words(text).iter().any(|word| word.starts_with(stem) && word.ends_with(['d', 't']))
 }
 
 impl<'a> Writer<'a> {
@@ -345,7 +352,7 @@ impl<'a> Writer<'a> {
             self.records.all[*record].is_touched = true;
         }
         let mut refusals = wrong_state(action);
-        if action.method == Method::Delete {
+        if action.method == Method::Delete && !refusals.contains(&404) {
             refusals.push(404);
         }
         step.checking(vec![checks::success(action, &refusals)])
@@ -370,12 +377,31 @@ impl<'a> Writer<'a> {
             call.filter(|_| sets).map(|call| source.kept(&call, &shown)).unwrap_or_default(),
         );
         self.test_new_state(action, scope[&resource], sent, &shown, conditions.is_empty());
+        self.test_repeat(action);
         let all = source.actions_on(resource);
         if all.first().is_some_and(|own| own.id == action.id) && all.len() <= MAX_IN_SEQUENCE {
             self.test_sequence(all.iter().chain(all).copied().collect());
             if all.len() > 1 {
                 self.test_sequence(all.iter().rev().copied().collect());
             }
+        }
+    }
+
+    /// Only where the definition says that what is done already is a conflict.
+    fn test_repeat(&mut self, action: &'a Operation) {
+        let conflict =
+            action.response(409).filter(|_| documents(action, 409) && action.method == Method::Post);
+        if conflict.is_some_and(|own| {
+            names::mentions(&own.description, "already twice") && says_done(&own.description, action)
+        }) {
+            let (first, flag) = self.set_up(action, &mut Scope::new());
+            let step = Step { call: self.steps[first].call.clone(), ..Step::default() }
+                .after(first)
+                .when(format!("vars.{flag}"));
+            self.push(
+                step.named(format!("{}: refuses a second time", title(action)))
+                    .checking(vec![checks::refused()]),
+            );
         }
     }
 
@@ -420,6 +446,10 @@ impl<'a> Writer<'a> {
         for action in actions {
             let mut step = self.action(action, &mut scope).checking(vec![checks::survived()]);
             step.waits.extend(previous);
+            // A definition that lists these has thought about its refusals.
+            if documents(action, 409) && documents(action, 404) {
+                step.checks.extend(self.source.contract(action));
+            }
             step.name = if previous.is_some() {
                 format!("{} after {last_name}", title(action))
             } else {
