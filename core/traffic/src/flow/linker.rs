@@ -81,6 +81,8 @@ pub struct Linker<'a> {
     extracts: IndexMap<(usize, String), String>,
     /// Each index into `extracts`, with a step that uses it.
     uses: IndexSet<(usize, usize)>,
+    /// The steps whose values the current one sends. A sign-in is left out, or it would have an edge to all.
+    needed: BTreeSet<usize>,
     names: HashSet<String>,
     made: Map,
     secrets: IndexMap<String, Option<String>>,
@@ -111,6 +113,7 @@ impl<'a> Linker<'a> {
             own: HashMap::new(),
             extracts: IndexMap::new(),
             uses: IndexSet::new(),
+            needed: BTreeSet::new(),
             names: HashSet::new(),
             made: Map::new(),
             secrets: IndexMap::new(),
@@ -157,9 +160,8 @@ impl<'a> Linker<'a> {
         self.step += 1;
     }
 
-    pub fn sources_of_current_step(&self) -> BTreeSet<usize> {
-        let current = self.uses.iter().rev().take_while(|(_, user)| *user == self.step);
-        current.filter_map(|(extract, _)| Some(self.extracts.get_index(*extract)?.0.0)).collect()
+    pub fn take_needed_steps(&mut self) -> BTreeSet<usize> {
+        std::mem::take(&mut self.needed)
     }
 
     pub fn finish(self, flow: &mut Flow) {
@@ -218,15 +220,10 @@ impl<'a> Linker<'a> {
         for token in TOKENS.iter() {
             let replaced = token.replace_all(&text, |found: &Captures| {
                 let value = &found[0];
-                let slot = if is_masked(value) {
-                    Slot::Credential { name: "secret" }
-                } else {
-                    Slot::Header { name: "" }
-                };
-                let is_known =
-                    self.own.contains_key(value) || self.given.contains_key(value) || is_masked(value);
-                if is_known
-                    && is_distinctive(value)
+                let is_secret = self.is_secret(value);
+                let slot = if is_secret { Slot::Credential { name: "secret" } } else { Slot::Header { name: "" } };
+                let is_known = self.own.contains_key(value) || self.given.contains_key(value);
+                if (is_secret || (is_known && is_distinctive(value)))
                     && let Some(variable) = self.variable(slot, value)
                 {
                     return placeholder(&variable);
@@ -245,7 +242,7 @@ impl<'a> Linker<'a> {
                 self.is_sensitive(name) && !["true", "false"].contains(&value)
             }
             Slot::Segment { .. } => false,
-        } || (value.starts_with("[masked:") && value.find(']') == Some(value.len() - 1));
+        } || self.is_secret(value);
         // The password `admin` is not the `admin` of a path.
         if let Some(variable) = self.own.get(value)
             && (is_secret || is_distinctive(value) || self.unique.contains(value))
@@ -253,7 +250,7 @@ impl<'a> Linker<'a> {
             return Some(variable.clone());
         }
         if let Some((step, source)) = self.source(slot, value, is_secret) {
-            return Some(self.extract(step, &source));
+            return Some(self.extract(step, &source, slot));
         }
         let made = if self.unique.contains(value) {
             let (start, domain) = value.split_at(value.find('@').unwrap_or(value.len()));
@@ -274,6 +271,12 @@ impl<'a> Linker<'a> {
             self.secrets.insert(variable.clone(), (!is_masked(value)).then(|| value.to_owned()));
         }
         Some(variable)
+    }
+
+    /// Whether the whole value is a mask, or would be one in a saved capture.
+    fn is_secret(&self, value: &str) -> bool {
+        let masked = self.masker.text(value);
+        masked.starts_with("[masked:") && masked.find(']') == Some(masked.len() - 1)
     }
 
     fn is_made_by_client(&self, slot: Slot) -> bool {
@@ -320,10 +323,12 @@ impl<'a> Linker<'a> {
         })
     }
 
-    fn extract(&mut self, step: usize, source: &Source) -> String {
+    fn extract(&mut self, step: usize, source: &Source, slot: Slot) -> String {
         let key = (step, source.path.clone());
         if !self.extracts.contains_key(&key) {
             let name = match (Meaning::of(&source.field).thing, source.owners.last()) {
+                // Its name has it masked from the moment that it is extracted.
+                _ if matches!(slot, Slot::Credential { .. }) && !self.is_sensitive(&source.field) => "token".to_owned(),
                 (None, Some(owner)) => format!("{owner} {}", source.field),
                 _ => source.field.clone(),
             };
@@ -331,6 +336,9 @@ impl<'a> Linker<'a> {
             self.extracts.insert(key.clone(), variable);
         }
         self.uses.extend(self.extracts.get_index_of(&key).map(|extract| (extract, self.step)));
+        if !matches!(slot, Slot::Credential { .. }) {
+            self.needed.insert(step);
+        }
         self.extracts[&key].clone()
     }
 

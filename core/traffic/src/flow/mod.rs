@@ -99,10 +99,10 @@ fn draft_with(exchanges: &[Exchange], options: &Options, unique: &HashSet<String
     let mut steps: Vec<Step> = Vec::new();
     for (kept, exchange) in selection.kept.iter().zip(kept()) {
         let written = step::write(exchange, &mut linker);
-        let id = ids.claim(&written.name);
+        let id = ids.claim(&written.short_name);
         let mut keys = Map::from_iter([("id".into(), json!(id)), ("name".into(), json!(written.name))]);
         // The order matters even where no value passes: cookies and the server's state carry over.
-        let mut earlier = linker.sources_of_current_step();
+        let mut earlier = linker.take_needed_steps();
         earlier.extend(steps.len().checked_sub(1));
         if !earlier.is_empty() {
             keys.insert("dependsOn".into(), earlier.iter().map(|index| steps[*index].id.as_str()).collect());
@@ -149,16 +149,8 @@ impl Flow {
         if !self.made.is_empty() {
             defaults.insert("vars".into(), self.made.clone().into());
         }
-        for key in ["auth", "headers", "settings"] {
-            if let Some(shared) = steps[0].get(key).cloned()
-                && steps.len() > 1
-                && steps.iter().all(|step| step.get(key) == Some(&shared))
-            {
-                for step in &mut steps {
-                    step.shift_remove(key);
-                }
-                defaults.insert(key.into(), shared);
-            }
+        for (key, none) in [("auth", json!({"type": "none"})), ("headers", json!({}))] {
+            defaults.extend(take_usual(&mut steps, key, &none).map(|usual| (key.to_owned(), usual)));
         }
         let mut file = json!({"name": self.name});
         if !defaults.is_empty() {
@@ -167,4 +159,24 @@ impl Flow {
         file["tests"] = json!(steps);
         yaml::to_text(&file)
     }
+}
+
+/// Takes out of the steps a value that most of them have. Those with no value get `none` in its place.
+fn take_usual(steps: &mut [Map], key: &str, none: &Value) -> Option<Value> {
+    let usual = steps.get(steps.len() / 2)?.get(key)?.clone();
+    let count = steps.iter().filter(|step| step.get(key) == Some(&usual)).count();
+    if count < 2 || count * 3 < steps.len() * 2 {
+        return None;
+    }
+    for step in steps {
+        match step.get(key) {
+            Some(own) if *own == usual => drop(step.shift_remove(key)),
+            Some(_) => {}
+            None => {
+                let after_url = step.keys().position(|key| key == "url").map_or(0, |at| at + 1);
+                step.shift_insert(after_url, key.to_owned(), none.clone());
+            }
+        }
+    }
+    Some(usual)
 }

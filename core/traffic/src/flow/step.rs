@@ -39,6 +39,8 @@ const SESSION_WORDS: [&str; 6] = ["sess", "sid", "auth", "token", "jwt", "csrf"]
 
 pub struct Written {
     pub name: String,
+    /// The method and the last word of the route.
+    pub short_name: String,
     pub keys: Map,
 }
 
@@ -82,7 +84,7 @@ pub fn write(exchange: &Exchange, linker: &mut Linker) -> Written {
     if matches!(exchange.status(), Some(301..=303 | 307 | 308)) {
         keys.insert("settings".into(), json!({"followRedirects": false}));
     }
-    Written { name, keys }
+    Written { name, short_name: format!("{} {owner}", request.method), keys }
 }
 
 fn filled(slot: Slot, value: &str, linker: &mut Linker) -> String {

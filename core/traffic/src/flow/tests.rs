@@ -67,7 +67,7 @@ fn a_masked_capture_gives_the_same_flow_and_no_credential() {
         file(&masked)["tests"][0]["auth"],
         json!({"type": "basic", "username": "ada", "password": "{{password}}"})
     );
-    assert_eq!(file(&masked)["tests"][1]["headers"]["Authorization"], "token {{sha1}}");
+    assert_eq!(file(&masked)["tests"][1]["headers"]["Authorization"], "token {{token}}");
     assert_eq!(
         (plain.secrets["password"].as_deref(), &masked.secrets["password"]),
         (Some("correct-horse"), &None)
