@@ -14,6 +14,7 @@ mod load;
 mod masking;
 mod nginx;
 mod protocols;
+mod proxy;
 #[cfg(feature = "gui")]
 mod run_views;
 mod scale;
@@ -45,6 +46,7 @@ const TOPICS: &[Topic] = &[
     ("generate", generate::run),
     ("triage", triage::run),
     ("masking", masking::run),
+    ("proxy", proxy::run),
 ];
 
 fn main() {

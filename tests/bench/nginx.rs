@@ -48,9 +48,13 @@ impl Nginx {
         Self { url: format!("http://{address}"), folder, _process: process }
     }
 
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.folder.path().join(name)
+    }
+
     /// Serves `content` at the URL that is returned.
     pub fn serve(&self, name: &str, content: &str) -> String {
-        std::fs::write(self.folder.path().join(name), content).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
         format!("{}/files/{name}", self.url)
     }
 }

@@ -15,6 +15,7 @@ pub mod views;
 
 mod ai;
 mod collections;
+mod debugger;
 mod definitions;
 pub mod deploy;
 mod flow;
@@ -53,5 +54,6 @@ fn areas() -> shell::Areas {
         .with::<triage::State>()
         .with::<ai::State>()
         .with::<lab::State>()
+        .with::<debugger::State>()
         .with::<deploy::State>()
 }

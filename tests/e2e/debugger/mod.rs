@@ -2,6 +2,8 @@
 
 mod flows;
 mod proxy;
+#[cfg(feature = "gui")]
+mod window;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

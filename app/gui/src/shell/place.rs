@@ -19,6 +19,7 @@ pub enum View {
     Tests,
     Runs,
     Load,
+    Debugger,
     Mcp,
     Lab,
     Settings,
@@ -31,7 +32,7 @@ impl View {
         &[Self::Home],
         &[Self::Collections, Self::Tests],
         &[Self::Runs, Self::Load],
-        &[Self::Lab, Self::Mcp],
+        &[Self::Debugger, Self::Lab, Self::Mcp],
     ];
 
     pub fn look(self) -> (Icon, &'static str) {
@@ -41,6 +42,7 @@ impl View {
             Self::Tests => (icon::LIST_CHECKS, "Tests"),
             Self::Runs => (icon::PLAY_CIRCLE, "Runs"),
             Self::Load => (icon::GAUGE, "Load"),
+            Self::Debugger => (icon::WAVEFORM, "Debugger"),
             Self::Mcp => (icon::PLUGS, "MCP"),
             Self::Lab => (icon::FLASK, "AI Lab"),
             Self::Settings => (icon::GEAR_SIX, "Settings"),

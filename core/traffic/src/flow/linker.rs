@@ -221,7 +221,8 @@ impl<'a> Linker<'a> {
             let replaced = token.replace_all(&text, |found: &Captures| {
                 let value = &found[0];
                 let is_secret = self.is_secret(value);
-                let slot = if is_secret { Slot::Credential { name: "secret" } } else { Slot::Header { name: "" } };
+                let slot =
+                    if is_secret { Slot::Credential { name: "secret" } } else { Slot::Header { name: "" } };
                 let is_known = self.own.contains_key(value) || self.given.contains_key(value);
                 if (is_secret || (is_known && is_distinctive(value)))
                     && let Some(variable) = self.variable(slot, value)
@@ -328,7 +329,9 @@ impl<'a> Linker<'a> {
         if !self.extracts.contains_key(&key) {
             let name = match (Meaning::of(&source.field).thing, source.owners.last()) {
                 // Its name has it masked from the moment that it is extracted.
-                _ if matches!(slot, Slot::Credential { .. }) && !self.is_sensitive(&source.field) => "token".to_owned(),
+                _ if matches!(slot, Slot::Credential { .. }) && !self.is_sensitive(&source.field) => {
+                    "token".to_owned()
+                }
                 (None, Some(owner)) => format!("{owner} {}", source.field),
                 _ => source.field.clone(),
             };

@@ -39,8 +39,10 @@ pub fn of(exchange: &Exchange) -> Vec<Source> {
     let Some(response) = &exchange.response else { return Vec::new() };
     let route =
         exchange.request.path().split('/').map(|segment| segment.split('.').next().unwrap_or_default());
-    let mut things =
-        route.filter(|segment| segment.len() > 1 && is_route_word(segment)).rev().filter_map(|word| Meaning::of(word).thing);
+    let mut things = route
+        .filter(|segment| segment.len() > 1 && is_route_word(segment))
+        .rev()
+        .filter_map(|word| Meaning::of(word).thing);
     let mut owners = Vec::from_iter(things.next());
     // In `/orders/create`, the last word is a verb.
     if owners

@@ -11,12 +11,12 @@ use crate::views::{BodyView, table};
 
 /// The view of a request or of a response.
 #[derive(Default)]
-pub(super) struct Message {
+pub struct MessageView {
     on_headers: Option<bool>,
     body: Option<BodyView>,
 }
 
-impl Message {
+impl MessageView {
     pub fn request(&mut self, ui: &mut Ui, exchange: &Exchange) {
         let request = &exchange.request;
         kit::padded(ui, |ui| {

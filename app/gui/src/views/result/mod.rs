@@ -14,8 +14,7 @@ use testpion_kit::{self as kit, Button, Code, Language, List, Row, Tone, font, i
 use testpion_report::display::{self, duration};
 
 pub use self::checks::checks_view;
-use self::exchange::Message;
-pub use self::exchange::timing_view;
+pub use self::exchange::{MessageView, timing_view};
 use super::scrolled;
 use crate::commands::runs::Command;
 use crate::{Place, Shell, ShellCommand, Subject, fill};
@@ -41,8 +40,8 @@ pub struct ResultDetails {
     tab: Tab,
     /// An earlier attempt or a sub-flow's step, shown in this one's place.
     inner: Option<Box<ResultDetails>>,
-    request: Message,
-    response: Message,
+    request: MessageView,
+    response: MessageView,
     values: Option<values::Values>,
     logs: Option<Code>,
     history: history::History,
