@@ -94,5 +94,18 @@ fn large_collection(bench: &Bench, requests: usize) {
     bench.time("A frame that filters it", 12, || {
         screen.frame(letters.next().map(|letter| Event::Text(letter.into())))
     });
-    screen.find("Request 42-7");
+    screen.click("Request 42-7");
+    screen.click("{{baseUrl}}");
+    screen.settle();
+    bench.time("A frame that types in one of its requests", 100, || screen.frame([Event::Text("a".into())]));
+    let press = |key| Event::Key {
+        key,
+        physical_key: None,
+        pressed: true,
+        repeat: false,
+        modifiers: egui::Modifiers::COMMAND,
+    };
+    screen.frame([press(egui::Key::N)]);
+    screen.settle();
+    bench.time("A frame that switches its tabs", 100, || screen.frame([press(egui::Key::PageDown)]));
 }

@@ -51,7 +51,7 @@ pub mod script {
 pub mod store {
     pub use testpion_store::{
         Change, Commit, ContentHash, Home, MANIFEST, Scope, SecretStorage, Secrets, SettingsSection,
-        TextFile, Workspace, real_path, relative_to,
+        TextFile, Workspace, real_path, relative_to, replace_file,
     };
 
     pub mod runs {

@@ -30,7 +30,7 @@ fn a_new_request_is_written_nowhere_until_it_is_saved_and_outlives_a_restart() {
         .settle()
         .click("Response actions")
         .click("Compare with the one before")
-        .sees("+  \"team\": \"blue\"")
+        .sees("-  \"team\": null")
         .press(Key::Escape);
     window.ctrl(Key::S).fill("Name", "Kept").click("Save in").click("Shop / Orders").click("Save");
     window.sees("Kept tab").no_longer_sees("(unsaved)");

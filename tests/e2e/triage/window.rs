@@ -21,6 +21,12 @@ fn a_failed_run_shows_its_cause_and_its_fix_turns_the_rerun_green() {
     window.click("Apply selected fixes").click("Rerun the affected tests");
     window.until("the rerun", |_| project.last_run_id() != failed).settle();
     assert_eq!(project.result("Patients / List patients")["status"], "passed");
+
+    let fixed = project.read(COLLECTION);
+    window.command("Undo: ").sees("Undone: ");
+    assert_ne!(project.read(COLLECTION), fixed);
+    window.click("Redo").sees("Redone: ");
+    assert_eq!(project.read(COLLECTION), fixed);
 }
 
 #[test]

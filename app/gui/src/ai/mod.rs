@@ -12,6 +12,7 @@ mod settings;
 mod usage;
 
 use egui::Ui;
+use testpion_ops::facade::assist::proposal::Status as ProposalStatus;
 
 use testpion_format::Remedy;
 use testpion_kit::icon;
@@ -114,7 +115,12 @@ impl Area for State {
             Command::Send(ask, planned) => self.send(ask, Some(planned), shell),
             Command::Estimate(ask, estimate) => estimate.work_out(ask.completed(shell), shell),
             Command::Review(proposal) => match &mut self.review {
-                Some(review) if review.is_of(&proposal) => review.replace(*proposal),
+                Some(review) if review.is_of(&proposal) => {
+                    if proposal.commit.is_some() && proposal.status == ProposalStatus::Applied {
+                        shell.proposal_applied(&proposal, None);
+                    }
+                    review.replace(*proposal);
+                }
                 other => *other = Some(review::Review::of(*proposal)),
             },
             Command::CloseReview => self.review = None,

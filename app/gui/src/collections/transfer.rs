@@ -172,7 +172,7 @@ fn with_notes(message: String, notes: &[String]) -> Toast {
 /// Asks where to, so it belongs in a job.
 pub fn save_as(paths: &PathDialogs, name: &str, content: &[u8]) -> Result<PathBuf> {
     let path = paths.new_file("Save", name)?;
-    std::fs::write(&path, content).map_err(|error| Error::io("write", &path, error))?;
+    testpion_ops::facade::store::replace_file(&path, content)?;
     Ok(path)
 }
 

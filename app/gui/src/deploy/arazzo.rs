@@ -1,7 +1,7 @@
 //! Importing and exporting Arazzo.
 
 use egui::Ui;
-use testpion_format::{Error, file};
+use testpion_format::file;
 use testpion_kit::{self as kit, Tone, icon};
 use testpion_ops::Context;
 use testpion_ops::deploy::{ExportArazzo, ExportArazzoInput, ImportArazzo, ImportArazzoInput};
@@ -22,13 +22,6 @@ pub fn entries(ui: &mut Ui, flow: Option<&String>, shell: &mut Shell) {
     }
 }
 
-fn picker(title: &str, shell: &Shell) -> rfd::FileDialog {
-    rfd::FileDialog::new()
-        .set_title(title)
-        .set_directory(&shell.workspace.root)
-        .add_filter("Arazzo", &["yaml", "yml", "json"])
-}
-
 fn toast(message: String, notes: &[String]) -> Toast {
     if notes.is_empty() {
         Toast::success(message)
@@ -38,10 +31,12 @@ fn toast(message: String, notes: &[String]) -> Toast {
 }
 
 pub fn import(path: Option<String>, shell: &mut Shell) {
-    let picker = picker("Choose an Arazzo document", shell);
+    let paths = shell.paths.clone();
     let import = move |context: &Context| {
-        let path =
-            path.or_else(|| Some(picker.pick_file()?.display().to_string())).ok_or_else(Error::cancelled)?;
+        let ask = || {
+            paths.file("Choose an Arazzo document", &context.root()).map(|path| path.display().to_string())
+        };
+        let path = path.map_or_else(ask, Ok)?;
         context.call::<ImportArazzo>(ImportArazzoInput { path, ..ImportArazzoInput::default() })
     };
     shell.start(import, |imported, shell| {
@@ -61,14 +56,13 @@ pub fn import(path: Option<String>, shell: &mut Shell) {
 }
 
 pub fn export(file: String, shell: &mut Shell) {
-    let picker =
-        picker("Save the Arazzo document", shell).set_file_name(format!("{}.arazzo.yaml", file::stem(&file)));
+    let (paths, name) = (shell.paths.clone(), format!("{}.arazzo.yaml", file::stem(&file)));
     let export = move |context: &Context| {
         let input = ExportArazzoInput { file, ..ExportArazzoInput::default() };
         // A flow that cannot be exported says so before the user picks a name.
         context.call::<ExportArazzo>(input.clone())?;
         context.call::<ExportArazzo>(ExportArazzoInput {
-            out: Some(picker.save_file().ok_or_else(Error::cancelled)?),
+            out: Some(paths.new_file("Save the Arazzo document", &name)?),
             ..input
         })
     };

@@ -3,7 +3,7 @@
 mod plan;
 
 use egui::Ui;
-use testpion_format::{Error, words};
+use testpion_format::words;
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::collections::{Import, ImportInput};
 
@@ -35,14 +35,9 @@ impl Area for State {
     fn run(&mut self, command: Command, shell: &mut Shell) {
         match command {
             Command::Pick => {
-                let dialog = rfd::FileDialog::new()
-                    .set_title("Choose an API definition")
-                    .set_directory(&shell.workspace.root);
-                let pick = |_: &_| {
-                    dialog
-                        .add_filter("OpenAPI or AsyncAPI", &["yaml", "yml", "json"])
-                        .pick_file()
-                        .ok_or_else(Error::cancelled)
+                let paths = shell.paths.clone();
+                let pick = move |context: &testpion_ops::Context| {
+                    paths.file("Choose an API definition", &context.root())
                 };
                 shell.start(pick, |picked, shell| {
                     if let Some(path) = shell.ok(picked) {

@@ -92,7 +92,9 @@ impl Shell {
 
     /// Keeps Undo on offer for an applied proposal, also after its review has closed.
     pub fn proposal_applied(&mut self, proposal: &Proposal, items: Option<Vec<String>>) {
-        self.add_step(&proposal.id, &proposal.title, Change::Proposal(items));
+        if items.is_some() || self.undo_history.done.iter().all(|step| step.id != proposal.id) {
+            self.add_step(&proposal.id, &proposal.title, Change::Proposal(items));
+        }
     }
 
     /// Also for one that was applied before this window opened.

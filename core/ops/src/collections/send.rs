@@ -11,6 +11,7 @@ use testpion_convert::Notes;
 use testpion_convert::credentials::take_from_collection;
 use testpion_format::collection::{Collection, Item, typed_value};
 use testpion_format::result::TestResult;
+use testpion_format::step::block::Scope;
 use testpion_format::step::read_keys;
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
@@ -89,7 +90,7 @@ impl Operation for SendRequest {
         plan.cookies = cookies::jar(context, input.environment.clone());
         plan.keep_live = context.surface == Surface::App;
         let mut live = None;
-        let ending =
+        let mut ending =
             testpion_runner::run(plan, &Control::with_cancel(context.cancel.clone()), &mut |event| {
                 if let RunEvent::Finished { result, live: whole } = event {
                     (entry.result, live) = (*result, whole.map(|whole| *whole));
@@ -102,6 +103,12 @@ impl Operation for SendRequest {
             return Err(refusal.clone());
         }
 
+        // With no environment chosen, what the request extracts would be forgotten before the next one is sent.
+        if entry.environment.is_none() {
+            for change in ending.changes.iter_mut().filter(|change| item.extract.contains_key(&change.name)) {
+                change.scope = Scope::Global;
+            }
+        }
         entry.draft = input.draft.and_then(|_| {
             without_credentials(Collection { variables, items: vec![item], ..Collection::default() }, &masker)
         });
