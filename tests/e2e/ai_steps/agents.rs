@@ -51,3 +51,16 @@ tests:
     assert_eq!(project.result("Reads")["status"], "passed");
     project.run(&["test", "-e", "Live", "--allow-production"]).exits(0);
 }
+
+#[test]
+fn a_row_says_which_tools_to_call() {
+    let rules =
+        json!([{"match": "find", "toolCall": {"name": "search", "arguments": {"pet": "Rex", "age": 3}}}]);
+    let test = "{ type: agent, model: scripted, tools: [{ name: search }], dataset: { path: rows.csv } }";
+    let project = scripted(rules, test);
+    let rows = "input,should_call,should_not_call\nfind,\"search(pet=Rex, age=3)\",erase\nfind,search(pet=Tom),search\n";
+    project.write("tests/rows.csv", rows).run(&["test"]).exits(1).says("1 passed");
+    let results = project.results();
+    let wrong: Vec<_> = results.iter().flat_map(failed).collect();
+    assert_eq!(wrong, ["should_call search(pet=Tom)", "should_not_call search"]);
+}

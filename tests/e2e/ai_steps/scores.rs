@@ -111,3 +111,33 @@ fn the_answer_of_an_api_can_be_scored() {
     let project = testpion_tests::Project::with_base_url(&server.url);
     project.write("tests/api.yaml", test).run(&["test"]).exits(0).says("2 passed");
 }
+
+#[test]
+fn a_target_is_asked_each_question_and_scored_by_ids_and_own_measures() {
+    let server = testpion_tests::Server::start(axum::Router::new().fallback(async |question: String| {
+        let answer = if question.contains("cats") { "Cats sleep a lot [c1]." } else { "Dogs bark." };
+        axum::Json(json!({"text": answer, "hits": [{"key": "c1", "body": "Cats sleep a lot."}]}))
+    }));
+    let test = r#"
+name: Bot
+type: rag
+dataset: { path: rows.csv }
+target:
+  step: { method: POST, url: "{{baseUrl}}", json: { q: "{{question}}" } }
+  mapping: { answer: $.text, contexts: $.hits, context: { id: $.key, text: $.body } }
+evaluators: [{ type: token-f1 }, { type: recall@1 }, { type: negative-rejection }, { type: custom/cites }]
+"#;
+    let rows = "question,reference,reference_ids,answerable\nDo cats sleep?,Cats sleep a lot.,c1,true\n\
+                Do dogs bark?,Dogs bark.,d1;d2,true\nDo fish sing?,I do not know.,,false\n";
+    let project = testpion_tests::Project::with_base_url(&server.url);
+    project.write("metrics/cites.yaml", "{ kind: rule, rules: [{ type: contains, expected: '[c1]' }] }");
+    project.write("tests/rows.csv", rows).write("tests/bot.yaml", test).run(&["test"]).exits(1);
+    let mut results = project.results();
+    results.sort_by_key(|result| result["row"]["index"].as_u64());
+    let verdicts: Value = results.iter().map(|result| column(result, "passed")).collect();
+    assert_eq!(
+        verdicts,
+        json!([[true, true, true, true], [true, false, true, false], [false, true, false, false]])
+    );
+    assert_eq!(results[2]["checks"][1]["score"], Value::Null);
+}

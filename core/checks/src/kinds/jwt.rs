@@ -35,7 +35,7 @@ fn first_claims(text: &str) -> Option<Value> {
 }
 
 fn judge(question: &Question, claims: Option<Value>) -> Result<Verdict> {
-    let Some(claims) = claims else { return Ok(Verdict::fail("there is no JSON Web Token")) };
+    let Some(mut claims) = claims else { return Ok(Verdict::fail("there is no JSON Web Token")) };
     let now = Timestamp::now().as_second() as f64;
     let needed: Option<f64> = question.number("min")?.and_then(|seconds| seconds.parse().ok());
     let mut faults = Vec::new();
@@ -48,7 +48,13 @@ fn judge(question: &Question, claims: Option<Value>) -> Result<Verdict> {
         _ => {}
     }
     match question.get("claims")?.as_deref() {
-        Some(wanted @ Value::Object(_)) => {
+        Some(wanted @ Value::Object(by_name)) => {
+            // A claim such as `aud` may list several values, of which one is meant.
+            for (name, one) in by_name {
+                if claims[name].as_array().is_some_and(|values| values.contains(one)) {
+                    claims[name] = one.clone();
+                }
+            }
             let subset = Equality { subset: true, ..Equality::default() };
             faults.extend(subset.difference(&claims, wanted, question.check.get("claims")));
         }

@@ -74,7 +74,9 @@ pub fn answer(question: &Question) -> Result<Verdict> {
         OpenApi => contract::openapi(question),
         AsyncApi => contract::asyncapi(question),
         Similarity | LlmJudge | ContextPrecision | ContextRecall | ContextEntityRecall | Groundedness
-        | AnswerRelevance | AnswerCorrectness | Citation => {
+        | AnswerRelevance | AnswerCorrectness | Citation | TokenF1 | NegativeRejection
+        | ContextPrecisionIds | ContextRecallIds | PrecisionAtK | RecallAtK | HitRateAtK | MrrAtK
+        | NdcgAtK | MapAtK | RPrecision | Custom => {
             Err(Error::new(ErrorKind::Unsupported, "a scored check is evaluated only in a run"))
         }
     }

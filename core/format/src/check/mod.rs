@@ -123,8 +123,14 @@ pub fn check_types() -> &'static [CheckType] {
     registry::TYPES
 }
 
-/// The type with this name or alias, in any letter case.
+/// The type with this name or alias, in any letter case. `precision@3` and `custom/name` hold a key's value too.
 pub fn check_type(name: &str) -> Option<&'static CheckType> {
+    let name = match name.split_once(['@', '/']) {
+        Some(("custom", _)) => Cow::Borrowed("custom"),
+        Some((measure, k)) if k.parse::<usize>().is_ok() => format!("{measure}@k").into(),
+        _ => name.into(),
+    };
+    let name = &*name;
     let is_named = |known: &&str| known.eq_ignore_ascii_case(name);
     check_types().iter().find(|kind| is_named(&kind.name) || kind.aliases.iter().any(is_named))
 }
@@ -162,6 +168,12 @@ impl Check {
             Some(definition) => definition.name,
             None => self.keys.get("type").and_then(Value::as_str).unwrap_or_default(),
         }
+    }
+
+    /// What follows the `@` or `/` of a type such as `precision@3` or `custom/name`.
+    pub fn type_argument(&self) -> Option<&str> {
+        let (_, argument) = self.keys.get("type")?.as_str()?.split_once(['@', '/'])?;
+        Some(argument).filter(|argument| !argument.eq_ignore_ascii_case("k"))
     }
 
     pub fn is_scored(&self) -> bool {

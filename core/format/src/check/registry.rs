@@ -50,6 +50,12 @@ const JUDGE: Key = key("judge", Any, "The model that scores the answer, as provi
 const REFERENCE: Key = key("expected", Any, "The reference answer. Default: the step's expected.");
 const JUDGED: &[Key] = &[PASS_MARK, JUDGE, REFERENCE];
 
+const RIGHT_IDS: Key =
+    key("expected", Texts, "The ids of the right contexts. Default: the step's referenceIds.");
+const BY_IDS: &[Key] = &[PASS_MARK, RIGHT_IDS];
+const BY_RANK: &[Key] =
+    &[key("k", Number, "How many contexts count, from the first. Default: 10."), PASS_MARK, RIGHT_IDS];
+
 macro_rules! registry {
     ($($kind:ident $group:ident $name:literal $(| $alias:literal)*, $help:literal, $keys:expr, $example:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,14 +88,14 @@ registry! {
         ", path: $.tags, expected: urgent";
     NotContains Value "not-contains", "Text or a list holds none of what is given.", &[PATH, SOUGHT, IGNORE_CASE],
         ", expected: stack trace";
-    Regex Value "regex" | "matches", "A value matches a regular expression.", PATTERN,
+    Regex Value "regex" | "answer-regex" | "matches", "A value matches a regular expression.", PATTERN,
         ", path: $.code, pattern: \"^[A-Z]{3}$\"";
     NotRegex Value "not-regex", "A value does not match a regular expression.", PATTERN,
         ", pattern: exception, flags: i";
     Type Value "type", "A value is of a JSON type.",
         &[PATH, key("expected", Choice(&["string", "number", "integer", "boolean", "object", "array", "null"]), "The type.").required()],
         ", path: $.id, expected: integer";
-    Length Value "length", "A list, text or map has a length, or a path has a number of matches.",
+    Length Value "length" | "answer-length", "A list, text or map has a length, or a path has a number of matches.",
         &[PATH, key("expected", Number, "The exact length.").one_of(), MIN, MAX],
         ", path: $.items, min: 1";
     Threshold Value "threshold", "A number lies within bounds, which themselves pass.",
@@ -107,7 +113,7 @@ registry! {
         ", max: 2000";
     IsJson Value "is-json", "The body, or the text at a path, is valid JSON.", &[PATH], "";
     NoError Value "no-error", "The step ran without an error.", &[], "";
-    JsonSchema Value "json-schema", "A value fits a JSON Schema.",
+    JsonSchema Value "json-schema" | "answer-json-schema", "A value fits a JSON Schema.",
         &[PATH, key("schema", Any, "The schema, or the path of its file. Default: the shape of the step's expected.").or(&["expected"])],
         ", schema: { type: object, required: [id] }";
     Snapshot Value "snapshot", "A value has the shape, or the values, of a saved one.",
@@ -221,4 +227,18 @@ registry! {
     Citation Scored "citation", "Each citation in the answer names a context.",
         &[key("required", Flag, "An answer with no citation fails. Default: true."), PASS_MARK],
         "";
+    TokenF1 Scored "token-f1", "The answer and the reference answer share their words.", &[PATH, REFERENCE, PASS_MARK], "";
+    NegativeRejection Scored "negative-rejection", "The answer admits it when the question cannot be answered.", &[], "";
+    ContextPrecisionIds Scored "context-precision-ids", "The contexts are the right ones, by id.", BY_IDS, "";
+    ContextRecallIds Scored "context-recall-ids", "The right contexts were retrieved, by id.", BY_IDS, "";
+    PrecisionAtK Scored "precision@k", "The first k contexts are right ones.", BY_RANK, ", k: 3";
+    RecallAtK Scored "recall@k", "The right contexts are among the first k.", BY_RANK, ", k: 3";
+    HitRateAtK Scored "hit-rate@k", "A right context is among the first k.", BY_RANK, ", k: 3";
+    MrrAtK Scored "mrr@k", "The first right context ranks high.", BY_RANK, "";
+    NdcgAtK Scored "ndcg@k", "The right contexts rank high, by discounted gain.", BY_RANK, "";
+    MapAtK Scored "map@k", "The right contexts rank high, by average precision.", BY_RANK, "";
+    RPrecision Scored "r-precision", "As many contexts as there are right ones, from the first, are right.", BY_IDS, "";
+    Custom Scored "custom", "The answer meets a measure in the workspace's metrics folder.",
+        &[key("metric", Text, "The name of its file, without .yaml. Also written as type: custom/name."), PASS_MARK],
+        ", metric: cites-a-source";
 }

@@ -1,13 +1,14 @@
 //! LLM, RAG and agent steps.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
-use super::{Action, StepType, read_keys};
+use super::{Action, Step, StepType, read_keys};
 use crate::shape::stray::without_free_keys;
 use crate::template::{self, Variables};
 use crate::{Error, Map, Result, Value, lenient};
@@ -18,7 +19,7 @@ pub const MOST_MAX_STEPS: u32 = 100;
 #[derive(Clone, Debug)]
 pub enum AiAction {
     Llm(Llm),
-    Rag(Rag),
+    Rag(Box<Rag>),
     Agent(Agent),
 }
 
@@ -64,8 +65,65 @@ pub struct Rag {
     pub answer: Option<String>,
     /// What to ask the model, with {{context}} and {{question}}.
     pub prompt: Option<Prompt>,
+    /// The ids of the contexts that should have been retrieved.
+    #[serde(rename = "referenceIds")]
+    pub reference_ids: Option<Value>,
+    /// The model that scores the step's evaluators, where they name none.
+    pub judge: Option<ModelTemplate>,
+    /// A service to ask, whose response gives the answer and the contexts.
+    pub target: Option<RagTarget>,
     #[serde(flatten)]
     pub asking: Asking,
+}
+
+/// The service that a rag step sends its question to.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct RagTarget {
+    /// The type of `step`, where that names none.
+    pub protocol: Option<String>,
+    /// A request of any protocol, which may use {{question}}.
+    pub step: Map,
+    pub mapping: RagMapping,
+    #[serde(skip)]
+    pub action: Option<Box<Action>>,
+}
+
+/// Where a target's response has what a rag step scores.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct RagMapping {
+    /// The JSONPath of the answer.
+    pub answer: String,
+    /// The JSONPath of the contexts.
+    pub contexts: String,
+    /// The JSONPaths of `text`, `id` and `score` within one context. Default: the fields of those names.
+    #[serde(default)]
+    pub context: BTreeMap<String, String>,
+}
+
+impl RagTarget {
+    fn read_action(&mut self) -> Result<()> {
+        let mut keys = self.step.clone();
+        if let Some(protocol) = &self.protocol {
+            keys.entry("type").or_insert(protocol.as_str().into());
+        }
+        let step = Step::from_value(keys.into());
+        let only_sends = step.assertions.is_empty()
+            && step.extract.is_empty()
+            && step.pre_request_script.is_none()
+            && step.test_script.is_none();
+        match step.action {
+            Action::Invalid(error) => return Err(error.context("`target.step`")),
+            action @ (Action::Http(_) | Action::Protocol(_)) if only_sends => {
+                self.action = Some(Box::new(action))
+            }
+            _ => {
+                return Err(Error::parse(
+                    "`target.step` is one request, with no checks, extracts or scripts",
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -299,11 +357,17 @@ fn read_llm(keys: &Value) -> Result<Action> {
 }
 
 fn read_rag(keys: &Value) -> Result<Action> {
-    let rag: Rag = read_all(keys)?;
-    if (rag.question.is_none() || rag.contexts.is_none()) && !has_rows(keys) {
+    let mut rag: Rag = read_all(keys)?;
+    if let Some(target) = &mut rag.target {
+        target.read_action()?;
+        if rag.answer.is_some() || rag.contexts.is_some() {
+            return Err(Error::parse("a rag step has either a `target`, or its own `answer` and `contexts`"));
+        }
+    }
+    if (rag.question.is_none() || (rag.contexts.is_none() && rag.target.is_none())) && !has_rows(keys) {
         return Err(Error::parse("a rag step needs `question` and `contexts`"));
     }
-    Ok(action(AiAction::Rag(rag)))
+    Ok(action(AiAction::Rag(Box::new(rag))))
 }
 
 fn read_agent(keys: &Value) -> Result<Action> {
@@ -335,7 +399,12 @@ pub(super) const TYPES: &[StepType] = &[
         title: "RAG evaluation",
         help: "Scores an answer against the contexts that were retrieved for its question.",
         example: "question: When does the clinic open?\ncontexts: [The clinic opens at nine.]\nanswer: The clinic opens at nine.",
-        key_aliases: &[("query", "question"), ("retrieved", "contexts"), ("documents", "contexts")],
+        key_aliases: &[
+            ("query", "question"),
+            ("retrieved", "contexts"),
+            ("documents", "contexts"),
+            ("reference_ids", "referenceIds"),
+        ],
         schema: Rag::json_schema,
         read: read_rag,
     },

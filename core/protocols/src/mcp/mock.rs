@@ -80,12 +80,13 @@ struct PromptMessage {
     text: String,
 }
 
-/// Gives templates `{{args.name}}`.
+/// Gives templates `{{args.name}}`, and `{{name}}` for short.
 struct Arguments(Value);
 
 impl Variables for Arguments {
     fn get(&self, name: &str) -> Option<Variable<'_>> {
-        (name == "args").then_some(Variable { value: Cow::Borrowed(&self.0), nests: false })
+        let value = if name == "args" { &self.0 } else { self.0.get(name)? };
+        Some(Variable { value: Cow::Borrowed(value), nests: false })
     }
 
     fn names(&self) -> Vec<String> {

@@ -9,12 +9,58 @@ use testpion_format::check::Check;
 use testpion_format::duration::as_millis;
 use testpion_format::result::{CheckResult, Tokens};
 use testpion_format::step::ai::{Agent, DEFAULT_MAX_STEPS};
-use testpion_format::{Map, Result, Value, lenient, template};
+use testpion_format::{Error, Map, Result, Value, lenient, template};
 use testpion_llm::{Format, Message, Tool};
 use testpion_protocols::mcp::Session;
 
-use super::{Attempt, Overlay, Prompt, Report, ask, missing_input, row_input, subject_of};
+use super::{Attempt, Overlay, Prompt, Report, ask, missing_input, row_field, row_input, subject_of};
 use crate::steps::protocol::{call_mcp_tool, mcp_session};
+
+/// The row's `should_call` and `should_not_call`: lists of `tool` or `tool(argument=value, …)`.
+pub(super) fn checks_of_row(attempt: &Attempt<'_>) -> Result<Vec<Check>> {
+    let listed = |field| row_field(attempt, &[field]).map(listed_calls).unwrap_or_default();
+    let mut checks = Vec::new();
+    for call in listed("should_call") {
+        let check = Check::new("tool-called").with("name", format!("should_call {call}"));
+        let Some((tool, arguments)) = call.strip_suffix(')').and_then(|call| call.split_once('(')) else {
+            checks.push(check.with("tool", call));
+            continue;
+        };
+        let argument = |written: &str| {
+            let (name, value) = written.split_once('=').ok_or_else(|| {
+                Error::parse(format!("should_call: `{written}` is not an argument"))
+                    .hint("write tool(name=value)")
+            })?;
+            let value = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value.trim()));
+            Ok((name.trim().to_owned(), value))
+        };
+        let arguments = arguments.split(',').filter(|written| !written.trim().is_empty()).map(argument);
+        checks.push(check.with("tool", tool.trim()).with("arguments", arguments.collect::<Result<Map>>()?));
+    }
+    for tool in listed("should_not_call") {
+        if tool.contains('(') {
+            return Err(Error::parse(format!("should_not_call takes names of tools, not `{tool}`")));
+        }
+        checks.push(
+            Check::new("tool-not-called").with("name", format!("should_not_call {tool}")).with("tool", tool),
+        );
+    }
+    Ok(checks)
+}
+
+/// From a list, or from text in which commas outside brackets part the calls.
+fn listed_calls(cell: &Value) -> Vec<String> {
+    if let Value::Array(calls) = cell {
+        return calls.iter().flat_map(listed_calls).collect();
+    }
+    let mut depth = 0_i32;
+    let text = template::display(cell);
+    let calls = text.split(|letter| {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        letter == ',' && depth == 0
+    });
+    calls.map(str::trim).filter(|call| !call.is_empty()).map(str::to_owned).collect()
+}
 
 enum Backing<'a> {
     Mock(Option<&'a Value>),

@@ -17,6 +17,22 @@ const RECALLED: f64 = 0.6;
 const SUPPORTED: f64 = 0.5;
 /// The share of the reference's words that makes a context relevant.
 const RELEVANT: f64 = 0.3;
+/// What an answer says when it admits that it has none.
+const ADMISSIONS: &[&str] = &[
+    "not find",
+    "not know",
+    "not have",
+    "not answer",
+    "not help",
+    "not mention",
+    "not contain",
+    "not say",
+    "not covered",
+    "not available",
+    "not enough information",
+    "no information",
+    "unable to",
+];
 
 pub struct Score {
     pub value: f64,
@@ -77,12 +93,20 @@ fn singular(word: &str) -> &str {
 }
 
 /// 0 of nothing, so that an empty answer never scores.
-fn share(part: usize, whole: usize) -> f64 {
+pub fn share(part: usize, whole: usize) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }
 
 fn harmonic_mean(a: f64, b: f64) -> f64 {
     if a + b == 0.0 { 0.0 } else { 2.0 * a * b / (a + b) }
+}
+
+pub fn admits_ignorance(answer: &str) -> Score {
+    let spelt_out = answer.to_lowercase().replace('’', "'").replace("n't", " not");
+    let admits = ADMISSIONS.iter().any(|words| spelt_out.contains(words));
+    let explanation =
+        (!admits).then(|| "the question cannot be answered, and the answer does not say so".to_owned());
+    Score { value: f64::from(admits), explanation }
 }
 
 /// Without their citations.

@@ -1,11 +1,14 @@
 //! LLM, RAG and agent steps, and the checks that score an answer.
 
 mod agent;
+mod custom;
 mod judge;
 mod llm;
 mod measures;
 mod rag;
+mod ranking;
 mod scoring;
+mod target;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -32,7 +35,7 @@ pub struct Setup {
 /// Carries the step out and leaves its subject, answer and implicit checks in `report`.
 pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &mut Report) -> Result<()> {
     let asking = asking_of(action);
-    let written = written_reference(asking, attempt)?;
+    let written = written_reference(action, attempt)?;
     let expected =
         written.as_ref().map(|written| template::value(written, &*attempt.variables)).transpose()?;
     let is_unchecked = attempt.step.assertions.is_empty() && attempt.step.test_script.is_none();
@@ -53,6 +56,9 @@ pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &m
     if is_unchecked && implied.is_empty() && subject.shortfall.is_some() {
         implied.push(Check::new("no-error").with("name", "the model answers"));
     }
+    if let AiAction::Agent(_) = action {
+        implied.extend(agent::checks_of_row(attempt)?);
+    }
     implied.extend(limit_checks(&asking.limits));
 
     let subject = Arc::new(Subject { expected, ..subject });
@@ -70,7 +76,15 @@ pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &m
 
 /// Whether the production guard may stop the step.
 pub(crate) fn may_change_data(action: &AiAction) -> bool {
-    matches!(action, AiAction::Agent(agent) if !agent.mcp_servers.is_empty())
+    match action {
+        AiAction::Llm(_) => false,
+        AiAction::Rag(rag) => rag
+            .target
+            .iter()
+            .flat_map(|target| &target.action)
+            .any(|action| super::action_may_change_data(action)),
+        AiAction::Agent(agent) => !agent.mcp_servers.is_empty(),
+    }
 }
 
 fn asking_of(action: &AiAction) -> &Asking {
@@ -121,9 +135,14 @@ fn row_input<'a>(attempt: &'a Attempt<'_>) -> Option<&'a Value> {
 }
 
 /// The step's `expected`, or else a placeholder for that of its row.
-fn written_reference(asking: &Asking, attempt: &Attempt<'_>) -> Result<Option<Value>> {
+fn written_reference(action: &AiAction, attempt: &Attempt<'_>) -> Result<Option<Value>> {
     let named = attempt.step.dataset.as_ref().and_then(|rows| rows.0.expected_field.as_deref());
-    match (&asking.expected, row_entry(attempt, &[named.unwrap_or("expected")]), named) {
+    let fields: &[&str] = match (&named, action) {
+        (Some(named), _) => std::slice::from_ref(named),
+        (None, AiAction::Rag(_)) => &["expected", "reference"],
+        (None, _) => &["expected"],
+    };
+    match (&asking_of(action).expected, row_entry(attempt, fields), named) {
         (Some(own), ..) => Ok(Some(own.clone())),
         (None, Some((field, _)), _) => Ok(Some(format!("{{{{{field}}}}}").into())),
         (None, None, Some(field)) => {

@@ -1,6 +1,7 @@
 //! A question, the contexts that were retrieved for it, and an answer: given, or written by a model.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use testpion_checks::Subject;
 use testpion_format::check::Check;
 use testpion_format::step::ai::Rag;
@@ -54,6 +55,12 @@ pub(super) async fn perform(
     };
     let question = text(&step.question, row_field(attempt, &["question", "query"]).or(row_input(attempt)))?;
     let question = question.ok_or_else(|| missing_input("a question"))?;
+    if let Some(target) = &step.target {
+        let (subject, contexts) = super::target::ask(target, &question, attempt, report).await?;
+        report.result.metadata.other.insert(CONTEXTS.to_owned(), json!(passages(&contexts)?));
+        report.result.input = Some(question.into());
+        return Ok((subject, Vec::new()));
+    }
     let contexts = match (&step.contexts, row_field(attempt, &[CONTEXTS, "retrieved", "documents"])) {
         (Some(own), _) => passages(&template::value(own, variables)?)?,
         (None, Some(of_row)) => passages(of_row)?,
@@ -61,8 +68,7 @@ pub(super) async fn perform(
             return Err(Error::config("neither the step nor this row of its dataset has `contexts`"));
         }
     };
-    let recorded = serde_json::to_value(&contexts).unwrap_or_default();
-    report.result.metadata.other.insert(CONTEXTS.to_owned(), recorded);
+    report.result.metadata.other.insert(CONTEXTS.to_owned(), json!(contexts));
     let subject = match text(&step.answer, row_field(attempt, &["answer"]))? {
         Some(answer) => super::subject_of_text(answer, &Format::Text),
         // The mock repeats its prompt, contexts and all, which would pass for a grounded answer.

@@ -5,12 +5,13 @@ use testpion_checks::{Context, Question, Subject, Verdict};
 use testpion_format::check::{Check, CheckKind};
 use testpion_format::result::{CheckResult, CheckSource};
 use testpion_format::step::Action;
-use testpion_format::step::ai::ModelSettings;
-use testpion_format::{Error, Result, Value, template};
+use testpion_format::step::ai::{AiAction, ModelSettings, Rag};
+use testpion_format::{Error, Result, Value, lenient, template};
 
+use super::custom::Metric;
 use super::measures::{self, Score};
 use super::rag::{CONTEXTS, Passage, passages};
-use super::{Attempt, Report, asking_of, judge};
+use super::{Attempt, Report, asking_of, judge, ranking, row_field};
 
 /// A check that cannot be carried out fails, with the reason.
 pub(crate) async fn score(
@@ -22,20 +23,30 @@ pub(crate) async fn score(
     let context =
         Context { variables: &*attempt.variables, files: attempt.run.plan.files(), folder: attempt.folder };
     let question = Question::new(check, subject, &context);
-    let source = source_of(&question);
+    let mut source = CheckSource::Heuristic;
     let scored = async {
         check.problem().map_or(Ok(()), Err)?;
+        let metric =
+            (check.kind() == Some(CheckKind::Custom)).then(|| Metric::of(&question, attempt)).transpose()?;
+        let completed = metric.as_ref().map(|metric| metric.complete(check));
+        let question = Question::new(completed.as_ref().unwrap_or(check), subject, &context);
+        source = source_of(&question, attempt);
         let threshold = threshold(&question, source)?;
         let evidence = Evidence::gather(&question, attempt, report)?;
-        let score = match source {
-            CheckSource::AiJudge => judged(&question, &evidence, attempt, report).await?,
-            CheckSource::Semantic => embedded(&question, &evidence, attempt, report).await?,
-            _ => measured(&question, &evidence)?,
+        let score = match (source, metric) {
+            (CheckSource::AiJudge, _) => Some(judged(&question, &evidence, attempt, report).await?),
+            (CheckSource::Semantic, _) => Some(embedded(&question, &evidence, attempt, report).await?),
+            (_, Some(metric)) => Some(metric.score(&question, &context)),
+            (_, None) => measured(&question, &evidence, attempt)?,
         };
         Ok::<_, Error>((score, threshold))
     };
     match scored.await {
-        Ok((Score { value, explanation }, threshold)) => {
+        Ok((None, _)) => {
+            let explanation = Some("does not apply to this row".to_owned());
+            CheckResult { source, explanation, path: None, ..question.result(Verdict::default()) }
+        }
+        Ok((Some(Score { value, explanation }), threshold)) => {
             // Rounded first, so that the verdict agrees with the figure that is shown.
             let value = (value * 1e4).round() / 1e4;
             let verdict = Verdict::that(value >= threshold, || format!("scored {value}, below {threshold}"));
@@ -48,12 +59,17 @@ pub(crate) async fn score(
     }
 }
 
-fn source_of(question: &Question<'_>) -> CheckSource {
+fn source_of(question: &Question<'_>, attempt: &Attempt<'_>) -> CheckSource {
     match question.check.kind() {
         Some(CheckKind::LlmJudge) => CheckSource::AiJudge,
         Some(CheckKind::Similarity) if question.choice("method") == Ok("embedding") => CheckSource::Semantic,
         Some(CheckKind::Similarity | CheckKind::Citation) => CheckSource::Heuristic,
         _ if question.check.get("judge").is_some() => CheckSource::AiJudge,
+        _ if rag_of(attempt).is_some_and(|rag| rag.judge.is_some())
+            && question.check.definition().is_some_and(|definition| definition.key("judge").is_some()) =>
+        {
+            CheckSource::AiJudge
+        }
         _ => CheckSource::Heuristic,
     }
 }
@@ -63,11 +79,11 @@ fn threshold(question: &Question<'_>, source: CheckSource) -> Result<f64> {
     let Some(written) = question.number("threshold")? else {
         return Ok(match (question.check.kind(), source) {
             (Some(Similarity), CheckSource::Semantic) | (Some(ContextEntityRecall), _) => 0.8,
-            (Some(Similarity | ContextPrecision), _) => 0.5,
+            (Some(Similarity | ContextPrecision | TokenF1), _) => 0.5,
             (Some(ContextRecall), _) => 0.6,
             (Some(AnswerRelevance), CheckSource::Heuristic) => 0.2,
-            (Some(Citation), _) => 1.0,
-            _ => 0.7,
+            (Some(Citation | NegativeRejection | Custom), _) => 1.0,
+            (kind, _) => kind.and_then(ranking::threshold).unwrap_or(0.7),
         });
     };
     let threshold = written.parse().ok().filter(|threshold| (0.0..=1.0).contains(threshold));
@@ -133,10 +149,17 @@ impl Evidence {
     }
 }
 
-fn measured(question: &Question<'_>, evidence: &Evidence) -> Result<Score> {
+/// Nothing for a row of a dataset that says that the measure does not apply to it.
+fn measured(question: &Question<'_>, evidence: &Evidence, attempt: &Attempt<'_>) -> Result<Option<Score>> {
     use CheckKind::*;
     let answer = &evidence.answer;
-    Ok(match question.check.kind() {
+    Ok(Some(match question.check.kind() {
+        Some(kind) if ranking::threshold(kind).is_some() => return ranked(kind, question, evidence, attempt),
+        Some(NegativeRejection) => match row_field(attempt, &["answerable"]).map(template::display) {
+            Some(answerable) if !lenient::means_no(&answerable) => return Ok(None),
+            _ => measures::admits_ignorance(answer),
+        },
+        Some(TokenF1) => measures::word_f1(answer, evidence.reference()?).into(),
         Some(ContextPrecision) => {
             measures::context_precision(evidence.contexts()?, evidence.reference().or(evidence.question())?)
         }
@@ -154,7 +177,42 @@ fn measured(question: &Question<'_>, evidence: &Evidence) -> Result<Score> {
         Some(Citation) => measures::citation(answer, evidence.contexts()?, question.flag("required", true)?),
         _ if question.choice("method")? == "f1" => measures::word_f1(answer, evidence.reference()?).into(),
         _ => measures::lexical_similarity(answer, evidence.reference()?).into(),
-    })
+    }))
+}
+
+fn ranked(
+    kind: CheckKind,
+    question: &Question<'_>,
+    evidence: &Evidence,
+    attempt: &Attempt<'_>,
+) -> Result<Option<Score>> {
+    let of_step = rag_of(attempt).and_then(|rag| rag.reference_ids.as_ref());
+    let of_step = of_step.map(|ids| template::value(ids, &*attempt.variables)).transpose()?;
+    let own = question.get("expected")?;
+    let of_row = row_field(attempt, &["reference_ids", "referenceIds"]);
+    let right = own.as_deref().or(of_step.as_ref()).or(of_row).map(ranking::ids);
+    let right = match right {
+        Some(right) if !right.is_empty() => right,
+        Some(_) if of_row.is_some_and(|ids| ranking::ids(ids).is_empty()) => return Ok(None),
+        _ => {
+            return Err(Error::config("this check needs the ids of the right contexts")
+                .hint("give the step `referenceIds`"));
+        }
+    };
+    let k = match question.number("k")?.as_deref().or(question.check.type_argument()) {
+        Some(k) => k
+            .parse()
+            .ok()
+            .filter(|k| *k > 0)
+            .ok_or_else(|| Error::parse(format!("`k` counts from 1, and is not {k}")))?,
+        None => ranking::DEFAULT_K,
+    };
+    Ok(Some(ranking::score(kind, evidence.contexts()?, &right, k)))
+}
+
+fn rag_of<'a>(attempt: &'a Attempt<'_>) -> Option<&'a Rag> {
+    let Action::Ai(action) = &attempt.step.action else { return None };
+    if let AiAction::Rag(rag) = &**action { Some(rag) } else { None }
 }
 
 async fn judged(
@@ -202,9 +260,10 @@ async fn judged(
             json!({"question": evidence.question, "reference": reference, "answer": answer}),
         ),
     };
-    let settings = match question.get("judge")? {
-        Some(judge) => ModelSettings::read(&judge)?,
-        None => {
+    let settings = match (question.get("judge")?, rag_of(attempt).and_then(|rag| rag.judge.as_ref())) {
+        (Some(judge), _) => ModelSettings::read(&judge)?,
+        (None, Some(of_step)) => of_step.fill(&*attempt.variables)?,
+        (None, None) => {
             let missing = || Error::config("this check needs `judge`, a model as provider/name");
             let ModelSettings { provider, name, .. } = model_of_step(attempt)?.ok_or_else(missing)?;
             ModelSettings { provider, name, ..ModelSettings::default() }
