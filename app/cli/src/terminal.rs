@@ -25,6 +25,7 @@ pub struct Terminal {
     /// A person is watching, so there can be a progress bar.
     pub interactive: bool,
     silent: AtomicBool,
+    has_ascii_marks: AtomicBool,
     warnings: Mutex<Vec<String>>,
     bar: Mutex<Option<ProgressBar>>,
 }
@@ -37,6 +38,9 @@ struct Event<'a, T> {
     data: &'a T,
 }
 
+const ASCII_MARKS: [(char, &str); 8] =
+    [('✓', "+"), ('✗', "x"), ('…', "..."), ('·', "-"), ('–', "-"), ('≥', ">="), ('│', "|"), ('→', "->")];
+
 impl Terminal {
     pub fn new(mode: Mode, command: String) -> Arc<Self> {
         let interactive =
@@ -46,6 +50,7 @@ impl Terminal {
             command,
             interactive,
             silent: false.into(),
+            has_ascii_marks: false.into(),
             warnings: Mutex::default(),
             bar: Mutex::default(),
         })
@@ -56,18 +61,33 @@ impl Terminal {
         self.silent.store(self.mode == Mode::Human, Ordering::Relaxed);
     }
 
+    /// For a log that shows nothing but ASCII.
+    pub fn keep_to_ascii_marks(&self) {
+        self.has_ascii_marks.store(true, Ordering::Relaxed);
+    }
+
+    fn rendered(&self, line: &Line, has_colors: bool) -> String {
+        let mut text = line.render(has_colors) + "\n";
+        if self.has_ascii_marks.load(Ordering::Relaxed) {
+            for (mark, plain) in ASCII_MARKS {
+                text = text.replace(mark, plain);
+            }
+        }
+        text
+    }
+
     fn is_silent(&self) -> bool {
         self.silent.load(Ordering::Relaxed)
     }
 
     pub fn say(&self, line: &Line) {
         if self.mode == Mode::Human {
-            self.stdout(&(line.render(console::colors_enabled()) + "\n"));
+            self.stdout(&self.rendered(line, console::colors_enabled()));
         }
     }
 
     pub fn note(&self, line: &Line) {
-        self.stderr(&(line.render(console::colors_enabled_stderr()) + "\n"));
+        self.stderr(&self.rendered(line, console::colors_enabled_stderr()));
     }
 
     pub fn warn(&self, message: &str) {

@@ -4,25 +4,31 @@ use std::mem::discriminant;
 
 use egui::Ui;
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth2,
+    ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth1, OAuth2,
 };
-use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Tone, icon};
+use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, icon};
 
-fn kinds() -> [(Auth, &'static str); 10] {
+fn kinds() -> [(Auth, &'static str); 13] {
     let text = String::new;
     [
         (Auth::Inherit, "Inherit"),
         (Auth::None, "No auth"),
         (Auth::Bearer { token: text(), prefix: None }, "Bearer token"),
         (Auth::Basic { username: text(), password: text() }, "Basic"),
-        (Auth::Digest { username: text(), password: text() }, "Digest"),
+        (Auth::Digest { username: text(), password: text(), challenge: None }, "Digest"),
         (Auth::ApiKey { key: text(), value: text(), place: ApiKeyPlace::Header }, "API key"),
         (Auth::OAuth2(Box::default()), "OAuth 2"),
         (Auth::Jwt(Jwt::default()), "Signed JWT"),
         (Auth::AwsV4(AwsV4::default()), "AWS Signature 4"),
+        (Auth::OAuth1(Box::default()), "OAuth 1"),
+        (Auth::Hawk(Box::default()), "Hawk"),
+        (Auth::Ntlm(Default::default()), "NTLM"),
         (Auth::Headers { headers: Default::default() }, "Headers of your own"),
     ]
 }
+
+const PLACES: [(ApiKeyPlace, &str); 2] =
+    [(ApiKeyPlace::Header, "A header"), (ApiKeyPlace::Query, "The query")];
 
 struct Form<'a> {
     ui: &'a mut Ui,
@@ -52,6 +58,10 @@ impl Form<'_> {
         });
     }
 
+    fn switch(&mut self, label: &str, value: &mut bool) {
+        kit::form_row(self.ui, "", |ui| kit::checkbox(ui, value, label));
+    }
+
     fn choice<T: Clone + PartialEq>(&mut self, label: &str, value: &mut T, choices: &[(T, &str)]) {
         kit::form_row(self.ui, label, |ui| {
             if ui.available_width() < 130.0 * choices.len() as f32 {
@@ -69,7 +79,7 @@ fn position(auth: &Auth) -> Option<usize> {
 
 /// The name of an auth that is inherited.
 pub fn auth_kind(auth: &Auth) -> &'static str {
-    position(auth).map_or("OAuth 1", |index| kinds()[index.max(1)].1)
+    position(auth).map_or("", |index| kinds()[index.max(1)].1)
 }
 
 /// `can_inherit` is false for what has nothing above it, such as a collection.
@@ -91,30 +101,29 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.secret("Token", token);
             form.optional("Prefix", "Bearer", prefix);
         }
-        Auth::Basic { username, password } | Auth::Digest { username, password } => {
+        Auth::Basic { username, password } | Auth::Digest { username, password, .. } => {
             form.text("User name", username);
             form.secret("Password", password);
         }
         Auth::ApiKey { key, value, place } => {
             form.text("Key name", key);
             form.secret("Key", value);
-            form.choice(
-                "Send it in",
-                place,
-                &[(ApiKeyPlace::Header, "A header"), (ApiKeyPlace::Query, "The query")],
-            );
+            form.choice("Send it in", place, &PLACES);
         }
         Auth::OAuth2(oauth) => oauth2(&mut form, oauth),
         Auth::Jwt(jwt) => {
-            let algorithms = [JwtAlgorithm::HS256, JwtAlgorithm::HS384, JwtAlgorithm::HS512];
-            form.choice(
-                "Algorithm",
-                &mut jwt.algorithm,
-                &algorithms.map(|algorithm| (algorithm, algorithm.into())),
-            );
+            let algorithms: Vec<_> = JwtAlgorithm::ALL.iter().map(|&known| (known, known.into())).collect();
+            kit::form_row(form.ui, "Algorithm", |ui| {
+                kit::select(ui, "Algorithm", &mut jwt.algorithm, &algorithms)
+            });
             form.secret("Signing key", &mut jwt.secret);
+            if jwt.algorithm.has_shared_secret() {
+                form.switch("The key is in base64", &mut jwt.secret_is_base64);
+            }
+            form.text("Header, as JSON", &mut jwt.header);
             form.text("Claims, as JSON", &mut jwt.payload);
             form.optional("Prefix", "Bearer", &mut jwt.prefix);
+            form.optional("Query parameter", "None: a header", &mut jwt.query_param);
             let label = "Seconds until it expires";
             kit::form_row(ui, label, |ui| kit::number_field(ui, label, "Never", &mut jwt.expires_in_sec));
         }
@@ -124,19 +133,49 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.secret("Session token", &mut aws.session_token);
             form.text("Region", &mut aws.region);
             form.text("Service", &mut aws.service);
+            form.choice("Send it in", &mut aws.place, &PLACES);
         }
         Auth::Headers { headers } => {
             PairsTable::new("Auth header", headers).variables(known).show(ui);
         }
-        Auth::OAuth1(_) => {
-            kit::banner(
-                ui,
-                Tone::Warning,
-                "OAuth 1 is not supported. Choose another type to send this.",
-                |_| (),
-            );
+        Auth::OAuth1(keys) => oauth1(&mut form, keys),
+        Auth::Hawk(keys) => {
+            form.text("Id", &mut keys.auth_id);
+            form.secret("Key", &mut keys.auth_key);
+            form.text("Extra data", &mut keys.extra_data);
+            form.text("App", &mut keys.app);
+            form.text("Delegation", &mut keys.delegation);
+            form.switch("Sign the body too", &mut keys.include_payload_hash);
+        }
+        Auth::Ntlm(account) => {
+            form.text("User name", &mut account.username);
+            form.secret("Password", &mut account.password);
+            form.text("Domain", &mut account.domain);
+            form.text("Workstation", &mut account.workstation);
         }
     }
+}
+
+fn oauth1(form: &mut Form<'_>, keys: &mut OAuth1) {
+    let methods = OAuth1::METHODS.map(|name| (name.to_owned(), name));
+    let mut method =
+        Some(keys.signature_method.clone()).filter(|name| !name.is_empty()).unwrap_or(methods[0].0.clone());
+    if kit::form_row(form.ui, "Signature", |ui| kit::select(ui, "Signature", &mut method, &methods)) {
+        keys.signature_method = method;
+    }
+    form.text("Consumer key", &mut keys.consumer_key);
+    if keys.signature_method.starts_with("RSA") {
+        form.secret("Private key", &mut keys.private_key);
+    } else {
+        form.secret("Consumer secret", &mut keys.consumer_secret);
+        form.secret("Token secret", &mut keys.token_secret);
+    }
+    form.secret("Token", &mut keys.token);
+    form.text("Callback", &mut keys.callback);
+    form.text("Verifier", &mut keys.verifier);
+    form.text("Realm", &mut keys.realm);
+    kit::form_row(form.ui, "", |ui| on_by_default(ui, &mut keys.add_params_to_header, "Send it in a header"));
+    form.switch("Sign the body too", &mut keys.include_body_hash);
 }
 
 fn oauth2(form: &mut Form<'_>, oauth: &mut OAuth2) {

@@ -1,4 +1,4 @@
-//! `--export-environment` and `--export-globals`: a scope as a run left it, in the form that Postman,
+//! `--export-environment` and its kin: a scope as a run left it, in the form that Postman,
 //! `-e` and `-g` read.
 
 use std::path::PathBuf;
@@ -8,19 +8,23 @@ use serde::Deserialize;
 use serde_json::json;
 use testpion_convert::postman;
 use testpion_format::collection::typed_value;
-use testpion_format::workspace::{Environment, KeyValue};
+use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Map, Result, Value, template};
 use testpion_operation::Context;
 use testpion_privacy::Masker;
 use testpion_store::{ContentHash, Document, TextFile, json_text, real_path, replace_file};
 
 /// A file to write. Secrets go into it only if it is the run's own input and held them already.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ScopeExport {
     path: PathBuf,
     is_globals: bool,
     /// The run read this file, so it may be the only copy of its secrets and is edited, not replaced.
     is_input: bool,
+    /// The file that is edited, where that is not `path`.
+    source: Option<PathBuf>,
+    /// The cookie jar, where that is what the file is for.
+    cookies: Option<Value>,
     environment: Environment,
     /// The names of the variables that differ from the input.
     changed: Vec<String>,
@@ -49,7 +53,15 @@ impl ScopeExport {
             variable.secret |= is_secret(&variable.key, &typed_value(variable));
         }
         let path = if is_input { real.unwrap_or(path) } else { path };
-        let mut export = Self { path, is_globals, is_input, environment, changed: Vec::new() };
+        let mut export = Self {
+            path,
+            is_globals,
+            is_input,
+            source: None,
+            cookies: None,
+            environment,
+            changed: Vec::new(),
+        };
         for (name, value) in values {
             let saved = export.environment.variables.enabled().find(|own| own.key == *name);
             // What the keychain or the command line gave for a secret does not replace the file's.
@@ -62,6 +74,24 @@ impl ScopeExport {
             }
         }
         export
+    }
+
+    /// A copy of the collection's file `source`, in which only `variables` will change.
+    pub fn of_collection(path: PathBuf, source: PathBuf, variables: Pairs) -> Self {
+        let environment = Environment { variables, ..Environment::default() };
+        Self {
+            path,
+            is_globals: false,
+            is_input: true,
+            source: Some(source),
+            cookies: None,
+            environment,
+            changed: Vec::new(),
+        }
+    }
+
+    pub fn of_cookies(path: PathBuf, jar: &testpion_http::Jar) -> Self {
+        Self { path, cookies: Some(jar.to_json()), ..Self::default() }
     }
 
     /// Notes what a step wrote. `None` removes the variable.
@@ -89,18 +119,28 @@ impl ScopeExport {
 
     /// Like [`Self::new_file`], with only the changed variables touched.
     fn edited_input(self) -> Result<(String, Vec<String>)> {
-        let path = self.path.display().to_string();
-        let text = std::fs::File::open(&self.path)
+        let source = self.source.as_ref().unwrap_or(&self.path);
+        let path = source.display().to_string();
+        let text = std::fs::File::open(source)
             .and_then(|file| std::io::read_to_string(testpion_data::decoded(file)));
-        let text = text.map_err(|error| Error::io("read", &self.path, error))?;
+        let text = text.map_err(|error| Error::io("read", source, error))?;
         let mut document =
             Document::<Value>::parse(TextFile { hash: ContentHash::of(&text), path: path.clone(), text })?;
-        let place = ["/values", "/environment/values", "/variables", ""].into_iter().find(|place| {
-            document
-                .value
-                .pointer(place)
-                .is_some_and(|list| list.is_array() || (*place == "/variables" && list.is_object()))
-        });
+        let collection = if document.value.get("collection").is_some() { "/collection" } else { "" };
+        if let Some(Value::Object(keys)) = document.value.pointer_mut(collection)
+            && (keys.contains_key("item") || keys.contains_key("items"))
+        {
+            let key = if keys.contains_key("item") { "variable" } else { "variables" };
+            keys.entry(key).or_insert(json!([]));
+        }
+        let place = ["/values", "/environment/values", "/variable", "/collection/variable", "/variables", ""]
+            .into_iter()
+            .find(|place| {
+                document
+                    .value
+                    .pointer(place)
+                    .is_some_and(|list| list.is_array() || (*place == "/variables" && list.is_object()))
+            });
         let list = place.and_then(|place| document.value.pointer_mut(place));
         let list =
             list.ok_or_else(|| Error::config(format!("{path} holds no variables, so it was left alone")))?;
@@ -142,6 +182,9 @@ fn put(list: &mut Value, name: &str, variable: Option<&KeyValue>) -> bool {
 
 pub fn export_scope(context: &Context, export: ScopeExport) -> Result<()> {
     let path = export.path.clone();
+    if let Some(cookies) = &export.cookies {
+        return replace_file(&path, json_text(cookies)?);
+    }
     let (text, withheld) = if export.is_input { export.edited_input()? } else { export.new_file()? };
     for name in withheld {
         context.warn(format!("{name} is a secret, so {} has it without its value", path.display()));

@@ -194,7 +194,14 @@ impl Mover {
                 self.secret("secret key", &mut keys.secret_key);
                 self.secret("session token", &mut keys.session_token);
             }
-            Auth::OAuth1(values) => values.iter_mut().for_each(|(key, value)| self.json(key, value)),
+            Auth::OAuth1(keys) => {
+                self.secret("consumer secret", &mut keys.consumer_secret);
+                self.secret("token", &mut keys.token);
+                self.secret("token secret", &mut keys.token_secret);
+                self.secret("private key", &mut keys.private_key);
+            }
+            Auth::Hawk(keys) => self.secret("hawk key", &mut keys.auth_key),
+            Auth::Ntlm(account) => self.secret("password", &mut account.password),
         }
     }
 

@@ -21,13 +21,14 @@ use testpion_format::{Error, ErrorKind, Result};
 use testpion_privacy::Masker;
 
 use crate::auth::{Browser, Proof, Tokens};
+use crate::certificates::Certificates;
 use crate::decode::{decode, read_body};
 use crate::direct::Direct;
 use crate::fault::{fault, server};
 use crate::prepare::{Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
-use crate::transport::{Pools, Route};
+use crate::transport::{Pools, Route, one_connection};
 use crate::upload::Upload;
 use crate::{Jar, redirect, tls};
 
@@ -44,6 +45,10 @@ pub struct Options {
     pub ca_path: Option<PathBuf>,
     pub cert_path: Option<PathBuf>,
     pub key_path: Option<PathBuf>,
+    /// Of that key.
+    pub passphrase: Option<String>,
+    /// Client certificates for certain addresses, which come before that one.
+    pub certificates: Certificates,
     /// Where a person signs in for OAuth 2's code flow. With none, that flow is an error.
     pub browser: Option<Browser>,
     /// The uploads and certificates that requests may name.
@@ -56,6 +61,7 @@ pub struct Options {
 /// Keeps connections and OAuth 2 tokens for reuse.
 pub struct Client {
     defaults: Route,
+    certificates: Certificates,
     pools: Pools,
     direct: Direct,
     files: Files,
@@ -90,13 +96,26 @@ pub struct Opened {
 
 impl Client {
     pub fn new(options: Options) -> Self {
-        let Options { insecure, proxy, ca_path, cert_path, key_path, browser, files, masker, reach } =
-            options;
+        let Options {
+            insecure,
+            proxy,
+            ca_path,
+            cert_path,
+            key_path,
+            passphrase,
+            certificates,
+            browser,
+            files,
+            masker,
+            reach,
+        } = options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
             .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
-        let tls = tls::Tls { insecure, authorities: ca_path, certificate: cert_path, key: key_path };
+        let tls =
+            tls::Tls { insecure, authorities: ca_path, certificate: cert_path, key: key_path, passphrase };
         Self {
             defaults: Route { tls, proxy, ..Route::default() },
+            certificates,
             pools: Pools::default(),
             direct: Direct::default(),
             files,
@@ -235,8 +254,8 @@ impl Client {
             if redirects == 0 {
                 opened.record_request(request, Some(&message));
             }
-            let may_answer_challenge = proved? && challenge.take().is_none();
-            let response = self.hop(&message, &request.route, opened).await?;
+            let may_answer_challenge = proved?;
+            let mut response = self.hop(&message, request, opened).await?;
             if let Some(jar) = jar {
                 for cookie in response.headers().get_all(SET_COOKIE) {
                     jar.set(request.url(), &String::from_utf8_lossy(cookie.as_bytes()));
@@ -247,6 +266,10 @@ impl Client {
                 .then(|| response.headers().clone())
                 .filter(|headers| request.proof.can_answer(headers));
             if challenge.is_some() {
+                if let Proof::Ntlm(_) = request.proof {
+                    // Only then is the connection free for the answer.
+                    read_body(&mut response, &mut Vec::new()).await?;
+                }
                 continue;
             }
             let redirected =
@@ -298,13 +321,22 @@ impl Client {
         Ok(())
     }
 
-    async fn hop(&self, message: &Message, route: &Route, opened: &mut Opened) -> Result<Response> {
+    async fn hop(&self, message: &Message, request: &Prepared, opened: &mut Opened) -> Result<Response> {
         if self.reach.allows_as_written(&message.url) != Some(true) {
             Box::pin(self.check_reach(&message.url)).await?;
         }
+        let url = &message.url;
+        let route = &*self.certificates.route(&request.route, &self.defaults, url);
+        if let Proof::Ntlm(handshake) = &request.proof {
+            let own =
+                handshake.connection.get_or_init(|| one_connection(route, url, &self.files, &self.reach));
+            return Box::pin(Self::hop_through_pool(message, own.as_ref().map_err(Error::clone)?, opened))
+                .await;
+        }
         let start = Instant::now();
-        let Some(line) = self.direct.line(&message.url, route, start) else {
-            return Box::pin(self.hop_through_pool(message, route, opened)).await;
+        let Some(line) = self.direct.line(url, route, start) else {
+            let pool = self.pools.get(route, url, &self.files, &self.reach)?;
+            return Box::pin(Self::hop_through_pool(message, &pool, opened)).await;
         };
         let mut marks = Marks::default();
         let answer = self.direct.send(line, message, &self.reach, &mut marks).await;
@@ -313,12 +345,10 @@ impl Client {
     }
 
     async fn hop_through_pool(
-        &self,
         message: &Message,
-        route: &Route,
+        pool: &reqwest::Client,
         opened: &mut Opened,
     ) -> Result<Response> {
-        let pool = self.pools.get(route, &message.url, &self.files, &self.reach)?;
         let start = Instant::now();
         let request = || {
             let mut request = reqwest::Request::new(message.method.clone(), message.url.clone());

@@ -9,7 +9,7 @@ const MAX_COOKIES: usize = 3000;
 
 /// The cookies that requests share.
 #[derive(Debug, Default)]
-pub struct Jar(RwLock<CookieStore>);
+pub struct Jar(pub(crate) RwLock<CookieStore>);
 
 impl Clone for Jar {
     fn clone(&self) -> Self {

@@ -4,11 +4,13 @@
 
 mod auth;
 mod body;
+mod certificates;
 mod client;
 mod decode;
 mod direct;
 mod fault;
 mod jar;
+mod jar_file;
 mod prepare;
 mod reach;
 mod redirect;
@@ -18,6 +20,7 @@ mod transport;
 mod upload;
 
 pub use auth::Browser;
+pub use certificates::Certificates;
 pub use client::{Client, Opened, Options, Sent, recorded_headers};
 pub use decode::{MAX_BODY_BYTES, decompress, read_body};
 pub use fault::fault;

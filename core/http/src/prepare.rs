@@ -107,6 +107,11 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     {
         message.headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
+    for name in &request.settings.without_headers {
+        if request.headers.header(name).is_none() {
+            message.headers.remove(name);
+        }
+    }
     let mut route = Route::of(&request.settings, variables, folder)?;
     // HTTP/2 names the host in a field of its own, which servers read in place of this header.
     if message.headers.contains_key(HOST) {

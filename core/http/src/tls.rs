@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
@@ -30,6 +31,7 @@ pub(crate) struct Tls {
     pub authorities: Option<PathBuf>,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
+    pub passphrase: Option<String>,
 }
 
 impl Tls {
@@ -54,12 +56,23 @@ impl Tls {
             .with_custom_certificate_verifier(Arc::new(trust));
         let Some(certificate) = &self.certificate else { return Ok(builder.with_no_client_auth()) };
         let key_path = self.key.as_ref().unwrap_or(certificate);
-        let key = PrivateKeyDer::from_pem_slice(&files.read(key_path)?).map_err(|_| {
-            Error::config(format!("{} holds no private key that can be read", key_path.display()))
-                .hint("keyPath takes a PEM file with no passphrase")
+        let key = private_key(&files.read(key_path)?, self.passphrase.as_deref()).ok_or_else(|| {
+            Error::config(format!("{} holds no private key that can be read", key_path.display())).hint(
+                "use a PEM file; one that starts with -----BEGIN ENCRYPTED PRIVATE KEY----- needs its --ssl-client-passphrase",
+            )
         })?;
         builder.with_client_auth_cert(certificates(certificate, files)?, key).map_err(unusable)
     }
+}
+
+fn private_key(pem: &[u8], passphrase: Option<&str>) -> Option<PrivateKeyDer<'static>> {
+    PrivateKeyDer::from_pem_slice(pem).ok().or_else(|| {
+        let (_, rest) = str::from_utf8(pem).ok()?.split_once("-----BEGIN ENCRYPTED PRIVATE KEY-----")?;
+        let encrypted =
+            BASE64_STANDARD.decode(rest.split('-').next()?.split_whitespace().collect::<String>()).ok()?;
+        let key = pkcs8::EncryptedPrivateKeyInfo::try_from(&*encrypted).ok()?.decrypt(passphrase?).ok()?;
+        Some(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into()))
+    })
 }
 
 fn certificates(path: &Path, files: &Files) -> Result<Vec<CertificateDer<'static>>> {

@@ -12,6 +12,7 @@ use testpion_format::{Error, Result};
 use url::{Host, Url};
 
 use crate::Reach;
+use crate::auth::Reluctant;
 use crate::timing::{TimedConnector, TimedResolver};
 use crate::tls::Tls;
 
@@ -64,6 +65,7 @@ impl Route {
         if self.tls.certificate.is_none() {
             self.tls.certificate.clone_from(&defaults.tls.certificate);
             self.tls.key.clone_from(&defaults.tls.key);
+            self.tls.passphrase.clone_from(&defaults.tls.passphrase);
         }
     }
 }
@@ -90,14 +92,31 @@ impl Pools {
         if let Some((.., pool)) = pools.iter().find(|pool| pool.0 == target && pool.1 == *route) {
             return Ok(pool.clone());
         }
-        let pool = builder(route, target, files, reach)?.build();
-        let pool = pool.map_err(|error| Error::config(format!("cannot set the HTTP client up: {error}")))?;
+        let pool = build(builder(route, target, files, reach)?)?;
         if pools.len() == MAX_POOLS {
             pools.remove(0);
         }
         pools.push((target, route.clone(), pool.clone()));
         Ok(pool)
     }
+}
+
+/// A client that no other request shares, and that keeps to one connection while the server does.
+pub(crate) fn one_connection(
+    route: &Route,
+    url: &Url,
+    files: &Files,
+    reach: &Reach,
+) -> Result<reqwest::Client> {
+    let route = Route { version: Version::Http1, ..route.clone() };
+    build(
+        builder(&route, Target::of(url), files, reach)?
+            .connector_layer(tower::layer::layer_fn(Reluctant::new)),
+    )
+}
+
+fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client> {
+    builder.build().map_err(|error| Error::config(format!("cannot set the HTTP client up: {error}")))
 }
 
 pub(crate) fn is_local_name(name: &str) -> bool {

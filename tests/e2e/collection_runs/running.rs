@@ -178,3 +178,38 @@ fn an_endless_loop_of_requests_can_be_interrupted() {
     running.wait().exits(3);
     project.run(&["run-collection", "--resume"]).exits(2).says("setNextRequest");
 }
+
+#[test]
+fn a_token_server_gets_no_placeholder() {
+    let (_echo, project) = with_collection(
+        r#"
+  - name: Guarded
+    request:
+      url: "{{baseUrl}}/guarded"
+      auth: { type: oauth2, oauth2: { grant_type: client_credentials, accessTokenUrl: "{{baseUrl}}/token", clientId: a, clientSecret: "{{missing}}" } }
+"#,
+    );
+    project.run(&["run-collection", "c.json"]).exits(1).says("the variable {{missing}} is not set");
+}
+
+#[test]
+fn cookies_and_collection_variables_outlast_a_run_in_files() {
+    let (_echo, project) = with_collection(
+        r#"
+  - name: Visit
+    request: "{{baseUrl}}/visit"
+    test: |
+      const visits = Number(pm.collectionVariables.get("visits") ?? 0);
+      pm.test("has its cookie", () => pm.expect(pm.cookies.get("seen")).to.equal(visits ? "yes" : undefined));
+      pm.collectionVariables.set("visits", visits + 1);
+      pm.cookies.jar().set(pm.request.url, "seen", "yes");
+"#,
+    );
+    let before = project.read_json("c.json");
+    let exports = ["--export-cookie-jar", "jar.json", "--export-collection", "c.json"];
+    project.run(&[&["run-collection", "c.json", "--bail", "failure"], &exports[..]].concat()).exits(0);
+    let again = ["run-collection", "c.json", "--cookie-jar", "jar.json", "--disable-unicode"];
+    project.run(&[&again[..], &exports[..]].concat()).exits(0).never_says("✓");
+    let after = project.read_json("c.json");
+    assert_eq!((&after["item"], &after["variable"][0]["value"]), (&before["item"], &json!(2)));
+}

@@ -170,3 +170,50 @@ async fn the_code_flow_checks_its_state_and_proves_its_challenge() {
     );
     assert_eq!(header(&requests[1], "authorization"), Some("Bearer token-1"));
 }
+
+#[test]
+fn a_jwt_takes_a_base64_secret_a_header_and_another_place() {
+    let auth = "{ type: jwt, secret: a2V5, secretIsBase64: true, header: { alg: x, typ: JWT }, payload: { sub: ada }, queryParam: t }";
+    let request = on_the_wire(&format!("{{ url: '{{{{baseUrl}}}}', auth: {auth} }}"));
+    let plain = authorization("{ type: jwt, secret: key, payload: { sub: ada }, prefix: '' }");
+    assert!(request.starts_with(&format!("GET /?t={plain} ")), "{request}");
+}
+
+#[test]
+fn an_ntlm_handshake_keeps_to_a_connection_that_nothing_else_uses() {
+    use std::io::{BufRead, BufReader, Write};
+
+    use base64::prelude::BASE64_STANDARD;
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let serve = |stream: std::net::TcpStream| {
+        let (mut reader, mut last_message) = (BufReader::new(&stream), 0);
+        loop {
+            let mut request = String::new();
+            while reader.read_line(&mut request).is_ok_and(|length| length > 2) {}
+            let given = header(&request, "authorization").and_then(|given| given.strip_prefix("NTLM "));
+            let message = given.map_or(0, |given| BASE64_STANDARD.decode(given).unwrap()[8]);
+            let challenge = [&b"NTLMSSP\0\x02"[..], &[0; 39]].concat();
+            let head = match (last_message, message) {
+                _ if request.is_empty() => return,
+                (1, 3) | (3, 0) => "200 OK".to_owned(),
+                (_, 1) => format!("401 No\r\nWWW-Authenticate: NTLM {}", BASE64_STANDARD.encode(challenge)),
+                _ => "401 No\r\nWWW-Authenticate: Negotiate, NTLM".to_owned(),
+            };
+            last_message = message;
+            write!(&stream, "HTTP/1.1 {head}\r\nContent-Length: 2\r\n\r\nno").unwrap();
+        }
+    };
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            std::thread::spawn(move || serve(stream));
+        }
+    });
+    let steps = format!(
+        r"
+- {{ id: in, url: '{url}', auth: {{ type: ntlm, username: 'CLINIC\ada', password: secret }} }}
+- {{ dependsOn: in, url: '{url}', assertions: [{{ type: status, expected: 401 }}] }}"
+    );
+    passes(&Project::new(), &steps);
+}

@@ -134,6 +134,11 @@ fn a_collection_takes_its_certificates_from_newmans_flags() {
     let client = &["--ssl-client-cert", "tests/client.pem", "--ssl-client-key", "tests/client-key.pem"][..];
     run(&[client]).exits(1).says("not signed by an authority");
     run(&[client, &["--ssl-extra-ca-certs", "tests/ca.pem"]]).exits(0);
+    for (host, code) in [("localhost", 0), ("other.test", 1)] {
+        let files = r#""cert": {"src": "tests/client.pem"}, "key": {"src": "tests/client-key.pem"}"#;
+        project.write("list.json", format!(r#"[{{"matches": ["https://{host}:*/*"], {files}}}]"#));
+        run(&[&["--ssl-client-cert-list", "list.json", "--ssl-extra-ca-certs", "tests/ca.pem"]]).exits(code);
+    }
     run(&[client, &["-k"]]).exits(0).says("1 passed");
     assert_eq!(run(&[&["-k", "--silent"]]).exits(1).stdout, "");
 }

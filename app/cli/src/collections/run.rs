@@ -16,6 +16,9 @@ pub struct RunCollection {
     /// A saved collection's name or id, or a Postman collection file
     #[arg(required_unless_present_any = ["resume", "rerun_failed"])]
     collection: Option<String>,
+    /// Newman's words after --bail; `folder` alone does not stop at a failure
+    #[arg(hide = true, requires = "bail", value_delimiter = ',', value_parser = ["folder", "failure"])]
+    bail_on: Vec<String>,
     /// Only this folder or request, by name, path or id; may be repeated
     #[arg(long)]
     folder: Vec<String>,
@@ -66,6 +69,9 @@ struct Sending {
     /// Do not follow redirects
     #[arg(long)]
     ignore_redirects: bool,
+    /// Newman's way to ask for what is the default here
+    #[arg(long, hide = true)]
+    no_insecure_file_read: bool,
 }
 
 #[derive(Args)]
@@ -80,6 +86,12 @@ struct NewmanOutput {
     /// Also write the HTML report to this file
     #[arg(long, alias = "reporter-htmlextra-export", value_name = "FILE")]
     reporter_html_export: Option<PathBuf>,
+    /// Write the collection with its variables as the run left them
+    #[arg(long, value_name = "FILE")]
+    export_collection: Option<PathBuf>,
+    /// Print marks in plain ASCII
+    #[arg(long)]
+    disable_unicode: bool,
     /// Exit 0 although tests failed
     #[arg(short = 'x', long)]
     suppress_exit_code: bool,
@@ -105,7 +117,12 @@ fn color(text: &str) -> Result<ColorChoice, &'static str> {
 }
 
 impl RunCollection {
-    pub fn run(self, session: &Session) -> Result<Reply> {
+    pub fn run(mut self, session: &Session) -> Result<Reply> {
+        self.options.bail &= self.bail_on != ["folder"];
+        self.options.export_collection = self.newman.export_collection.take();
+        if self.newman.disable_unicode {
+            session.terminal.keep_to_ascii_marks();
+        }
         if let Some(choice) = self.newman.color.filter(|choice| *choice != ColorChoice::Auto) {
             console::set_colors_enabled(choice == ColorChoice::Always);
         }

@@ -1,11 +1,11 @@
-//! `--export-environment` and `--export-globals`.
+//! `--export-environment`, `--export-globals` and `--export-collection`.
 
 use testpion_format::Result;
 use testpion_format::step::block::Scope;
 use testpion_format::workspace::Environment;
 use testpion_ops::collections::{ExportScope, ScopeExport, StartingScope};
 use testpion_ops::run::EnvironmentPlan;
-use testpion_runner::ScopeChange;
+use testpion_runner::{ScopeChange, Workload};
 
 use super::RunOptions;
 use crate::Session;
@@ -36,7 +36,14 @@ pub fn wanted(planned: &EnvironmentPlan, options: &RunOptions) -> Vec<Export> {
         };
         Some(Export(scope, ScopeExport::new(path.clone()?, start)))
     });
-    exports.collect()
+    let collection = match (&options.export_collection, &plan.workload) {
+        (Some(path), Workload::Collection(run)) => {
+            let (source, variables) = (plan.root.join(&run.file), run.collection.variables.clone());
+            Some(Export(Scope::Collection, ScopeExport::of_collection(path.clone(), source, variables)))
+        }
+        _ => None,
+    };
+    exports.chain(collection).collect()
 }
 
 impl Export {

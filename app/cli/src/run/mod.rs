@@ -12,6 +12,7 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use serde_json::json;
 use testpion_format::Result;
+use testpion_ops::collections::{ExportScope, ScopeExport};
 use testpion_ops::run::{MergeInput, MergeRuns, PlanTests, RunJob, RunOutput, RunRequest};
 use testpion_runner::Control;
 use testpion_store::Workspace;
@@ -115,12 +116,16 @@ fn run_job(session: &Session, mut job: RunJob, options: &RunOptions) -> Result<R
         job.learn_secrets()?;
     }
     let exports = job.plans.last().map(|draft| export::wanted(draft, options)).unwrap_or_default();
+    let jar = job.plans.last().map(|planned| planned.plan.cookies.clone());
     let mut console = Console::new(session, &options.output);
     let output =
         job.run(&Control::with_cancel(session.context.cancel.clone()), &mut |event| console.follow(event));
     console.finish();
     let output = output?;
     exports.into_iter().try_for_each(|export| export.write(session, &output.changes))?;
+    if let Some((path, jar)) = options.export_cookie_jar.clone().zip(jar) {
+        session.call::<ExportScope>(ScopeExport::of_cookies(path, &jar))?;
+    }
     conclude(session, output, &options.output)
 }
 

@@ -92,7 +92,7 @@ pub struct RunOptions {
     timeout: Option<Millis>,
     /// Skip the remaining tests after the first failure
     #[arg(long)]
-    bail: bool,
+    pub(crate) bail: bool,
     /// Continue a run that was stopped or killed [default: the last]
     #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "last")]
     resume: Option<String>,
@@ -111,6 +111,12 @@ pub struct RunOptions {
     /// Write the global variables as the run left them, without their secrets
     #[arg(long, value_name = "FILE")]
     pub(super) export_globals: Option<PathBuf>,
+    /// Write the cookies as the run left them, with their values
+    #[arg(long, value_name = "FILE")]
+    pub(super) export_cookie_jar: Option<PathBuf>,
+    /// Only `run-collection` has the flag.
+    #[arg(skip)]
+    pub(crate) export_collection: Option<PathBuf>,
     #[command(flatten)]
     http: HttpFlags,
     #[command(flatten)]
@@ -133,6 +139,15 @@ pub struct HttpFlags {
     /// Its private key (PEM)
     #[arg(long, value_name = "FILE")]
     ssl_client_key: Option<PathBuf>,
+    /// The passphrase of that key
+    #[arg(long, value_name = "TEXT", requires = "ssl_client_cert")]
+    ssl_client_passphrase: Option<String>,
+    /// Client certificates by address, in Newman's JSON
+    #[arg(long, value_name = "FILE")]
+    ssl_client_cert_list: Option<PathBuf>,
+    /// Cookies to start with, as --export-cookie-jar or Newman wrote them
+    #[arg(long, value_name = "FILE")]
+    cookie_jar: Option<PathBuf>,
     /// Send through this proxy: http://host:port or socks5://host:port
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
@@ -151,6 +166,9 @@ impl HttpFlags {
             ca_path: absolute(&self.ssl_extra_ca_certs),
             cert_path: absolute(&self.ssl_client_cert),
             key_path: absolute(&self.ssl_client_key),
+            passphrase: self.ssl_client_passphrase.clone(),
+            cert_list_path: absolute(&self.ssl_client_cert_list),
+            cookie_jar_path: absolute(&self.cookie_jar),
         }
     }
 }

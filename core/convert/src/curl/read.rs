@@ -323,7 +323,7 @@ impl Gathered {
                         ..AwsV4::default()
                     })
                 }
-                None if self.is_digest => Auth::Digest { username, password },
+                None if self.is_digest => Auth::Digest { username, password, challenge: None },
                 None => Auth::Basic { username, password },
             };
         }

@@ -97,7 +97,7 @@ impl Command {
                 );
             }
             Auth::Basic { username, password } => self.option("user", &format!("{username}:{password}")),
-            Auth::Digest { username, password } => {
+            Auth::Digest { username, password, .. } => {
                 self.option("digest --user", &format!("{username}:{password}"))
             }
             Auth::ApiKey { key, value, place: ApiKeyPlace::Header } => self.default_header(key, value),
@@ -111,7 +111,12 @@ impl Command {
                     self.default_header("X-Amz-Security-Token", &keys.session_token);
                 }
             }
-            Auth::Jwt(_) | Auth::OAuth2(_) | Auth::OAuth1(_) => {
+            Auth::Ntlm(account) => {
+                let domain =
+                    if account.domain.is_empty() { String::new() } else { format!("{}\\", account.domain) };
+                self.option("ntlm --user", &format!("{domain}{}:{}", account.username, account.password));
+            }
+            Auth::Jwt(_) | Auth::OAuth2(_) | Auth::OAuth1(_) | Auth::Hawk(_) => {
                 notes.add("", "curl cannot make this kind of token: put one in place of {{token}}");
                 self.default_header("Authorization", "Bearer {{token}}");
             }

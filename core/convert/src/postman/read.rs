@@ -76,9 +76,6 @@ impl Above {
         match postman_auth::read(auth) {
             Ok(Auth::Inherit) => Auth::Inherit,
             Ok(auth) => {
-                if matches!(auth, Auth::OAuth1(_)) {
-                    notes.add(name, "OAuth 1 is kept, but cannot be sent");
-                }
                 self.unsupported_auth = None;
                 auth
             }
@@ -103,6 +100,11 @@ impl Above {
                 "disableCookies" => settings.disable_cookie_jar = on,
                 "disableUrlEncoding" => settings.encode_url = on.then_some(false),
                 "disableBodyPruning" => {}
+                "disabledSystemHeaders" => {
+                    let names = ["user-agent", "accept", "accept-encoding", "content-type"].into_iter();
+                    settings.without_headers =
+                        names.filter(|name| value[name] == true).map(str::to_owned).collect();
+                }
                 _ if *value == false || value.as_object().is_some_and(Map::is_empty) => {}
                 other => notes.add(name, format!("The setting {other} is not carried over")),
             }
@@ -309,7 +311,8 @@ fn body(source: &Value) -> Body {
 fn parts(source: &Value) -> Vec<Part> {
     let KeyValue { key, value, enabled, .. } = pair(source);
     let content_type = source["contentType"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
-    let part = Part { enabled, content_type, ..Part::text(key, value) };
+    let file_name = source["fileName"].as_str().map(str::to_owned);
+    let part = Part { enabled, content_type, file_name, ..Part::text(key, value) };
     let file = |path: &Value| Part { kind: PartKind::File, value: text(path), ..part.clone() };
     match &source["src"] {
         _ if source["type"] != "file" => vec![part],

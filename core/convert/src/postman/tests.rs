@@ -58,10 +58,10 @@ fn an_export_reads_back_the_same() {
 fn auth_that_cannot_be_sent_marks_its_requests() {
     let own = json!({"name": "Own", "request": {"url": "h", "auth": {"type": "noauth"}}});
     let (collection, notes) =
-        read(&json!({"auth": {"type": "ntlm"}, "item": [{"request": "http://h"}, own]}));
+        read(&json!({"auth": {"type": "edgegrid"}, "item": [{"request": "http://h"}, own]}));
     assert_eq!(
         collection.items.iter().map(|item| item.other.contains_key(UNSUPPORTED_AUTH)).collect::<Vec<_>>(),
         [true, false]
     );
-    assert_eq!(notes, ["ntlm auth is not supported: Imported collection"]);
+    assert_eq!(notes, ["edgegrid auth is not supported: Imported collection"]);
 }

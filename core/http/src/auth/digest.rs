@@ -9,7 +9,12 @@ pub(super) fn challenge(headers: &HeaderMap) -> Option<WwwAuthenticateHeader> {
     let offers = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|offer| offer.to_str().ok());
     offers
         .filter_map(|offer| offer.get(offer.to_ascii_lowercase().find("digest ")? + "digest ".len()..))
-        .find_map(|offer| digest_auth::parse(&in_usual_spelling(offer)).ok())
+        .find_map(read)
+}
+
+/// What follows the word Digest.
+pub(super) fn read(offer: &str) -> Option<WwwAuthenticateHeader> {
+    digest_auth::parse(&in_usual_spelling(offer)).ok()
 }
 
 /// RFC 7616 allows any letter case and unknown options, and the library does not.

@@ -3,19 +3,24 @@
 mod aws;
 mod code_flow;
 mod digest;
+mod hawk;
 mod jwt;
+mod ntlm;
+mod oauth1;
 mod oauth2;
+mod signing;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use code_flow::Browser;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
+pub(crate) use ntlm::Reluctant;
 pub(crate) use oauth2::Tokens;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testpion_format::step::http::{ApiKeyPlace, Auth, AwsV4, OAuth2};
-use testpion_format::template::{self, Variables};
+use testpion_format::step::http::{ApiKeyPlace, Auth, AwsV4, Hawk, OAuth1, OAuth2};
+use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Result, Value};
 
 use crate::Client;
@@ -25,7 +30,10 @@ use crate::prepare::{Message, Prepared, add_to_query, append_header, encoded, fi
 #[derive(Clone)]
 pub(crate) enum Proof {
     None,
-    Digest { username: String, password: String },
+    Digest { username: String, password: String, known: Option<String> },
+    OAuth1(Box<OAuth1>),
+    Hawk(Box<Hawk>),
+    Ntlm(Box<ntlm::Handshake>),
     OAuth2(Box<OAuth2>),
     Aws(Box<AwsV4>),
 }
@@ -74,13 +82,17 @@ pub(crate) fn prepare(
         }
         Auth::Jwt(jwt) => {
             let token = jwt::sign(jwt, &secret(text(&jwt.secret)?), variables)?;
-            authorization = Some(prefixed(&jwt.prefix, secret(token))?);
+            match &jwt.query_param {
+                Some(name) => add_to_query(&mut message.url, encoded(&text(name)?), secret(token)),
+                None => authorization = Some(prefixed(&jwt.prefix, secret(token))?),
+            }
         }
-        Auth::Digest { username, password } => {
-            proof = Proof::Digest { username: text(username)?, password: secret(text(password)?) };
+        Auth::Digest { username, password, challenge } => {
+            let known = challenge.as_deref().map(text).transpose()?;
+            proof = Proof::Digest { username: text(username)?, password: secret(text(password)?), known };
         }
         Auth::OAuth2(grant) => {
-            let grant = fill_texts(grant, variables)?;
+            let grant = fill_texts(grant, &AllSet(variables))?;
             secrets.extend([grant.client_secret.clone(), grant.password.clone()]);
             proof = Proof::OAuth2(grant);
         }
@@ -89,7 +101,24 @@ pub(crate) fn prepare(
             secrets.extend([keys.secret_key.clone(), keys.session_token.clone()]);
             proof = Proof::Aws(Box::new(keys));
         }
-        Auth::OAuth1(_) => return Err(Error::new(ErrorKind::Unsupported, "OAuth 1 is not supported")),
+        Auth::OAuth1(keys) => {
+            let keys = fill_texts(keys, variables)?;
+            secrets.extend(
+                [&keys.consumer_secret, &keys.token, &keys.token_secret, &keys.private_key]
+                    .map(String::clone),
+            );
+            proof = Proof::OAuth1(keys);
+        }
+        Auth::Hawk(keys) => {
+            let keys = fill_texts(keys, variables)?;
+            secrets.push(keys.auth_key.clone());
+            proof = Proof::Hawk(keys);
+        }
+        Auth::Ntlm(account) => {
+            let account = fill_texts(account, variables)?;
+            secrets.push(account.password.clone());
+            proof = Proof::Ntlm(Box::new(ntlm::Handshake::new(account)?));
+        }
     }
     secrets.retain(|secret| !secret.is_empty());
     if message.headers.contains_key(AUTHORIZATION) {
@@ -100,36 +129,45 @@ pub(crate) fn prepare(
 }
 
 impl Prepared {
-    /// `challenge` is the head of a 401 to this same message. True when answering one could help.
+    /// `challenge` is the head of a 401 to this same message. True when answering another could help.
     pub(crate) async fn prove(
         &mut self,
         client: &Client,
         message: &mut Message,
         challenge: Option<&HeaderMap>,
     ) -> Result<bool> {
-        match &self.proof {
+        match &mut self.proof {
             Proof::None => Ok(false),
+            Proof::OAuth1(keys) => oauth1::sign(keys, message).map(|()| false),
+            Proof::Hawk(keys) => hawk::sign(keys, message).map(|()| false),
+            Proof::Ntlm(handshake) => handshake.answer(message, challenge),
             Proof::Aws(keys) => aws::sign(keys, message).await.map(|()| false),
-            Proof::Digest { username, password } => {
-                if let Some(mut challenge) = challenge.and_then(digest::challenge) {
+            Proof::Digest { username, password, known } => {
+                let offered = challenge.and_then(digest::challenge);
+                if let Some(mut challenge) = offered.or_else(|| digest::read(known.as_deref()?)) {
                     let target = &message.url[url::Position::BeforePath..];
                     let method = message.method.as_str().into();
                     let body = message.upload.is_none().then_some(&message.body[..]);
-                    let context =
-                        digest_auth::AuthContext::new_with_method(username, password, target, body, method);
+                    let context = digest_auth::AuthContext::new_with_method(
+                        &**username,
+                        &**password,
+                        target,
+                        body,
+                        method,
+                    );
                     let answer = challenge.respond(&context).map_err(|error| {
                         Error::new(ErrorKind::Auth, format!("cannot answer the digest challenge: {error}"))
                     })?;
                     authorize(message, &answer.to_header_string())?;
                 }
-                Ok(true)
+                Ok(challenge.is_none())
             }
             Proof::OAuth2(grant) => {
                 let refused = challenge.and(self.secrets.last()).map(String::as_str);
                 let (token, was_kept) = client.tokens.get(client, grant, &self.route, refused).await?;
                 authorize(message, &format!("Bearer {token}"))?;
                 self.secrets.push(token);
-                Ok(was_kept)
+                Ok(was_kept && challenge.is_none())
             }
         }
     }
@@ -137,7 +175,36 @@ impl Prepared {
 
 impl Proof {
     pub fn can_answer(&self, challenge: &HeaderMap) -> bool {
-        !matches!(self, Self::Digest { .. }) || digest::challenge(challenge).is_some()
+        match self {
+            Self::Digest { .. } => digest::challenge(challenge).is_some(),
+            Self::Ntlm(_) => ntlm::offer(challenge).is_some(),
+            _ => true,
+        }
+    }
+}
+
+/// Refuses a variable that is not set, which a collection would send as written. As a credential it
+/// would count as a failed sign-in, and may lock the account.
+struct AllSet<'a>(&'a dyn Variables);
+
+impl Variables for AllSet<'_> {
+    fn get(&self, name: &str) -> Option<Variable<'_>> {
+        self.0.get(name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+
+    fn unresolved(&self, name: &str) -> Result<()> {
+        self.0.unresolved(name).and_then(|()| Err(template::unresolved(name, &self.names())))
+    }
+}
+
+fn held_body(message: &Message) -> Result<&[u8]> {
+    match message.upload {
+        Some(_) => Err(Error::limit("a body with over 1 MB of files cannot be hashed for this signature")),
+        None => Ok(&message.body),
     }
 }
 

@@ -10,6 +10,7 @@ use testpion_format::collection::typed_value;
 use testpion_format::step::block::Scope as StepScope;
 use testpion_format::workspace::{Environment, Pairs};
 use testpion_format::{Error, Map, Result, Value};
+use testpion_http::{Certificates, Jar};
 use testpion_report::display::plain;
 use testpion_runner::{ActiveEnvironment, ExternalValues, Plan, ScopeChange};
 use testpion_store::{
@@ -93,6 +94,13 @@ impl EnvironmentPlan {
         http.ca_path = locate(&options.ca_path)?;
         http.cert_path = locate(&options.cert_path)?;
         http.key_path = locate(&options.key_path)?;
+        http.passphrase.clone_from(&options.passphrase);
+        if let Some(path) = locate(&options.cert_list_path)? {
+            http.certificates = Certificates::read(&path, &http.files)?;
+        }
+        if let Some(path) = locate(&options.cookie_jar_path)? {
+            self.plan.cookies = Jar::read(&path, &http.files)?.into();
+        }
         Ok(())
     }
 

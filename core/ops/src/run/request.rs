@@ -126,11 +126,28 @@ pub struct HttpOptions {
     /// A PEM file with that certificate's key.
     #[serde(skip_serializing_if = "is_default")]
     pub key_path: Option<String>,
+    /// Of that key. It is never recorded.
+    #[serde(skip)]
+    pub passphrase: Option<String>,
+    /// A JSON file that lists client certificates by address.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cert_list_path: Option<String>,
+    /// A JSON file of cookies to start with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cookie_jar_path: Option<String>,
 }
 
 impl HttpOptions {
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        [&mut self.ca_path, &mut self.cert_path, &mut self.key_path].into_iter().flatten()
+        [
+            &mut self.ca_path,
+            &mut self.cert_path,
+            &mut self.key_path,
+            &mut self.cert_list_path,
+            &mut self.cookie_jar_path,
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 

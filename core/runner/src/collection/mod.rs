@@ -78,7 +78,8 @@ impl CollectionRun {
 /// The selected requests of a collection, ready for any number of passes.
 pub(crate) struct Requests {
     pub saved: Vec<SavedRequest>,
-    /// By id and by name. As in Postman, an id comes before a name, and the last of two equal names counts.
+    /// By id and by name. As in Postman, the last of two equal names counts. A name comes before an id,
+    /// since an import makes the ids that are missing from names.
     positions: HashMap<String, usize>,
 }
 
@@ -86,8 +87,8 @@ impl Requests {
     pub fn new(asked: &CollectionRun) -> Self {
         let saved = SavedRequest::all(asked);
         let steps = || saved.iter().map(SavedRequest::step).zip(0..);
-        let by_name = steps().map(|(step, at)| (step.name.clone(), at));
-        let positions = by_name.chain(steps().map(|(step, at)| (step.id.clone(), at))).collect();
+        let by_id = steps().map(|(step, at)| (step.id.clone(), at));
+        let positions = by_id.chain(steps().map(|(step, at)| (step.name.clone(), at))).collect();
         Self { saved, positions }
     }
 }

@@ -62,17 +62,21 @@ fn place_path_variables(request: &mut HttpRequest, variables: &dyn Variables) ->
     Ok(())
 }
 
-/// An auth replaces the header that it sets, and an empty token or key name is no auth.
+/// An auth replaces the header that it sets, and one without its token or id is no auth.
 fn let_auth_win(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+    let needed = match &request.auth {
+        Auth::Bearer { token: needed, .. } | Auth::ApiKey { key: needed, .. } => Some(needed),
+        Auth::OAuth1(keys) => Some(&keys.consumer_key),
+        Auth::Hawk(keys) => Some(&keys.auth_id),
+        _ => None,
+    };
+    if let Some(needed) = needed
+        && template::text(needed, variables)?.is_empty()
+    {
+        request.auth = Auth::None;
+    }
     let name = match &request.auth {
-        Auth::Bearer { token, .. } if template::text(token, variables)?.is_empty() => {
-            request.auth = Auth::None;
-            return Ok(());
-        }
-        Auth::ApiKey { key, .. } if template::text(key, variables)?.is_empty() => {
-            request.auth = Auth::None;
-            return Ok(());
-        }
+        Auth::Jwt(jwt) if jwt.query_param.is_some() => return Ok(()),
         Auth::Inherit
         | Auth::None
         | Auth::Headers { .. }

@@ -44,6 +44,9 @@ pub enum Auth {
         username: String,
         #[serde(default, deserialize_with = "lenient::text")]
         password: String,
+        /// The server's challenge, such as `realm="r", nonce="n"`, to answer without waiting for it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        challenge: Option<String>,
     },
     /// A key in a header or a query parameter.
     #[serde(alias = "apikey", alias = "api-key")]
@@ -64,10 +67,13 @@ pub enum Auth {
     /// AWS Signature Version 4.
     #[serde(rename = "awsv4")]
     AwsV4(AwsV4),
-    /// Not supported: kept as written, and an error to send.
+    /// An OAuth 1.0a signature.
     #[serde(rename = "oauth1")]
-    #[schemars(skip)]
-    OAuth1(Map),
+    OAuth1(Box<OAuth1>),
+    /// A Hawk signature.
+    Hawk(Box<Hawk>),
+    /// A Windows account, proven with NTLM version 2.
+    Ntlm(Ntlm),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -81,9 +87,19 @@ pub enum ApiKeyPlace {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Jwt {
-    /// The signing key.
+    /// The shared secret for the HS algorithms, else a private key as PEM text.
     #[serde(deserialize_with = "lenient::text")]
     pub secret: String,
+    /// The shared secret is written in base64.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_is_base64: bool,
+    /// The token's header besides `alg`, as JSON text or a map. Default: `{"typ": "JWT"}`.
+    #[serde(deserialize_with = "lenient::any_text", skip_serializing_if = "is_default")]
+    #[schemars(extend("type" = ["string", "object"]))]
+    pub header: String,
+    /// Sends the token in this query parameter, not in a header.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_param: Option<String>,
     pub algorithm: JwtAlgorithm,
     /// The claims, as JSON text or a map.
     #[serde(deserialize_with = "lenient::any_text")]
@@ -98,15 +114,42 @@ pub struct Jwt {
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 pub enum JwtAlgorithm {
     #[default]
     HS256,
     HS384,
     HS512,
+    RS256,
+    RS384,
+    RS512,
+    PS256,
+    PS384,
+    PS512,
+    ES256,
+    ES384,
 }
 
+impl JwtAlgorithm {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    pub fn has_shared_secret(self) -> bool {
+        matches!(self, Self::HS256 | Self::HS384 | Self::HS512)
+    }
+}
+
+/// How to get a token from an OAuth 2 server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OAuth2 {
@@ -168,4 +211,106 @@ pub struct AwsV4 {
     pub session_token: String,
     pub region: String,
     pub service: String,
+    /// Where the signature goes. Default: header.
+    #[serde(rename = "in", skip_serializing_if = "is_default")]
+    pub place: ApiKeyPlace,
+}
+
+/// The keys of an OAuth 1.0a client and of its user, under the names that Postman has for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuth1 {
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub consumer_key: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub consumer_secret: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub token: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub token_secret: String,
+    /// HMAC-SHA1, HMAC-SHA256, HMAC-SHA512, RSA-SHA256, RSA-SHA512 or PLAINTEXT. Default: HMAC-SHA1.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub signature_method: String,
+    /// PEM text, for the RSA methods.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub private_key: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub callback: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub verifier: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub realm: String,
+    /// Default: a new one for each request.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub nonce: String,
+    /// In seconds. Default: now.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub timestamp: String,
+    /// 1.0, to send `oauth_version`.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub version: String,
+    /// With false, the signature goes into a form body, else the query. Default: true.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    pub add_params_to_header: Option<bool>,
+    /// Also signs a body that is not a form.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    pub include_body_hash: bool,
+    /// Sends and signs `oauth_token` also when it is empty.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    pub add_empty_params_to_sign: bool,
+    /// What an import brought along besides.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub other: Map,
+}
+
+impl OAuth1 {
+    /// The signature methods, the usual one first.
+    pub const METHODS: [&str; 6] =
+        ["HMAC-SHA1", "HMAC-SHA256", "HMAC-SHA512", "RSA-SHA256", "RSA-SHA512", "PLAINTEXT"];
+}
+
+/// The credentials of a Hawk client, under the names that Postman has for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Hawk {
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub auth_id: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub auth_key: String,
+    /// sha256, sha384 or sha512. Default: sha256.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub algorithm: String,
+    /// Sent as `ext`.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub extra_data: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub app: String,
+    /// Sent as `dlg`.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub delegation: String,
+    /// Default: a new one for each request.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub nonce: String,
+    /// In seconds. Default: now.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub timestamp: String,
+    /// Also signs the body.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    pub include_payload_hash: bool,
+}
+
+/// A Windows account.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ntlm {
+    /// May name its domain, as `DOMAIN\user` or `user@domain`.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub username: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub password: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub domain: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub workstation: String,
 }

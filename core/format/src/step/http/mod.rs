@@ -3,7 +3,9 @@
 mod auth;
 mod body;
 
-pub use auth::{ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth2};
+pub use auth::{
+    ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Hawk, Jwt, JwtAlgorithm, Ntlm, OAuth1, OAuth2,
+};
 pub use body::{Body, Part, PartKind, TextKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -111,6 +113,9 @@ pub struct Settings {
     /// Neither sends nor keeps the cookies of the run's jar.
     #[serde(skip_serializing_if = "is_default")]
     pub disable_cookie_jar: bool,
+    /// Headers to leave out of those that are added for you: User-Agent, Accept, Accept-Encoding, Content-Type.
+    #[serde(skip_serializing_if = "is_default")]
+    pub without_headers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
