@@ -99,7 +99,7 @@ fn true_assertions_pass() {
 
 #[test]
 fn bundled_libraries_work_on_frozen_built_ins() {
-    for line in r#"expect(CryptoJS.HmacSHA256("m", "k").toString()).to.equal(tp.crypto.hmacSha256("k", "m"))
+    for line in r#"for (const hash of ["MD5", "SHA256", "HmacSHA256"]) { const key = hash.length > 6 ? ["k"] : []; expect(btoa(CryptoJS[hash]("é", ...key))).to.equal(btoa(CryptoJS[hash](CryptoJS.enc.Utf8.parse("é"), ...key))) }
         expect(CryptoJS.AES.decrypt(CryptoJS.AES.encrypt("m", "k").toString(), "k").toString(CryptoJS.enc.Utf8)).to.equal("m")
         expect(_.sumBy([{ n: 2 }], "n")).to.equal(2); expect(String(_([1, 2]))).to.equal("1,2")
         expect(moment.utc("2020-01-31").add(1, "month").format("MM-DD")).to.equal("02-29")

@@ -107,6 +107,10 @@ pub(crate) fn prepare(
                 [&keys.consumer_secret, &keys.token, &keys.token_secret, &keys.private_key]
                     .map(String::clone),
             );
+            // PLAINTEXT sends them encoded twice.
+            secrets.extend(
+                [&keys.consumer_secret, &keys.token_secret].map(|secret| oauth1::twice_encoded(secret)),
+            );
             proof = Proof::OAuth1(keys);
         }
         Auth::Hawk(keys) => {

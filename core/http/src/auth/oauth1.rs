@@ -97,7 +97,7 @@ fn given(text: &str) -> Option<&str> {
 }
 
 /// As a name stands in the signed text. The library does this only to values.
-fn twice_encoded(name: &str) -> String {
+pub(super) fn twice_encoded(name: &str) -> String {
     encoded(&encoded(name).to_string()).to_string()
 }
 

@@ -35,7 +35,7 @@ impl Metric {
         let name = name.ok_or_else(|| Error::parse("this custom check needs `metric`"))?;
         let file = format!("metrics/{name}.yaml");
         let read = || {
-            let text = attempt.run.plan.files().read_to_string(&attempt.run.plan.root.join(&file))?;
+            let text = attempt.run.plan.files().read_to_string(attempt.run.plan.root.join(&file))?;
             let metric =
                 Self::deserialize(yaml::to_value(&text)?).map_err(|error| Error::parse(error.to_string()))?;
             match metric.kind.as_str() {

@@ -38,7 +38,20 @@
     const global = Object.create(globalThis, { _: {}, Buffer: {} });
     factory.call(module.exports, module, module.exports, require, global);
     if (name === "chai") part("messages").keepValuesWhole(module.exports);
+    if (name === "crypto-js") hashTextNatively(module.exports);
     return name === "ajv" ? part("ajv").withCache(module.exports) : module.exports;
+  }
+
+  // Signing a request is what most scripts want of CryptoJS, which takes a millisecond for it.
+  function hashTextNatively(CryptoJS) {
+    const isText = (value) => typeof value === "string" && value.isWellFormed();
+    for (const [name, algorithm, count] of [["MD5", "md5", 1], ["SHA256", "sha256", 1], ["HmacSHA256", "hmacSha256", 2]]) {
+      const own = CryptoJS[name];
+      CryptoJS[name] = (...values) =>
+        values.length === count && values.every(isText)
+          ? CryptoJS.enc.Hex.parse(host.digest(algorithm, values[0], values[1] ?? ""))
+          : own(...values);
+    }
   }
 
   // In Postman, a variable that was set to `undefined` hides older values, and is empty in a request.
