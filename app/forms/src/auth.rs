@@ -133,7 +133,6 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.secret("Session token", &mut aws.session_token);
             form.text("Region", &mut aws.region);
             form.text("Service", &mut aws.service);
-            form.choice("Send it in", &mut aws.place, &PLACES);
         }
         Auth::Headers { headers } => {
             PairsTable::new("Auth header", headers).variables(known).show(ui);

@@ -61,7 +61,6 @@ pub fn read(auth: &Value) -> Result<Auth> {
             session_token: text("sessionToken"),
             region: text_or("region", "us-east-1"),
             service: text_or("service", "execute-api"),
-            place: if is_on("addAuthDataToQuery") { ApiKeyPlace::Query } else { ApiKeyPlace::Header },
         }),
         "jwt" => {
             let algorithm = JwtAlgorithm::deserialize(json!(text_or("algorithm", "HS256")))
@@ -138,11 +137,7 @@ pub fn write(auth: &Auth) -> Option<Value> {
             ("digest", values)
         }
         Auth::ApiKey { key, value, place } => ("apikey", json!({"key": key, "value": value, "in": place})),
-        Auth::AwsV4(keys) => {
-            let mut values = json!(AwsV4 { place: ApiKeyPlace::Header, ..keys.clone() });
-            values["addAuthDataToQuery"] = (keys.place == ApiKeyPlace::Query).into();
-            ("awsv4", values)
-        }
+        Auth::AwsV4(keys) => ("awsv4", json!(keys)),
         Auth::Jwt(jwt) => {
             let prefix = jwt.prefix.as_deref().unwrap_or("Bearer");
             let key = if jwt.algorithm.has_shared_secret() { "secret" } else { "privateKey" };

@@ -1,18 +1,18 @@
 //! AWS Signature Version 4.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{
-    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SignatureLocation,
-    SigningSettings, UriPathNormalizationMode,
+    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
+    UriPathNormalizationMode,
 };
 use aws_sigv4::sign::v4::SigningParams;
 use percent_encoding::percent_decode_str;
-use testpion_format::step::http::{ApiKeyPlace, AwsV4};
+use testpion_format::step::http::AwsV4;
 use testpion_format::{Error, Result};
 
-use crate::prepare::{Message, add_to_query, append_header, encoded};
+use crate::prepare::{Message, append_header, encoded};
 
 fn unusable(error: &dyn std::fmt::Display) -> Error {
     Error::config(format!("cannot sign the request for AWS: {error}"))
@@ -37,11 +37,6 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<()> {
         let path = message.url.path().split('/').map(encode).collect::<Vec<_>>().join("/");
         message.url.set_path(&path);
     }
-    let in_query = keys.place == ApiKeyPlace::Query;
-    if in_query {
-        settings.signature_location = SignatureLocation::QueryParams;
-        settings.expires_in = Some(Duration::from_secs(900));
-    }
     let session = Some(keys.session_token.clone()).filter(|token| !token.is_empty());
     let identity = Credentials::new(&keys.access_key, &keys.secret_key, session, None, "testpion").into();
     let params = SigningParams::builder().identity(&identity).region(&keys.region).name(&keys.service);
@@ -54,16 +49,12 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<()> {
     });
     let headers = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
     let body = upload_hash.map_or(SignableBody::Bytes(&message.body), SignableBody::Precomputed);
-    let body = if in_query && keys.service == "s3" { SignableBody::UnsignedPayload } else { body };
     let signature = SignableRequest::new(message.method.as_str(), message.url.as_str(), headers, body)
         .and_then(|request| http_request::sign(request, &params.into()))
         .map_err(|error| unusable(&error))?;
     for (name, value) in signature.output().headers() {
         message.headers.remove(name);
         append_header(&mut message.headers, name, value)?;
-    }
-    for (name, value) in signature.output().params() {
-        add_to_query(&mut message.url, name, encoded(value));
     }
     Ok(())
 }

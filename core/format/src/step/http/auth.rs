@@ -211,9 +211,6 @@ pub struct AwsV4 {
     pub session_token: String,
     pub region: String,
     pub service: String,
-    /// Where the signature goes. Default: header.
-    #[serde(rename = "in", skip_serializing_if = "is_default")]
-    pub place: ApiKeyPlace,
 }
 
 /// The keys of an OAuth 1.0a client and of its user, under the names that Postman has for them.
