@@ -9,7 +9,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Start", &["init", "demo", "import", "record", "debug"]),
     ("Run", &["test", "run", "run-collection", "load", "merge"]),
     ("Write and check tests", &["lint-tests", "problems", "flow", "collections", "export", "schema"]),
-    ("Understand results", &["history", "compare", "report", "breakdown", "ai", "ingest"]),
+    ("Understand results", &["history", "load-history", "compare", "report", "breakdown", "ai", "ingest"]),
     (
         "Work from a definition",
         &[

@@ -167,7 +167,7 @@ pub(crate) fn conclude(result: &mut LoadResult) {
     }
 }
 
-/// What stands for a load test in its run's results, and so in JUnit, history and triage: a test for each
+/// What stands for a load test in its run's results, and so in JUnit and triage: a test for each
 /// threshold and, if one failed, the examples of errors.
 pub fn verdicts_as_results(load: &LoadResult) -> Vec<TestResult> {
     let mut results = Vec::new();
@@ -191,7 +191,7 @@ pub fn verdicts_as_results(load: &LoadResult) -> Vec<TestResult> {
     if results.iter().any(|result| result.status.is_failure()) {
         for (index, example) in (0..).zip(load.examples.iter().filter(|example| example.status.is_failure()))
         {
-            // As a row of its own, so that the step's history does not take a failure under load for a flaky one.
+            // As a row, so that the examples of one step have different keys.
             let row = RowRef { index, id: format!("under load {}", index + 1), ..RowRef::default() };
             results.push(TestResult { row: Some(row), role: Role::Test, ..example.clone() });
         }

@@ -116,6 +116,8 @@ fn a_failed_check_is_an_error_with_masked_examples_for_triage() {
         assert!(!project.read(format!("out/{file}")).contains("hunter2"), "{file}");
     }
     project.run(&["ai", "triage", "--no-ai"]).says("503");
+    project.run(&["problems"]).never_says("Down");
+    project.run(&["test", "--rerun-failed", result["runId"].as_str().unwrap()]).exits(2).says("load test");
     load(&project, "--test-file flow.yaml --rate 20 --duration 0.2 --var token=a -t 'errors[good]<1'", 0);
 }
 

@@ -84,12 +84,17 @@ pub(super) fn recall(context: &Context, request: &mut RunRequest) -> Result<Basi
 
 fn find(context: &Context, id: &str, fits_last: impl Fn(&Run) -> bool) -> Result<Run> {
     let run = match id {
-        "last" => context.runs().newest(|run| run.state != RunState::Running && fits_last(run))?,
+        "last" => context
+            .runs()
+            .newest(|run| run.state != RunState::Running && !run.info.is_load_test && fits_last(run))?,
         _ => Some(context.runs().get(id)?),
     };
     match run {
         Some(run) if run.state == RunState::Running => {
             Err(Error::new(ErrorKind::Conflict, format!("{id} is still running")))
+        }
+        Some(run) if run.info.is_load_test => {
+            Err(Error::config(format!("{id} is a load test, which can only be run anew")))
         }
         Some(run) if id == "last" && run.is_superseded() => Err(Error::new(
             ErrorKind::Conflict,

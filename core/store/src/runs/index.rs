@@ -63,7 +63,10 @@ fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connect
             Some((number, _)) => forget(&transaction, number)?,
             None => {}
         }
-        if let Some(run) = runs.open(id).ok().filter(|run| run.state != RunState::Running) {
+        // A failure under load says nothing of whether a test is broken or flaky.
+        if let Some(run) =
+            runs.open(id).ok().filter(|run| run.state != RunState::Running && !run.info.is_load_test)
+        {
             add(&transaction, &run, &stamp)?;
         }
     }
