@@ -132,7 +132,7 @@ fn load_test(context: &Context, request: LoadRequest) -> Result<RunOutput> {
     let info = RunInfo {
         environment: run.plan.environment.clone(),
         is_load_test: true,
-        ..RunInfo::new(&run.plan.name, trigger)
+        ..RunInfo::new(format!("Load: {}", run.plan.name), trigger)
     };
     let mut recording = Recording::start(context, info, &Inputs::new(), formats.as_deref())?;
     let folder = recording.folder().to_owned();
@@ -169,7 +169,7 @@ pub(crate) fn merge(context: &Context, parts: &[Run], input: MergeInput) -> Resu
         environment: load.environment.clone(),
         started_at: load.started_at,
         is_load_test: true,
-        ..RunInfo::new(&load.name, Trigger::Merge)
+        ..RunInfo::new(format!("Load: {}", load.name), Trigger::Merge)
     };
     let mut recording = Recording::start(context, info, &Inputs::new(), input.reports.as_deref())?;
     for part in parts {

@@ -217,7 +217,7 @@ fn a_collection_runs_with_its_scripts_or_after_a_warm_up() {
 #[test]
 fn a_grpc_status_other_than_ok_is_an_error() {
     let demo = testpion_tests::Demo::start(0).unwrap();
-    let project = Project::example(&demo.url());
+    let project = Project::with_base_url(&demo.url());
     let call = |code: &str| {
         format!(
             r#"{{{{baseUrl}}}} --grpc clinic.v1.Prices/GetTreatment -d '{{"code":"{code}"}}' --rate 10 --duration 0.5"#

@@ -214,7 +214,9 @@ impl Area for State {
                 }
                 let is_running = self.is_running();
                 match &mut self.results {
-                    Some(results) => results.show(ui, &self.past, shell),
+                    Some(results) => {
+                        ui.push_id(results.opened_at, |ui| results.show(ui, &self.past, shell));
+                    }
                     None => self.form.show(ui, is_running, shell),
                 }
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use egui::{RichText, Ui};
 use testpion_format::load::{Ending, LoadResult};
@@ -27,6 +28,8 @@ pub struct Results {
     pub load: Arc<LoadResult>,
     /// A run that is laid over it.
     pub earlier: Option<LoadResult>,
+    /// Tells its scroll position from that of the results before it.
+    pub opened_at: Instant,
     /// The second under the pointer.
     pointed: Option<f64>,
     example: Option<ResultDetails>,
@@ -34,7 +37,7 @@ pub struct Results {
 
 impl Results {
     pub fn new(load: Arc<LoadResult>) -> Self {
-        Self { load, earlier: None, pointed: None, example: None }
+        Self { load, earlier: None, opened_at: Instant::now(), pointed: None, example: None }
     }
 
     /// A test gets its run's id only when it has ended.
@@ -97,13 +100,10 @@ impl Results {
             });
             self.examples(ui);
         });
-        if let Some(example) = &mut self.example {
-            let mut is_open = true;
-            let dialog = Dialog::new("Example").width(760.0).height(520.0);
-            let is_dismissed = dialog.show(ui, |ui| is_open = !example.show_closable(ui, shell));
-            if is_dismissed || !is_open {
-                self.example = None;
-            }
+        if let Some(example) = &mut self.example
+            && Dialog::new("Example").width(760.0).height(520.0).show(ui, |ui| example.show(ui, shell))
+        {
+            self.example = None;
         }
     }
 
@@ -240,7 +240,16 @@ fn fact_card(ui: &mut Ui, title: &str, rows: Vec<(String, String)>) {
             if rows.is_empty() {
                 text::muted(ui, "None");
             }
-            kit::facts(ui, rows.iter().map(|(label, value)| (label.as_str(), value.as_str())));
+            for (label, value) in rows {
+                ui.horizontal(|ui| {
+                    kit::right(ui, |ui| {
+                        text::body(ui, value);
+                        ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                            ui.add(egui::Label::new(RichText::new(label).color(colors(ui).muted)).truncate());
+                        });
+                    });
+                });
+            }
         });
     });
 }
