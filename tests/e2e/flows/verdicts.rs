@@ -115,3 +115,19 @@ fn the_text_false_is_false_unless_it_is_compared() {
         assert_eq!(result["metadata"]["condition"], *holds, "{condition}");
     }
 }
+
+#[test]
+fn a_collections_request_is_not_sent_when_its_pre_request_script_throws() {
+    let (server, project) = start(&[]);
+    let request = |name: &str, script: &str| {
+        let request = serde_json::json!({ "url": format!("{}/ok/{name}", server.url) });
+        serde_json::json!({ "kind": "http", "id": name, "name": name, "request": request, "preRequestScript": script })
+    };
+    let items = [request("unsigned", "throw new Error('no key')"), request("next", "")];
+    project.write(
+        "collections/shop.json",
+        serde_json::json!({ "id": "shop", "name": "Shop", "items": items }).to_string(),
+    );
+    project.run(&["run-collection", "Shop"]).exits(1).says("no key");
+    assert_eq!(server.requests(), ["GET /ok/next"]);
+}

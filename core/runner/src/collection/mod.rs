@@ -52,7 +52,7 @@ pub struct CollectionRun {
     pub script_timeout: Option<Duration>,
     /// For the requests that do not say whether to follow them.
     pub ignore_redirects: bool,
-    /// One request from the editor: `setNextRequest` does nothing, and a script that fails stops the sending.
+    /// One request from the editor: `setNextRequest` does nothing.
     pub is_lone: bool,
     /// Leaves every script out.
     pub without_scripts: bool,
@@ -161,7 +161,6 @@ impl<'a> Passes<'a> {
                 session: self.session.as_ref(),
                 iteration: iteration.index,
                 iteration_count: iteration.count,
-                is_lone: self.asked.is_lone,
             };
             let variables = FileVariables {
                 defaults: request.variables.clone(),

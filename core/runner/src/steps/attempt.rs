@@ -89,10 +89,7 @@ impl<'a> Attempt<'a> {
             let request = policy.request_of(&action);
             let outcome = Box::pin(scripts::run(self, Event::PreRequest, request, None, report)).await?;
             if let Some(failure) = outcome.failures.into_iter().next() {
-                if !policy.sends_after_script_error() {
-                    return Err(failure.into());
-                }
-                report.result.error = Some(failure.into());
+                return Err(failure.into());
             }
             if outcome.skip_request {
                 report.skip(&Skipped::new(Skip::Asked, "skipped by a pre-request script"));
@@ -109,8 +106,7 @@ impl<'a> Attempt<'a> {
                 if error.kind.is_transport() && policy.tests_without_response() {
                     self.test(None, report).await?;
                 }
-                // A script that failed first is the likelier cause.
-                Err(report.result.error.take().unwrap_or(error))
+                Err(error)
             }
         }
     }

@@ -26,8 +26,6 @@ pub struct Turn<'a> {
     /// From 0.
     pub iteration: u64,
     pub iteration_count: u64,
-    /// Sent alone, from the editor.
-    pub is_lone: bool,
 }
 
 impl Policy<'_> {
@@ -64,11 +62,6 @@ impl Policy<'_> {
             wire::adjust(request, variables)?;
         }
         Ok(())
-    }
-
-    /// Newman sends a request whose pre-request script threw, and counts the failure. Send does not.
-    pub fn sends_after_script_error(self) -> bool {
-        matches!(self, Self::Newman(turn) if !turn.is_lone)
     }
 
     /// Newman runs test scripts after a network fault too, and collections use that to try again.

@@ -80,9 +80,3 @@ item:
       const jar = pm.cookies.jar(), url = pm.environment.get("base");
       jar.clear(url, () => jar.set(url, "made", "here", () => {}));
     request: "{{base}}/jar"
-  - name: throws before sending
-    prerequest: |
-      pm.variables.set("kept", "yes");
-      throw new Error("stop");
-    request: "{{base}}/sent-anyway?{{kept}}"
-    test: pm.test("still runs", () => {});
