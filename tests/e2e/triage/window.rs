@@ -66,7 +66,7 @@ fn an_investigation_shows_its_plan_and_ends_in_a_review_whose_cause_can_be_corre
     window.queue(runs::Command::Open { run_id: project.last_run_id(), test: None });
     window.click("Investigate").sees("Run it again now, alone");
     assert_eq!(api.server.requests().len(), sent);
-    window.click("Run the experiments").sees("verified by a rerun").sees("Fails because of it");
+    window.click("Run the experiments").sees("verified by a rerun");
     window
         .click("Not the cause?")
         .sees("status 400")

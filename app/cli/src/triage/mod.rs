@@ -123,6 +123,9 @@ pub enum AiCommand {
 pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
     match command {
         AiCommand::Triage { run, probe, apply, items, ai } => {
+            if probe && session.dry_run() {
+                return Reply::new(&investigate(session, &run)?);
+            }
             let investigation = probe.then(|| investigate(session, &run)).transpose()?;
             let triage = triage(&session.context, ai.input(TRIAGE_TASK, session).about(run), investigation)?;
             show(session, &triage, !apply)?;
