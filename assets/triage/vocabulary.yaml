@@ -35,7 +35,7 @@ meanings:
       rate limit*, ratelimit*, rate exceeded, too many requests|calls|attempts|queries|concurrent, throttl*, slow down, quota*, over query|daily|rate limit
       request|requests|call|calls|api|usage|daily|hourly|monthly|concurrency|concurrent|query|burst limit|limits .. exceeded|reached|hit, request|call|usage|daily|api limit
       exceeded .. requests|calls, requests|calls per second|minute|hour|day|month, call frequency, throughput exceeded, request rate, spike arrest, resource exhausted
-      enhance your calm, flood wait|control, out of call volume, credits .. exhausted|used|depleted, insufficient|no credits, abuse detection, cost .. exceeds .. budget|available
+      enhance your calm, flood wait|control, out of call volume, credits .. exhausted|used|depleted, insufficient|no credits, abuse detection, cost .. exceeds .. budget|available|limit, max cost exceeded
       zu viele anfragen, kontingent*, anfragelimit, trop de requêtes, demasiadas solicitudes|peticiones, muitas requisições|solicitações, límite|limite de solicitudes|peticiones|requisições|requêtes|taxa
       cuota, cota excedida, troppe richieste, te veel verzoeken|aanvragen, zbyt wiele, слишком много запросов, лимит запросов, 频繁, 限流, 频率, 配额, 超过限制, レート制限, リクエストが多すぎ, freq .. limit
     vague: limit exceeded|reached
@@ -48,7 +48,7 @@ meanings:
   - sign: said-exhausted
     clear: |
       no space left, enospc, disk .. full|quota|watermark, out of memory|disk, outofmemory*, oom, oomkilled, enomem, cannot allocate memory, allowed memory size, heap space, maxmemory
-      too many open files, emfile, too many connections|clients, remaining connection slots, pool .. exhausted|full, max pool size, queue pool limit, 53300, 53100, insufficient storage
+      too many open files, emfile, too many connections|clients, remaining connection slots, pool .. exhausted|full, max pool size, queue pool limit, connection from the pool, 53300, 53100, insufficient storage
       read only file|filesystem, erofs, flood stage, cluster block*, circuit breaking exception, could not extend file, unable to create .. thread, max children, storage .. full, misconf, persist to|on disk
       speicherplatz, espace disque, espacio en disco, espaço em disco, 磁盘, 内存不足
 
@@ -67,7 +67,7 @@ meanings:
       $backend .. $down, $backend .. not available|reachable|responding|running, no healthy|live|available .. $backend|hosts|servers|instances|endpoints|targets, upstream connect|request|prematurely, bad gateway
       communications link failure, network related or instance specific, could not open jpa|jdbc|connection, unable to acquire jdbc, hikari pool, server selection, no brokers, no living connections, all shards failed
       circuit .. open, call not permitted, socket hang up, fetch failed, max retries exceeded, database system is, clusterdown, loading redis, redis is loading, p1001, 08001, 08006, 57p01, 57p03, ora 12541|12170|12514|03113
-      invalid response .. upstream, failure to get a peer, ring balancer, no endpoints available, downstream service error, subrequest http error, failed dependency, web server is down
+      $backend|service|api|partner|vendor .. responded|returned|answered .. 502|503|504, invalid response .. upstream, failure to get a peer, ring balancer, no endpoints available, downstream service error, subrequest http error, failed dependency, web server is down
       datenbank* .. nicht erreichbar|verfügbar, verbindung* .. fehlgeschlagen|abgelehnt|verweigert, keine verbindung, nicht erreichbar, connexion .. refusée|impossible, impossible de .. connecter|joindre, injoignable
       conexión rechazada, no se pudo|puede .. conectar*, error de conexión, conexão recusada, não foi possível .. conectar*, falha .. conexão, connessione rifiutata, impossibile connettersi, 连接失败, 连接超时, 无法连接, 接続でき, ошибка подключения|соединения
 
@@ -76,7 +76,7 @@ meanings:
       disallowed host, allowed hosts, invalid .. host header, blocked host*, invalid hostname, untrusted host, host .. not allowed, misdirected request, default backend, no such app, deployment .. not found|disabled|paused
       no route matched, unable to identify proxy, site .. not found|configured|disabled, tunnel .. not found|offline, welcome to nginx, default .. page, it works, domain .. parked|expired, web app is stopped, no application .. configured
       environment variable*, env var*, improperly configured, misconfigur*, not configured, configuration error|missing|invalid, missing .. configuration|config|setting, no application encryption key, could not resolve placeholder, connection string
-      api .. not .. enabled|activated, has not been used in project, service disabled, access not configured, feature .. disabled|off, feature .. not enabled, disabled .. this environment|instance|server, subscription .. not registered
+      api .. not .. enabled|activated, has not been used in project, service disabled, access not configured, feature .. disabled|off, feature flag|toggle, feature .. not enabled, disabled .. this environment|instance|server, subscription .. not registered
       certificate .. expired|verify|unknown|untrusted, self signed, pkix, x509, ssl|tls handshake|error|routines, unable to get local issuer, plain http request .. https, https required, clock skew*, time too skewed
       password authentication failed for user, access denied for user .. using password, login failed for user, noauth, wrongpass, unable to locate credentials, could not load .. credentials, eacces, errno 13, failed to open stream
       no module named, module not found, cannot find module, command not found, executable .. not found, cannot open shared object, unknown database, database .. does not exist, wrong region|endpoint, must be addressed using
@@ -94,7 +94,7 @@ meanings:
 
   - sign: said-billing
     clear: |
-      billing .. disabled|required|enabled|suspended|inactive|overdue|issue, trial .. expired|ended|over, subscription|plan|licence|license .. expired|lapsed|suspended|ended, upgrade your plan|subscription|account
+      billing .. disabled|required|enabled|suspended|inactive|overdue|issue, trial .. expired|ended|over, subscription|plan|licence|license .. expired|lapsed|suspended|ended, licence|license .. compliant|invalid|required, shop|store|tenant .. locked, upgrade your plan|subscription|account
       unpaid, past due, outstanding balance, spending limit, shop .. frozen|unavailable, project .. paused|suspended, sandbox .. expired|refresh*|hibernat*, instance .. hibernating, 欠费
     vague: payment required
 
@@ -170,7 +170,7 @@ meanings:
       insufficient .. stock|funds|balance|inventory|quantity|seats|points|credit|amount, not enough, out of stock, sold out, fully booked, no .. seats|slots|rooms|stock|availability|spots|tickets|inventory|units|copies .. left|available|remaining, no availability, balance .. low|insufficient, exceeds .. balance|available|remaining|stock
       already cancel*|refunded|paid|closed|captured|shipped|completed|redeemed|deleted|archived|processed|approved|merged|submitted|confirmed|checked|voided|claimed|published|accepted|active|applied, already been|has|have
       is|was|been archived|closed|locked|frozen|cancelled|canceled|inactive|disabled|suspended|redeemed|deactivated|blocked|full|occupied|unpublished, coupon|voucher|promo*|discount|offer|invite|invitation|quote|cart|link|reservation|code|listing .. expired|exhausted|redeemed
-      maximum number of, max* .. reached, reached .. maximum|limit of, limit of .. reached, cannot have|create|add more than, too many users|projects|items|records|webhooks|keys|buckets|tags|members, usage limit .. coupon, slot|seat|room|product|item .. unavailable|taken, slot|seat|room|product|item .. not available, not empty, still referenced|has|contains, has dependent*|children|active
+      maximum number of, max* .. reached, reached .. maximum|limit of, limit of .. reached, cannot have|create|add more than, can have|create at most|only, only .. remain*|left, too many users|projects|items|records|webhooks|keys|buckets|tags|members, usage limit .. coupon, slot|seat|room|product|item .. unavailable|taken, slot|seat|room|product|item .. not available, not empty, still referenced|has|contains, has dependent*|children|active
       product|item|sku|article .. discontinued|retired, product|item|sku|article .. no longer available|offered|sold
       nicht genügend|genug|ausreichend*, unzureichend*, ausverkauft, ausgebucht, nicht .. lager|vorrätig, bereits storniert|bezahlt|abgeschlossen|gebucht, stock|solde|fonds insuffisant*, rupture de stock, épuisé*, saldo|stock|estoque|fondos|existencias insuficiente*, sin stock|existencias, agotad*, sem estoque, esgotad*, esaurit*, onvoldoende, недостаточно средств, 余额不足, 库存不足, 在庫, 残高不足
     vague: invalid state|transition|status, failed precondition, precondition failed, conditional check failed, expired, locked, declined, not eligible

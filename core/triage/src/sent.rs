@@ -37,8 +37,9 @@ pub(crate) fn request_of(result: &TestResult) -> Option<&RecordedRequest> {
 }
 
 pub(crate) fn fields(result: &TestResult) -> Vec<SentField> {
-    static ARGUMENT: LazyLock<Regex> =
-        LazyLock::new(|| regex(r#"(\w+)\s*(?::|=| eq )\s*(?:"([^"]*)"|'([^']*)'|([\w.-]+))"#));
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r#"(\w+)\s*(:|[<>]=?|=| (?:eq|[gl][te]) )\s*(?:"([^"]*)"|'([^']*)'|([\w.-]+))"#)
+    });
     let Some(request) = request_of(result) else { return Vec::new() };
     let mut fields = Vec::new();
     let mut add = |part, key: &str, value: &str| {
@@ -51,8 +52,17 @@ pub(crate) fn fields(result: &TestResult) -> Vec<SentField> {
                 .captures_iter(value)
                 .filter(|found| found[1].starts_with(char::is_alphabetic) && !found[1].contains("http"))
             {
-                let inner = found.iter().skip(2).flatten().next().map_or("", |inner| inner.as_str());
-                fields.push(SentField { part, key: found[1].to_owned(), value: inner.to_owned() });
+                let inner = found.iter().skip(3).flatten().next().map_or("", |inner| inner.as_str());
+                let bound = match found[2].trim() {
+                    ">" | ">=" | "gt" | "ge" => "_min",
+                    "<" | "<=" | "lt" | "le" => "_max",
+                    _ => "",
+                };
+                fields.push(SentField {
+                    part,
+                    key: format!("{}{bound}", &found[1]),
+                    value: inner.to_owned(),
+                });
             }
         }
     };
@@ -105,9 +115,9 @@ pub(crate) fn only_reads(result: &TestResult) -> bool {
     }
     let is_target = |name: &str| ["soapaction", "x-amz-target"].contains(&name.to_lowercase().as_str());
     let by_header = request.headers.iter().find(|(name, _)| is_target(name)).map(|(_, value)| value);
-    let by_field = fields
-        .iter()
-        .find(|field| field.part != Part::Path && matches!(field.name().as_str(), "method" | "action"));
+    let by_field = fields.iter().find(|field| {
+        field.part != Part::Path && matches!(field.name().as_str(), "method" | "action" | "op" | "operation")
+    });
     let by_path = fields.iter().rfind(|field| field.part == Part::Path).map(|field| &field.value);
     let Some(operation) = by_header.or(by_field.map(|field| &field.value)).or(by_path) else { return false };
     let words = words_of(operation.rsplit('/').next().unwrap_or(operation));

@@ -81,6 +81,7 @@ pub(super) fn gather(case: &Case, history: &[Recorded], facts: &mut Facts) {
     }) {
         facts.remove(Sign::PinsGenerated);
     }
+    empty_lookup(case, facts);
     by_check_type(case, facts);
     unfinished(case, facts);
     if !facts.has(Sign::PinsGenerated) {
@@ -489,7 +490,13 @@ fn moved_data(
                 .iter()
                 .any(|leaf| leaf.path == change.path && Some(leaf.value) == change.before.as_ref())
         });
-        is_stamp(&change.path) && change.after.is_some() && change.before.is_some() && has_rested
+        let is_new_time = change.before == Some(Value::Null)
+            && change.after.as_ref().and_then(values::moment_of).is_some()
+            && plain_path(&change.path) != plain_path(&wrong.path);
+        (is_stamp(&change.path) || is_new_time)
+            && change.after.is_some()
+            && change.before.is_some()
+            && has_rested
     });
     if let Some(stamp) = stamp {
         facts.add(Sign::RecordModified, format!("The record was written to since the last pass: {stamp}"));
@@ -516,6 +523,39 @@ fn moved_data(
         && wrong.check.kind != "length";
     if (is_count || is_stock) && template::display(actual).parse::<f64>().is_ok_and(|number| number >= 0.0) {
         facts.add(Sign::CounterMoved, format!("{} counts records that this run did not create", wrong.path));
+    }
+}
+
+/// Some APIs answer the lookup of a missing record with a null in its place.
+fn empty_lookup(case: &Case, facts: &mut Facts) {
+    let Some(body) = case.body.as_ref().filter(|body| body.is_object()) else { return };
+    let is_envelope = |leaf: &values::Leaf| {
+        matches!(leaf.name.as_str(), "jsonrpc" | "id" | "ok" | "success" | "code" | "status")
+            || leaf.keys.first().is_some_and(|key| key == "extensions")
+    };
+    let is_empty =
+        leaves(body).iter().all(|leaf| leaf.value.is_null() || leaf.keys.is_empty() || is_envelope(leaf));
+    let had_record = case
+        .difference
+        .iter()
+        .flat_map(|difference| &difference.body)
+        .any(|change| change.before.as_ref().is_some_and(Value::is_object));
+    let fields = sent::fields(&case.failure);
+    let is_key = |field: &&sent::SentField| {
+        super::refusal::is_key_name(field) || (field.name() == "id" && body.get("jsonrpc").is_none())
+    };
+    if let Some(key) = fields.iter().find(is_key)
+        && is_empty
+        && had_record
+        && case.only_reads()
+        && !facts.has(Sign::WriteLost)
+    {
+        let text = format!("The answer has no record for {}", values::shorten(&key.value, 60));
+        if super::refusal::is_made(case, key) {
+            write_not_seen(case, text, facts);
+        } else {
+            facts.add(Sign::FixtureMissing, text);
+        }
     }
 }
 

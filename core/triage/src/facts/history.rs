@@ -116,8 +116,8 @@ pub(super) fn gather(case: &Case, history: &[Recorded], records: &dyn Records, f
             Sign::TooSlow,
             Sign::WaitRanOut,
         ]);
-    let is_left_over = facts.has_any(&[Sign::SaidExists, Sign::FixtureMissing, Sign::ListGrew])
-        && !facts.has(Sign::OwnValueRefused);
+    let is_left_over =
+        facts.has_any(&[Sign::SaidExists, Sign::ListGrew]) && !facts.has(Sign::OwnValueRefused);
     let strength = match episodes {
         _ if streak >= LASTING => 0.3,
         // One spell of several runs was a fault that somebody mended.

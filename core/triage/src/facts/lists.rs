@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use testpion_format::result::RecordedResponse;
 use testpion_format::{Value, template, words};
 
 use super::mismatch::Mismatch;
@@ -206,6 +207,7 @@ impl<'a> Listing<'a> {
             && !before.is_empty()
             && !has_twins
             && added.iter().all(|row| self.is_like_old(case, row))
+            && keeps_filters(case, self.now)
         {
             facts.add(
                 Sign::ListGrew,
@@ -216,7 +218,10 @@ impl<'a> Listing<'a> {
             );
         } else if let Some(odd) = added.iter().find_map(|row| self.odd_field(row)) {
             facts.add_at(Sign::RowsForeign, 0.5, odd);
-        } else if wrong.is_literal && (!kept.is_empty() || (before.is_empty() && !has_writes)) {
+        } else if wrong.is_literal
+            && !is_later_page(case)
+            && (!kept.is_empty() || (before.is_empty() && !has_writes))
+        {
             facts.add(Sign::ListChanged, format!("{}, with {} new", lengths(before.len()), added.len()));
         }
     }
@@ -361,7 +366,11 @@ impl<'a> Listing<'a> {
                     .find(|leaf| leaf.name == name || leaf.keys.concat() == name)
                     .map(|leaf| template::display(leaf.value).to_lowercase())
             };
-            let is_broken = if is_limit(field) {
+            let is_broken = if let Some(is_within) = bound(field) {
+                !self.now.iter().all(&is_within)
+                    && before.iter().all(&is_within)
+                    && self.now.iter().any(&is_within)
+            } else if is_limit(field) {
                 wanted.parse().is_ok_and(|limit: usize| self.now.len() > limit && limit > 0)
             } else if words
                 .iter()
@@ -408,6 +417,24 @@ impl<'a> Listing<'a> {
     /// The count and the rows agreed at the last pass, and only one of them has moved.
     fn disagreement(&self, case: &Case, wrong: &Mismatch) -> Option<String> {
         let was = self.before?.len() as u64;
+        let in_header = |response: &RecordedResponse| {
+            response
+                .headers
+                .iter()
+                .find(|(name, _)| {
+                    name.to_lowercase().contains("total") && !name.to_lowercase().contains("page")
+                })
+                .cloned()
+        };
+        if let Some(total) = case.failure.response().and_then(in_header)
+            && case.whole_passing_response().and_then(in_header).as_ref() == Some(&total)
+            && self.now.len() as u64 != was
+        {
+            return Some(format!(
+                "{} is still {}, and {} has another number of rows",
+                total.0, total.1, self.path
+            ));
+        }
         let (old, new) = (leaves(case.passing_body.as_ref()?), leaves(case.body.as_ref()?));
         let is_total = |leaf: &&Leaf| {
             !leaf.is_listed()
@@ -423,11 +450,106 @@ impl<'a> Listing<'a> {
         let (before, now) =
             (total.value.as_u64()?, new.iter().find(|leaf| leaf.path == total.path)?.value.as_u64()?);
         let rows = self.now.len() as u64;
-        let disagrees =
-            if before == was { now != rows && !is_full_page } else { now == before && rows != was };
+        let disagrees = if before == was {
+            now != rows && !is_full_page
+        } else {
+            (now == before && rows != was) || (rows == was && now <= rows)
+        };
         (disagrees && wrong.check.kind != "contains")
             .then(|| format!("{} is {now}, and {} has {}", total.path, self.path, words::count(rows, "row")))
     }
+}
+
+/// For a field such as `min_price` or `created[lte]`, whether a row lies within it.
+fn bound(field: &SentField) -> Option<impl Fn(&Value) -> bool> {
+    const LOWER: [&str; 8] = ["min", "gt", "gte", "ge", "from", "after", "since", "start"];
+    const UPPER: [&str; 8] = ["max", "lt", "lte", "le", "to", "before", "until", "end"];
+    let measure = |value: &Value| {
+        moment_of(value)
+            .map(|time| (true, time.as_second() as f64))
+            .or_else(|| Some((false, template::display(value).parse().ok()?)))
+    };
+    // PostgREST puts the operator before the value.
+    let (operator, text) = field
+        .value
+        .split_once('.')
+        .filter(|(start, _)| LOWER.contains(start) || UPPER.contains(start))
+        .unwrap_or(("", &field.value));
+    let (is_time, edge): (bool, f64) = measure(&text.into())?;
+    let mut words = words_of(&format!("{} {operator}", field.key));
+    let is_lower = words.iter().any(|word| LOWER.contains(&word.as_str()));
+    if is_limit(field) || !(is_lower || words.iter().any(|word| UPPER.contains(&word.as_str()))) {
+        return None;
+    }
+    words.retain(|word| {
+        !LOWER.contains(&word.as_str())
+            && !UPPER.contains(&word.as_str())
+            && !matches!(word.as_str(), "filter" | "date" | "at")
+    });
+    Some(move |row: &Value| {
+        let is_its = |leaf: &&Leaf| {
+            if words.is_empty() { is_time } else { words.iter().all(|word| leaf.name.contains(word)) }
+        };
+        let fields = leaves(row);
+        let own = fields
+            .iter()
+            .filter(is_its)
+            .filter_map(|leaf| measure(leaf.value))
+            .find(|(own_is_time, _)| *own_is_time == is_time);
+        // A date as the upper bound takes in its whole day.
+        own.is_none_or(|(_, own)| {
+            if is_lower { own >= edge } else { own <= edge + if is_time { 86_400.0 } else { 0.0 } }
+        })
+    })
+}
+
+/// Whether the request asks for a page after the first.
+fn is_later_page(case: &Case) -> bool {
+    sent::fields(&case.failure).iter().any(|field| match field.name().as_str() {
+        _ if field.part == Part::Path => false,
+        "page" | "number" | "pagenumber" => field.value.parse().is_ok_and(|page: u32| page > 1),
+        "offset" | "skip" | "startat" | "startindex" | "start" | "from" => {
+            field.value.parse().is_ok_and(|offset: u32| offset > 1)
+        }
+        name => name.contains("cursor") || name.ends_with("after") || name.ends_with("pagetoken"),
+    })
+}
+
+/// Whether every parameter of the request that may narrow the list is one whose value all its rows have.
+fn keeps_filters(case: &Case, rows: &[Value]) -> bool {
+    const OTHERS: [&str; 16] = [
+        "page",
+        "offset",
+        "skip",
+        "sort",
+        "order",
+        "direction",
+        "field",
+        "select",
+        "include",
+        "expand",
+        "version",
+        "format",
+        "lang",
+        "key",
+        "token",
+        "type",
+    ];
+    let fields = sent::fields(&case.failure);
+    let may_narrow = |field: &&SentField| {
+        let has_inner_fields = field.value.contains([':', '=', ' '])
+            && fields.iter().any(|inner| inner != *field && field.value.ends_with(&inner.value));
+        field.part == Part::Query
+            && !is_limit(field)
+            && !has_inner_fields
+            && !OTHERS.iter().any(|word| field.name().contains(word))
+    };
+    fields.iter().filter(may_narrow).all(|field| match bound(field) {
+        Some(is_within) => rows.iter().all(is_within),
+        None => rows.iter().all(|row| {
+            row.to_string().to_lowercase().contains(field.value.to_lowercase().trim_start_matches("eq."))
+        }),
+    })
 }
 
 fn is_limit(field: &SentField) -> bool {

@@ -28,13 +28,6 @@ pub(crate) fn gather(case: &Case, history: &[Recorded], records: &dyn Records) -
             Sign::ValueNotExtracted,
             format!("\"{}\" passed, but its answer lacks the value", source.failure.name),
         );
-        let has_other_secret = source.body.as_ref().is_some_and(testpion_privacy::holds_mask)
-            && !["mfa", "challenge", "factor", "otp"]
-                .iter()
-                .any(|word| source.body_text().to_lowercase().contains(word));
-        if crate::sent::presents_secret(&source.failure) && !has_other_secret {
-            facts.add(Sign::LoginRefused, "The login is answered with no credential");
-        }
         edited::gather(source, records, &mut facts);
     } else {
         edited::gather(case, records, &mut facts);
@@ -67,6 +60,20 @@ pub(crate) fn of_answer(case: &Case, history: &[Recorded]) -> Facts {
     match said.filter(|said| refusal::is_unasked(case, said)) {
         Some(said) => refusal::gather(case, &said, &mut facts),
         None => answer::gather(case, history, &mut facts),
+    }
+    let asks_for_more = ["mfa", "challenge", "factor", "otp"]
+        .iter()
+        .any(|word| case.body_text().to_lowercase().contains(word));
+    let has_credential = case.body.as_ref().is_some_and(testpion_privacy::holds_mask) && !asks_for_more;
+    let had_credential = case.passing_body.as_ref().is_none_or(testpion_privacy::holds_mask);
+    if case.said.is_none()
+        && !has_credential
+        && had_credential
+        && !wants_refusal(case)
+        && !facts.has(Sign::TooSlow)
+        && crate::sent::presents_secret(&case.failure)
+    {
+        facts.add(Sign::LoginRefused, "The login is answered with no credential");
     }
     announced::gather(case, history, &mut facts);
     facts

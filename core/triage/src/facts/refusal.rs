@@ -28,7 +28,8 @@ pub(super) fn is_unasked(case: &Case, said: &Said) -> bool {
         Some(Sign::SaidBadCredential) => expected != Some(401),
         Some(Sign::SaidNoPermission) => !matches!(expected, Some(401 | 403 | 404)),
         Some(Sign::SaidAbsent | Sign::SaidWrongState | Sign::SaidExists) => {
-            !is_as_expected && !matches!(expected, Some(401 | 403))
+            // The refusal that the test asks for, as a crash, is the API's own fault.
+            !is_as_expected && !matches!(expected, Some(401 | 403)) && said.status != Some(500)
         }
         Some(Sign::SaidRequired | Sign::SaidInvalid | Sign::SaidUnknownField) => false,
         Some(_) => true,
@@ -117,7 +118,9 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
         Sign::ProxyAnswered,
     ]) {
         // Words that nobody knows may be a rule of the business as well as a fault.
-        let is_riddle = said.meanings.is_empty() && said.status != Some(500) && !said.text.is_empty();
+        let is_riddle = said.meanings.is_empty()
+            && said.status != Some(500)
+            && !matches!(said.text.to_lowercase().as_str(), "" | "failed" | "error" | "failure");
         super::answer::changed(
             case,
             if !is_about_request {
@@ -291,14 +294,14 @@ fn is_demanded(said: &Said, key: &str) -> bool {
     })
 }
 
-fn is_key_name(field: &SentField) -> bool {
+pub(super) fn is_key_name(field: &SentField) -> bool {
     let words = crate::values::field_words(&field.key);
     field.part != Part::Path
         && words.len() > 1
         && words.last().is_some_and(|word| matches!(word.as_str(), "id" | "ids" | "ref" | "sid" | "uuid"))
 }
 
-fn is_made(case: &Case, field: &SentField) -> bool {
+pub(super) fn is_made(case: &Case, field: &SentField) -> bool {
     case.earlier.iter().any(|step| gives(step, field))
         || case.writes().iter().any(|write| wrote(write, field))
 }

@@ -3,6 +3,7 @@
 use testpion_format::result::TestResult;
 use testpion_format::template;
 
+use super::mismatch::{Mismatch, mismatches};
 use crate::case::Case;
 use crate::diff::{body_value, header};
 use crate::fact::{Facts, Sign};
@@ -10,13 +11,22 @@ use crate::outline::{Outline, Trouble, is_health_check};
 use crate::values::leaves;
 
 pub(super) fn gather(case: &Case, outline: &Outline, facts: &mut Facts) {
-    if is_health_check(&case.failure) && case.said.is_none() && facts.has(Sign::AnswerChanged) {
-        let state = crate::said::Said::from_text(None, case.body_text());
-        if state
-            .meaning()
-            .is_some_and(|sign| matches!(sign, Sign::SaidUnavailable | Sign::SaidDependencyDown))
-        {
-            facts.add(Sign::HealthFails, format!("The health check answers {}", state.quote()));
+    if is_health_check(&case.failure)
+        && case.said.is_none()
+        && !facts.has_any(&[Sign::PinsGenerated, Sign::CheckEdited, Sign::TooSlow])
+    {
+        let is_other_state = |wrong: &Mismatch| {
+            wrong.expected.as_ref().zip(wrong.actual.as_ref()).is_some_and(|(expected, actual)| {
+                (expected.is_boolean() && actual.is_boolean())
+                    || expected
+                        .as_str()
+                        .zip(actual.as_str())
+                        .is_some_and(|(expected, actual)| !expected.eq_ignore_ascii_case(actual))
+            })
+        };
+        if let Some(wrong) = mismatches(case).into_iter().find(is_other_state) {
+            facts.add(Sign::HealthFails, format!("The health check reports another state in {}", wrong.path));
+            facts.remove(Sign::Unfinished);
         }
     }
     let Some(trouble) = Trouble::of(&case.failure) else { return };

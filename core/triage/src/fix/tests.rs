@@ -32,6 +32,24 @@ fn a_count_is_loosened_only_when_its_list_grew_by_distinct_items() {
 }
 
 #[test]
+fn a_count_is_not_loosened_for_a_row_that_the_filter_may_exclude() {
+    let check = json!({ "type": "length", "path": "$", "expected": 2 });
+    let rows =
+        |prices: &[u32]| prices.iter().map(|price| json!({ "id": price, "price": price })).collect::<Value>();
+    for (query, price, is_ticked) in [
+        ("min_price=10", 40, true),
+        ("min_price=10", 5, false),
+        ("$filter=price gt 10", 5, false),
+        ("price=lte.30", 40, false),
+        ("cheap=true", 40, false),
+    ] {
+        let case =
+            case(&format!("GET /prices?{query}"), &check, &rows(&[20, 30]), (200, &rows(&[20, 30, price])));
+        assert_eq!(Fix::update(&case, case.main_check().unwrap()).unwrap().is_ticked(), is_ticked, "{query}");
+    }
+}
+
+#[test]
 fn a_new_check_must_hold_and_must_still_check_the_value() {
     let grown = count_case(&[(1, "Biscuit"), (2, "Mochi"), (3, "Clover")]);
     for (new, expected) in [

@@ -218,7 +218,7 @@ fn is_blank(value: &Value) -> bool {
 fn reports_error(body: &Value) -> bool {
     static FAILED: LazyLock<Regex> = LazyLock::new(|| {
         regex(
-            r"^(err|error|errors|fail|failed|failure|fault|ko|nok|notok|notfound|fehler|erro|erreur|.*denied|over.*limit|invalid.*|.+error)$",
+            r"^(err|error|errors|fail|failed|failure|fault|ko|ng|nok|notok|notfound|fehler|erro|erreur|.*denied|over.*limit|invalid.*|.+error)$",
         )
     });
     let fields = leaves(body);
