@@ -105,6 +105,7 @@ impl Model {
             }
         };
         answer.cost_usd = self.0.choice.price.as_ref().map(|price| price.of(answer.tokens));
+        tracing::info!(model = self.0.choice.label(), retries, usd = answer.cost_usd, "a model answered");
         Ok(answer)
     }
 
@@ -235,6 +236,7 @@ async fn pause(failure: Failure, retries: &mut u32) -> Result<()> {
         return Err(failure.error);
     }
     *retries += 1;
+    tracing::debug!(ms = pause.as_millis(), "the model is busy, waiting to retry");
     sleep(pause).await;
     Ok(())
 }

@@ -149,6 +149,9 @@ impl Pool {
     }
 
     async fn run(self: &Arc<Self>, job: ScriptJob, services: &dyn Services) -> Outcome {
+        for script in &job.scripts {
+            tracing::debug!(name = &*script.label, "running a script");
+        }
         let (calls, mut incoming) = unbounded_channel();
         let (answer, answers) = mpsc::channel();
         let cancel = CancelOnDrop(Arc::default());

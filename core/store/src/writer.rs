@@ -120,6 +120,7 @@ impl Workspace {
             }
         }
         disk::remove_if_present(&marker)?;
+        tracing::info!(files = files.len(), id = commit.id, "changed the workspace");
         Ok(commit)
     }
 

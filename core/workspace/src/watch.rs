@@ -28,7 +28,9 @@ pub fn watch(root: &Path, changed: impl FnMut(BTreeSet<String>) + Send + 'static
     let (sender, events) = mpsc::channel();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
         let event = event.ok().filter(|event| !matches!(event.kind, EventKind::Access(_)));
-        event.into_iter().flat_map(|event| event.paths).for_each(|path| drop(sender.send(path)));
+        for path in event.into_iter().flat_map(|event| event.paths) {
+            drop(sender.send(path));
+        }
     })
     .map_err(failed)?;
     // Folder by folder, since a thousand run folders or a `.git` would use up the system's watches.

@@ -146,7 +146,7 @@ impl Shell {
     where
         O: Operation<Input: Send + 'static, Output: Send + 'static>,
     {
-        self.spawn(move |context| O::run(context, input), done)
+        self.spawn(move |context| context.call::<O>(input), done)
     }
 
     /// A job whose result is fetched, not delivered; for state that lies deep inside a view.

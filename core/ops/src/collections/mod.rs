@@ -66,7 +66,7 @@ operations! {
 
     /// Add, save, rename, move, duplicate or delete a request or folder, or change a collection's own
     /// settings.
-    EditCollection: Write, editing::edit_collection(EditInput) -> Edited, asks editing::edit_collection_question;
+    EditCollection: Replace, editing::edit_collection(EditInput) -> Edited, asks editing::edit_collection_question;
 
     /// Move a request or folder, also into another collection.
     MoveItem: Write, editing::move_item(MoveInput) -> Edited;

@@ -76,12 +76,7 @@ impl<'a> RunJob<'a> {
             }
         }
         basis.inform(context, &mut request, &mut plans)?;
-        let trigger = match context.surface {
-            Surface::App => Trigger::App,
-            Surface::Cli => Trigger::Cli,
-            Surface::Mcp => Trigger::Mcp,
-            Surface::Ci => Trigger::Ci,
-        };
+        let trigger = context.trigger();
         Ok(Self { context, request, basis, plans, trigger, forecasts: trigger == Trigger::App })
     }
 
