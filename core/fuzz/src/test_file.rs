@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testpion_format::{Map, Value, template, words, yaml};
-use testpion_openapi::{Key, Piece, Unique, names};
+use testpion_openapi::{Key, Unique, names};
 
 use crate::episode::{Episode, at};
 use crate::field::label;
@@ -181,7 +181,7 @@ impl<'a> TestWriter<'a> {
 impl Fill for TestWriter<'_> {
     fn unique(&mut self, name: &str, unique: &Unique) -> Value {
         let variable = self.free_name(&format!("new {name}"));
-        self.variables.insert(variable.clone(), written(unique).into());
+        self.variables.insert(variable.clone(), unique.template());
         placeholder(&variable).into()
     }
 
@@ -205,18 +205,6 @@ impl Fill for TestWriter<'_> {
         };
         self.used.push(variable.clone());
         Some(placeholder(&variable).into())
-    }
-}
-
-fn written(unique: &Unique) -> String {
-    let piece = |piece: &Piece| match piece {
-        Piece::Fixed(text) => text.replace("{{", "\\{{"),
-        Piece::Random { alphabet, length } => format!("{{{{$randomText({length},{alphabet})}}}}"),
-    };
-    match unique {
-        Unique::Text(pieces) => pieces.iter().map(piece).collect(),
-        Unique::Integer(low, high) => format!("{{{{$randomInt({low},{high})}}}}"),
-        Unique::Uuid => "{{$uuid}}".to_owned(),
     }
 }
 

@@ -131,3 +131,12 @@ fn watch_runs_again_after_an_edit_and_not_otherwise() {
     watching.wait().exits(0);
     assert_eq!(project.run_ids().len(), 2);
 }
+
+#[test]
+fn the_log_has_each_request_and_retry_and_only_when_asked() {
+    let (_demo, project) = project();
+    project.write("tests/a.yaml", FAILS);
+    project.run(&["test"]).exits(1).never_says("sent a request");
+    let project = project.env("TESTPION_LOG", "debug");
+    project.run(&["test", "--retries", "1"]).exits(1).says("method=GET status=503").says("retrying");
+}

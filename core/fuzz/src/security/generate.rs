@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_collections::saved::load;
 use testpion_convert::credentials::take_from_collection;
+use testpion_convert::openapi::definition_of;
 use testpion_format::collection::{Collection, Edit, Entry};
 use testpion_format::step::http::Auth;
 use testpion_format::{Error, ErrorKind, Map, Result, Value, template, words};
@@ -102,7 +103,7 @@ pub fn security_tests_generate(context: &Context, input: GenerateInput) -> Resul
     let owner =
         input.owner.clone().or_else(|| token_variable(&collection)).unwrap_or_else(|| "accessToken".into());
 
-    let mut definition = definition_of(&collection, folder.as_deref())?;
+    let mut definition = definition_of(&collection, folder.as_deref());
     definition.root["paths"] = with_placeholders(definition.root["paths"].take());
     let api = Api::read(definition)?;
     let has_token = input.owner.is_some() || defined.contains(&owner) || Graph::of(&api).login.is_none();
@@ -220,8 +221,4 @@ fn token_variable(collection: &Collection) -> Option<String> {
         };
         template::lone(token).map(str::to_owned)
     })
-}
-
-fn definition_of(_: &Collection, _: Option<&str>) -> Result<testpion_format::definition::Definition> {
-    Err(Error::new(ErrorKind::Unsupported, "a collection cannot be read as a definition yet"))
 }

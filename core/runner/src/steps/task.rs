@@ -186,6 +186,12 @@ impl<'a> StepTask<'a> {
                 _ => self.attempt(round.clone(), report).await,
             };
             report.conclude(outcome);
+            // Its address is not masked yet, so the step stands for it.
+            if let Some(exchange) = &report.result.exchange {
+                let (step, method) = (&self.step().id, &exchange.request.method);
+                let status = exchange.response.as_ref().map(|response| response.status);
+                tracing::debug!(%step, %method, status, "sent a request");
+            }
             // A sub-flow's steps have been observed one by one.
             if !matches!(self.step().action, Action::Block(Block::Flow(_))) {
                 self.observe(self.name(), report, true);
@@ -202,6 +208,7 @@ impl<'a> StepTask<'a> {
                 return Ok(());
             }
             let pause = FIRST_RETRY_PAUSE.saturating_mul(2u32.saturating_pow(attempts.saturating_sub(1)));
+            tracing::debug!(step = %self.step().id, attempts, "retrying");
             Box::pin(self.pause(pause.min(LONGEST_RETRY_PAUSE))).await?;
             let failed = report.start_over();
             if report.result.metadata.earlier_attempts.len() < KEPT_ATTEMPTS {
