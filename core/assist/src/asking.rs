@@ -11,7 +11,7 @@ use testpion_report::display::plain;
 use testpion_store::{Owner, Scope};
 
 use crate::input::TaskInput;
-use crate::{Asking, Task};
+use crate::{ModelRules, Task};
 
 /// The model for a task, if the settings allow it. No key is looked up before that is known.
 pub fn choose(models: &Models, task: &Task, input: &TaskInput, variables: &dyn Variables) -> Result<Choice> {
@@ -28,7 +28,7 @@ pub fn asking(
     input: &TaskInput,
     model: Choice,
     masker: &Masker,
-) -> Asking {
+) -> ModelRules {
     let keys = models
         .providers
         .iter()
@@ -37,7 +37,7 @@ pub fn asking(
     let keys = keys.flat_map(|provider| {
         [models.stored_key(provider).map(|(key, _)| key), Some(provider.api_key.clone())]
     });
-    Asking {
+    ModelRules {
         task,
         masker: masker.with(keys.flatten()),
         model,

@@ -6,9 +6,9 @@ use testpion_operation::Context;
 
 use crate::input::TaskInput;
 use crate::works::Destination;
-use crate::{Draft, Work};
+use crate::{ProposalContent, Work};
 
-type Finish = Box<dyn FnOnce(Vec<Draft>) -> Result<Draft> + Send>;
+type Finish = Box<dyn FnOnce(Vec<ProposalContent>) -> Result<ProposalContent> + Send>;
 
 /// A task's questions to the model, and how their answers become one proposal.
 pub struct Job {
@@ -33,14 +33,14 @@ impl Job {
     }
 
     /// `finish` gets the drafts of the parts whose answer could be read. By default they are joined.
-    pub fn finish(self, finish: impl FnOnce(Vec<Draft>) -> Result<Draft> + Send + 'static) -> Self {
+    pub fn finish(self, finish: impl FnOnce(Vec<ProposalContent>) -> Result<ProposalContent> + Send + 'static) -> Self {
         Self { finish: Some(Box::new(finish)), ..self }
     }
 }
 
-pub fn joined(drafts: Vec<Draft>) -> Draft {
-    let mut all = Draft::default();
-    drafts.into_iter().for_each(|draft| all.absorb(draft));
+pub fn joined(drafts: Vec<ProposalContent>) -> ProposalContent {
+    let mut all = ProposalContent::default();
+    for draft in drafts { all.absorb(draft); }
     all
 }
 

@@ -50,7 +50,7 @@ impl Material {
             material.add_item(context, reference)?;
         }
         if let Some(live) = &input.live {
-            live.exchange.iter().for_each(|exchange| material.add_exchange(exchange));
+            if let Some(exchange) = &live.exchange { material.add_exchange(exchange); }
             if let Some(subject) = live.subject.as_deref() {
                 material.put(
                     "response",
@@ -66,7 +66,7 @@ impl Material {
         match &input.context {
             None | Some(Value::Null) => {}
             Some(Value::Object(sections)) => {
-                sections.iter().for_each(|(name, value)| material.put(name, value));
+                for (name, value) in sections.iter() { material.put(name, value); }
                 material.responses.current =
                     sections.get("response").and_then(given_response).or(material.responses.current);
             }
@@ -303,7 +303,7 @@ impl Material {
 
     fn add_result(&mut self, result: &TestResult) {
         self.put("result", &outline(result));
-        result.exchange.iter().for_each(|exchange| self.add_exchange(exchange));
+        if let Some(exchange) = &result.exchange { self.add_exchange(exchange); }
     }
 
     fn add_exchange(&mut self, exchange: &Exchange) {
@@ -322,7 +322,7 @@ impl Material {
             );
             self.responses.is_cut = *over_budget || response.body.as_ref().is_some_and(|body| body.cut);
         }
-        timing.iter().for_each(|timing| self.put("timing", timing));
+        if let Some(timing) = &timing { self.put("timing", timing); }
         self.responses.current = Subject::from_exchange(exchange);
     }
 }
@@ -363,7 +363,7 @@ fn outline(result: &TestResult) -> Value {
 
 fn without_empty(mut object: Value) -> Value {
     let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
-    object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !is_empty(value)));
+    if let Some(members) = object.as_object_mut() { members.retain(|_, value| !is_empty(value)); }
     object
 }
 

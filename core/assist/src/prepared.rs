@@ -6,7 +6,7 @@ use testpion_format::{Error, ErrorKind, Result, Value, words};
 use testpion_llm::{Answer, Chat, Choice, Format, Message, Reasoning, Role, Stop, find_json};
 use testpion_privacy::{Level, Masker, Policy, Redacted, Section, SentSection};
 
-use crate::{Draft, Problem, Review, Task, Work};
+use crate::{ProposalContent, Problem, Review, Task, Work};
 
 const REPAIRS: u32 = 2;
 const PROBLEMS_SENT: usize = 8;
@@ -23,7 +23,7 @@ const AS_TEXT: &str = "Answer briefly, in Markdown. Say so when the data does no
 
 /// Who is asked, and under which rules.
 #[derive(Clone)]
-pub struct Asking {
+pub struct ModelRules {
     pub task: &'static Task,
     pub model: Choice,
     pub masker: Masker,
@@ -61,13 +61,13 @@ pub struct Reply {
     /// The answer of a task that answers in text.
     pub text: Option<String>,
     /// The best attempt; `None` when no attempt could be read.
-    pub draft: Option<Draft>,
+    pub draft: Option<ProposalContent>,
     pub repairs: u32,
     /// What is still wrong after the repairs.
     pub problems: Vec<String>,
 }
 
-impl Asking {
+impl ModelRules {
     /// About how many bytes of context one call may hold.
     pub fn room(&self) -> usize {
         if self.model.is_local() { LOCAL_ROOM } else { CLOUD_ROOM }
@@ -75,7 +75,7 @@ impl Asking {
 }
 
 impl Prepared {
-    pub fn new(asking: &Asking, work: Box<dyn Work>) -> Self {
+    pub fn new(asking: &ModelRules, work: Box<dyn Work>) -> Self {
         let mut sections = work.sections();
         let data_count = sections.len();
         for (name, words) in [("question", &asking.question), ("hint", &asking.hint)] {

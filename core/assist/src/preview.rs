@@ -8,7 +8,7 @@ use testpion_llm::{Format, Message, Source, Tier, estimate_tokens};
 use testpion_privacy::{Level, Masked};
 use testpion_report::display::{cost, number};
 
-use crate::{Asking, Prepared};
+use crate::{ModelRules, Prepared};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,8 +54,8 @@ pub struct SectionPreview {
 }
 
 impl Preview {
-    pub fn of(asking: &Asking, calls: &[Prepared]) -> Self {
-        let Asking { task, model, .. } = asking;
+    pub fn of(asking: &ModelRules, calls: &[Prepared]) -> Self {
+        let ModelRules { task, model, .. } = asking;
         let mut total = testpion_llm::usage::Total::default();
         for (tokens, cost) in calls.iter().map(|call| model.worst_case(&call.chat)) {
             total.add(tokens, cost);

@@ -36,7 +36,7 @@ pub trait Work: Send {
 
 #[derive(Clone, Debug, Default)]
 pub struct Review {
-    pub draft: Draft,
+    pub draft: ProposalContent,
     /// They go back to the model, up to twice.
     pub problems: Vec<Problem>,
 }
@@ -53,7 +53,7 @@ pub struct Problem {
 /// The content of a proposal.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Draft {
+pub struct ProposalContent {
     pub summary: String,
     /// What the engine changed in the model's answer.
     pub notes: Vec<String>,
@@ -88,7 +88,7 @@ impl std::fmt::Display for Problem {
 
 impl Review {
     pub fn of(summary: String, items: Vec<Item>, problems: Vec<Problem>) -> Self {
-        Self { draft: Draft { summary, items, ..Draft::default() }, problems }
+        Self { draft: ProposalContent { summary, items, ..ProposalContent::default() }, problems }
     }
 
     /// Higher is better: an answer with no problem, then the one with the most sound items.
@@ -98,7 +98,7 @@ impl Review {
     }
 }
 
-impl Draft {
+impl ProposalContent {
     /// Adds the draft of another batch.
     pub fn absorb(&mut self, other: Self) {
         self.summary = format!("{} {}", self.summary, other.summary).trim().to_owned();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use testpion_assist::job::{Job, joined};
 use testpion_assist::proposal::{Change, Item};
-use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer};
+use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer};
 use testpion_format::{Result, Value, words};
 use testpion_operation::{Context, to_json};
 use testpion_privacy::{Level, Section};
@@ -30,7 +30,7 @@ const EXAMPLES_SENT: usize = 2;
 const GROUPS_PER_LOCAL_CALL: usize = 3;
 const KINDS: FixKinds = &[FixKind::Check, FixKind::Edit, FixKind::Variable, FixKind::Until];
 
-pub(super) fn job(context: &Context, run: &Run, asking: Option<&Asking>) -> Result<Job> {
+pub(super) fn job(context: &Context, run: &Run, asking: Option<&ModelRules>) -> Result<Job> {
     let Study { analysis, contracts, outcomes } = Study::of(context, run)?;
     let analysis = Arc::new(analysis);
     let environment = context
@@ -75,7 +75,7 @@ fn add_own_fixes(
     contracts: &Contracts,
     bench: &Workbench,
     mark_as_own: bool,
-    draft: &mut Draft,
+    draft: &mut ProposalContent,
 ) {
     const MOST_FIXES: usize = 100;
     for group in analysis.roots() {
@@ -160,7 +160,7 @@ fn examples(group: &Diagnosed) -> impl Iterator<Item = (String, &Case)> {
 }
 
 impl Batch {
-    fn split(analysis: &Arc<Analysis>, bench: &Workbench, asking: &Asking) -> Vec<Self> {
+    fn split(analysis: &Arc<Analysis>, bench: &Workbench, asking: &ModelRules) -> Vec<Self> {
         let (level, room) = (asking.level, asking.room());
         let most = if asking.model.is_local() { GROUPS_PER_LOCAL_CALL } else { GROUPS_SENT };
         let (mut batches, mut used) = (Vec::<Self>::new(), 0);
@@ -292,7 +292,7 @@ impl Work for Batch {
 
     fn review(&self, answer: &Value) -> Result<Review, Problem> {
         let answer: Answer = read_answer(answer)?;
-        let (mut draft, mut problems, mut taken) = (Draft::default(), Vec::new(), HashSet::new());
+        let (mut draft, mut problems, mut taken) = (ProposalContent::default(), Vec::new(), HashSet::new());
         let mut was_overruled = false;
         for cause in &answer.causes {
             let named =

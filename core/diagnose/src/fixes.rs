@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_assist::proposal::{Change, Item};
 use testpion_assist::verify::{run_script, script_reference};
-use testpion_assist::{Draft, Problem, schema_of};
+use testpion_assist::{ProposalContent, Problem, schema_of};
 use testpion_checks::Subject;
 use testpion_format::{Value, yaml};
 use testpion_privacy::{Masker, Policy};
@@ -126,7 +126,7 @@ impl Workbench {
         case: &Case,
         tag: &str,
         may_tick: bool,
-        draft: &mut Draft,
+        draft: &mut ProposalContent,
     ) -> Option<Problem> {
         const HIDING: [&str; 6] = ["skip", "tags", "if", "quarantine", "disable", "remove"];
         let kind = proposed.kind.as_str();
@@ -208,7 +208,7 @@ impl Workbench {
     }
 
     /// Adds a fix, unless an item that is no worse changes the same thing.
-    pub fn add(&self, mut fix: Fix, case: &Case, draft: &mut Draft) {
+    pub fn add(&self, mut fix: Fix, case: &Case, draft: &mut ProposalContent) {
         // A rerun shows that a fix helps, and not that it hides nothing.
         if let Some(verdict) = self.outcomes.verdict(&fix.change)
             && (fix.is_ticked() || fix.awaits_rerun)

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_assist::job::Job;
-use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer};
+use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer};
 use testpion_format::{Error, Result, Value};
 use testpion_operation::{Context, ItemRef, to_json};
 use testpion_privacy::{Level, Section};
@@ -46,7 +46,7 @@ pub struct FlakyRecord {
     pub signature: Vec<String>,
 }
 
-pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&Asking>) -> Result<Job> {
+pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&ModelRules>) -> Result<Job> {
     let memory = Memory::open(context)?;
     let test = find_test(context, &memory.history, item)?;
     let history: Vec<_> = memory.verdicts(&test.key).filter_map(|entry| memory.recall(entry)).collect();
@@ -68,7 +68,7 @@ pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&Asking>
         signature: flakiness.signature_lines(),
     };
     let bench = Workbench { masker: context.masker()?, environment: None, outcomes: Default::default() };
-    let question = |asking: &Asking| Question {
+    let question = |asking: &ModelRules| Question {
         flakiness: Arc::clone(&flakiness),
         bench: bench.clone(),
         level: asking.level,
@@ -174,7 +174,7 @@ impl Work for Question {
 
     fn review(&self, answer: &Value) -> Result<Review, Problem> {
         let (answer, flakiness, mut draft) =
-            (read_answer::<Answer>(answer)?, &*self.flakiness, Draft::default());
+            (read_answer::<Answer>(answer)?, &*self.flakiness, ProposalContent::default());
         match flakiness.pattern.filter(|own| *own != answer.pattern) {
             Some(own) => draft.notes.push(format!(
                 "The model calls the pattern {}, but the record points to {own}.",

@@ -19,7 +19,7 @@ mod records;
 mod specs;
 pub mod summary;
 
-use testpion_assist::Asking;
+use testpion_assist::ModelRules;
 use testpion_assist::input::TaskInput;
 use testpion_assist::job::Job;
 use testpion_format::{Error, Result};
@@ -31,7 +31,7 @@ pub const FLAKY_TASK: &str = "analyze-flaky";
 pub const SUMMARY_TASK: &str = "summarize-failures";
 
 /// The work of one of the three tasks.
-pub fn job(context: &Context, task: &str, input: &TaskInput, asking: Option<&Asking>) -> Result<Job> {
+pub fn job(context: &Context, task: &str, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Job> {
     let item = input.item.as_deref();
     match task {
         FLAKY_TASK => flaky::job(context, item, asking),

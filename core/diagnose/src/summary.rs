@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_assist::job::Job;
-use testpion_assist::{Asking, Draft, Problem, Review, Work, read_answer, schema_of};
+use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer, schema_of};
 use testpion_format::{Result, Value, words};
 use testpion_llm::Models;
 use testpion_operation::{Context, to_json};
@@ -68,7 +68,7 @@ pub fn summary_card(context: &Context, run_id: &str) -> Result<Option<SummaryCar
     Ok(saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
 }
 
-pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Result<Job> {
+pub(super) fn job(context: &Context, run: Run, asking: Option<&ModelRules>) -> Result<Job> {
     let analysis = Study::of(context, &run)?.analysis;
     let (mut asked, mut parts) = (SummaryCard::default(), Vec::<Box<dyn Work>>::new());
     if let Some(asking) = asking {
@@ -97,10 +97,10 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&Asking>) -> Resul
             None => SummaryCard { account: by_rules(&analysis), ..SummaryCard::default() },
         };
         testpion_store::replace_file(&run.folder.join(FILE), json_text(&card)?)?;
-        Ok(Draft {
+        Ok(ProposalContent {
             summary: card.to_string(),
             data: [(CARD_KEY.to_owned(), to_json(&card)?)].into_iter().collect(),
-            ..Draft::default()
+            ..ProposalContent::default()
         })
     }))
 }
@@ -138,7 +138,7 @@ struct Question {
 }
 
 impl Question {
-    fn new(run: &Run, analysis: &Analysis, excerpts: &[source::Excerpt], asking: &Asking) -> Result<Self> {
+    fn new(run: &Run, analysis: &Analysis, excerpts: &[source::Excerpt], asking: &ModelRules) -> Result<Self> {
         let (summary, level) = (run.summary_so_far()?, asking.level);
         let mut sections = vec![Section::reduced(
             "run",
@@ -171,6 +171,6 @@ impl Work for Question {
     fn review(&self, answer: &Value) -> Result<Review, Problem> {
         read_answer::<Account>(answer)?;
         let data = [(CARD_KEY.to_owned(), answer.clone())].into_iter().collect();
-        Ok(Review { draft: Draft { data, ..Draft::default() }, problems: Vec::new() })
+        Ok(Review { draft: ProposalContent { data, ..ProposalContent::default() }, problems: Vec::new() })
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testpion_format::{Map, Value, template, words, yaml};
-use testpion_openapi::{Key, Unique, names};
+use testpion_openapi::{Key, Need, Slot, Source, Unique, names};
 
 use crate::episode::{Episode, at};
 use crate::field::label;
@@ -11,6 +11,8 @@ use crate::replay::FAULT;
 use crate::send::{Composed, Credentials, Fill, as_template, compose, placeholder, request_keys};
 use crate::step::{Caller, Link, Origin, Step, StepId};
 use crate::target::Target;
+
+const UNDO: &str = "undo";
 
 /// Writes steps one after another, each with variables for what it takes from the earlier ones.
 pub struct TestWriter<'a> {
@@ -101,12 +103,17 @@ impl<'a> TestWriter<'a> {
             let id = format!("{}-{own}", self.prefix);
             let mut step = Map::from_iter([("id".to_owned(), id.as_str().into())]);
             step.extend(keys.shift_remove("name").map(|name| ("name".to_owned(), name)));
-            if !keys.contains_key("finally") {
+            if keys.contains_key("tags") {
+                // A probe that fails must not hide the next.
+                step.extend(previous.clone().map(|earlier| ("dependsOn".to_owned(), earlier.into())));
+            } else if !keys.contains_key("finally") {
                 step.extend(previous.replace(id).map(|earlier| ("dependsOn".to_owned(), earlier.into())));
             }
             step.extend(keys);
             steps.push(as_template(step.into()));
         }
+        let text = json!(steps).to_string();
+        self.variables.retain(|name, _| text.contains(&format!("{{{{{name}}}}}")));
         (steps, self.variables)
     }
 
@@ -241,6 +248,28 @@ pub fn file_text(name: &str, description: &str, variables: Map, steps: Vec<Value
     yaml::to_text(&file)
 }
 
+/// Once its fault is fixed, a create may succeed. This removes the record by what the answer then says.
+fn undo_of_failed_create(episode: &Episode, last: StepId) -> Option<Step> {
+    let (target, create) = (episode.target, &episode.steps[last]);
+    let resource = target.creates(create.operation)?;
+    if episode.outcomes[last].succeeded() || create.caller != Caller::Owner {
+        return None;
+    }
+    let (delete, parents) = (target.graph[resource].delete?, episode.lineage(last));
+    let link = |need: &Need| {
+        let link = match &need.source {
+            Source::Made(own, key) if *own != resource => Link::key(*parents.get(own)?, key.clone()),
+            Source::Made(_, Key::Response(path) | Key::Sent(Slot::Field(path))) => {
+                Link::key(last, Key::Response(path.clone()))
+            }
+            _ => return None,
+        };
+        Some((need.slot.clone(), link))
+    };
+    let links = target.graph[delete].needs.iter().filter(|need| need.required).map(link).collect::<Option<_>>()?;
+    Some(Step { links, ..Step::new(delete, Caller::Owner) })
+}
+
 /// The episode's steps up to `last`, and then its clean-up as `finally` steps.
 pub fn of_finding(episode: &Episode, last: StepId, fault: &Fault, id: &str, definition: &str) -> String {
     let target = episode.target;
@@ -264,11 +293,18 @@ pub fn of_finding(episode: &Episode, last: StepId, fault: &Fault, id: &str, defi
             writer.skip();
         }
     }
+    let undo = undo_of_failed_create(episode, last);
+    if let Some(step) = &undo {
+        let keys = json!({ "id": UNDO, "finally": true, "assertions": [status(json!(["2xx", "4xx"]))] });
+        writer.add(step, format!("Clean up: {}", step_name(target, step)), keys);
+    }
     writer.prove(episode, last, &fault.proof, definition);
     let mut callers = vec![Caller::Owner];
     callers.extend(episode.steps.iter().map(|step| step.caller).find(|caller| *caller == Caller::Other));
     let mut steps = TestWriter::logins(target, &prefix, &callers);
-    let (own, variables) = writer.finish(steps.last().and_then(|login| login["id"].as_str()));
+    let (mut own, variables) = writer.finish(steps.last().and_then(|login| login["id"].as_str()));
+    // The newest record goes first.
+    own.sort_by_key(|step| (step["finally"] == true, step["id"] != format!("{prefix}-{UNDO}")));
     steps.extend(own);
     let name = format!("{}: {}", target.api[fault.operation], fault.verdict.title());
     file_text(&name, &format!("Fuzz finding {id}. It fails until that is fixed."), variables, steps)

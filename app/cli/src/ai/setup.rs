@@ -144,7 +144,7 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
     };
     if let Some(shares) = shares {
         let destination = status.small.destination.clone().filter(|_| shares);
-        if let Some(problem) = status.small.problem.filter(|_| shares && destination.is_none()) {
+        if shares && destination.is_none() && let Some(problem) = status.small.problem {
             return Err(problem);
         }
         status = ai::update_settings(context, |settings| settings.share_test_source = destination)?;

@@ -130,7 +130,7 @@ fn run_mcp(command: McpCommand, session: &Session) -> Result<Reply> {
 }
 
 fn say_lines(session: &Session, text: &str) {
-    text.lines().for_each(|line| session.say(line.to_owned()));
+    for line in text.lines() { session.say(line.to_owned()); }
 }
 
 impl Server {

@@ -69,7 +69,7 @@ fn of_check(check: &CheckResult, file: &str, with_place: bool) -> Line {
     if !check.message.is_empty() {
         text = text.plain(format!(": {}", indent(&shorten(&check.message, VALUE_BYTES))));
     }
-    if let Some(line) = check.line.filter(|_| with_place) {
+    if with_place && let Some(line) = check.line {
         text = text.dim(format!("  {file}:{line}"));
     }
     for (label, value) in display::comparison(check, VALUE_BYTES) {

@@ -25,7 +25,7 @@ use crate::job::{Job, confine, destination, joined};
 use crate::proposal::{Change, Item, Level, Proposal, Shelf, Verdict};
 use crate::verify::{CheckedFile, test_file};
 use crate::works::{Destination, WriteTestFile};
-use crate::{Asking, Draft, Problem, Review, Work};
+use crate::{ModelRules, ProposalContent, Problem, Review, Work};
 
 const FROM_COLLECTION: &str = "flow-from-collection";
 const FROM_WORDS: &str = "design-flow";
@@ -182,11 +182,11 @@ impl Source {
         (CheckedFile { problems: trial.problems, ..checked }, trial.results)
     }
 
-    fn draft(&self, mut destination: Destination) -> Draft {
-        let mut draft = Draft {
+    fn draft(&self, mut destination: Destination) -> ProposalContent {
+        let mut draft = ProposalContent {
             summary: "Drafted from the saved requests by rule.".to_owned(),
             notes: self.notes.clone(),
-            ..Draft::default()
+            ..ProposalContent::default()
         };
         for text in &self.drafts {
             let path = destination.path_for(text, "tests", ".yaml");
@@ -259,7 +259,7 @@ fn sections(source: &Source, found: &Found, level: privacy::Level) -> Vec<Sectio
     sections
 }
 
-pub fn job(context: &Context, input: &TaskInput, asking: Option<&Asking>, draft: DraftFlows) -> Result<Job> {
+pub fn job(context: &Context, input: &TaskInput, asking: Option<&ModelRules>, draft: DraftFlows) -> Result<Job> {
     let reference = input
         .item
         .as_deref()

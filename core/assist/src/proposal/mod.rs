@@ -11,7 +11,7 @@ use testpion_format::{Error, Result};
 pub use testpion_triage::case::Place;
 pub use testpion_triage::fix::{Level, Verdict};
 
-use crate::Draft;
+use crate::ProposalContent;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +30,7 @@ pub struct Proposal {
     /// What is still wrong after the repairs.
     pub problems: Vec<String>,
     #[serde(flatten)]
-    pub draft: Draft,
+    pub draft: ProposalContent,
     /// The ids of the items that were applied.
     pub applied: Vec<String>,
     /// The change that undoes them.

@@ -8,7 +8,7 @@ use testpion_privacy::Masker;
 use testpion_store::{Commit, Workspace, is_plain_id};
 
 use super::{Excerpt, Item, Proposal, Status};
-use crate::{Draft, Task};
+use crate::{ProposalContent, Task};
 
 const FOLDER: &str = "ai/proposals";
 const VERSION: u32 = 1;
@@ -19,7 +19,7 @@ const LINES_AROUND: usize = 3;
 pub struct Shelf<'a>(pub &'a Workspace);
 
 impl Proposal {
-    pub fn new(id: String, task: &Task, draft: Draft) -> Self {
+    pub fn new(id: String, task: &Task, draft: ProposalContent) -> Self {
         Self {
             version: VERSION,
             id,
@@ -39,7 +39,7 @@ impl Proposal {
 
     /// Numbers the items, tries each on its file, and masks what may quote a response.
     pub fn finish(&mut self, workspace: Option<&Workspace>, masker: &Masker) {
-        let Draft { summary, notes, findings, items, files, .. } = &mut self.draft;
+        let ProposalContent { summary, notes, findings, items, files, .. } = &mut self.draft;
         for (number, item) in (1..).zip(items) {
             item.id = format!("i{number}");
             let mut safer = std::mem::take(&mut item.safer);

@@ -11,7 +11,7 @@ use testpion_triage::{Format, is_volatile, type_name};
 use super::{SuggestChecks, Tested};
 use crate::proposal::Level;
 use crate::verify::check_item;
-use crate::{Asking, Problem, Review, Work, read_answer};
+use crate::{ModelRules, Problem, Review, Work, read_answer};
 
 const FEWEST: usize = 3;
 const MOST: usize = 24;
@@ -38,7 +38,7 @@ struct Choice {
 }
 
 /// A model on this computer chooses among candidates, unless the user asked for something in particular.
-pub fn suggest_checks(tested: Tested, asking: &Asking) -> Box<dyn Work> {
+pub fn suggest_checks(tested: Tested, asking: &ModelRules) -> Box<dyn Work> {
     let is_directed =
         [&asking.question, &asking.hint].into_iter().flatten().any(|words| !words.trim().is_empty());
     let chooses = asking.model.is_local() && !is_directed && asking.level != Privacy::Names;
@@ -63,7 +63,7 @@ fn candidates(tested: &Tested, privacy: Privacy) -> Vec<Candidate> {
             format!("the content type is {media}"),
         ));
     }
-    response.body.to_value().iter().for_each(|body| describe("$", body, 0, &mut all));
+    if let Some(body) = &response.body.to_value() { describe("$", body, 0, &mut all); }
     let is_offered = |candidate: &Candidate| {
         (privacy == Privacy::Full || !candidate.quotes_a_value)
             && !tested.existing.contains(&candidate.check)

@@ -19,7 +19,7 @@ use super::Explain;
 use crate::input::TaskInput;
 use crate::job::{Job, joined};
 use crate::proposal::{Change, Item, Level, Verdict};
-use crate::{Draft, Problem, Review, Work, read_answer, schema_of};
+use crate::{ProposalContent, Problem, Review, Work, read_answer, schema_of};
 
 const MOST_CHANGES: usize = 40;
 const MOST_FIXES: usize = 60;
@@ -106,7 +106,7 @@ pub fn fix_lint(context: &Context, input: &TaskInput) -> Result<Job> {
             "{}. With the ticked fixes, {left} would be left.",
             words::count(total as u64, "finding")
         );
-        Ok(Draft { summary, items, files, ..Draft::default() })
+        Ok(ProposalContent { summary, items, files, ..ProposalContent::default() })
     }))
 }
 

@@ -178,7 +178,7 @@ impl<'a> Prober<'a> {
                 Given::Value(value.clone()),
                 "is sent",
             ));
-            let path = names::json_path("$", &profile.answered.path_to(name));
+            let path = testpion_format::json_path::of_steps(profile.answered.path_to(name));
             let checks = [status(json!(["2xx", 400, 403, 422])), differs(&path, &value)];
             let made = self.probe(Probe::MassAssignment, &step, json!({ "assertions": checks }));
             self.records.insert(resource, made);

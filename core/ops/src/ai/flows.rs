@@ -5,7 +5,7 @@ use testpion_assist::proposal::Proposal;
 use testpion_format::Result;
 use testpion_format::result::TestResult;
 
-use super::{Asking, FlowRequest, Job, RunTask, TaskInput, TaskOutput};
+use super::{ModelRules, FlowRequest, Job, RunTask, TaskInput, TaskOutput};
 use crate::collections::{Found, SaveAsTest, SaveTestInput};
 use crate::{Context, generate};
 
@@ -13,7 +13,7 @@ pub(super) fn flow_generate(context: &Context, request: FlowRequest) -> Result<T
     context.call::<RunTask>(request.into_task()?)
 }
 
-pub(super) fn job(context: &Context, input: &TaskInput, asking: Option<&Asking>) -> Result<Job> {
+pub(super) fn job(context: &Context, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Job> {
     flow::job(context, input, asking, draft)
 }
 

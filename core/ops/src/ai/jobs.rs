@@ -8,7 +8,7 @@ use testpion_assist::works::{
     DesignToolset, Explain, WriteCommitMessage, WriteJson, WriteQuery, WriteRequest, WriteScripts,
     WriteTestFile, definitions, suggest_checks,
 };
-use testpion_assist::{Asking, Draft, Task, TaskKind};
+use testpion_assist::{ModelRules, ProposalContent, Task, TaskKind};
 use testpion_authoring::Known;
 use testpion_format::{Error, Result, words};
 
@@ -20,7 +20,7 @@ use crate::{Context, ItemRef, NoInput, authoring, collections, triage};
 const GAPS_SHOWN: usize = 12;
 
 /// `asking` is `None` only for a task that works without a model.
-pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Option<&Asking>) -> Result<Job> {
+pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Job> {
     let material = || gather(context, task, input, asking);
     Ok(match task.kind {
         TaskKind::Diagnosis => triage::job(context, task.id, input, asking)?,
@@ -40,7 +40,7 @@ pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Opt
             } else {
                 Job::of(WriteScripts(tested))
             };
-            job.finish(move |drafts| Ok(Draft { files, ..joined(drafts) }))
+            job.finish(move |drafts| Ok(ProposalContent { files, ..joined(drafts) }))
         }
         TaskKind::TestFile | TaskKind::CoverageTests => {
             let mut material = material()?;
@@ -97,12 +97,12 @@ pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Opt
     })
 }
 
-fn required<'a>(task: &Task, asking: Option<&'a Asking>) -> Result<&'a Asking> {
+fn required<'a>(task: &Task, asking: Option<&'a ModelRules>) -> Result<&'a ModelRules> {
     asking.ok_or_else(|| Error::config(format!("{} needs a model", task.id)))
 }
 
 /// What the input names or, where it names nothing, what the task is about by default.
-fn gather(context: &Context, task: &Task, input: &TaskInput, asking: Option<&Asking>) -> Result<Material> {
+fn gather(context: &Context, task: &Task, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Material> {
     let masker = &required(task, asking)?.masker;
     let mut material = Material::gather(context, input)?;
     if !material.sections.is_empty() {

@@ -15,7 +15,7 @@ pub use setup::{
     AiStatus, FoundServer, ProviderStatus, TierStatus, edit_providers, find_local_servers, forget_key,
     list_models, save_key, status, update_settings,
 };
-pub use testpion_assist::Asking;
+pub use testpion_assist::ModelRules;
 pub use testpion_assist::deciding::{
     Applied, ApplyInput, ProposalId, ProposalList, ProposalsInput, accept_in_editor, revise_file,
 };

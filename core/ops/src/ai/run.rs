@@ -3,7 +3,7 @@
 use serde::Serialize;
 use testpion_assist::job::{Job, joined};
 use testpion_assist::proposal::{Proposal, Shelf};
-use testpion_assist::{Asking, Draft, Line, Prepared, Preview, TASKS, Task, asking};
+use testpion_assist::{ModelRules, ProposalContent, Line, Prepared, Preview, TASKS, Task, asking};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_llm::usage::{Call, Ledger, Total};
 use testpion_llm::{Answer, Chat, Format, Model, Models};
@@ -62,7 +62,7 @@ pub struct Planned {
     models: Models,
     variables: ProviderVariables,
     masker: Masker,
-    asking: Option<Asking>,
+    asking: Option<ModelRules>,
     calls: Vec<Prepared>,
     job: Job,
     /// `None` when no model is asked.
@@ -92,7 +92,7 @@ impl Planned {
         let asking = model.map(|model| asking::asking(&models, task, input, model, &masker));
         let mut job = jobs::job(context, task, input, asking.as_ref())?;
         let (mut calls, mut preview) = (Vec::new(), None);
-        if let Some(asking) = asking.as_ref().filter(|_| !job.parts.is_empty()) {
+        if !job.parts.is_empty() && let Some(asking) = asking.as_ref() {
             calls.extend(job.parts.drain(..).map(|work| Prepared::new(asking, work)));
             let ledger = Ledger::of(&context.home, context.workspace_if_any())?;
             let obstacle = calls
@@ -149,7 +149,7 @@ impl Planned {
         Ok(TaskOutput { proposal: Some(proposal), ..output })
     }
 
-    fn ask(&mut self, context: &Context, id: &str, output: &mut TaskOutput) -> Result<Vec<Draft>> {
+    fn ask(&mut self, context: &Context, id: &str, output: &mut TaskOutput) -> Result<Vec<ProposalContent>> {
         let Some(asking) = self.asking.as_ref().filter(|_| !self.calls.is_empty()) else {
             return Ok(Vec::new());
         };

@@ -77,7 +77,7 @@ pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     let is_path =
         [".json", ".postman_collection", ".har"].iter().any(|end| source.to_lowercase().ends_with(end));
     let workspace = context.workspace_if_any();
-    if let Some(workspace) = workspace.filter(|_| !is_path) {
+    if !is_path && let Some(workspace) = workspace {
         return load(workspace, source);
     }
     let full = locate(context, source)?;
@@ -91,7 +91,7 @@ pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     let Import::Collection(collection) = read.import else {
         return Err(Error::config(format!("{path} is not a collection")));
     };
-    read.notes.iter().for_each(|note| context.warn(note));
+    for note in &read.notes { context.warn(note); }
     Ok(Document::new(path, *collection))
 }
 
