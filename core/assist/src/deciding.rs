@@ -157,7 +157,9 @@ pub fn verify_again(context: &Context, id: &str, after: Responses) -> Result<Pro
     let masker = full_masker(context)?;
     let after = after.masked(&masker);
     let verified = Shelf(context.workspace()?).update(id, |proposal| {
-        for item in &mut proposal.draft.items { *item = after.verify_again(item); }
+        for item in &mut proposal.draft.items {
+            *item = after.verify_again(item);
+        }
         proposal.problems.clear();
         proposal.finish(context.workspace_if_any(), &masker);
         Ok(())

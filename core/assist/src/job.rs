@@ -33,14 +33,19 @@ impl Job {
     }
 
     /// `finish` gets the drafts of the parts whose answer could be read. By default they are joined.
-    pub fn finish(self, finish: impl FnOnce(Vec<ProposalContent>) -> Result<ProposalContent> + Send + 'static) -> Self {
+    pub fn finish(
+        self,
+        finish: impl FnOnce(Vec<ProposalContent>) -> Result<ProposalContent> + Send + 'static,
+    ) -> Self {
         Self { finish: Some(Box::new(finish)), ..self }
     }
 }
 
 pub fn joined(drafts: Vec<ProposalContent>) -> ProposalContent {
     let mut all = ProposalContent::default();
-    for draft in drafts { all.absorb(draft); }
+    for draft in drafts {
+        all.absorb(draft);
+    }
     all
 }
 

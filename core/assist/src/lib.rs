@@ -18,7 +18,7 @@ pub mod verify;
 mod work;
 pub mod works;
 
-pub use prepared::{ModelRules, Line, Prepared, Reply, Turn};
+pub use prepared::{Line, ModelRules, Prepared, Reply, Turn};
 pub use preview::{Estimate, Preview, SectionPreview};
 pub use tasks::{TASKS, Task, TaskKind, task};
-pub use work::{ProposalContent, Problem, Review, Work, read_answer, schema_of};
+pub use work::{Problem, ProposalContent, Review, Work, read_answer, schema_of};

@@ -50,7 +50,9 @@ impl Material {
             material.add_item(context, reference)?;
         }
         if let Some(live) = &input.live {
-            if let Some(exchange) = &live.exchange { material.add_exchange(exchange); }
+            if let Some(exchange) = &live.exchange {
+                material.add_exchange(exchange);
+            }
             if let Some(subject) = live.subject.as_deref() {
                 material.put(
                     "response",
@@ -66,7 +68,9 @@ impl Material {
         match &input.context {
             None | Some(Value::Null) => {}
             Some(Value::Object(sections)) => {
-                for (name, value) in sections.iter() { material.put(name, value); }
+                for (name, value) in sections.iter() {
+                    material.put(name, value);
+                }
                 material.responses.current =
                     sections.get("response").and_then(given_response).or(material.responses.current);
             }
@@ -303,7 +307,9 @@ impl Material {
 
     fn add_result(&mut self, result: &TestResult) {
         self.put("result", &outline(result));
-        if let Some(exchange) = &result.exchange { self.add_exchange(exchange); }
+        if let Some(exchange) = &result.exchange {
+            self.add_exchange(exchange);
+        }
     }
 
     fn add_exchange(&mut self, exchange: &Exchange) {
@@ -322,7 +328,9 @@ impl Material {
             );
             self.responses.is_cut = *over_budget || response.body.as_ref().is_some_and(|body| body.cut);
         }
-        if let Some(timing) = &timing { self.put("timing", timing); }
+        if let Some(timing) = &timing {
+            self.put("timing", timing);
+        }
         self.responses.current = Subject::from_exchange(exchange);
     }
 }
@@ -363,7 +371,9 @@ fn outline(result: &TestResult) -> Value {
 
 fn without_empty(mut object: Value) -> Value {
     let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
-    if let Some(members) = object.as_object_mut() { members.retain(|_, value| !is_empty(value)); }
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !is_empty(value));
+    }
     object
 }
 

@@ -6,7 +6,7 @@ use testpion_format::{Error, ErrorKind, Result, Value, words};
 use testpion_llm::{Answer, Chat, Choice, Format, Message, Reasoning, Role, Stop, find_json};
 use testpion_privacy::{Level, Masker, Policy, Redacted, Section, SentSection};
 
-use crate::{ProposalContent, Problem, Review, Task, Work};
+use crate::{Problem, ProposalContent, Review, Task, Work};
 
 const REPAIRS: u32 = 2;
 const PROBLEMS_SENT: usize = 8;

@@ -70,7 +70,9 @@ pub fn ai_usage(context: &Context, input: UsageInput) -> Result<Usage> {
 /// The largest first.
 fn shares(calls: &[Call], key: impl Fn(&Call) -> &String) -> Vec<Share> {
     let mut totals = BTreeMap::<_, Total>::new();
-    for call in calls.iter() { totals.entry(key(call)).or_default().add(call.tokens, call.cost_usd); }
+    for call in calls.iter() {
+        totals.entry(key(call)).or_default().add(call.tokens, call.cost_usd);
+    }
     let mut shares: Vec<_> =
         totals.into_iter().map(|(name, total)| Share { name: name.clone(), total }).collect();
     shares.sort_by_key(|share| std::cmp::Reverse(share.total.tokens.total_tokens));

@@ -152,7 +152,9 @@ pub struct CollectionList {
 
 pub fn list_collections(context: &Context) -> Result<CollectionList> {
     let Collections { list, broken } = load_all(context.workspace()?)?;
-    for error in broken.iter() { context.warn(error.to_string()); }
+    for error in broken.iter() {
+        context.warn(error.to_string());
+    }
     let summary = |Document { path, value, .. }: Document<Collection>| {
         let requests = value.requests().count();
         CollectionSummary { id: value.id, name: value.name, path, requests }
@@ -184,7 +186,9 @@ pub fn get_requests(context: &Context, input: ItemInput) -> Result<Requests> {
     let summary = |entry: Entry| {
         let mut saved =
             (found.item.as_ref() == Some(&entry.item.id)).then(|| to_json(entry.item)).transpose()?;
-        for saved in saved.iter_mut() { plain_masker().value(saved); }
+        for saved in saved.iter_mut() {
+            plain_masker().value(saved);
+        }
         let method = entry.item.http().map_or(entry.item.kind(), |request| &request.method).to_owned();
         Ok(ItemSummary {
             reference: item_ref(&found.document.value, entry.item),

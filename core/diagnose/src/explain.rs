@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use testpion_assist::job::{Job, joined};
 use testpion_assist::proposal::{Change, Item};
-use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer};
+use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer};
 use testpion_format::{Result, Value, words};
 use testpion_operation::{Context, to_json};
 use testpion_privacy::{Level, Section};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_assist::proposal::{Change, Item};
 use testpion_assist::verify::{run_script, script_reference};
-use testpion_assist::{ProposalContent, Problem, schema_of};
+use testpion_assist::{Problem, ProposalContent, schema_of};
 use testpion_checks::Subject;
 use testpion_format::{Value, yaml};
 use testpion_privacy::{Masker, Policy};

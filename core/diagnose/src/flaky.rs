@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_assist::job::Job;
-use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer};
+use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer};
 use testpion_format::{Error, Result, Value};
 use testpion_operation::{Context, ItemRef, to_json};
 use testpion_privacy::{Level, Section};

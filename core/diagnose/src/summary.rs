@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_assist::job::Job;
-use testpion_assist::{ModelRules, ProposalContent, Problem, Review, Work, read_answer, schema_of};
+use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer, schema_of};
 use testpion_format::{Result, Value, words};
 use testpion_llm::Models;
 use testpion_operation::{Context, to_json};
@@ -138,7 +138,12 @@ struct Question {
 }
 
 impl Question {
-    fn new(run: &Run, analysis: &Analysis, excerpts: &[source::Excerpt], asking: &ModelRules) -> Result<Self> {
+    fn new(
+        run: &Run,
+        analysis: &Analysis,
+        excerpts: &[source::Excerpt],
+        asking: &ModelRules,
+    ) -> Result<Self> {
         let (summary, level) = (run.summary_so_far()?, asking.level);
         let mut sections = vec![Section::reduced(
             "run",

@@ -266,7 +266,8 @@ fn undo_of_failed_create(episode: &Episode, last: StepId) -> Option<Step> {
         };
         Some((need.slot.clone(), link))
     };
-    let links = target.graph[delete].needs.iter().filter(|need| need.required).map(link).collect::<Option<_>>()?;
+    let links =
+        target.graph[delete].needs.iter().filter(|need| need.required).map(link).collect::<Option<_>>()?;
     Some(Step { links, ..Step::new(delete, Caller::Owner) })
 }
 

@@ -44,7 +44,9 @@ pub fn list_environments(context: &Context) -> Result<EnvironmentList> {
     let mut environments: Vec<EnvironmentFile> = found.list.into_iter().map(Into::into).collect();
     if context.surface == Surface::Mcp {
         let variables = environments.iter_mut().flat_map(|file| file.environment.variables.iter_mut());
-        for variable in variables.filter(|variable| variable.secret) { variable.value.clear(); }
+        for variable in variables.filter(|variable| variable.secret) {
+            variable.value.clear();
+        }
     }
     Ok(EnvironmentList { environments, broken: found.broken })
 }

@@ -10,7 +10,7 @@ fn a_finding_is_replayed_accepted_and_saved_from_the_fuzz_tab() {
     let mut window = Window::open(&api.project);
     window.queue(ShellCommand::ChooseEnvironment(Some("local".into())));
     window.queue(Command::Open { path: SPEC.into(), tab: DefinitionTab::Fuzz }).sees("Not fuzzed yet");
-    window.click("Start fuzzing").sees("Open the run").sees("GET /notes answers 200 with no credentials");
+    window.click("Start fuzzing").sees("Open the run").sees("Credentials not checked");
     api.assert_untouched();
     window.click("Replay").sees("Still there");
     api.notes.lock().unwrap().is_faulty = false;

@@ -144,7 +144,10 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
     };
     if let Some(shares) = shares {
         let destination = status.small.destination.clone().filter(|_| shares);
-        if shares && destination.is_none() && let Some(problem) = status.small.problem {
+        if shares
+            && destination.is_none()
+            && let Some(problem) = status.small.problem
+        {
             return Err(problem);
         }
         status = ai::update_settings(context, |settings| settings.share_test_source = destination)?;

@@ -39,10 +39,16 @@ pub fn show_preview(session: &Session, preview: &Preview) {
     field("model", &preview.model_line());
     field("privacy", &preview.privacy);
     field("estimate", &preview.estimate_line());
-    for section in &preview.sections { field("section", section); }
+    for section in &preview.sections {
+        field("section", section);
+    }
     field("masked", &preview.masked_line());
-    for masked in &preview.masked { field("", masked); }
-    if let Some(obstacle) = &preview.obstacle { field("refused", &obstacle.message); }
+    for masked in &preview.masked {
+        field("", masked);
+    }
+    if let Some(obstacle) = &preview.obstacle {
+        field("refused", &obstacle.message);
+    }
     session.say(format!("\n{}\n\nNothing was sent (--dry-run).", preview.transcript()));
 }
 
@@ -61,9 +67,15 @@ pub fn show_proposal(session: &Session, proposal: &Proposal, with_diffs: bool) {
     if !draft.summary.is_empty() {
         session.say(format!("  {}", draft.summary));
     }
-    for note in &draft.notes { session.say(Line::new().dim(format!("  note: {note}"))); }
-    for finding in &draft.findings { show_finding(session, finding); }
-    for item in &draft.items { show_item(session, item, with_diffs); }
+    for note in &draft.notes {
+        session.say(Line::new().dim(format!("  note: {note}")));
+    }
+    for finding in &draft.findings {
+        show_finding(session, finding);
+    }
+    for item in &draft.items {
+        show_item(session, item, with_diffs);
+    }
     show_problems(session, &proposal.problems);
 }
 
@@ -84,7 +96,9 @@ fn show_item(session: &Session, item: &Item, with_diff: bool) {
             .plain(format!("  {}", item.title)),
     );
     session.say(Line::from(" ".repeat(UNDER_TITLE)).then(verdict(&item.verdict)));
-    for detail in &item.details { session.say(Line::new().dim(indented(detail, UNDER_TITLE))); }
+    for detail in &item.details {
+        session.say(Line::new().dim(indented(detail, UNDER_TITLE)));
+    }
     for (number, form) in (1..).zip(&item.safer) {
         session.say(
             Line::new()
@@ -119,7 +133,9 @@ fn verdict(verdict: &Verdict) -> Line {
 fn show_problems(session: &Session, problems: &[String]) {
     if !problems.is_empty() {
         session.say(Line::new().bad("Still wrong after the repairs:"));
-        for problem in problems.iter() { session.say(format!("  - {problem}")); }
+        for problem in problems.iter() {
+            session.say(format!("  - {problem}"));
+        }
     }
 }
 

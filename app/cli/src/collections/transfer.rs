@@ -86,7 +86,9 @@ fn show(session: &Session, imported: &Imported) {
             words::prefix(&imported.secrets.join(", "), 1_000)
         )));
     }
-    for note in &imported.notes { session.say(Line::new().caution("  ! ").plain(note)); }
+    for note in &imported.notes {
+        session.say(Line::new().caution("  ! ").plain(note));
+    }
 }
 
 #[derive(Args)]
@@ -102,7 +104,9 @@ impl Export {
     pub fn run(self, session: &Session) -> Result<Reply> {
         let input = ExportInput { collection: self.collection, environment: session.environment.clone() };
         let exported = session.call::<collections::Export>(input)?;
-        for note in &exported.notes { session.context.warn(note); }
+        for note in &exported.notes {
+            session.context.warn(note);
+        }
         if session.dry_run() || self.out.as_ref().is_some_and(|out| out.as_os_str() == "-") {
             session.say(exported.text.trim_end());
             return Reply::new(&exported);

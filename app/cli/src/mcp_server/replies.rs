@@ -41,12 +41,16 @@ fn shorten(value: &mut Value, text_bytes: usize, items: usize) {
         }
         Value::Array(list) => {
             list.truncate(items);
-            for item in list.iter_mut() { shorten(item, text_bytes, items); }
+            for item in list.iter_mut() {
+                shorten(item, text_bytes, items);
+            }
         }
         Value::Object(map) => {
             // Its page is no longer whole, so following this would skip what was cut.
             map.shift_remove("nextOffset");
-            for item in map.values_mut() { shorten(item, text_bytes, items); }
+            for item in map.values_mut() {
+                shorten(item, text_bytes, items);
+            }
         }
         _ => {}
     }

@@ -130,7 +130,9 @@ fn run_mcp(command: McpCommand, session: &Session) -> Result<Reply> {
 }
 
 fn say_lines(session: &Session, text: &str) {
-    for line in text.lines() { session.say(line.to_owned()); }
+    for line in text.lines() {
+        session.say(line.to_owned());
+    }
 }
 
 impl Server {

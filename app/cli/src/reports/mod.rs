@@ -44,7 +44,9 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
         Command::Report { run, format, out: None } if format.is_none_or(|it| it.format().is_some()) => {
             let formats = format.and_then(Export::format).into_iter().collect();
             let written = session.call::<WriteReports>(WriteReportsInput { run, formats })?;
-            for path in written.reports.values() { session.say(path.display().to_string()); }
+            for path in written.reports.values() {
+                session.say(path.display().to_string());
+            }
             Reply::new(&written)
         }
         Command::Report { run, format, out } => {

@@ -117,7 +117,9 @@ impl<'a> Console<'a> {
     pub fn finish(mut self) {
         self.flush();
         self.session.terminal.end_progress();
-        for result in &self.failures { self.session.say(failure::describe(result)); }
+        for result in &self.failures {
+            self.session.say(failure::describe(result));
+        }
         let others = self.failed - self.failures.len() as u64;
         if others > 0 {
             self.session

@@ -65,7 +65,6 @@ impl Opened {
             finding.accepted = !finding.accepted;
         }
         kit::bar(ui, |ui| self.actions(ui, finding, &report.run_id, server, shell));
-        kit::padded(ui, |ui| text::body(ui, finding.title()));
         let Split { mut first, mut second } = Split::side_by_side(ui, &mut self.share);
         List::new("steps", self.steps.len()).show(&mut first, |ui, row| {
             let step = &self.steps[row];

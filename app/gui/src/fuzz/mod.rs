@@ -96,7 +96,7 @@ impl Page {
             error: None,
             list: Listed::Findings,
             opened: None,
-            share: 0.42,
+            share: 0.32,
         }
     }
 

@@ -25,7 +25,7 @@ use crate::job::{Job, confine, destination, joined};
 use crate::proposal::{Change, Item, Level, Proposal, Shelf, Verdict};
 use crate::verify::{CheckedFile, test_file};
 use crate::works::{Destination, WriteTestFile};
-use crate::{ModelRules, ProposalContent, Problem, Review, Work};
+use crate::{ModelRules, Problem, ProposalContent, Review, Work};
 
 const FROM_COLLECTION: &str = "flow-from-collection";
 const FROM_WORDS: &str = "design-flow";
@@ -259,7 +259,12 @@ fn sections(source: &Source, found: &Found, level: privacy::Level) -> Vec<Sectio
     sections
 }
 
-pub fn job(context: &Context, input: &TaskInput, asking: Option<&ModelRules>, draft: DraftFlows) -> Result<Job> {
+pub fn job(
+    context: &Context,
+    input: &TaskInput,
+    asking: Option<&ModelRules>,
+    draft: DraftFlows,
+) -> Result<Job> {
     let reference = input
         .item
         .as_deref()

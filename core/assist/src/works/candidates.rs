@@ -63,7 +63,9 @@ fn candidates(tested: &Tested, privacy: Privacy) -> Vec<Candidate> {
             format!("the content type is {media}"),
         ));
     }
-    if let Some(body) = &response.body.to_value() { describe("$", body, 0, &mut all); }
+    if let Some(body) = &response.body.to_value() {
+        describe("$", body, 0, &mut all);
+    }
     let is_offered = |candidate: &Candidate| {
         (privacy == Privacy::Full || !candidate.quotes_a_value)
             && !tested.existing.contains(&candidate.check)

@@ -19,7 +19,7 @@ use super::Explain;
 use crate::input::TaskInput;
 use crate::job::{Job, joined};
 use crate::proposal::{Change, Item, Level, Verdict};
-use crate::{ProposalContent, Problem, Review, Work, read_answer, schema_of};
+use crate::{Problem, ProposalContent, Review, Work, read_answer, schema_of};
 
 const MOST_CHANGES: usize = 40;
 const MOST_FIXES: usize = 60;

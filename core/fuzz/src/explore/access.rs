@@ -139,11 +139,20 @@ impl Fuzzer<'_> {
             step.expect = forbidden.map(|why| Expect::Refused(Verdict::OtherUsersRecord, why));
             let changed = if target.reads(operation) { None } else { target.subject(operation) };
             let read = changed.and_then(|own| target.graph[own].read);
-            let mut state = |fuzzer: &mut Self| -> Flow<Option<Value>> {
+            // A deleted record may still be readable, so its list is asked too.
+            let list =
+                if target.deletes(operation) { changed.and_then(|own| target.graph[own].list) } else { None };
+            let listing = list.zip(step.subject);
+            let mut state = |fuzzer: &mut Self| -> Flow<Option<(Value, bool)>> {
                 let Some(read) = read else { return Ok(None) };
-                Ok(fuzzer
-                    .perform(read, &mut scene)?
-                    .map(|shown| without_counters(&fuzzer.outcome(shown).json)))
+                let mut is_listed = false;
+                if let Some((list, record)) = listing
+                    && let Some(page) = fuzzer.perform(list, &mut scene)?
+                {
+                    is_listed = fuzzer.now.shown(record, page).is_some();
+                }
+                let shown = fuzzer.perform(read, &mut scene)?;
+                Ok(shown.map(|shown| (without_counters(&fuzzer.outcome(shown).json), is_listed)))
             };
             let before = state(fuzzer)?;
             let sent = fuzzer.send(step.by(Caller::Other))?;
@@ -197,7 +206,12 @@ impl Fuzzer<'_> {
         } else if is_listed == Some(false) {
             Some(Privacy::Unlisted)
         } else if is_listed.is_some() && read.is_some() {
-            None
+            // What is shared is not said to be missing by every other request, reads of its parts too.
+            let rest = || answers.iter().filter(|answer| Some(answer.operation) != own.read);
+            let is_denied = all_answer(404)
+                && rest().any(|answer| target.reads(answer.operation))
+                && rest().all(|answer| answer.status == 404);
+            is_denied.then_some(Privacy::Unchangeable)
         } else {
             let must_be_refused = own.read.is_some_and(|read| {
                 let about = format!("{} {}", target.api[read].summary, target.api[read].description);

@@ -236,7 +236,9 @@ fn is_same(sent: &Value, got: &Value) -> bool {
             match (one.parse::<Timestamp>(), other.parse::<Timestamp>()) {
                 (Ok(one), Ok(other)) => one.duration_since(other).as_secs().abs() < 60,
                 _ => {
-                    let tidy = |text: &str| text.to_lowercase().split_whitespace().collect::<String>();
+                    let tidy = |text: &str| {
+                        text.trim_start_matches('#').to_lowercase().split_whitespace().collect::<String>()
+                    };
                     tidy(one) == tidy(other)
                 }
             }

@@ -5,7 +5,7 @@ use testpion_assist::proposal::Proposal;
 use testpion_format::Result;
 use testpion_format::result::TestResult;
 
-use super::{ModelRules, FlowRequest, Job, RunTask, TaskInput, TaskOutput};
+use super::{FlowRequest, Job, ModelRules, RunTask, TaskInput, TaskOutput};
 use crate::collections::{Found, SaveAsTest, SaveTestInput};
 use crate::{Context, generate};
 

@@ -20,7 +20,12 @@ use crate::{Context, ItemRef, NoInput, authoring, collections, triage};
 const GAPS_SHOWN: usize = 12;
 
 /// `asking` is `None` only for a task that works without a model.
-pub(super) fn job(context: &Context, task: &Task, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Job> {
+pub(super) fn job(
+    context: &Context,
+    task: &Task,
+    input: &TaskInput,
+    asking: Option<&ModelRules>,
+) -> Result<Job> {
     let material = || gather(context, task, input, asking);
     Ok(match task.kind {
         TaskKind::Diagnosis => triage::job(context, task.id, input, asking)?,
@@ -102,7 +107,12 @@ fn required<'a>(task: &Task, asking: Option<&'a ModelRules>) -> Result<&'a Model
 }
 
 /// What the input names or, where it names nothing, what the task is about by default.
-fn gather(context: &Context, task: &Task, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Material> {
+fn gather(
+    context: &Context,
+    task: &Task,
+    input: &TaskInput,
+    asking: Option<&ModelRules>,
+) -> Result<Material> {
     let masker = &required(task, asking)?.masker;
     let mut material = Material::gather(context, input)?;
     if !material.sections.is_empty() {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use testpion_assist::job::{Job, joined};
 use testpion_assist::proposal::{Proposal, Shelf};
-use testpion_assist::{ModelRules, ProposalContent, Line, Prepared, Preview, TASKS, Task, asking};
+use testpion_assist::{Line, ModelRules, Prepared, Preview, ProposalContent, TASKS, Task, asking};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_llm::usage::{Call, Ledger, Total};
 use testpion_llm::{Answer, Chat, Format, Model, Models};
@@ -92,7 +92,9 @@ impl Planned {
         let asking = model.map(|model| asking::asking(&models, task, input, model, &masker));
         let mut job = jobs::job(context, task, input, asking.as_ref())?;
         let (mut calls, mut preview) = (Vec::new(), None);
-        if !job.parts.is_empty() && let Some(asking) = asking.as_ref() {
+        if !job.parts.is_empty()
+            && let Some(asking) = asking.as_ref()
+        {
             calls.extend(job.parts.drain(..).map(|work| Prepared::new(asking, work)));
             let ledger = Ledger::of(&context.home, context.workspace_if_any())?;
             let obstacle = calls

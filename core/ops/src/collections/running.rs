@@ -91,7 +91,9 @@ pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     let Import::Collection(collection) = read.import else {
         return Err(Error::config(format!("{path} is not a collection")));
     };
-    for note in &read.notes { context.warn(note); }
+    for note in &read.notes {
+        context.warn(note);
+    }
     Ok(Document::new(path, *collection))
 }
 

@@ -188,7 +188,9 @@ impl<'a> RunJob<'a> {
             // Names and paths stay whole, or a run could not be repeated when a secret happens to be a word.
             let values =
                 info.request.as_object_mut().into_iter().flatten().filter(|(_, value)| value.is_object());
-            for (_, value) in values { planned.plan.masker.value(value); }
+            for (_, value) in values {
+                planned.plan.masker.value(value);
+            }
         }
         // Two names, such as "Get access token" and "List patients", would be masked as a header and its value.
         if let Some(collection) = &self.request.collection
