@@ -263,7 +263,12 @@ impl<'a> Linker<'a> {
         } else {
             return None;
         };
-        let variable = self.claim(slot.name());
+        let variable = match slot {
+            Slot::Field { name, owner } if made.is_some() => {
+                self.claim(&format!("{} {name}", names::singular(owner)))
+            }
+            _ => self.claim(slot.name()),
+        };
         self.own.insert(value.to_owned(), variable.clone());
         self.chosen.insert(value.to_owned());
         if let Some(template) = made {
@@ -327,7 +332,10 @@ impl<'a> Linker<'a> {
     fn extract(&mut self, step: usize, source: &Source, slot: Slot) -> String {
         let key = (step, source.path.clone());
         if !self.extracts.contains_key(&key) {
-            let name = match (Meaning::of(&source.field).thing, source.owners.last()) {
+            let wanted = Meaning::of(slot.name()).thing;
+            let owner =
+                source.owners.iter().find(|owner| Some(*owner) == wanted.as_ref()).or(source.owners.first());
+            let name = match (Meaning::of(&source.field).thing, owner) {
                 // Its name has it masked from the moment that it is extracted.
                 _ if matches!(slot, Slot::Credential { .. }) && !self.is_sensitive(&source.field) => {
                     "token".to_owned()

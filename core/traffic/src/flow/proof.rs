@@ -118,7 +118,8 @@ pub fn prove(
     }
 }
 
-/// The names that the failed step, and the steps after it that create something, chose for their records.
+/// The names that the failed step chose for its record, and those of the other steps that create one:
+/// the recording or this replay has taken them too.
 fn taken_names(flow: &Flow, failed: &Replayed, exchanges: &[Exchange]) -> Vec<String> {
     let Some(at) = flow.steps.iter().position(|step| step.id == failed.id) else { return Vec::new() };
     // A form with a mistake comes back as a 200 in place of its redirect.
@@ -131,8 +132,12 @@ fn taken_names(flow: &Flow, failed: &Replayed, exchanges: &[Exchange]) -> Vec<St
     let mut taken = Vec::new();
     for index in 0..flow.steps.len() {
         let exchange = recorded(index);
-        let creates = index == at || (index > at && exchange.status() == Some(201));
-        for (name, value) in sent_fields(exchange) {
+        let fields = sent_fields(exchange);
+        let signs_in = fields.iter().any(|(name, _)| names::words(name).contains(&"password".to_owned()));
+        let creates = index == at || (exchange.status() == Some(201) && !signs_in);
+        // A milestone called v1 must not rename the route /api/v1.
+        earlier.extend(exchange.request.path().split('/').map(str::to_owned));
+        for (name, value) in fields {
             let names_it =
                 names::words(&name).last().is_some_and(|word| UNIQUE_WORDS.contains(&word.as_str()));
             let is_new = earlier.insert(value.clone());

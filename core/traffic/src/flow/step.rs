@@ -51,7 +51,9 @@ pub fn write(exchange: &Exchange, linker: &mut Linker) -> Written {
     let path = path(request, linker);
     let url =
         format!("{}{path}{}", linker.text(request.origin_and_target().0), query(request, owner, linker));
-    let name = format!("{} {}", request.method, path.replace("{{", "{").replace("}}", "}").replace('\\', ""));
+    // The start of a path is the same in every step, and a card has room for little.
+    let end = &path[path.rfind(&format!("/{owner}")).unwrap_or(0)..];
+    let name = format!("{} {}", request.method, end.replace("{{", "{").replace("}}", "}").replace('\\', ""));
     let mut keys = Map::new();
     if request.method != "GET" {
         keys.insert("method".into(), json!(request.method));

@@ -136,8 +136,14 @@ fn recorded_text_is_never_a_template_and_a_row_is_found_by_its_name() {
 fn a_replay_makes_taken_names_unique_and_checks_what_stayed() {
     let answer = |id, name: &str| json!({"id": id, "name": name, "state": "open", "createdAt": format!("2026-01-0{id}")});
     let exchanges = [
-        exchange("POST /teams", r#"{"name":"blue"}"#, 201, &answer(4, "blue").to_string(), &[]),
-        exchange("DELETE /teams/blue", "", 204, "", &[]),
+        exchange(
+            "POST /v1/teams",
+            r#"{"name":"blue","title":"v1"}"#,
+            201,
+            &answer(4, "blue").to_string(),
+            &[],
+        ),
+        exchange("DELETE /v1/teams/blue", "", 204, "", &[]),
     ];
     let flow = prove(&exchanges, &Options::default(), &mut |flow| {
         let step = |index: usize, status| Replayed {
@@ -153,8 +159,8 @@ fn a_replay_makes_taken_names_unique_and_checks_what_stayed() {
     })
     .unwrap();
     let file = file(&flow);
-    assert_eq!(file["defaults"]["vars"], json!({"name": "blue{{$randomInt(10000,99999)}}"}));
-    assert_eq!(file["tests"][1]["url"], "{{baseUrl}}/teams/{{name}}");
+    assert_eq!(file["defaults"]["vars"], json!({"teamName": "blue{{$randomInt(10000,99999)}}"}));
+    assert_eq!(file["tests"][1]["url"], "{{baseUrl}}/v1/teams/{{teamName}}");
     assert_eq!(
         file["tests"][0]["assertions"][1],
         json!({"type": "equals", "path": "$.state", "expected": "open"})
