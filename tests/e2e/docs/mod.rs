@@ -107,3 +107,29 @@ fn the_first_examples_pass_against_the_demo_api() {
     }
     project.run(&["demo", "--suite", "--port", "0"]).exits(0);
 }
+
+/// Writes each file that the tutorial shows and runs each of its commands, in order.
+#[cfg(unix)]
+#[test]
+fn the_tutorial_works_as_written() {
+    let (demo, project) = (Demo::start(0).unwrap(), Project::without_workspace());
+    let here = |text: &str| text.replace("http://127.0.0.1:4010", &demo.url());
+    let page = here(&fs::read_to_string(root().join("docs/tutorial.md")).unwrap());
+    for block in page.split("```").skip(1).step_by(2) {
+        let (language, text) = block.split_once('\n').unwrap();
+        if language == "yaml" {
+            project.write(text.lines().next().unwrap().trim_start_matches("# "), text);
+            continue;
+        }
+        for command in text.lines().filter(|command| *command != "testpion demo") {
+            let output = project.spawn_in_shell(command).wait().exits(command.ends_with("# fails").into());
+            if command.contains("--triage") {
+                output.says("test-data").says("api-regression");
+            }
+            project
+                .write("environments/development.json", here(&project.read("environments/development.json")));
+        }
+    }
+    assert!(project.read("tests/price.yaml").contains("expected: 4500"));
+    assert!(!project.read("tests/patients.yaml").contains("equals, path: $.total"));
+}
