@@ -109,6 +109,14 @@ impl Mock {
         match (named.or(chat.tools.first()), &chat.format) {
             (Some(tool), _) => Reply::Call(tool.name.clone(), json!({})),
             (None, Format::Text) => Reply::Text(format!("Mock response: {prompt}")),
+            (None, Format::Schema(schema))
+                if let Some(offered) = schema["properties"]["chosen"]["items"]["enum"].as_array() =>
+            {
+                let most = schema["properties"]["chosen"]["maxItems"]
+                    .as_u64()
+                    .map_or(usize::MAX, |most| most as usize);
+                Reply::Text(json!({"chosen": &offered[..most.min(offered.len())]}).to_string())
+            }
             (None, _) => Reply::Text(json!({"echo": prompt}).to_string()),
         }
     }
