@@ -9,12 +9,11 @@ fn nothing_that_a_test_names_is_read_from_outside_until_the_user_allows_it() {
     let server = Server::start(Router::new().fallback(async || "{}"));
     let (project, outside) = (Project::with_base_url(&server.url), Project::without_workspace());
     for (name, text) in
-        [("rows.csv", "k\n1\n"), ("s.json", "{}"), ("a.js", "1"), ("flow.yaml", "url: '{{baseUrl}}'")]
+        [("rows.csv", "k\n1\n"), ("s.json", r#"{"type": "object"}"#), ("a.js", "1"), ("flow.yaml", "url: '{{baseUrl}}'")]
     {
         outside.write(name, text);
     }
     symlink(outside.root(), project.path("link")).unwrap();
-    project.write("tests/refers.json", json!({"$ref": "../link/s.json"}).to_string());
     let allowed = outside.root().display().to_string();
     for keys in [
         "url: '{{baseUrl}}', method: POST, body: {type: binary, filePath: ../link/rows.csv}",

@@ -146,9 +146,9 @@ impl Services for Attempt<'_> {
             let mut report = Report::new(TestResult::default());
             self.task.wait_for_turn(&mut report).await?;
             let subject = http::send(&request, self, &mut report).await;
+            report.subject = subject.as_ref().ok().cloned().map(Arc::new);
             if self.run.observer.is_some() {
                 report.result.latency_ms = subject.as_ref().ok().and_then(|subject| subject.latency_ms);
-                report.subject = subject.as_ref().ok().cloned().map(Arc::new);
                 report.conclude(subject.as_ref().map(drop).map_err(Error::clone));
                 self.task.observe(&format!("{} (script)", self.task.name()), &report, true);
             }
