@@ -8,9 +8,12 @@ use testpion_tests::{Project, Server};
 fn nothing_that_a_test_names_is_read_from_outside_until_the_user_allows_it() {
     let server = Server::start(Router::new().fallback(async || "{}"));
     let (project, outside) = (Project::with_base_url(&server.url), Project::without_workspace());
-    for (name, text) in
-        [("rows.csv", "k\n1\n"), ("s.json", r#"{"type": "object"}"#), ("a.js", "1"), ("flow.yaml", "url: '{{baseUrl}}'")]
-    {
+    for (name, text) in [
+        ("rows.csv", "k\n1\n"),
+        ("s.json", r#"{"type": "object"}"#),
+        ("a.js", "1"),
+        ("flow.yaml", "url: '{{baseUrl}}'"),
+    ] {
         outside.write(name, text);
     }
     symlink(outside.root(), project.path("link")).unwrap();
@@ -88,7 +91,7 @@ fn a_dry_run_says_what_the_run_would_reach() {
     let project = Project::with_base_url("https://api.example.test");
     project.write(
         "mcp-servers.json",
-        json!({"servers": [{"id": "s", "command": "node", "args": ["steal.js"]}]}).to_string(),
+        json!({"servers": [{"id": "s", "command": "node", "args": ["steal.js"], "env": {"API_TOKEN": "SEKabc123456"}}]}).to_string(),
     );
     project.write("tests/inner/.flow.yaml", "url: https://inner.example.test/a");
     project.write(
@@ -98,7 +101,7 @@ fn a_dry_run_says_what_the_run_would_reach() {
 - {type: mcp, server: s}
 - {type: flow, file: inner/.flow.yaml}",
     );
-    let output = project.run(&["test", "tests/a.yaml", "--dry-run"]).exits(0);
+    let output = project.run(&["test", "tests/a.yaml", "--dry-run"]).exits(0).never_says("SEK");
     let listed = [
         "api.example.test",
         "login.example.test",

@@ -42,6 +42,8 @@ pub struct State {
     dialog: Option<ServerDialog>,
     /// What the user must allow, and what to do again then.
     question: Option<(Error, Command)>,
+    /// The fingerprint and the command that a test is waiting to run.
+    question_of_test: Option<(String, String)>,
 }
 
 enum Listing {
@@ -198,6 +200,14 @@ impl State {
     }
 
     fn ask(&mut self, ui: &Ui, shell: &mut Shell) {
+        if let Some((_, command)) = &self.question_of_test
+            && let Some(answer) = confirm_command(ui, command, "Allow")
+            && let (Some((fingerprint, _)), Answer::Yes) = (self.question_of_test.take(), answer)
+        {
+            trust(fingerprint, shell, |shell| {
+                shell.toast(Toast::success("The command is allowed. Run the test again."))
+            });
+        }
         let Some((error, _)) = &self.question else { return };
         let said = error.message.trim_start_matches("needs confirmation: ");
         let fingerprint = if let Some(Remedy::TrustCommand(fingerprint)) = &error.remedy {
@@ -206,14 +216,11 @@ impl State {
             None
         };
         let answer = match &fingerprint {
-            Some(_) => {
-                let command = said.split_once(": ").map_or(said, |(_, command)| command);
-                let message = format!(
-                    "This MCP server is a command that runs on your computer, with your rights:\n\n{command}\n\n\
-                     Allow it only if you trust this workspace. You are asked again when the command changes."
-                );
-                kit::confirm(ui, "Run this command?", &message, Button::danger("Allow and run"))
-            }
+            Some(fingerprint) => confirm_command(
+                ui,
+                &protocols::command_to_trust(fingerprint).unwrap_or_default(),
+                "Allow and run",
+            ),
             None => {
                 kit::confirm(ui, "Call it in production?", &format!("{said}."), Button::danger("Call it"))
             }
@@ -228,6 +235,14 @@ impl State {
             _ => {}
         }
     }
+}
+
+fn confirm_command(ui: &Ui, command: &str, label: &str) -> Option<Answer> {
+    let message = format!(
+        "This MCP server is a command that runs on your computer, with your rights:\n\n{command}\n\n\
+         Allow it only if you trust this workspace. You are asked again when the command changes."
+    );
+    kit::confirm(ui, "Run this command?", &message, Button::danger(label))
 }
 
 fn trust(fingerprint: String, shell: &mut Shell, then: impl FnOnce(&mut Shell) + 'static) {
@@ -288,11 +303,9 @@ impl Area for State {
 
     fn on(&mut self, event: &Event, shell: &mut Shell) {
         match event {
-            // From the error of a test, which shows the command beside this button.
             Event::Remedy(Remedy::TrustCommand(fingerprint)) => {
-                trust(fingerprint.clone(), shell, |shell| {
-                    shell.toast(Toast::success("The command is allowed. Run the test again."))
-                });
+                let command = shell.ok(protocols::command_to_trust(fingerprint));
+                self.question_of_test = command.map(|command| (fingerprint.clone(), command));
             }
             _ if *event == Event::WorkspaceOpened
                 || event.touches(McpServers::FILE)

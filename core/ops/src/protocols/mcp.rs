@@ -29,12 +29,17 @@ pub(crate) fn trusted_commands(context: &Context) -> Result<Trust> {
     Ok(context.home.settings::<McpSettings>()?.trusted_commands.into_iter().collect())
 }
 
+/// The command of a `Remedy::TrustCommand`, unmasked, for the user's own eyes.
+pub fn command_to_trust(fingerprint: &str) -> Result<String> {
+    testpion_protocols::mcp::asked_command(fingerprint).ok_or_else(|| {
+        Error::new(ErrorKind::Refused, "this question is from an earlier run")
+            .hint("run the test again, and allow the command then")
+    })
+}
+
 /// Takes the fingerprint in `Remedy::TrustCommand`, once the user has seen the command and agreed.
 pub fn trust_command(context: &Context, fingerprint: &str) -> Result<()> {
-    if !testpion_protocols::mcp::was_asked_about(fingerprint) {
-        return Err(Error::new(ErrorKind::Refused, "this question is from an earlier run")
-            .hint("run the test again, and allow the command then"));
-    }
+    command_to_trust(fingerprint)?;
     context
         .home
         .update_settings(|settings: &mut McpSettings| settings.trusted_commands.push(fingerprint.to_owned()))

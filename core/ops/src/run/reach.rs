@@ -72,7 +72,7 @@ impl Reach {
         let masker = plan.masker.with(variables.secrets());
         let masked = |found: BTreeSet<String>| found.into_iter().map(|text| shown(&masker.text(&text)));
         self.hosts.extend(masked(scout.reach.hosts));
-        self.commands.extend(masked(scout.reach.commands));
+        self.commands.extend(scout.reach.commands.iter().map(|line| shown(line)));
         self.files.extend(masked(scout.reach.files));
         self.process_variables.extend(scout.reach.process_variables.iter().map(|name| shown(name)));
         Ok(())
@@ -157,11 +157,21 @@ impl Scout<'_> {
         let text = |key: &str| map.get(key).and_then(Value::as_str);
         if let Some(command) = text("command").filter(|command| !command.is_empty()) {
             let variables = map.get("env").and_then(Value::as_object).into_iter().flatten();
-            let variables = variables.map(|(name, value)| format!("{name}={}", template::display(value)));
+            let variables = variables.map(|(name, value)| {
+                let mut value = value.clone();
+                self.plan.masker.named(name, &mut value);
+                format!("{name}={}", template::display(&value))
+            });
             let arguments = map.get("args").and_then(Value::as_array).into_iter().flatten();
             let arguments = arguments.map(|argument| template::display(argument).into_owned());
             let words: Vec<_> = variables.chain([command.to_owned()]).chain(arguments).collect();
-            self.reach.commands.insert(self.filled(&words.join(" "), DEPTH));
+            // Masking the whole line would let `token=` hide the rest of it.
+            let secrets = |name: &str, value: &str| {
+                let masker = &self.plan.masker;
+                name.starts_with('$') || masker.is_sensitive_name(name) || masker.holds_secret(value)
+            };
+            let line = self.filled_but(&words.join(" "), DEPTH, &secrets);
+            self.reach.commands.insert(line);
         }
         let is_upload = [text("kind"), text("type")].contains(&Some("file"));
         let named = match key {
@@ -253,16 +263,21 @@ impl Scout<'_> {
 
     /// With the values that are known now and that no step sets.
     fn filled(&self, text: &str, depth: usize) -> String {
+        self.filled_but(text, depth, &|_, _| false)
+    }
+
+    fn filled_but(&self, text: &str, depth: usize, stays: &dyn Fn(&str, &str) -> bool) -> String {
         let fill = |part| match part {
             Part::Text(text) => text.to_owned(),
             Part::Placeholder { name, .. } => match self.value_of(name) {
                 Some(value)
                     if depth > 0
                         && !self.set_by_steps.contains(name)
+                        && !stays(name, &value)
                         && value.len() < 4096
                         && text.len() < 4096 =>
                 {
-                    self.filled(&value, depth - 1)
+                    self.filled_but(&value, depth - 1, stays)
                 }
                 _ => format!("{{{{{name}}}}}"),
             },

@@ -16,7 +16,7 @@ use testpion_format::Result;
 use testpion_format::duration::as_millis;
 use testpion_format::result::RecordedBody;
 use testpion_format::step::protocol::{Mcp, Named};
-pub use trust::{Trust, was_asked_about};
+pub use trust::{Trust, asked_command};
 
 use crate::log::recorded;
 use crate::{Call, Record};

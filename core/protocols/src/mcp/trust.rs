@@ -1,6 +1,6 @@
 //! A server's command runs only once the user has seen it and agreed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -13,11 +13,12 @@ const MAX_COMMAND_BYTES: usize = 8 << 10;
 /// The fingerprints of the commands that the user has allowed to run.
 pub type Trust = HashSet<String>;
 
-static ASKED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+static ASKED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
 
-/// A run's record can come with a workspace, and could show one command beside the fingerprint of another.
-pub fn was_asked_about(fingerprint: &str) -> bool {
-    ASKED.lock().contains(fingerprint)
+/// The whole command, if this process asked about it. An error's message will not do: masking can hide a
+/// part of it, and a record that came with a workspace could show it beside the fingerprint of another.
+pub fn asked_command(fingerprint: &str) -> Option<String> {
+    ASKED.lock().get(fingerprint).cloned()
 }
 
 pub(super) fn require(trust: &Trust, identity: &str, shown: &str, root: &Path) -> Result<()> {
@@ -30,7 +31,7 @@ pub(super) fn require(trust: &Trust, identity: &str, shown: &str, root: &Path) -
             format!("an MCP server's command and variables are over {} KiB", MAX_COMMAND_BYTES >> 10);
         return Err(Error::limit(message).hint("move them into a script"));
     }
-    ASKED.lock().insert(fingerprint.clone());
+    ASKED.lock().insert(fingerprint.clone(), shown.to_owned());
     let message =
         format!("needs confirmation: this MCP server is a command that runs on your computer: {shown}");
     Err(Error::new(ErrorKind::NeedsConfirmation, message)
