@@ -20,7 +20,7 @@ numbers, authors, books, loans = itertools.count(100), {}, {}, {}
 
 
 def signed_in(token: Annotated[str, Depends(OAuth2PasswordBearer("token"))]):
-    if token != "a-fine-token":
+    if token != "a-fine-token" and BREAK != "any-token":
         raise HTTPException(401)
 
 
@@ -89,7 +89,7 @@ api = APIRouter(dependencies=[Depends(signed_in)])
 
 @api.get("/authors/", tags=["authors"])
 def list_authors(limit: Annotated[int, Query(le=50)] = 10) -> list[Author]:
-    return list(authors.values())[:limit]
+    return list(authors.values())[: None if BREAK == "no-limit" else limit]
 
 
 @api.post("/authors/", tags=["authors"], status_code=201)
@@ -132,7 +132,8 @@ def read_book(book_id: UUID) -> Book:
 
 @api.patch("/books/{book_id}", tags=["books"])
 def change_book(book_id: UUID, change: BookChange) -> Book:
-    books[book_id] = find(books, book_id).model_copy(update=change.model_dump(exclude_none=True))
+    lost = {"tags": []} if BREAK == "patch-loses" else {}
+    books[book_id] = find(books, book_id).model_copy(update=change.model_dump(exclude_none=True) | lost)
     return books[book_id]
 
 

@@ -5,8 +5,11 @@ mod window;
 
 use std::process::Command;
 
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
 use testpion_demo::Preset;
-use testpion_tests::{Demo, Project, Running};
+use testpion_tests::{Demo, Project, Running, Server};
 
 #[test]
 fn what_is_generated_for_the_demo_lints_clean_passes_twice_and_catches_a_broken_contract() {
@@ -69,6 +72,9 @@ fn a_fastapi_service_passes_its_own_definition_until_it_strays() {
         ("", "", ""),
         ("missing-field", "library", "\"name\" is a required property"),
         ("wrong-type", "library", "$.pages"),
+        ("any-token", "library", "✗ List Authors: refuses wrong credentials"),
+        ("no-limit", "library", "✗ List Authors: keeps to the page size"),
+        ("patch-loses", "library", "✗ Change Book in one field only"),
         ("no-delete", "library-integration", "The author is gone"),
     ] {
         let mut server = Running::start(
@@ -144,4 +150,21 @@ fn a_broken_or_cyclic_definition_is_an_error_at_its_place() {
             project.run(&[command, spec]).exits(2).says(&format!("{spec}:5"));
         }
     }
+}
+
+#[test]
+fn a_record_that_a_refusal_names_is_never_changed() {
+    let taken = || async { (StatusCode::CONFLICT, Json(serde_json::json!({ "id": 1 }))) };
+    let server = Server::start(Router::new().route("/pets", post(taken)));
+    let project = Project::new();
+    project.write(
+        "specs/pets.yaml",
+        "openapi: 3.1.0\npaths: { /pets: { post: {} }, '/pets/{id}': { delete: {} } }",
+    );
+    project.run(&["tests-from-spec", "specs/pets.yaml"]).exits(0);
+    project
+        .run(&["run", "--suite", "pets", "--var", &format!("baseUrl={}", server.url)])
+        .exits(1)
+        .says("409");
+    assert!(server.requests().iter().all(|request| request == "POST /pets"), "{:?}", server.requests());
 }

@@ -24,7 +24,7 @@ pub enum Command {
     Import(transfer::Import),
     /// Write a collection, or the environment of --environment, in Postman's format
     Export(transfer::Export),
-    /// Serve a collection's saved examples on this computer
+    /// Serve a collection's saved examples, or an OpenAPI definition, on this computer
     Mock(mock::Mock),
 }
 

@@ -1,8 +1,8 @@
 //! Whether an operation can be sent without touching anything but our own records.
 
-use super::outline::Outline;
+use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
-use super::{Aim, Key, Login, Need, Plan, Record, ResourceId, Slot, Source};
+use super::{Aim, Key, Login, Need, Plan, Record, Resource, ResourceId, Slot, Source};
 use crate::{Api, Method, Operation, Place, SecurityKind, names};
 
 /// The longest chain of records that are created for one call.
@@ -15,6 +15,10 @@ const ACTING: &str = "logout signout logoff reset delete remove destroy purge cl
 const CALLING_OUT: &str = "hook hooks webhook webhooks mirror mirrors migrate callback callbacks";
 const FETCHING: &str =
     "import imports migration migrations fetch proxy crawl scrape subscription subscriptions";
+/// A POST to one of these starts something, though it may answer as if with a record.
+const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch";
+const LOST: &str = "the record could not be found again to remove it";
+const UNAIMED: &str = "it names no record, so it may act on any or all";
 const CALLER: &str = "me my user self account profile session auth settings";
 
 pub(super) fn login(api: &Api) -> Option<Login> {
@@ -57,7 +61,7 @@ pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>)
     let operations = &found.api.operations;
     let mut can_create = vec![false; found.resources.len()];
     for _ in 0..MAX_CHAIN {
-        let is_possible = |(index, resource): (usize, &super::Resource)| {
+        let is_possible = |(index, resource): (usize, &Resource)| {
             can_create[index] || {
                 let aim = judge(found, &found.api[resource.create], &needs[resource.create.0], &can_create);
                 matches!(aim, Aim::Creates(_))
@@ -140,9 +144,23 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
     let is_callers = first.is_some_and(|first| names::is_among(&first.to_lowercase(), CALLER));
     let on_caller = || "it acts on the caller's own account".to_owned();
     if let Some(id) = creates {
+        let resource = &found.resources[id.0];
+        if resource.delete.is_some() || in_path.is_some() {
+            return Ok(Aim::Creates(id));
+        }
         let is_sign_up = names::mentions(outline.last(), "register signup registration");
-        let is_lasting = found.resources[id.0].delete.is_none() && in_path.is_none();
-        return if is_callers && is_lasting && !is_sign_up { Err(on_caller()) } else { Ok(Aim::Creates(id)) };
+        if is_callers && !is_sign_up {
+            return Err(on_caller());
+        }
+        if found.at(&format!("{}/{HOLE}", outline.collection()), Method::Delete).is_some() {
+            return Err(LOST.into());
+        }
+        let is_aimed = is_sign_up || elsewhere.is_some() || found.homes.contains_key(&id);
+        return if is_aimed || only_adds(operation, outline, resource) {
+            Ok(Aim::Creates(id))
+        } else {
+            Err(UNAIMED.into())
+        };
     }
     let about = |id: &ResourceId| {
         outline
@@ -158,14 +176,23 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
             if (is_named && names::mentions(outline.last(), "rename move"))
                 || (!has_own_target && names::mentions(outline.last(), "transfer"))
             {
-                return Err("the record could not be found again to remove it".into());
+                return Err(LOST.into());
             }
             Ok(Aim::Changes(id))
         }
         (None, Some(id)) => Ok(Aim::Changes(id)),
         (None, None) if is_callers => Err(on_caller()),
-        (None, None) => Err("it names no record, so it may act on any or all".into()),
+        (None, None) => Err(UNAIMED.into()),
     }
+}
+
+/// Whether a POST whose records no path names still shows two signs of doing no more than add one.
+fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> bool {
+    let subjects = outline.segments.iter().filter(|segment| names::is_subject(&segment.text));
+    let is_at_top = subjects.count() == 1 + usize::from(outline.says_create());
+    let has_id = resource.record.fields.keys().any(|name| names::is_among(&names::plain(name), "id uuid"));
+    let signs = [is_created(operation), is_at_top, has_id];
+    signs.into_iter().filter(|sign| *sign).count() >= 2 && !names::mentions(&resource.noun, DOING)
 }
 
 fn calls_out(api: &Api, operation: &Operation) -> bool {

@@ -4,8 +4,8 @@ use super::{Key, Record, Resource, Slot};
 use crate::{Api, Response, Schema, SchemaId, Status, Type, names};
 
 /// Words that say that a value names a record, without saying of which kind.
-pub(super) const KEY_WORDS: &str = "id ids uuid uuids guid pk sid slug key code number name sku";
-pub(super) const ID_WORDS: &str = "id ids uuid uuids guid pk sid";
+pub(super) const KEY_WORDS: &str = "id ids uuid uuids guid gid pk sid slug key code number name sku";
+pub(super) const ID_WORDS: &str = "id ids uuid uuids guid gid pk sid";
 const NAME_FIELDS: [&str; 8] = ["slug", "username", "login", "handle", "name", "key", "code", "title"];
 
 /// What asks for a record: a parameter, or a field of a body.
@@ -70,7 +70,15 @@ impl<'a> Wanted<'a> {
     /// What it most likely means when no field has its name.
     fn likely_names(&self, noun: &str, record: &Record) -> Vec<String> {
         let noun = names::plain(noun);
-        let ids = ["id".into(), format!("{noun}id"), "uuid".into(), "pk".into(), "sid".into(), "guid".into()];
+        let ids = [
+            "id".into(),
+            format!("{noun}id"),
+            "uuid".into(),
+            "pk".into(),
+            "sid".into(),
+            "guid".into(),
+            "gid".into(),
+        ];
         let labels = NAME_FIELDS.iter().flat_map(|name| [(*name).to_owned(), format!("{noun}{name}")]);
         let has_text_id = record.field("id").is_some_and(|id| record.fields[id] == Some(Type::String));
         let says_name = names::mentions(self.name, "name slug")

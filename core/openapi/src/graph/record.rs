@@ -73,7 +73,7 @@ impl<'a> Shape<'a> {
     }
 
     fn has_id(self, api: &'a Api) -> bool {
-        self.fields(api).iter().any(|(name, _)| names::is_among(&names::plain(name), "id uuid"))
+        self.fields(api).iter().any(|(name, _)| names::is_among(&names::plain(name), "id uuid gid"))
     }
 }
 
@@ -92,7 +92,8 @@ impl Record {
         let Some(whole) = media.and_then(|media| Shape::of(api, media)) else { return Self::default() };
         let is_envelope = |(name, own): &(&str, Shape)| {
             let name = names::plain(name);
-            (names::is_among(&name, ENVELOPES) || name == names::plain(noun)) && !own.fields(api).is_empty()
+            (names::is_among(&name, ENVELOPES) || (!noun.is_empty() && name.ends_with(&names::plain(noun))))
+                && !own.fields(api).is_empty()
         };
         match whole.fields(api).into_iter().find(is_envelope) {
             Some((name, inner))

@@ -80,16 +80,23 @@ fn a_body_refers_to_records_by_name() {
 fn only_our_own_records_are_changed() {
     let api = defined(
         "POST /keys -> Thing\nDELETE /keys/{id}\nDELETE /keys\nDELETE /legacy/keys/{id}\nPATCH /me\nGET /logout\n\
-         DELETE /threads/{id}\nPOST /search Thing\nPOST /webhooks -> Thing\nPOST /admin/reindex",
-        "Thing: { properties: { id: { type: integer } } }",
+         DELETE /threads/{id}\nPOST /search Thing\nPOST /webhooks -> Thing\nPOST /admin/reindex\n\
+         POST /keys/actions Thing -> Thing\nPOST /tags Thing -> Bare\nDELETE /tags/{tag_id}",
+        "Thing: { properties: { id: { type: integer } } }\nBare: { properties: { ok: { type: boolean } } }",
     );
     assert_eq!(plan(&api, "DELETE /keys/{id}"), "changes key, key.id");
     assert_eq!(plan(&api, "POST /search"), "Reads");
     for (operation, reason) in [
         ("DELETE /keys", "any or all"),
-        ("POST /admin/reindex", "any or all"),
+        (
+            "POST /admin/reindex\n\
+         POST /keys/actions Thing -> Thing\nPOST /tags Thing -> Bare\nDELETE /tags/{tag_id}",
+            "any or all",
+        ),
         ("DELETE /legacy/keys/{id}", "cannot create"),
         ("DELETE /threads/{id}", "cannot create"),
+        ("POST /keys/actions", "any or all"),
+        ("POST /tags", "found again"),
         ("PATCH /me", "caller's own account"),
         ("GET /logout", "changes something"),
         ("POST /webhooks", "another host"),
