@@ -61,7 +61,9 @@ impl Mock {
                 problem(400, &format!("{operation} does not document the status {status}"))
             });
         }
-        if !has_credentials(api, operation, sent) {
+        // Frameworks often document their login with the security of everything else.
+        let is_login = operation.method == Method::Post && names::is_login_path(&operation.path);
+        if !is_login && !has_credentials(api, operation, sent) {
             return refusal(api, operation, &[401, 403], "credentials are missing; any will do");
         }
         let departures = api.check_request(operation, sent);
@@ -85,11 +87,11 @@ impl Mock {
         };
         let status = Self::usual_status(operation);
         let (body, location) = stored.map_or((None, None), |own| (own.body, own.location));
-        let mut answer = documented(api, operation, status, body).unwrap_or(MockAnswer {
-            status,
-            headers: Vec::new(),
-            body: String::new(),
-        });
+        let undocumented = match &body {
+            Some(record) => json_answer(status, record),
+            None => MockAnswer { status, headers: Vec::new(), body: String::new() },
+        };
+        let mut answer = documented(api, operation, status, body).unwrap_or(undocumented);
         if let Some(location) = location {
             answer.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("location"));
             answer.headers.push(("location".into(), location));
@@ -98,9 +100,16 @@ impl Mock {
     }
 }
 
+fn json_answer(status: u16, body: &Value) -> MockAnswer {
+    MockAnswer {
+        status,
+        headers: vec![("content-type".into(), "application/json".into())],
+        body: body.to_string(),
+    }
+}
+
 fn problem(status: u16, message: &str) -> MockAnswer {
-    let headers = vec![("content-type".into(), "application/json".into())];
-    MockAnswer { status, headers, body: json!({ "error": message }).to_string() }
+    json_answer(status, &json!({ "error": message }))
 }
 
 /// The first of `statuses` that is documented, in its documented form, with the reason where it fits.

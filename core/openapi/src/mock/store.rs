@@ -7,7 +7,7 @@ use testpion_format::{Map, Value, template};
 
 use crate::{
     Api, Call, Direction, Graph, Key, Media, Method, Operation, Place, Purpose, Record, ResourceId, Sampler,
-    SentRequest, Slot, Source, Type, names,
+    SchemaId, SentRequest, Slot, Source, Type, names,
 };
 
 const MAX_RECORDS: usize = 100_000;
@@ -88,7 +88,8 @@ impl Store {
         let is_own = resource.read == Some(operation.id)
             || resource.updates.contains(&operation.id)
             || (shown.schema.is_some() && shown.schema == resource.record.schema);
-        let body = is_own.then(|| within(api, operation, &shown.path, fitted(api, &shown, &stored.fields)));
+        let body = is_own
+            .then(|| within(api, operation, &shown.path, fitted(api, operation, &shown, &stored.fields)));
         if resource.delete == Some(operation.id) {
             self.records.retain(|own, stored| *own != number && !stored.parents.contains(&number));
             self.by_key.retain(|_, numbers| numbers.iter().any(|own| self.records.contains_key(own)));
@@ -189,7 +190,7 @@ impl Store {
             }
         }
         fields.extend(taken(call, &sent));
-        let body = within(api, call.operation, &shown.path, fitted(api, shown, &fields));
+        let body = within(api, call.operation, &shown.path, fitted(api, call.operation, shown, &fields));
         let path = crate::routes::path_of(url).trim_end_matches('/');
         let location = format!(
             "{path}/{}",
@@ -230,7 +231,8 @@ fn call_of<'a>(api: &'a Api, operation: &'a Operation, sent: SentRequest) -> Cal
 fn taken(call: &Call, sent: &Record) -> Map {
     let record =
         call.body.as_ref().and_then(|body| sent.path.iter().try_fold(body, |holder, name| holder.get(name)));
-    let known = sent.schema.map(|id| &call.api[id].properties).filter(|known| !known.is_empty());
+    let option = record.and_then(|record| option_of(call.api, call.media, sent, record));
+    let known = option.map(|id| &call.api[id].properties).filter(|known| !known.is_empty());
     let may_set = |name: &str| {
         known.is_none_or(|known| {
             known.get(name).is_some_and(|id| !call.api[*id].read_only && !call.api[*id].write_only)
@@ -244,9 +246,16 @@ fn taken(call: &Call, sent: &Record) -> Map {
         .collect()
 }
 
+/// The schema of a record in a body: of several options, the one that `value` is.
+fn option_of(api: &Api, media: Option<&Media>, record: &Record, value: &Value) -> Option<SchemaId> {
+    let there = api.schemas.field(media?.schema?, &record.path)?;
+    Some(api.schemas.option_for(api[there].items.unwrap_or(there), value, Direction::Request))
+}
+
 /// A stored record with the fields that one response documents.
-fn fitted(api: &Api, shown: &Record, fields: &Map) -> Value {
-    let Some(schema) = shown.schema.map(|id| &api[id]).filter(|schema| !schema.properties.is_empty()) else {
+fn fitted(api: &Api, operation: &Operation, shown: &Record, fields: &Map) -> Value {
+    let option = option_of(api, operation.result(), shown, &fields.clone().into());
+    let Some(schema) = option.map(|id| &api[id]).filter(|schema| !schema.properties.is_empty()) else {
         return fields.clone().into();
     };
     let mut record = Map::new();
@@ -316,7 +325,8 @@ fn page(call: &Call, mut records: Vec<&Map>) -> Option<Value> {
         }
     }
     let (total, start) = (records.len(), number.map_or(offset, |number| number.saturating_mul(size)));
-    let items = records.into_iter().skip(start).take(size).map(|record| fitted(api, &shown, record));
+    let items =
+        records.into_iter().skip(start).take(size).map(|record| fitted(api, call.operation, &shown, record));
     let mut whole = within(api, call.operation, &shown.path, items.collect());
     for (name, value) in whole.as_object_mut().into_iter().flatten() {
         if value.is_number() && names::is_among(&names::plain(name), "total count totalcount totalitems") {
