@@ -1,5 +1,6 @@
 //! Tests from API definitions: what would be written, and writing it.
 
+mod mock;
 mod plan;
 
 use egui::Ui;
@@ -16,6 +17,7 @@ use crate::{Action, Area, Place, Shell, ShellCommand, Subject, View};
 #[derive(Default)]
 pub struct State {
     plan: Option<Plan>,
+    mocks: mock::Mocks,
 }
 
 pub enum Command {
@@ -25,6 +27,11 @@ pub enum Command {
     /// Shows what would be written.
     Plan(Recipe),
     Write(Recipe),
+    StartMock {
+        path: String,
+        is_stateful: bool,
+    },
+    StopMock(String),
 }
 
 impl crate::AreaCommand for Command {}
@@ -62,6 +69,8 @@ impl Area for State {
                     },
                 );
             }
+            Command::StartMock { path, is_stateful } => mock::Mocks::start(path, is_stateful, shell),
+            Command::StopMock(path) => self.mocks.stop(&path),
             Command::Plan(recipe) => {
                 let tried = recipe.clone();
                 let show = |state: &mut Self, made, shell: &mut Shell| {
@@ -103,6 +112,7 @@ impl Area for State {
                     Command::Plan(Recipe::Flows(path.clone()))
                 });
                 entry(icon::DOWNLOAD_SIMPLE, "Import as a collection", &|| Command::Import(path.clone()));
+                self.mocks.menu(ui, path, shell);
             }
             Place::Menu(Subject::NewTest { .. }) => {
                 entry(icon::FILE_CODE, "From an API definition…", &|| Command::Pick)
@@ -127,6 +137,7 @@ impl Area for State {
                     shell.queue(Command::Plan(Recipe::Tests(path.clone())));
                 }
             }
+            Place::StatusBar => self.mocks.status(ui, shell),
             Place::Dialogs => {
                 self.plan.take_if(|plan| plan.show(ui.ctx(), shell));
             }
