@@ -249,6 +249,8 @@ impl<'a> Source<'a> {
         }
         match schema.kind()? {
             Type::Boolean => Some(json!(edge == Edge::Highest)),
+            // A list that is required is often meant to have something in it.
+            Type::Array if edge == Edge::Lowest && !field.required => Some(json!([])).filter(accepts),
             Type::Integer | Type::Number => number_at(schema, edge).filter(accepts),
             Type::String => {
                 let length = if edge == Edge::Lowest { schema.min_length } else { schema.max_length? };

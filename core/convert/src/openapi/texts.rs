@@ -28,6 +28,11 @@ pub(super) fn random_letters(length: u64) -> Value {
     placeholder(&format!("$randomText(a-z,{length})"))
 }
 
+/// Text from beyond ASCII, with a character that code must escape.
+pub(super) fn any_script() -> Value {
+    "Zoë's 😀 {{$randomText(a-z,8)}}".into()
+}
+
 /// Text for a path, percent-encoded around its placeholders.
 pub(super) fn segment(text: &str) -> String {
     let part = |part| match part {

@@ -9,9 +9,11 @@ use crate::openapi::fields::{Edge, Field, Fill};
 use crate::openapi::records::{RecordId, Scope};
 use crate::openapi::source::{documents, speaks_of, title};
 use crate::openapi::step::{Step, StepId};
+use crate::openapi::texts::any_script;
 use crate::openapi::writer::Writer;
 
 const MAX_CHANGED: usize = 12;
+const MAX_CHILDREN: usize = 2;
 const MAX_IN_SEQUENCE: usize = 6;
 /// Many APIs take these in an update and do not let them change.
 const LASTING: &str = "sku code currency type kind isbn serial username";
@@ -163,6 +165,15 @@ impl<'a> Writer<'a> {
                 self.pin(&format!("longest {}", self.records.all[record].label), &mut step);
                 previous = self.verify_update(update, record, step, |_| Vec::new());
             }
+        }
+        if fields.iter().any(Field::is_prose) {
+            let written = self.record(resource, &mut Scope::new());
+            let step =
+                self.unchanging(update, written).named(format!("{} to text in any script", title(update)));
+            let prose = fields.iter().filter(|field| field.is_prose());
+            let mut step = prose.fold(step, |step, field| step.with(&field.slot, any_script()));
+            self.pin(&format!("new {}", self.records.all[written].label), &mut step);
+            self.verify_update(update, written, step, |_| Vec::new());
         }
         self.test_nulls(update, record, &fields, previous);
         if update.method == Method::Patch && !fields.is_empty() {
@@ -377,13 +388,32 @@ impl<'a> Writer<'a> {
             call.filter(|_| sets).map(|call| source.kept(&call, &shown)).unwrap_or_default(),
         );
         self.test_new_state(action, scope[&resource], sent, &shown, conditions.is_empty());
+        self.test_children_after(action, &scope, resource, sent);
         self.test_repeat(action);
         let all = source.actions_on(resource);
         if all.first().is_some_and(|own| own.id == action.id) && all.len() <= MAX_IN_SEQUENCE {
-            self.test_sequence(all.iter().chain(all).copied().collect());
+            self.test_sequence(all.iter().flat_map(|own| [*own; 2]).collect());
             if all.len() > 1 {
-                self.test_sequence(all.iter().rev().copied().collect());
+                self.test_sequence(all.iter().rev().flat_map(|own| [*own; 2]).collect());
             }
+        }
+    }
+
+    /// After an action, a record may refuse new children, but must not fail on them.
+    fn test_children_after(&mut self, action: &Operation, scope: &Scope, resource: ResourceId, sent: StepId) {
+        let graph = &self.source.graph;
+        let is_child = |own: &ResourceId| {
+            graph.parent(*own) == Some(resource)
+                && graph.can_remove(*own)
+                && graph[*own].variant_of.is_none()
+                && !scope.contains_key(own)
+        };
+        for child in (0..graph.resources.len()).map(ResourceId).filter(is_child).take(MAX_CHILDREN) {
+            let mut scope = scope.clone();
+            let mut step = self.creation(child, &mut scope, Fill::Required).after(sent);
+            step.name = format!("{} after {}", step.name, title(action).to_lowercase());
+            let record = self.add_record(child, &mut scope, step, &[400, 403, 404, 409, 410, 422, 423]);
+            self.records.all[record].is_touched = true;
         }
     }
 

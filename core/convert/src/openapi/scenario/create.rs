@@ -11,10 +11,11 @@ use crate::openapi::fields::{Edge, Fill};
 use crate::openapi::records::{RecordId, Role, Scope};
 use crate::openapi::source::{documents, title};
 use crate::openapi::step::{Step, StepId};
-use crate::openapi::texts::random_letters;
+use crate::openapi::texts::any_script;
 use crate::openapi::writer::Writer;
 
 const MAX_FORGED: usize = 12;
+const MAX_ORPHANED: usize = 3;
 const FORGED_DAY: &str = "2001-02-03";
 
 /// A value for a field that only the server may set.
@@ -59,7 +60,17 @@ impl<'a> Writer<'a> {
         self.test_any_script(create, resource);
         self.test_forged_creation(create, resource, record);
         self.test_duplicate(create, resource);
-        self.test_orphan(create, resource);
+        let mut referred: Vec<ResourceId> = self.subject(create).into_iter().collect();
+        for need in source.graph[create.id].needs.iter().filter(|need| need.required) {
+            if let (Slot::Field(_), Origin::Made(other, _)) = (&need.slot, &need.source)
+                && !referred.contains(other)
+            {
+                referred.push(*other);
+            }
+        }
+        for other in referred.into_iter().take(MAX_ORPHANED) {
+            self.test_orphan(resource, other);
+        }
     }
 
     /// A record of each further kind that the body may be.
@@ -96,7 +107,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Text from beyond ASCII, with characters that code must escape.
     fn test_any_script(&mut self, create: &'a Operation, resource: ResourceId) {
         let mut fields = self.source.fields(create);
         fields.retain(|field| field.is_prose() && !self.source.is_key(resource, &field.name));
@@ -106,8 +116,8 @@ impl<'a> Writer<'a> {
         let mut scope = Scope::new();
         let mut step = self.creation(resource, &mut scope, Fill::Required);
         step.name += " with text in any script";
-        let text = json!(format!("Zoë's 😀 {}", random_letters(8).as_str().unwrap_or_default()));
-        let step = fields.iter().fold(step, |step, field| step.with(&field.slot, text.clone()));
+
+        let step = fields.iter().fold(step, |step, field| step.with(&field.slot, any_script()));
         let record = self.add_record(resource, &mut scope, step, &[]);
         self.verify_new(record);
     }
@@ -229,19 +239,26 @@ impl<'a> Writer<'a> {
         self.push(Step::assertion(self.records.all[record].step, name, checks).when("status < 300"));
     }
 
-    /// Only where the definition says that a second one of the same is a conflict.
+    /// A second one of the same may be taken, unless the definition says that it is a conflict.
     fn test_duplicate(&mut self, create: &'a Operation, resource: ResourceId) {
         let conflict =
             create.response(409).filter(|_| documents(create, 409) && create.method == Method::Post);
         let says_so =
             conflict.is_some_and(|own| names::mentions(&own.description, "exists duplicate unique taken"));
         let is_replayed = create.parameters.iter().any(|own| names::mentions(&own.name, "idempotency"));
-        if says_so && !is_replayed && self.source.graph[resource].variant_of.is_none() {
-            let record = self.shared(Role::Full, resource);
+        let can_remove = self.source.usable(self.source.graph[resource].delete).is_some();
+        if (says_so || can_remove) && !is_replayed && self.source.graph[resource].variant_of.is_none() {
+            // The second may be accepted, so the first is one that no test reads.
+            let record = self.full_record(resource, &mut Scope::new());
             let first = &self.steps[self.records.all[record].step];
             let mut step = Step { call: first.call.clone(), waits: first.waits.clone(), ..Step::default() };
-            step.checks = self.source.refusal(create, checks::status(json!(409)), &[409]);
-            step.name = format!("{}: refuses the same again", title(create));
+            step.checks = if says_so {
+                self.source.refusal(create, checks::status(json!(409)), &[409])
+            } else {
+                vec![checks::survived()]
+            };
+            step.name =
+                format!("{}: {} the same again", title(create), if says_so { "refuses" } else { "survives" });
             self.mind_strays(resource, &mut step);
             self.wait_for(record, &mut step);
             self.push(step);
@@ -249,10 +266,10 @@ impl<'a> Writer<'a> {
     }
 
     /// Deleting what a record refers to may be refused, but must not break reading the record.
-    fn test_orphan(&mut self, create: &'a Operation, resource: ResourceId) {
+    fn test_orphan(&mut self, resource: ResourceId, parent: ResourceId) {
         let source = self.source;
         let graph = &source.graph;
-        let Some((parent, read)) = self.subject(create).zip(source.usable(graph[resource].read)) else {
+        let Some(read) = source.usable(graph[resource].read) else {
             return;
         };
         let Some(delete) =
