@@ -69,6 +69,7 @@ class NewLoan(BaseModel):
 
 class Loan(NewLoan):
     id: int
+    book_id: UUID
 
 
 def find(table, key):
@@ -146,12 +147,14 @@ def delete_book(book_id: UUID):
 def lend_book(book_id: UUID, new: NewLoan) -> Loan:
     find(books, book_id)
     number = next(numbers)
-    return loans.setdefault(number, Loan(id=number, **new.model_dump()))
+    return loans.setdefault(number, Loan(id=number, book_id=book_id, **new.model_dump()))
 
 
 @api.delete("/books/{book_id}/loans/{loan_id}", tags=["loans"], status_code=204)
 def return_book(book_id: UUID, loan_id: int):
-    del loans[find(loans, loan_id).id]
+    if find(loans, loan_id).book_id != book_id:
+        raise HTTPException(404)
+    del loans[loan_id]
 
 
 app.include_router(api)
