@@ -66,8 +66,15 @@ impl<'a> Source<'a> {
         let Some(keys) = self.keys.get(&self.graph[resource].variant_of.unwrap_or(resource)) else {
             return false;
         };
-        let is_named = || keys.iter().any(|key| !key.ends_with("id") && !names::is_among(key, "pk number"));
-        // A server may make the slug from the name.
+        // A server may make the slug from the name, unless it wants to be told the slug.
+        let is_made_up = |key: &String| {
+            let given = self.fields(&self.api[self.graph[resource].create]);
+            !given.iter().any(|own| own.required && names::plain(&own.name) == *key)
+        };
+        let is_named = || {
+            keys.iter()
+                .any(|key| !key.ends_with("id") && !names::is_among(key, "pk number") && is_made_up(key))
+        };
         keys.contains(&names::plain(field)) || (names::mentions(field, "name title username") && is_named())
     }
 

@@ -476,17 +476,19 @@ impl<'a> Writer<'a> {
         for action in actions {
             let mut step = self.action(action, &mut scope).checking(vec![checks::survived()]);
             step.waits.extend(previous);
-            // A definition that lists these has thought about its refusals.
-            if documents(action, 409) && documents(action, 404) {
-                step.checks.extend(self.source.contract(action));
-            }
+
             step.name = if previous.is_some() {
                 format!("{} after {last_name}", title(action))
             } else {
                 format!("{} first", title(action))
             };
             last_name = title(action).to_lowercase();
-            previous = Some(self.push(step));
+            let (name, sent) = (format!("{}: the answer is documented", step.name), self.push(step));
+            // A definition that lists these has thought about its refusals.
+            if documents(action, 409) && documents(action, 404) {
+                self.push(Step::assertion(sent, name, self.source.contract(action).into_iter().collect()));
+            }
+            previous = Some(sent);
         }
     }
 }
