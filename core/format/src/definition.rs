@@ -109,33 +109,6 @@ impl Definition {
         }
     }
 
-    /// The documented path that a request went to. The URL may start with a base path or a `{{variable}}`.
-    pub fn path_of(&self, url: &str) -> Option<&str> {
-        let url = url.split(['?', '#']).next().unwrap_or(url);
-        let sent: Vec<&str> = segments(url.split_once("://").map_or(url, |(_, rest)| rest)).skip(1).collect();
-        let paths = || entries(&self.root["paths"]).map(|(path, _)| path);
-        let fitting = |sent: &[&str]| {
-            let fits = |path: &&str| {
-                segments(path).count() == sent.len()
-                    && segments(path).zip(sent).all(|(written, sent)| segment_fits(written, sent))
-            };
-            paths().filter(fits).min_by_key(|path| path.matches('{').count())
-        };
-        let base = self.base_url();
-        let base: Vec<&str> = segments(
-            base.split_once("://")
-                .map_or(&*base, |(_, rest)| rest.find('/').map_or("", |slash| &rest[slash..])),
-        )
-        .collect();
-        let sent = sent.strip_prefix(&base[..]).unwrap_or(&sent);
-        // A gateway may add a prefix of its own, but a documented resource is never one.
-        let prefix = sent
-            .iter()
-            .take_while(|segment| paths().all(|path| segments(path).next() != Some(segment)))
-            .count();
-        fitting(sent).or_else(|| fitting(&sent[prefix..]).filter(|_| prefix < sent.len()))
-    }
-
     /// The first server's address, which may be only a path, or empty.
     pub fn base_url(&self) -> String {
         let root = &self.root;
@@ -176,10 +149,6 @@ pub fn server_address(address: &str, server: &Value) -> String {
     entries(&server["variables"]).fold(address.to_owned(), |address, (name, variable)| {
         address.replace(&format!("{{{name}}}"), &template::display(&variable["default"]))
     })
-}
-
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !segment.is_empty())
 }
 
 /// Whether `sent` is `written` with any text for its parameters, as `7.json` is for `{id}.json`.
@@ -255,27 +224,4 @@ fn join(from: &str, relative: &str) -> String {
         }
     }
     parts.join("/")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_url_finds_its_most_literal_path_behind_any_base() {
-        let text = "openapi: 3.1.0\nservers: [{ url: /v1 }]\n\
-                    paths: { /: {}, /pets: {}, '/pets/{id}': {}, /pets/mine: {}, '/files/{name}.json': {} }";
-        let definition = Definition::load("a.yaml", &|_| Ok(text.to_owned())).unwrap();
-        for (url, path) in [
-            ("http://a.test/v1/pets/7?x=/", Some("/pets/{id}")),
-            ("{{baseUrl}}/pets/mine/", Some("/pets/mine")),
-            ("http://a.test/gateway/pets", Some("/pets")),
-            ("http://a.test/files/7.json", Some("/files/{name}.json")),
-            ("http://a.test/v1", Some("/")),
-            ("http://a.test/files/7/pets", None),
-            ("http://a.test/unknown", None),
-        ] {
-            assert_eq!(definition.path_of(url), path, "{url}");
-        }
-    }
 }

@@ -3,16 +3,17 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use testpion_collections::importing;
 use testpion_convert::asyncapi::Events;
 use testpion_convert::openapi::{Api, to_collection};
+use testpion_convert::{Import, NoFolder};
 use testpion_format::Result;
-use testpion_format::collection::Collection;
 use testpion_format::workspace::Environment;
 use testpion_store::{Change, Document, Workspace};
 
 use super::source::{Source, locate, read_text};
 use crate::Context;
-use crate::collections::{ImportInput, Imported, new_document};
+use crate::collections::{ImportInput, Imported};
 
 /// Whether what is to be imported names a version of OpenAPI or AsyncAPI.
 pub(crate) fn is_definition(context: &Context, input: &ImportInput) -> bool {
@@ -25,7 +26,14 @@ pub(crate) fn is_definition(context: &Context, input: &ImportInput) -> bool {
         .text
         .clone()
         .or_else(from_file)
-        .is_some_and(|text| !text.trim_start().starts_with("curl") && VERSION.is_match(&text))
+        .is_some_and(|text| VERSION.is_match(&text) && !is_of_another_tool(&text))
+}
+
+/// An export or a curl command may hold a definition. Finding out costs a parse, so it needs a sign first.
+fn is_of_another_tool(text: &str) -> bool {
+    let has_sign = text.trim_start().starts_with("curl")
+        || ["__export_format", ".insomnia.rest/"].iter().any(|sign| text.contains(sign));
+    has_sign && testpion_convert::Source::file("", text, &NoFolder).is_known()
 }
 
 /// The definition itself goes to `specs/`, where contract checks and generated tests find it.
@@ -35,26 +43,28 @@ pub(crate) fn import_definition(context: &Context, input: &ImportInput) -> Resul
         Some(text) => Source::from_text(workspace, text)?,
         None => Source::read(context, input.path.as_deref().unwrap_or_default())?,
     };
-    let mut imported = Imported { name: document.title(), path: spec.clone(), ..Imported::default() };
-    if document.is_asyncapi() {
+    let mut imported = if document.is_asyncapi() {
         let environment = Events::read(&document)?.environment();
         changes.extend(add_environment(workspace, &environment)?);
-        imported.environment = Some(environment.id);
+        let name = document.title();
+        let commit =
+            (!input.dry_run).then(|| workspace.commit(&format!("Import {name}"), changes)).transpose()?;
+        Imported {
+            name,
+            path: spec.clone(),
+            environment: Some(environment.id),
+            commit,
+            ..Imported::default()
+        }
     } else {
         let collection = to_collection(&Api::read(document)?)?;
-        let name = input.name.clone().filter(|name| !name.trim().is_empty()).unwrap_or(collection.name);
-        let saved = new_document(workspace, Collection { name, ..collection })?;
-        imported.requests = saved.value.requests().count();
-        changes.push(saved.change()?);
-        (imported.name, imported.path, imported.collection) =
-            (saved.value.name, saved.path, Some(saved.value.id));
-    }
-    imported
-        .notes
-        .push(format!("The definition is {spec}; `testpion tests-from-spec {spec}` writes tests for it"));
-    if !input.dry_run {
-        imported.commit = Some(workspace.commit(&format!("Import {}", imported.name), changes)?);
-    }
+        let read = testpion_convert::Imported::new(Import::Collection(Box::new(collection)), Vec::new());
+        importing::write(context, input, read, changes)?
+    };
+    // An update puts the definition where the first import did.
+    let spec = imported.files.first().unwrap_or(&spec);
+    let note = format!("The definition is {spec}; `testpion tests-from-spec {spec}` writes tests for it");
+    imported.notes.push(note);
     Ok(imported)
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_convert::asyncapi::Events;
 use testpion_convert::openapi::Api;
 use testpion_format::Result;
-use testpion_format::definition::{Definition, text};
+use testpion_format::definition::text;
 use testpion_format::file::{TestFile, is_test_file};
 use testpion_format::step::Action;
 use testpion_format::step::http::HttpRequest;
@@ -76,19 +76,21 @@ impl Operation for PreviewDefinition {
             base_url: document.base_url(),
             ..DefinitionPreview::default()
         };
-        let reached = reached(context.workspace()?, &document)?;
+        let Tested { requests, channels } = tested(context.workspace()?)?;
         let mut operations: Vec<PreviewedOperation> = if document.is_asyncapi() {
             let channel = |channel: testpion_convert::asyncapi::Channel| PreviewedOperation {
                 name: channel.description.lines().next().unwrap_or(channel.name).to_owned(),
-                tested: reached.contains(&(String::new(), channel.name.to_owned())),
+                tested: channels.contains(channel.name),
                 path: channel.address,
                 ..PreviewedOperation::default()
             };
             Events::read(&document)?.channels.into_iter().map(channel).collect()
         } else {
             let api = Api::read(document)?;
+            let routes = requests.iter().filter_map(|(method, url)| api.find(method, url));
+            let reached: HashSet<_> = routes.map(|route| std::ptr::from_ref(route.operation)).collect();
             let operations = api.operations.iter().map(|operation| PreviewedOperation {
-                tested: reached.contains(&(operation.method.to_string(), operation.path.clone())),
+                tested: reached.contains(&std::ptr::from_ref(operation)),
                 method: operation.method.to_string(),
                 path: operation.path.clone(),
                 name: operation.title(),
@@ -112,9 +114,15 @@ impl Operation for PreviewDefinition {
     }
 }
 
-/// Methods with their documented paths, and, with no method, the channels that a check names.
-fn reached(workspace: &Workspace, definition: &Definition) -> Result<HashSet<(String, String)>> {
-    let (mut requests, mut reached) = (HashSet::new(), HashSet::new());
+struct Tested {
+    /// Methods and URLs.
+    requests: HashSet<(String, String)>,
+    /// Those that a check names.
+    channels: HashSet<String>,
+}
+
+fn tested(workspace: &Workspace) -> Result<Tested> {
+    let (mut requests, mut channels) = (HashSet::new(), HashSet::new());
     let sent = |request: &HttpRequest| (request.method.to_uppercase(), request.url.clone());
     for file in walkdir::WalkDir::new(workspace.resolve("tests")?).into_iter().flatten() {
         let path = workspace.relative(file.path());
@@ -124,8 +132,8 @@ fn reached(workspace: &Workspace, definition: &Definition) -> Result<HashSet<(St
         for step in
             loaded.flatten().into_iter().flat_map(|file| file.steps).filter(|step| step.skip.is_none())
         {
-            let channels = step.assertions.iter().filter_map(|check| check.get("channel")?.as_str());
-            reached.extend(channels.map(|channel| (String::new(), channel.to_owned())));
+            let named = step.assertions.iter().filter_map(|check| check.get("channel")?.as_str());
+            channels.extend(named.map(str::to_owned));
             if let Action::Http(request) = &step.action {
                 requests.insert(sent(request));
             }
@@ -136,8 +144,5 @@ fn reached(workspace: &Workspace, definition: &Definition) -> Result<HashSet<(St
         let checked = items.filter(|item| !item.assertions.is_empty() || !item.test_script.is_empty());
         requests.extend(checked.filter_map(|item| item.http().map(sent)));
     }
-    reached.extend(
-        requests.into_iter().filter_map(|(method, url)| Some((method, definition.path_of(&url)?.to_owned()))),
-    );
-    Ok(reached)
+    Ok(Tested { requests, channels })
 }

@@ -6,9 +6,10 @@ mod window;
 use std::sync::Arc;
 
 use axum::extract::Request;
+use axum::routing::get;
 use axum::{Json, Router};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use testpion_tests::{Project, Server};
 
 /// Keeps each request as its method, URL, `Authorization` and `X-` headers, and body.
@@ -201,6 +202,23 @@ fn a_second_import_updates_the_first_and_keeps_the_users_edits() {
         .says("collections/other.json");
     project.run(&["import", "other/api.http", "--new-copy"]).exits(0).says("api 2");
     assert_eq!(project.read("collections/api.json"), before);
+}
+
+#[test]
+fn a_definition_at_a_url_is_updated_in_place() {
+    let paths = Arc::new(Mutex::new(json!({"/a": {"get": {"responses": {"200": {"description": "ok"}}}}})));
+    let served = Arc::clone(&paths);
+    let definition = async move || {
+        Json::<Value>(json!({"openapi": "3.0.3", "info": {"title": "Zoo"}, "paths": *served.lock()}))
+    };
+    let server = Server::start(Router::new().route("/openapi.json", get(definition)));
+    let (project, url) = (Project::new(), format!("{}/openapi.json", server.url));
+    project.run(&["import", &url]).exits(0).says("1 request");
+    let operation = paths.lock()["/a"].clone();
+    paths.lock()["/b"] = operation;
+    project.run(&["import", &url]).exits(0).says("1 added");
+    assert!(project.read("specs/zoo.json").contains("/b") && !project.path("specs/zoo-2.json").exists());
+    project.run(&["import", &format!("{}/none", server.url)]).exits(2).says("answered 404");
 }
 
 #[test]
