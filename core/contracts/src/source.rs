@@ -11,8 +11,6 @@ use testpion_operation::Context;
 
 use crate::lint::{self, Rule};
 
-const FAULTS_SHOWN: usize = 5;
-
 /// A definition's first file, and the way to read it and those that it refers to.
 pub struct Source {
     /// From the workspace's root, or else absolute.
@@ -133,9 +131,12 @@ impl Source {
                 placed(problem).hint(format!("`testpion openapi-lint {}` lists every problem.", self.path))
             );
         }
-        let errors = linted.problems.iter().filter(|problem| problem.severity == lint::Severity::Error);
-        for problem in errors.take(FAULTS_SHOWN) {
-            context.warn(placed(problem).to_string());
+        let mut errors = linted.problems.iter().filter(|problem| problem.severity == lint::Severity::Error);
+        if let Some(first) = errors.next() {
+            context.warn(match errors.count() {
+                0 => placed(first).to_string(),
+                others => format!("{} (lint finds {others} more)", placed(first)),
+            });
         }
         read
     }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item, UNSUPPORTED_AUTH};
-use testpion_format::step::http::{Auth, Body, TextKind};
+use testpion_format::step::http::{Auth, AwsV4, Body, TextKind};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Result, Value, template, words};
 
@@ -122,6 +122,17 @@ pub(crate) fn graphql_body(query: &str, variables: &str) -> Body {
         content: format!("{{\"query\":{}{variables}}}", Value::from(query)),
         kind: Some(TextKind::Json),
     }
+}
+
+/// Bruno and Insomnia name these fields alike.
+pub(crate) fn aws_auth(field: impl Fn(&'static str) -> String) -> Auth {
+    Auth::AwsV4(AwsV4 {
+        access_key: field("accessKeyId"),
+        secret_key: field("secretAccessKey"),
+        session_token: field("sessionToken"),
+        region: field("region"),
+        service: field("service"),
+    })
 }
 
 /// The values of a `.env` file.

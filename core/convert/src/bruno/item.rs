@@ -9,12 +9,13 @@ use testpion_format::check::Check;
 use testpion_format::collection::{Example, Item};
 use testpion_format::duration::Millis;
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, AwsV4, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings,
-    TextKind,
+    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings, TextKind,
 };
 use testpion_format::workspace::{KeyValue, Pairs};
 
-use crate::conversion::{Conversion, Script, graphql_body, hand_down, quoted, script, typed_variable};
+use crate::conversion::{
+    Conversion, Script, aws_auth, graphql_body, hand_down, quoted, script, typed_variable,
+};
 use crate::import::{list, text};
 
 const SCRIPT_NAMES: [&str; 7] = ["bru", "req", "res", "test", "assert", "assertion", "capture"];
@@ -268,13 +269,7 @@ fn auth(source: &Value) -> Result<Auth, String> {
             };
             Auth::ApiKey { key: field("key"), value: field("value"), place }
         }
-        Some("awsv4") => Auth::AwsV4(AwsV4 {
-            access_key: field("accessKeyId"),
-            secret_key: field("secretAccessKey"),
-            session_token: field("sessionToken"),
-            region: field("region"),
-            service: field("service"),
-        }),
+        Some("awsv4") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {
             grant_type: match field("flow").as_str() {
                 "client_credentials" => GrantType::ClientCredentials,

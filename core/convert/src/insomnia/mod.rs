@@ -8,14 +8,13 @@ use serde_json::json;
 use templates::Templates;
 use testpion_format::collection::{Item, MAX_FOLDER_DEPTH};
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, AwsV4, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings,
-    TextKind,
+    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings, TextKind,
 };
 use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_format::{Error, Result, Value};
 
 use crate::conversion::{
-    Captures, Conversion, Script, collection_of, hand_down, rewrite_texts, script, typed_variable,
+    Captures, Conversion, Script, aws_auth, collection_of, hand_down, rewrite_texts, script, typed_variable,
 };
 use crate::import::{Import, Importer, Source, list, text};
 
@@ -250,13 +249,7 @@ fn auth(source: &Value) -> Result<Auth, String> {
             }
             _ => Auth::ApiKey { key: field("key"), value: field("value"), place: ApiKeyPlace::Header },
         },
-        Some("iam") => Auth::AwsV4(AwsV4 {
-            access_key: field("accessKeyId"),
-            secret_key: field("secretAccessKey"),
-            session_token: field("sessionToken"),
-            region: field("region"),
-            service: field("service"),
-        }),
+        Some("iam") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {
             grant_type: match field("grantType").as_str() {
                 "client_credentials" => GrantType::ClientCredentials,
