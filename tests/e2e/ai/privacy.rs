@@ -69,6 +69,11 @@ fn a_planted_secret_reaches_no_provider_and_no_file_in_any_task_at_any_level() {
         r#"{"id": "qa", "name": "QA", "variables": [{"key": "hidden", "secret": true}]}"#,
     );
     project.write("tests/leak.yaml", LEAKY_TEST);
+    // The engine has no fix for this fault, so the model is asked.
+    project.write(
+        "specs/zoo.yaml",
+        "openapi: 3.1.0\ninfo: { title: Zoo, version: '1' }\npaths: { /a: { $ref: '#/nowhere' } }\n",
+    );
     let request = json!({"id": "leak", "name": "Leak", "request": {"url": "{{baseUrl}}/leak?q={{hidden}}"}});
     project
         .write("collections/zoo.json", json!({"id": "zoo", "name": "Zoo", "items": [request]}).to_string());
@@ -89,6 +94,7 @@ fn a_planted_secret_reaches_no_provider_and_no_file_in_any_task_at_any_level() {
         });
         let item = match task.id {
             "analyze-flaky" => "test:leak.yaml:leak",
+            "fix-openapi-lint" => "spec:specs/zoo.yaml",
             "flow-from-collection" => "collection:zoo",
             _ => "run:last",
         };
