@@ -11,7 +11,6 @@ pub use send::{
     server_input,
 };
 pub use testpion_collections::cookies::{Cookie, CookiesInput};
-pub(crate) use testpion_collections::editing::new_document;
 pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
 pub use testpion_collections::history::{ExampleInput, History, HistoryEntry, HistoryInput, history_entry};
 pub use testpion_collections::importing::{ImportInput, Imported, is_url};
