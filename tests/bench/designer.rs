@@ -67,7 +67,9 @@ fn frames(bench: &Bench, text: &str) {
     // From the closest zoom, these are the furthest that still show every detail, and names.
     for (steps_out, shown, speed) in [(6, "every detail shown (52%)", 30.0), (9, "names only (27%)", 8.0)] {
         for (key, times) in [(Key::F, 1), (Key::Plus, 25), (Key::Minus, steps_out)] {
-            (0..times).for_each(|_| screen.frame([press(key)]));
+            for _ in 0..times {
+                screen.frame([press(key)]);
+            }
             screen.settle();
         }
         pan(&mut screen, &format!("A frame while panning with {shown}"), speed);

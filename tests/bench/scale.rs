@@ -7,7 +7,9 @@ use crate::http::CHECKS;
 
 pub fn run(bench: &Bench) {
     if let Some(nginx) = bench.nginx() {
-        [100_000, 1_000_000].into_iter().for_each(|rows| data_driven(bench, &nginx.url, rows));
+        for rows in [100_000, 1_000_000] {
+            data_driven(bench, &nginx.url, rows);
+        }
     }
     conditions(bench);
 }

@@ -15,7 +15,9 @@ pub fn run(bench: &Bench) {
     let project = Project::with_base_url(&demo.url());
     let mut rows = std::io::BufWriter::new(std::fs::File::create(project.path("rows.csv")).unwrap());
     writeln!(rows, "number,area").unwrap();
-    (0..FAILURES).for_each(|row| writeln!(rows, "{row},area{}", row % ENDPOINTS).unwrap());
+    for row in 0..FAILURES {
+        writeln!(rows, "{row},area{}", row % ENDPOINTS).unwrap();
+    }
     drop(rows);
     project.write(
         "tests/rows.yaml",

@@ -66,9 +66,10 @@ pub fn finish(terminal: &Terminal, outcome: Result<Reply>, root: &Path, started:
 }
 
 fn exit_of(error: &Error) -> Exit {
-    match error.kind.is_configuration() || error.kind == ErrorKind::Conflict {
-        true => Exit::Configuration,
-        false => Exit::CouldNotRun,
+    if error.kind.is_configuration() || error.kind == ErrorKind::Conflict {
+        Exit::Configuration
+    } else {
+        Exit::CouldNotRun
     }
 }
 

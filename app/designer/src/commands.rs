@@ -96,7 +96,9 @@ impl Designer {
             }
             Command::Copy => context.copy_text(self.copied()),
             Command::Cut => {
-                [Command::Copy, Command::Delete].into_iter().for_each(|part| self.perform(context, part))
+                for part in [Command::Copy, Command::Delete] {
+                    self.perform(context, part);
+                }
             }
             Command::Delete => self.delete(),
             Command::Group => self.edit(vec![FlowEdit::Group { steps, name: Some(self.free_group_name()) }]),

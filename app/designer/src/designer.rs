@@ -100,10 +100,18 @@ impl Designer {
             item
         };
         self.selection = self.selection.drain(..).map(follow_item).collect();
-        self.sheet.iter_mut().for_each(|sheet| sheet.item = follow_item(sheet.item.clone()));
-        self.edits.iter_mut().flatten().flat_map(FlowEdit::step_ids).for_each(follow);
-        self.adding.iter_mut().flat_map(|(_, spot)| spot.step_ids()).for_each(follow);
-        self.gesture.iter_mut().for_each(|gesture| gesture.follow(follow_item));
+        if let Some(sheet) = &mut self.sheet {
+            sheet.item = follow_item(sheet.item.clone());
+        }
+        for id in self.edits.iter_mut().flatten().flat_map(FlowEdit::step_ids) {
+            follow(id);
+        }
+        for id in self.adding.iter_mut().flat_map(|(_, spot)| spot.step_ids()) {
+            follow(id);
+        }
+        if let Some(gesture) = &mut self.gesture {
+            gesture.follow(follow_item);
+        }
 
         let old = Arc::clone(&self.canvas.scene.document);
         self.show_document(document.into());
@@ -151,7 +159,7 @@ impl Designer {
 
     /// The one item that is selected.
     pub fn selected(&self) -> Option<&Item> {
-        self.selection.first().filter(|_| self.selection.len() == 1)
+        if self.selection.len() == 1 { self.selection.first() } else { None }
     }
 
     pub(crate) fn selected_steps(&self) -> Vec<String> {

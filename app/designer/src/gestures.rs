@@ -30,7 +30,11 @@ impl Gesture {
     /// Follows steps whose ids changed while it goes on.
     pub fn follow(&mut self, now: impl Fn(Item) -> Item) {
         match self {
-            Self::Move { origins, .. } => origins.iter_mut().for_each(|(item, _)| *item = now(item.clone())),
+            Self::Move { origins, .. } => {
+                for (item, _) in origins.iter_mut() {
+                    *item = now(item.clone());
+                }
+            }
             Self::Connect { item, .. } => *item = now(item.clone()),
             _ => {}
         }
@@ -114,11 +118,9 @@ impl Designer {
             hit => {
                 let items = hit.as_ref().map(Hit::items).unwrap_or_default();
                 self.wants_naming = is_double && self.selected().is_some_and(|item| items.contains(item));
-                items
-                    .iter()
-                    .filter(|item| item.step().is_some())
-                    .take(1)
-                    .for_each(|item| self.reveal(item.clone()));
+                for item in items.iter().filter(|item| item.step().is_some()).take(1) {
+                    self.reveal(item.clone());
+                }
                 self.select(items);
             }
         }
@@ -160,9 +162,9 @@ impl Designer {
             None => return,
             Some(Gesture::Pan) => return camera.pan += canvas.drag_delta(),
             Some(Gesture::Move { grip, origins }) => {
-                origins
-                    .iter()
-                    .for_each(|(item, origin)| scene.move_to(item, *origin + snapped(point - *grip)));
+                for (item, origin) in origins {
+                    scene.move_to(item, *origin + snapped(point - *grip));
+                }
             }
             Some(Gesture::Resize { note: id }) => {
                 for note in scene.notes.iter_mut().filter(|note| note.id == *id) {
@@ -234,7 +236,10 @@ impl Designer {
     }
 
     fn connection(&self, item: &Item, port: Port, other: &Item) -> Option<FlowEdit> {
-        let (here, there) = (item.step()?.to_owned(), other.step().filter(|_| other != item)?.to_owned());
+        if other == item {
+            return None;
+        }
+        let (here, there) = (item.step()?.to_owned(), other.step()?.to_owned());
         Some(match port {
             Port::Out(when) => FlowEdit::Connect { from: here, to: there, when },
             Port::In => self.waiting_for(here, there),
@@ -278,7 +283,9 @@ impl Designer {
                 Some(Hit::Corner(_)) => ui.set_cursor_icon(CursorIcon::ResizeNwSe),
                 Some(hit) => {
                     ui.set_cursor_icon(CursorIcon::PointingHand);
-                    hit.items().iter().take(1).for_each(|item| self.canvas.explain(ui, item));
+                    for item in hit.items().iter().take(1) {
+                        self.canvas.explain(ui, item);
+                    }
                 }
                 None => {}
             },
@@ -314,7 +321,10 @@ impl Designer {
     /// Shows an empty flow's user where to begin.
     pub(crate) fn invite(&mut self, ui: &mut Ui) {
         let is_idle = self.flow().steps.is_empty() && self.gesture.is_none() && self.adding.is_none();
-        let Some(start) = self.canvas.scene.rect_of(&Item::Start).filter(|_| is_idle) else { return };
+        let Some(start) = self.canvas.scene.rect_of(&Item::Start) else { return };
+        if !is_idle {
+            return;
+        }
         let corner = self.canvas.camera.to_screen() * start.right_center() + vec2(GAP / 2.0, -13.0);
         let mut ui = ui.new_child(UiBuilder::new().max_rect(Rect::from_min_size(corner, vec2(300.0, 120.0))));
         if Button::primary("Add the first block").icon(icon::PLUS).clicked(&mut ui) {

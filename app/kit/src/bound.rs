@@ -51,7 +51,7 @@ pub fn optional_field(
 pub fn number_field<T: Display + FromStr>(ui: &mut Ui, name: &str, hint: &str, value: &mut Option<T>) {
     let mut text = value.as_ref().map(T::to_string).unwrap_or_default();
     if Field::new(name, &mut text).hint(hint).mono().width(84.0).show(ui).changed() {
-        *value = text.parse().ok().or(value.take().filter(|_| !text.is_empty()));
+        *value = if text.is_empty() { None } else { text.parse().ok().or(value.take()) };
     }
 }
 

@@ -73,7 +73,9 @@ impl JsonTree {
             if tree.rows.len() + more > ROWS_AT_FIRST {
                 break;
             }
-            level.into_iter().rev().for_each(|row| tree.toggle(row));
+            for row in level.into_iter().rev() {
+                tree.toggle(row);
+            }
         }
         tree
     }

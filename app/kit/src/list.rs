@@ -158,7 +158,8 @@ impl List {
         // One more row on each side lets the arrow keys move the focus out of view, and the list follow it.
         let visible = state.scroll.visible(view);
         let focused = ui.memory(|memory| memory.focused());
-        let moved_to = focused.filter(|_| focused != state.focused).and_then(|id| ui.read_response(id));
+        let moved_to =
+            if focused != state.focused { focused.and_then(|id| ui.read_response(id)) } else { None };
         let moved_to = moved_to.filter(|widget| widget.layer_id == ui.layer_id()).map(|widget| widget.rect);
         let mut follow = None;
         for index in visible.start.saturating_sub(1)..(visible.end + 1).min(self.rows) {

@@ -61,7 +61,10 @@ impl Prompt {
 /// Selects a name, or of a path the part between its folder and its extension.
 fn select_name(field: &egui::Response, value: &str) {
     let start = value.rfind('/').map_or(0, |slash| slash + 1);
-    let end = value[start..].find('.').filter(|_| start > 0).map_or(value.len(), |dot| start + dot);
+    let end = match value[start..].find('.') {
+        Some(dot) if start > 0 => start + dot,
+        _ => value.len(),
+    };
     select(field, value, start, end);
 }
 

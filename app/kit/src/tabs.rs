@@ -58,7 +58,9 @@ fn padded_tabs<T: PartialEq + Clone>(
 /// and then scroll sideways, with a menu of them all.
 /// A choice that is not among them gives way to the first.
 pub fn tab_bar<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &str)]) {
-    if let Some((first, _)) = choices.first().filter(|_| choices.iter().all(|(value, _)| value != current)) {
+    if choices.iter().all(|(value, _)| value != current)
+        && let Some((first, _)) = choices.first()
+    {
         *current = first.clone();
     }
     let rect = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), 32.0));

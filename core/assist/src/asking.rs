@@ -76,10 +76,9 @@ pub fn full_masker(context: &Context) -> Result<Masker> {
             if is_secret { found.secret(&plain(&value)) } else { found.named(&name, &value) }
         }
         // One that is switched off is still somebody's secret.
-        variables
-            .iter()
-            .filter(|pair| !pair.enabled)
-            .for_each(|pair| found.named(&pair.key, &Value::from(pair.value.as_str())));
+        for pair in variables.iter().filter(|pair| !pair.enabled) {
+            found.named(&pair.key, &Value::from(pair.value.as_str()));
+        }
         Ok(())
     };
     learn(Owner::Workspace, Scope::Global, &workspace.manifest()?.value.variables)?;

@@ -59,10 +59,9 @@ pub fn destination(input: &TaskInput, known: &Known) -> Destination {
 pub fn confine(context: &Context, path: Option<&str>, folder: &str) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
     let workspace = context.workspace()?;
-    match workspace.relative(&workspace.resolve(path)?).starts_with(folder) {
-        true => Ok(()),
-        false => {
-            Err(Error::new(ErrorKind::Refused, format!("{path} is outside {folder}, where this task writes")))
-        }
+    if workspace.relative(&workspace.resolve(path)?).starts_with(folder) {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Refused, format!("{path} is outside {folder}, where this task writes")))
     }
 }

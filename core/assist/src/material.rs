@@ -68,7 +68,7 @@ impl Material {
         match &input.context {
             None | Some(Value::Null) => {}
             Some(Value::Object(sections)) => {
-                for (name, value) in sections.iter() {
+                for (name, value) in sections {
                     material.put(name, value);
                 }
                 material.responses.current =
@@ -240,7 +240,9 @@ impl Material {
         };
         let results: Vec<_> =
             entries.iter().filter(|entry| entry.is_verdict).filter_map(whole).take(2).collect();
-        results.iter().take(1).for_each(|latest| self.add_definition(context, latest));
+        for latest in results.iter().take(1) {
+            self.add_definition(context, latest);
+        }
         self.add_latest(&results);
         let line = |entry: &HistoryEntry| {
             json!({"startedAt": entry.started_at, "status": entry.status, "durationMs": entry.duration_ms.round(),

@@ -70,7 +70,7 @@ pub fn ai_usage(context: &Context, input: UsageInput) -> Result<Usage> {
 /// The largest first.
 fn shares(calls: &[Call], key: impl Fn(&Call) -> &String) -> Vec<Share> {
     let mut totals = BTreeMap::<_, Total>::new();
-    for call in calls.iter() {
+    for call in calls {
         totals.entry(key(call)).or_default().add(call.tokens, call.cost_usd);
     }
     let mut shares: Vec<_> =

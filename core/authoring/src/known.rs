@@ -68,9 +68,12 @@ impl Known {
     /// workspace. `Ok(None)` when that cannot be told.
     pub(crate) fn resolve(&self, from: &str, written: &str) -> Result<Option<String>, Missing> {
         let is_opaque = written.contains(['{', '*', '?', '[', ':']) || written.starts_with(['/', '\\']);
-        let Some(files) = self.files.as_ref().filter(|_| !is_opaque && !from.starts_with('/')) else {
+        let Some(files) = self.files.as_ref() else {
             return Ok(None);
         };
+        if is_opaque || from.starts_with('/') {
+            return Ok(None);
+        }
         let folder = from.rsplit_once('/').map_or("", |(folder, _)| folder);
         for base in [folder, "tests", ""] {
             let Some(path) = normalize(&format!("{base}/{written}")) else {

@@ -171,9 +171,10 @@ impl<'a> Node<'a> {
     pub fn member(self, name: &str) -> Option<Self> {
         let is_named = |key: &Self| {
             let written = &key.raw()[1..key.raw().len() - 1];
-            match written.len() > name.len() && written.contains(&b'\\') {
-                true => key.as_str().is_some_and(|key| key == name),
-                false => written == name.as_bytes() && !name.contains('\\'),
+            if written.len() > name.len() && written.contains(&b'\\') {
+                key.as_str().is_some_and(|key| key == name)
+            } else {
+                written == name.as_bytes() && !name.contains('\\')
             }
         };
         let keys = (self.kind() == Kind::Object).then(|| self.inside().step_by(2))?;

@@ -152,7 +152,7 @@ pub struct CollectionList {
 
 pub fn list_collections(context: &Context) -> Result<CollectionList> {
     let Collections { list, broken } = load_all(context.workspace()?)?;
-    for error in broken.iter() {
+    for error in &broken {
         context.warn(error.to_string());
     }
     let summary = |Document { path, value, .. }: Document<Collection>| {
@@ -186,7 +186,7 @@ pub fn get_requests(context: &Context, input: ItemInput) -> Result<Requests> {
     let summary = |entry: Entry| {
         let mut saved =
             (found.item.as_ref() == Some(&entry.item.id)).then(|| to_json(entry.item)).transpose()?;
-        for saved in saved.iter_mut() {
+        if let Some(saved) = &mut saved {
             plain_masker().value(saved);
         }
         let method = entry.item.http().map_or(entry.item.kind(), |request| &request.method).to_owned();

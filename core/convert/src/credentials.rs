@@ -41,12 +41,16 @@ pub fn take_from_collection(
     let mut secrets = Vec::new();
     match only {
         Some(id) => {
-            collection.item_mut(id).into_iter().for_each(|item| item.visit_mut(&mut |item| mover.item(item)))
+            if let Some(item) = collection.item_mut(id) {
+                item.visit_mut(&mut |item| mover.item(item));
+            }
         }
         None => {
             secrets = take_from_variables(&mut collection.variables, is_sensitive);
             mover.auth(&mut collection.auth);
-            collection.items.iter_mut().for_each(|item| item.visit_mut(&mut |item| mover.item(item)));
+            for item in &mut collection.items {
+                item.visit_mut(&mut |item| mover.item(item));
+            }
         }
     }
     secrets.extend(mover.finish(collection));
@@ -72,7 +76,9 @@ pub fn take_typed(
         Some(Item { content: Content::Protocol { request, .. }, .. }) => {
             let parts =
                 request.iter_mut().filter(|(key, _)| ["auth", "headers", "metadata"].contains(&key.as_str()));
-            parts.for_each(|(key, value)| mover.json(key, value));
+            for (key, value) in parts {
+                mover.json(key, value);
+            }
         }
     }
     mover.finish(collection)
@@ -136,7 +142,9 @@ impl Mover {
     }
 
     fn pairs(&mut self, pairs: &mut Pairs) {
-        pairs.iter_mut().for_each(|pair| self.field(&pair.key, &mut pair.value));
+        for pair in pairs.iter_mut() {
+            self.field(&pair.key, &mut pair.value);
+        }
     }
 
     fn item(&mut self, item: &mut Item) {
@@ -146,7 +154,9 @@ impl Mover {
             Content::Folder(_) => {}
             Content::Http(request) => self.request(request),
             Content::Protocol { request, .. } => {
-                request.iter_mut().for_each(|(key, value)| self.json(key, value))
+                for (key, value) in request.iter_mut() {
+                    self.json(key, value);
+                }
             }
         }
         for sent in item.examples.iter_mut().filter_map(|example| example.request.as_mut()) {
@@ -161,16 +171,17 @@ impl Mover {
         self.auth(&mut request.auth);
         self.pairs(&mut request.params);
         self.pairs(&mut request.headers);
-        request.cookies.iter_mut().for_each(|cookie| self.secret(&cookie.key, &mut cookie.value));
+        for cookie in request.cookies.iter_mut() {
+            self.secret(&cookie.key, &mut cookie.value);
+        }
         match &mut request.body {
             Body::Text { content, .. } => self.json_text(content),
             Body::Json(value) => self.json("", value),
             Body::Form(fields) => self.pairs(fields),
             Body::Multipart(parts) => {
-                parts
-                    .iter_mut()
-                    .filter(|part| part.kind == PartKind::Text)
-                    .for_each(|part| self.field(&part.key, &mut part.value));
+                for part in parts.iter_mut().filter(|part| part.kind == PartKind::Text) {
+                    self.field(&part.key, &mut part.value);
+                }
             }
             Body::None | Body::Binary { .. } => {}
         }
@@ -180,7 +191,9 @@ impl Mover {
         match auth {
             Auth::Inherit | Auth::None => {}
             Auth::Headers { headers } => {
-                headers.iter_mut().for_each(|header| self.secret(&header.key, &mut header.value))
+                for header in headers.iter_mut() {
+                    self.secret(&header.key, &mut header.value);
+                }
             }
             Auth::Bearer { token, .. } => self.secret("token", token),
             Auth::Basic { password, .. } | Auth::Digest { password, .. } => self.secret("password", password),
@@ -208,7 +221,11 @@ impl Mover {
     fn json(&mut self, name: &str, value: &mut Value) {
         match value {
             Value::String(text) => self.field(name, text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(name, item)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.json(name, item);
+                }
+            }
             Value::Object(members) => {
                 // In `{ key, value }`, the key says what the value is; in an auth, it is a secret whatever its key.
                 let named = members.get("key").and_then(Value::as_str).unwrap_or_default().to_owned();

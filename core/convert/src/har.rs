@@ -103,7 +103,9 @@ fn request(source: &Value) -> HttpRequest {
         match &mut request.body {
             Body::Text { content, .. } => *content = literal(&posted["text"]),
             Body::Form(fields) => {
-                fields.iter_mut().for_each(|field| field.value = literal(&field.value.as_str().into()))
+                for field in fields.iter_mut() {
+                    field.value = literal(&field.value.as_str().into());
+                }
             }
             _ => {}
         }

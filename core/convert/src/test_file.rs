@@ -46,18 +46,21 @@ pub fn write(source: &Source, notes: &mut Notes) -> String {
     let needed = |KeyValue { key, .. }: &&KeyValue| {
         (filled.contains(key.as_str()) || quoted.contains(key)) && !source.defined.contains(key)
     };
-    let variable = |variable: &KeyValue| match variable.secret {
-        true => {
+    let variable = |variable: &KeyValue| {
+        if variable.secret {
             (variable.key.clone(), json!(format!("{{{{$secret.{}}}}}", (source.secret_name)(&variable.key))))
+        } else {
+            (variable.key.clone(), typed_value(variable))
         }
-        false => (variable.key.clone(), typed_value(variable)),
     };
     // Scripts ask the collection's scope for a variable, and what they write there must not be hidden by a default.
     let is_scripted = |(name, _): &(String, Value)| quoted.contains(name);
     let (mut scripted, shared): (Map, Map) =
         source.collection.variables.enabled().filter(needed).map(variable).partition(is_scripted);
     scripted.retain(|_, value| value != "");
-    if let Some(first) = steps.first_mut().filter(|_| !scripted.is_empty()) {
+    if !scripted.is_empty()
+        && let Some(first) = steps.first_mut()
+    {
         let id = ids.claim("variables");
         first.shift_insert(2, "dependsOn".to_owned(), json!([id]));
         let set = json!({"id": id, "name": "Collection variables", "type": "set", "scope": "collection", "set": scripted});

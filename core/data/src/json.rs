@@ -37,10 +37,13 @@ pub fn document(source: Source, records_path: Option<&str>) -> Result<Records> {
         given => given,
     };
     source::pushed(move |sink| match path {
-        Some(path) => match walk(&source, &path, &mut |value: Value| sink.push(value.into()))? {
-            true => Ok(()),
-            false => Err(Error::parse(format!("there is no list at the recordsPath `{}`", path.join(".")))),
-        },
+        Some(path) => {
+            if walk(&source, &path, &mut |value: Value| sink.push(value.into()))? {
+                Ok(())
+            } else {
+                Err(Error::parse(format!("there is no list at the recordsPath `{}`", path.join("."))))
+            }
+        }
         // One object, or JSON Lines under the wrong extension.
         None => Deserializer::from_reader(source.text()?)
             .into_iter::<Value>()
@@ -100,9 +103,10 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for ListAt<'_, T> {
         };
         let mut found = false;
         for index in 0_usize.. {
-            let item = match key.parse() == Ok(index) {
-                true => items.next_element_seed(ListAt { path, take: &mut *self.take })?,
-                false => items.next_element::<IgnoredAny>()?.map(|_| false),
+            let item = if key.parse() == Ok(index) {
+                items.next_element_seed(ListAt { path, take: &mut *self.take })?
+            } else {
+                items.next_element::<IgnoredAny>()?.map(|_| false)
             };
             let Some(here) = item else { break };
             found |= here;

@@ -119,7 +119,8 @@ impl Row {
     /// The one field that has this name in some letter case, since people retype a table's header.
     pub fn get_in_any_case(&self, name: &str) -> Option<&Value> {
         let mut alike = self.names().filter(|field| field.eq_ignore_ascii_case(name));
-        self.get(alike.next().filter(|_| alike.next().is_none())?)
+        let (Some(only), None) = (alike.next(), alike.next()) else { return None };
+        self.get(only)
     }
 
     /// The field as code sees it, only where that differs from [`Self::get`].

@@ -185,7 +185,9 @@ fn edit_field(value: &mut Value, at: &str, edit: &dyn Fn(&mut serde_json::Map<St
     match (at.split_once('/'), value) {
         (None, Value::Object(map)) => edit(map, at),
         (Some(("*", rest)), Value::Array(items)) => {
-            items.iter_mut().for_each(|item| edit_field(item, rest, edit))
+            for item in items.iter_mut() {
+                edit_field(item, rest, edit);
+            }
         }
         (Some((first, rest)), value) => {
             if let Some(inner) = value.pointer_mut(&format!("/{first}")) {

@@ -179,9 +179,10 @@ impl Resource for Appointment {
     }
 
     fn validate(&self, _id: Option<u64>, clinic: &Clinic) -> Result<(), Problem> {
-        match clinic.patients.rows.contains_key(&self.patient_id) {
-            true => Ok(()),
-            false => Err(Problem::invalid(format!("Patient {} does not exist", self.patient_id))),
+        if clinic.patients.rows.contains_key(&self.patient_id) {
+            Ok(())
+        } else {
+            Err(Problem::invalid(format!("Patient {} does not exist", self.patient_id)))
         }
     }
 

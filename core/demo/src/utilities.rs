@@ -63,7 +63,7 @@ fn by_name(pairs: impl Iterator<Item = (impl Into<String>, impl Into<Value>)>) -
 }
 
 async fn status(Path(code): Path<u16>) -> Result<(StatusCode, Json<Value>), Problem> {
-    let status = StatusCode::from_u16(code).ok().filter(|_| (200..600).contains(&code));
+    let status = if (200..600).contains(&code) { StatusCode::from_u16(code).ok() } else { None };
     let status = status.ok_or_else(|| Problem::bad_request("The status is 200 to 599"))?;
     Ok((status, Json(json!({ "status": code }))))
 }

@@ -169,9 +169,10 @@ pub struct Pruned {
 pub fn prune_runs(context: &Context, input: PruneInput) -> Result<Pruned> {
     let mut retention: Retention = context.home.settings()?;
     retention.keep_runs = input.keep.unwrap_or(retention.keep_runs);
-    let deleted = match input.dry_run {
-        true => context.runs().prunable(retention)?.into_iter().map(|run| run.info.id).collect(),
-        false => context.runs().prune(retention)?,
+    let deleted = if input.dry_run {
+        context.runs().prunable(retention)?.into_iter().map(|run| run.info.id).collect()
+    } else {
+        context.runs().prune(retention)?
     };
     Ok(Pruned { deleted })
 }

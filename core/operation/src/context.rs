@@ -140,7 +140,8 @@ impl Context {
         if typed && let Ok(found) = testpion_store::real_path(Path::new(path)) {
             return Ok(found);
         }
-        if let Some(workspace) = self.workspace.as_ref().filter(|_| !(typed && Path::new(path).is_absolute()))
+        if !(typed && Path::new(path).is_absolute())
+            && let Some(workspace) = self.workspace.as_ref()
         {
             let direct = workspace.resolve(path)?;
             let in_tests = || workspace.resolve(&format!("tests/{path}")).ok().filter(|path| path.exists());

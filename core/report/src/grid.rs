@@ -207,7 +207,9 @@ impl RowGrid {
 
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        self.rows.iter().for_each(|row| counts.add(row.status));
+        for row in &self.rows {
+            counts.add(row.status);
+        }
         counts
     }
 

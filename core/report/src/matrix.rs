@@ -95,7 +95,9 @@ impl Matrix {
         let (column, is_new) = self.environments.insert_full(environment.clone());
         let columns = self.environments.len();
         if is_new {
-            self.steps.values_mut().for_each(|row| row.cells.resize(columns, None));
+            for row in self.steps.values_mut() {
+                row.cells.resize(columns, None);
+            }
         }
         let key = format!("{}{}", result.role.label().unwrap_or_default(), result.key());
         if self.steps.len() == LIMIT && !self.steps.contains_key(&key) {

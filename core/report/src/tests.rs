@@ -122,7 +122,9 @@ fn html_keeps_text_as_text() {
     assert!(details.contains("&lt;img") && !details.contains("<img"));
 
     let mut timeline = TimelineBuilder::default();
-    awkward_results().iter().for_each(|result| timeline.add(result));
+    for result in &awkward_results() {
+        timeline.add(result);
+    }
     let page = timeline_page(&Summary::default(), &timeline.build()).unwrap();
     assert!(page.contains("&lt;img") && !page.contains("<img") && !page.contains("<script"));
 }
@@ -178,7 +180,9 @@ fn each_bar_of_a_chart_leads_to_the_results_that_it_counts() {
         })
         .collect();
     let mut breakdown = Breakdown::default();
-    results.iter().for_each(|result| breakdown.add(result));
+    for result in &results {
+        breakdown.add(result);
+    }
     let found = |facet| {
         let filter = Filter { facet: Some(facet), ..Filter::default() };
         results.iter().filter(|result| filter.matches(result)).count() as u64

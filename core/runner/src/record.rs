@@ -39,7 +39,7 @@ impl Recorder {
     pub fn new(plan: &Plan) -> Self {
         Self {
             masker: plan.masker.clone(),
-            environment: plan.environment.name.clone().filter(|_| plan.environment.label_results),
+            environment: if plan.environment.label_results { plan.environment.name.clone() } else { None },
             keep_live: plan.keep_live,
             for_failures: FAILURE_BUDGET,
             for_passes: PASS_BUDGET,

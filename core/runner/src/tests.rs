@@ -54,11 +54,14 @@ impl Case {
                 node.finally
             )
             .unwrap();
-            node.when.iter().for_each(|when| write!(text, ", when: {when}").unwrap());
-            node.group
-                .iter()
-                .filter(|_| !node.finally)
-                .for_each(|group| write!(text, ", parallel: g{group}").unwrap());
+            if let Some(when) = &node.when {
+                write!(text, ", when: {when}").unwrap();
+            }
+            if !node.finally
+                && let Some(group) = &node.group
+            {
+                write!(text, ", parallel: g{group}").unwrap();
+            }
             text.push_str(" }\n");
         }
         files

@@ -71,9 +71,10 @@ impl Debugging {
     pub fn write(mut self, context: &Context, path: &str) -> Result<()> {
         self.version = VERSION;
         self.pins.retain(|_, pin| !pin.is_fleeting);
-        match self.breakpoints.is_empty() && self.pins.is_empty() {
-            true => context.workspace()?.remove_local(&Self::name(path)),
-            false => context.workspace()?.write_local(&Self::name(path), &self),
+        if self.breakpoints.is_empty() && self.pins.is_empty() {
+            context.workspace()?.remove_local(&Self::name(path))
+        } else {
+            context.workspace()?.write_local(&Self::name(path), &self)
         }
     }
 }

@@ -127,10 +127,12 @@ impl Compiler for Sandbox {
     fn check(&self, check: &Check) -> Option<Error> {
         let literal = |key| check.get(key)?.as_str().filter(|text| !text.contains("{{"));
         let is_json_path = check.definition()?.key("path").is_some_and(|key| key.shape == KeyShape::Path);
-        let path = literal("path").filter(|_| is_json_path).and_then(|path| self.path(path));
+        let path = if is_json_path { literal("path").and_then(|path| self.path(path)) } else { None };
         path.or_else(|| {
-            let pattern = literal("pattern")
-                .filter(|_| check.definition().is_some_and(|kind| kind.key("flags").is_some()))?;
+            if check.definition().is_none_or(|kind| kind.key("flags").is_none()) {
+                return None;
+            }
+            let pattern = literal("pattern")?;
             testpion_checks::regex(pattern, literal("flags").unwrap_or_default()).err()
         })
     }

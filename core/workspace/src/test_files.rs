@@ -126,10 +126,9 @@ fn under_tests(context: &Context, path: &str) -> Result<String> {
     let workspace = context.workspace()?;
     let named = if path.starts_with("tests/") { path.to_owned() } else { format!("tests/{path}") };
     let real = workspace.relative(&workspace.resolve(&named)?);
-    match real.starts_with("tests/") && (file::is_test_file(&real) || file::is_suite_file(&real)) {
-        true => Ok(real),
-        false => {
-            Err(Error::new(ErrorKind::Refused, format!("{path} is not a YAML or JSON file under tests/")))
-        }
+    if real.starts_with("tests/") && (file::is_test_file(&real) || file::is_suite_file(&real)) {
+        Ok(real)
+    } else {
+        Err(Error::new(ErrorKind::Refused, format!("{path} is not a YAML or JSON file under tests/")))
     }
 }

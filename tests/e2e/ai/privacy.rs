@@ -191,7 +191,9 @@ fn a_commit_message_is_written_from_the_diff_without_its_credentials() {
         assert!(command.current_dir(project.root()).output().unwrap().status.success());
     };
     let model = Recorder::start(&project, &[json!({"subject": "Send the key", "body": ""})]);
-    ["init", "add .", "commit -m first"].into_iter().for_each(git);
+    for command in ["init", "add .", "commit -m first"] {
+        git(command);
+    }
     project.run(&["ai", "run", "write-commit-message"]).exits(2).says("no uncommitted changes");
     let headers = "    headers:\n      - key: X-Api-Key\n        value: opensesame\n";
     project.write("tests/pet.yaml", format!("{}{headers}", super::PET_TEST)).write("notes.py", "private = 1");

@@ -18,7 +18,9 @@ fn a_test_that_keeps_changing_is_flaky_also_after_its_index_is_ruined() {
     let indexes: Vec<_> =
         std::fs::read_dir(project.path(".local")).unwrap().flatten().filter(is_index).collect();
     assert!(!indexes.is_empty());
-    indexes.iter().for_each(|index| std::fs::write(index.path(), "not a database".repeat(999)).unwrap());
+    for index in &indexes {
+        std::fs::write(index.path(), "not a database".repeat(999)).unwrap();
+    }
     project.run(&["history", "test", "probe"]).exits(0).says("2 passed, 1 failed").says("Flaky");
 }
 
@@ -35,7 +37,9 @@ fn problems_has_the_failing_test_until_it_passes() {
 fn pruning_keeps_the_newest() {
     let (_demo, project) = project();
     project.write("tests/a.yaml", PASSES);
-    (0..3).for_each(|_| drop(project.run(&["test"])));
+    for _ in 0..3 {
+        project.run(&["test"]);
+    }
     let newest = project.last_run_id();
     project.run(&["history", "prune", "--keep", "1", "--dry-run"]).says("Would delete 2 runs");
     project.run(&["history", "prune", "--keep", "1"]).says("Deleted 2 runs");
@@ -48,7 +52,9 @@ fn processes_share_a_workspace() {
     project.write("tests/a.yaml", PASSES).write("rows.csv", rows(100));
     let commands = [&["test", "--data", "rows.csv"][..], &["history", "flaky"]];
     let running: Vec<_> = commands.iter().cycle().take(8).map(|command| project.spawn(command)).collect();
-    running.into_iter().for_each(|process| drop(process.wait().exits(0)));
+    for process in running {
+        process.wait().exits(0);
+    }
     let history = project.run(&["history", "test", "tests/a.yaml#a:up@100", "--json"]).exits(0).data();
     assert_eq!(history["results"].as_array().unwrap().len(), 4);
 }

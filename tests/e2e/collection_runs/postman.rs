@@ -23,5 +23,7 @@ fn add_events(item: &mut Value) {
         )
     };
     item["event"] = ["prerequest", "test"].into_iter().filter_map(event).collect();
-    item.get_mut("item").and_then(Value::as_array_mut).into_iter().flatten().for_each(add_events);
+    for child in item.get_mut("item").and_then(Value::as_array_mut).into_iter().flatten() {
+        add_events(child);
+    }
 }

@@ -99,7 +99,9 @@ fn a_monitor_runs_once_for_two_servers_and_its_failure_is_a_problem() {
     project.run(&["monitor", "add", "up.yaml", "--every", "30s"]).exits(2).says("at most once a minute");
     project.run(&["monitor", "add", "up.yaml", "--every", "1h", "--name", "Uptime"]).exits(0);
     let mut servers = [project.spawn(&["serve"]), project.spawn(&["serve"])];
-    servers.iter_mut().for_each(|server| server.wait_for_text("Ctrl+C"));
+    for server in &mut servers {
+        server.wait_for_text("Ctrl+C");
+    }
     wait_until("it has run", || servers.iter().any(|server| server.stdout().contains("failed")));
     project.run(&["problems"]).exits(1).says("The monitor Uptime is failing");
     let runs = project.run(&["history", "--json"]).data();

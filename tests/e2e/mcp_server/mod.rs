@@ -45,9 +45,10 @@ impl Agent {
     pub fn start(project: &Project, flags: &[&str], user: User) -> Self {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let command = tokio::process::Command::from(project.command(&[&["mcp-server"], flags].concat()));
-        let lifecycle = match user.is_stateless {
-            true => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
-            false => ClientLifecycleMode::Initialize,
+        let lifecycle = if user.is_stateless {
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
+        } else {
+            ClientLifecycleMode::Initialize
         };
         let client = runtime.block_on(async {
             user.serve_with_lifecycle(TokioChildProcess::new(command).unwrap(), lifecycle).await.unwrap()

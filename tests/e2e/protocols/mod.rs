@@ -61,9 +61,10 @@ fn production_lets_only_reads_through() {
     project.run(&["test", "tests/case.yaml", "-e", "Live"]);
     assert_eq!(project.results().len(), 11);
     for result in project.results() {
-        match result["name"].as_str().unwrap().starts_with("read") {
-            true => assert_eq!(result["status"], "passed", "{result:#}"),
-            false => assert_eq!(result["error"]["kind"], "needs-confirmation", "{result:#}"),
+        if result["name"].as_str().unwrap().starts_with("read") {
+            assert_eq!(result["status"], "passed", "{result:#}")
+        } else {
+            assert_eq!(result["error"]["kind"], "needs-confirmation", "{result:#}")
         }
     }
     project.run(&["test", "tests/case.yaml", "-e", "Live", "--allow-production"]).exits(0);

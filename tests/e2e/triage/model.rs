@@ -113,8 +113,12 @@ fn each_privacy_level_sends_only_its_share() {
     ] {
         let triage = triage(&project, &["--dry-run", "--privacy", level]);
         let message = triage["preview"]["messages"][1]["content"].as_str().unwrap();
-        sent.iter().for_each(|text| assert!(message.contains(text), "{level} lacks {text}: {message}"));
-        withheld.iter().for_each(|text| assert!(!message.contains(text), "{level} has {text}: {message}"));
+        for text in &sent {
+            assert!(message.contains(text), "{level} lacks {text}: {message}");
+        }
+        for text in &withheld {
+            assert!(!message.contains(text), "{level} has {text}: {message}");
+        }
     }
     assert!(!project.path(format!("runs/{}/triage.md", project.last_run_id())).exists());
 }

@@ -186,12 +186,17 @@ pub fn carry_out(
     let chosen = |proposal: &&testpion_assist::proposal::Proposal| {
         items.is_some() || proposal.draft.items.iter().any(|item| item.ticked)
     };
-    match output.proposal.as_ref().filter(|_| at_once) {
+    let to_apply = if at_once { output.proposal.as_ref() } else { None };
+    match to_apply {
         Some(proposal) if chosen(&proposal) => {
             reply.data["applied"] = testpion_ops::to_json(&apply(session, proposal.id.clone(), items)?)?
         }
         Some(_) => session.context.warn("Nothing applied: no item was ticked"),
-        None => output.proposal.iter().for_each(|proposal| show::next_steps(session, proposal)),
+        None => {
+            if let Some(proposal) = &output.proposal {
+                show::next_steps(session, proposal);
+            }
+        }
     }
     Ok(reply)
 }
@@ -201,9 +206,10 @@ pub fn apply(session: &Session, id: String, items: Option<Vec<String>>) -> Resul
     let applied = session.call::<ApplyProposal>(ApplyInput { id, items, dry_run: session.dry_run() })?;
     let what =
         format!("{} to {}", words::count(applied.items.len() as u64, "item"), applied.files.join(", "));
-    session.say(match applied.dry_run {
-        true => format!("Would apply {what}. Nothing was written (--dry-run)."),
-        false => format!("Applied {what} · undo: testpion ai undo {}", applied.id),
+    session.say(if applied.dry_run {
+        format!("Would apply {what}. Nothing was written (--dry-run).")
+    } else {
+        format!("Applied {what} · undo: testpion ai undo {}", applied.id)
     });
     Ok(applied)
 }

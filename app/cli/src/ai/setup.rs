@@ -87,10 +87,12 @@ impl Arguments {
             settings.chosen_at.remove(&provider);
             if provider != settings.assistant.provider {
                 settings.assistant = ModelRef { provider, model: String::new() };
-                [&mut settings.small, &mut settings.large]
+                for tier in [&mut settings.small, &mut settings.large]
                     .into_iter()
                     .filter(|tier| tier.provider.is_empty())
-                    .for_each(|tier| tier.model.clear());
+                {
+                    tier.model.clear();
+                }
             }
             settings.enabled = true;
         }
@@ -143,7 +145,7 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
         ai::status(context)?
     };
     if let Some(shares) = shares {
-        let destination = status.small.destination.clone().filter(|_| shares);
+        let destination = if shares { status.small.destination.clone() } else { None };
         if shares
             && destination.is_none()
             && let Some(problem) = status.small.problem
@@ -158,9 +160,9 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
         let found = ai::find_local_servers(context)?;
         for server in &found {
             session.say(Line::new().bold(format!("\n{}", server.name)));
-            server.models.iter().for_each(|model| {
+            for model in &server.models {
                 session.say(format!("  testpion ai setup --provider {} --model {model}", server.provider))
-            });
+            }
         }
         if found.is_empty() {
             session.say("\nNeither Ollama nor LM Studio answers on this computer.");

@@ -117,7 +117,11 @@ fn show_item(session: &Session, item: &Item, with_diff: bool) {
             }
         }
         (_, Change::AddCheck { .. }) => {}
-        (_, change) => change.text().iter().for_each(|text| session.say(indented(text, UNDER_TITLE))),
+        (_, change) => {
+            if let Some(text) = &change.text() {
+                session.say(indented(text, UNDER_TITLE));
+            }
+        }
     }
 }
 
@@ -133,7 +137,7 @@ fn verdict(verdict: &Verdict) -> Line {
 fn show_problems(session: &Session, problems: &[String]) {
     if !problems.is_empty() {
         session.say(Line::new().bad("Still wrong after the repairs:"));
-        for problem in problems.iter() {
+        for problem in problems {
             session.say(format!("  - {problem}"));
         }
     }

@@ -76,11 +76,9 @@ fn edit(input: EditFlowInput, session: &Session) -> Result<Reply> {
             similar::ChangeTag::Equal => {}
         }
     }
-    edited
-        .problems
-        .iter()
-        .filter(|found| found.severity != Severity::Info)
-        .for_each(|found| super::show(session, &edited.file, after, found));
+    for found in edited.problems.iter().filter(|found| found.severity != Severity::Info) {
+        super::show(session, &edited.file, after, found);
+    }
     session.say(match (edited.changed, dry_run) {
         (false, _) => format!("{} is that way already", edited.file),
         (true, true) => format!("{} was not changed (--dry-run)", edited.file),

@@ -49,9 +49,10 @@ fn list_collections(session: &Session) -> Result<Reply> {
             Line::new().dim(&collection.path),
         ]
     });
-    session.say(match list.collections.is_empty() {
-        true => Line::new().plain("There are no collections. Add one with `testpion import FILE`."),
-        false => Line::table(rows),
+    session.say(if list.collections.is_empty() {
+        Line::new().plain("There are no collections. Add one with `testpion import FILE`.")
+    } else {
+        Line::table(rows)
     });
     Reply::new(&list)
 }
@@ -84,7 +85,9 @@ pub fn run_test(TestCommand::FromRequest { item, name }: TestCommand, session: &
     let input =
         SaveTestInput { reference: Some(item), name, dry_run: session.dry_run(), ..SaveTestInput::default() };
     let saved = session.call::<SaveAsTest>(input)?;
-    saved.notes.iter().for_each(|note| session.context.warn(note));
+    for note in &saved.notes {
+        session.context.warn(note);
+    }
     match &saved.text {
         Some(text) => session.say(text.trim_end()),
         None => {

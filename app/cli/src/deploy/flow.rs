@@ -32,7 +32,11 @@ pub enum FlowCommand {
 }
 
 pub fn run_flow(command: FlowCommand, session: &Session) -> Result<Reply> {
-    let warn = |notes: &[String]| notes.iter().for_each(|note| session.context.warn(note));
+    let warn = |notes: &[String]| {
+        for note in notes {
+            session.context.warn(note);
+        }
+    };
     match command {
         FlowCommand::Deploy(arguments) => super::offer::run(arguments, session),
         FlowCommand::Import { path, spec } => {
@@ -55,7 +59,7 @@ pub fn run_flow(command: FlowCommand, session: &Session) -> Result<Reply> {
             let exported = session.call::<ExportArazzo>(ExportArazzoInput {
                 file,
                 specs: spec,
-                out: out.filter(|_| !session.dry_run()),
+                out: if session.dry_run() { None } else { out },
             })?;
             session.say(match &exported.path {
                 Some(path) => Line::new().good("✓ ").plain(format!("Wrote {}", path.display())),

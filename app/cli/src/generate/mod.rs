@@ -44,10 +44,9 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
 
 fn report(generated: &GeneratedSuite, session: &Session) -> Result<Reply> {
     let list = |label: &str, lines: &[String]| {
-        lines
-            .iter()
-            .take(LINES_SHOWN)
-            .for_each(|line| session.say(Line::new().dim(format!("  {label:<12}")).plain(line)));
+        for line in lines.iter().take(LINES_SHOWN) {
+            session.say(Line::new().dim(format!("  {label:<12}")).plain(line));
+        }
         if lines.len() > LINES_SHOWN {
             session.say(Line::new().dim(format!("  {label:<12}{} more", lines.len() - LINES_SHOWN)));
         }
@@ -62,9 +61,10 @@ fn report(generated: &GeneratedSuite, session: &Session) -> Result<Reply> {
     list("note", &generated.notes);
     session.say("\nThe tests read these variables:");
     session.say(Line::table(generated.variables.iter().map(|variable| {
-        let state = match variable.set_in.is_empty() {
-            true => Line::new().caution("not set yet"),
-            false => Line::new().dim(format!("set in {}", variable.set_in.join(", "))),
+        let state = if variable.set_in.is_empty() {
+            Line::new().caution("not set yet")
+        } else {
+            Line::new().dim(format!("set in {}", variable.set_in.join(", ")))
         };
         vec![Line::from(format!("  {}", variable.name)), state]
     })));

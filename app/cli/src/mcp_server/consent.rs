@@ -47,14 +47,11 @@ pub async fn ask(
         .protocol_version()
         .is_some_and(|version| version.as_str() >= ProtocolVersion::NO_INITIALIZE.as_str())
     {
-        match call
-            .input_responses
-            .as_ref()
-            .and_then(|answers| answers.get(KEY))
-            .filter(|_| call.request_state.as_ref() == Some(&asked))
-        {
-            Some(answer) => ElicitResult::deserialize(answer).ok(),
-            None => {
+        match call.input_responses.as_ref().and_then(|answers| answers.get(KEY)) {
+            Some(answer) if call.request_state.as_ref() == Some(&asked) => {
+                ElicitResult::deserialize(answer).ok()
+            }
+            _ => {
                 let questions =
                     [(KEY.to_owned(), InputRequest::Elicitation(ElicitRequest::new(form)))].into();
                 return Ok(Consent::Pending(InputRequiredResult::new(Some(questions), Some(asked))));

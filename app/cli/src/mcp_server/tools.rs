@@ -32,16 +32,18 @@ pub enum Tool {
 /// Flows are looked for each time, since they come and go with their files.
 pub fn all(context: &Context, options: Options) -> Vec<Tool> {
     let mut tools = operations(options);
-    for flow in offered_flows(context).unwrap_or_default().into_iter().filter(|_| !options.read_only) {
-        let Some(expose) = &flow.expose else { continue };
-        let mut name = tool_name(&flow.path, &expose.tool);
-        // Against every operation, so that a flow has one name whatever the profile.
-        while testpion_ops::tools().iter().any(|taken| taken.name == name)
-            || tools.iter().any(|taken| taken.name() == name)
-        {
-            name.insert_str(0, "flow_");
+    if !options.read_only {
+        for flow in offered_flows(context).unwrap_or_default() {
+            let Some(expose) = &flow.expose else { continue };
+            let mut name = tool_name(&flow.path, &expose.tool);
+            // Against every operation, so that a flow has one name whatever the profile.
+            while testpion_ops::tools().iter().any(|taken| taken.name == name)
+                || tools.iter().any(|taken| taken.name() == name)
+            {
+                name.insert_str(0, "flow_");
+            }
+            tools.push(Tool::Flow { name, flow: Box::new(flow) });
         }
-        tools.push(Tool::Flow { name, flow: Box::new(flow) });
     }
     tools
 }

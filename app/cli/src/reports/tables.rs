@@ -66,11 +66,13 @@ pub fn say_breakdown(session: &Session, BreakdownOutput { summary, charts }: &Br
         charts.flaky.iter().map(|it| vec![text(counted(it.attempts.into(), "attempt")), text(&it.name)]);
     section("Passed after a retry", rows.collect());
 
-    let timed = phases(&charts.timing).into_iter().filter(|_| charts.timed_requests > 0);
-    section(
-        "Where request time went",
-        timed.map(|(label, ms)| vec![text(label), text(duration(ms))]).collect(),
-    );
+    if charts.timed_requests > 0 {
+        let timed = phases(&charts.timing).into_iter();
+        section(
+            "Where request time went",
+            timed.map(|(label, ms)| vec![text(label), text(duration(ms))]).collect(),
+        );
+    }
 
     let rows = charts.failed_checks.iter().map(|check| vec![text(number(check.count)), text(&check.name)]);
     section("Checks that failed most", rows.collect());

@@ -80,10 +80,10 @@ impl<'a> Console<'a> {
         if result.status != Status::Skipped {
             remarks.insert(0, display::duration(result.duration_ms));
         }
-        let problem = result.problem().filter(|_| with_problem);
+        let problem = if with_problem { result.problem() } else { None };
         remarks.extend(problem.map(|problem| display::shorten(&problem, 200).into_owned()));
         line = line.dim(format!("  {}", remarks.join(" · ")));
-        let message = result.output.as_ref().filter(|_| result.kind == "log").map(display::plain);
+        let message = if result.kind == "log" { result.output.as_ref().map(display::plain) } else { None };
         for log in message.as_deref().into_iter().chain(result.metadata.logs.iter().map(String::as_str)) {
             line = line.dim(format!("\n    │ {}", display::shorten(log, 2_000).replace('\n', "\n    │ ")));
         }

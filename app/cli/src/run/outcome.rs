@@ -94,7 +94,7 @@ fn advice(session: &Session, output: &RunOutput, allow_skipped: bool) -> Option<
             .flat_map(|failure| &failure.problem)
             .any(|text| text.contains("}} is not set"));
         let workspace =
-            session.context.workspace_if_any().filter(|_| lacks_variable && environment.is_none());
+            if lacks_variable && environment.is_none() { session.context.workspace_if_any() } else { None };
         return Some(
             match workspace.and_then(|workspace| {
                 workspace.environments().ok()?.list.into_iter().find(|found| !found.value.is_production)

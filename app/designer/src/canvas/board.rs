@@ -30,7 +30,9 @@ impl Group {
     pub fn all(flow: &Flow) -> Vec<Self> {
         let mut parallel: IndexMap<&str, Vec<usize>> = IndexMap::new();
         for (index, step) in flow.steps.iter().enumerate() {
-            step.step.parallel.iter().for_each(|name| parallel.entry(name).or_default().push(index));
+            if let Some(name) = &step.step.parallel {
+                parallel.entry(name).or_default().push(index);
+            }
         }
         let frames = flow.board.frames.iter().map(|frame| {
             let steps: Vec<_> = frame.steps.iter().filter_map(|id| flow.position(id)).collect();
@@ -80,10 +82,12 @@ pub fn paint(painter: &Painter, scene: &Scene, camera: Camera, selection: &Index
     grid(painter, camera);
     let mut pen = Pen::new(painter, camera.to_screen());
     let (colors, visible) = (pen.colors, camera.visible());
-    let outline = |item: Option<&Item>, ink: Color32| match item.is_some_and(|item| selection.contains(item))
-    {
-        true => Stroke::new(1.5, colors.accent),
-        false => Stroke::new(1.0, ink.gamma_multiply(0.4)),
+    let outline = |item: Option<&Item>, ink: Color32| {
+        if item.is_some_and(|item| selection.contains(item)) {
+            Stroke::new(1.5, colors.accent)
+        } else {
+            Stroke::new(1.0, ink.gamma_multiply(0.4))
+        }
     };
     for group in &scene.groups {
         let Some(rect) = group.rect(scene).filter(|rect| rect.intersects(visible)) else { continue };

@@ -110,7 +110,8 @@ impl Card {
 
     /// Such as "201 · 12 ms".
     pub fn outcome(&self) -> String {
-        let Some(result) = self.result().filter(|_| !self.is_skipped()) else {
+        let ran = if self.is_skipped() { None } else { self.result() };
+        let Some(result) = ran else {
             return self.status().map(|(_, word)| word.to_owned()).unwrap_or_default();
         };
         match (result.metadata.condition, result.response()) {
@@ -165,7 +166,7 @@ fn badges(flow: &Flow, written: &FlowStep, result: Option<&TestResult>) -> Vec<(
         step.skip.as_ref().map(|_| "skip".to_owned()),
         step.depends_on.iter().find(|id| flow.step(id).is_none()).map(|outside| format!("after {outside}")),
         step.finally.then(|| "finally".to_owned()),
-        step.condition.as_ref().filter(|_| !written.is_condition()).map(|_| "if".to_owned()),
+        if written.is_condition() { None } else { step.condition.as_ref().map(|_| "if".to_owned()) },
         step.repeat.map(|times| format!("repeat ×{times}")),
         each,
         until,

@@ -86,7 +86,9 @@ impl Canvas {
                 if self.scene.document.flow.steps.is_empty() {
                     self.camera.pan.x -= self.camera.viewport.width() / 2.0;
                 }
-                self.scene.rect_of(&Item::Start).into_iter().for_each(|start| self.camera.reveal(start));
+                if let Some(start) = self.scene.rect_of(&Item::Start) {
+                    self.camera.reveal(start);
+                }
                 self.framed = Some((window, self.camera));
             }
             Some(Aim::Everything) => {
@@ -94,7 +96,9 @@ impl Canvas {
                 self.fitted = Some(self.camera);
             }
             Some(Aim::At(item)) => {
-                self.scene.rect_of(&item).into_iter().for_each(|rect| self.camera.reveal(rect))
+                if let Some(rect) = self.scene.rect_of(&item) {
+                    self.camera.reveal(rect);
+                }
             }
             None => {}
         }

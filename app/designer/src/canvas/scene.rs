@@ -85,7 +85,9 @@ impl Scene {
             self.around(few.iter().copied()).map_or(pos2(0.0, CARD.y / 2.0), |cards| cards.left_center());
         let start = self.add_terminal(Item::Start, start - vec2(TERMINAL.x + GAP * 0.6, TERMINAL.y / 2.0));
         if first.len() <= MOST_IMPLIED_EDGES {
-            first.iter().for_each(|&step| self.imply(&[start], step, lanes));
+            for &step in &first {
+                self.imply(&[start], step, lanes);
+            }
         }
         for step in finals {
             if flow.steps[step].waits_for.is_empty() {
@@ -109,8 +111,10 @@ impl Scene {
     }
 
     fn imply(&mut self, earlier: &[usize], later: usize, lanes: &Lanes) {
-        for &step in earlier.iter().filter(|_| earlier.len() <= MOST_IMPLIED_EDGES) {
-            self.join(step, later, Wire::default(), lanes);
+        if earlier.len() <= MOST_IMPLIED_EDGES {
+            for &step in earlier {
+                self.join(step, later, Wire::default(), lanes);
+            }
         }
     }
 
@@ -194,7 +198,11 @@ impl Scene {
             Item::Edge { from, to } => {
                 let flow = &self.document.flow;
                 let (from, to) = (flow.position(from)?, flow.position(to)?);
-                self.around([from, to].into_iter()).filter(|_| flow.steps[to].waits_for.contains(&from))
+                if flow.steps[to].waits_for.contains(&from) {
+                    self.around([from, to].into_iter())
+                } else {
+                    None
+                }
             }
             _ => self.card(item).map(|card| card.rect),
         }
@@ -215,10 +223,9 @@ impl Scene {
             *node.display_mut() = node.props().clone().into();
             self.has_changed = true;
         } else if let Item::Note(id) = item {
-            self.notes
-                .iter_mut()
-                .filter(|note| note.id == *id)
-                .for_each(|note| [note.x, note.y] = to_point(at));
+            for note in self.notes.iter_mut().filter(|note| note.id == *id) {
+                [note.x, note.y] = to_point(at);
+            }
         }
     }
 
@@ -251,9 +258,12 @@ impl Scene {
         let cards = self.cards().map(|card| card.rect).chain(self.notes.iter().map(board::note_rect));
         let mut others: Vec<_> = cards.filter(|other| other.intersects(column)).collect();
         others.sort_by(|a, b| a.top().total_cmp(&b.top()));
-        others.iter().fold(wanted, |at, other| match Rect::from_min_size(at, CARD).intersects(*other) {
-            true => pos2(at.x, other.bottom() + CARD.y / 2.0),
-            false => at,
+        others.iter().fold(wanted, |at, other| {
+            if Rect::from_min_size(at, CARD).intersects(*other) {
+                pos2(at.x, other.bottom() + CARD.y / 2.0)
+            } else {
+                at
+            }
         })
     }
 

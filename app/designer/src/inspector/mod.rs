@@ -154,7 +154,9 @@ impl Designer {
                 }
             });
         });
-        edit.into_iter().for_each(|edit| self.edit(vec![edit]));
+        if let Some(edit) = edit {
+            self.edit(vec![edit]);
+        }
     }
 
     /// The choice of branch, if `from` is a condition.
@@ -185,6 +187,8 @@ impl Designer {
                 edit = Some(FlowEdit::Disconnect { from: from.to_owned(), to: to.to_owned() });
             }
         });
-        edit.into_iter().for_each(|edit| self.edit(vec![edit]));
+        if let Some(edit) = edit {
+            self.edit(vec![edit]);
+        }
     }
 }

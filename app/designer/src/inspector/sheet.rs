@@ -221,7 +221,11 @@ impl Sheet {
             _ if set.is_empty() => Vec::new(),
             Item::Step(id) => {
                 let new_id = set.get("name").and_then(|name| id_for_first_name(flow, &id, name.as_str()?));
-                set.extend(new_id.filter(|_| !set.contains_key("id")).map(|id| ("id".to_owned(), id.into())));
+                set.extend(if set.contains_key("id") {
+                    None
+                } else {
+                    new_id.map(|id| ("id".to_owned(), id.into()))
+                });
                 vec![FlowEdit::UpdateStep { id, set }]
             }
             Item::Start => {

@@ -228,7 +228,7 @@ impl Record {
             if written.is_some() || is_usual {
                 let value = written.map(|(_, value)| value);
                 let editor = Editor::of_field(field, value, is_roomy);
-                let empty = value.filter(|_| editor.value().is_none()).cloned();
+                let empty = if editor.value().is_none() { value.cloned() } else { None };
                 entries.push(Entry {
                     key: written.map_or(&field.name, |(key, _)| key).clone(),
                     field: Some(field.clone()),

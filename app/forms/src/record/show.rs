@@ -303,9 +303,12 @@ impl Record {
     }
 
     fn nested_rows(&mut self, ui: &mut Ui, site: &Site) -> bool {
-        self.rows(ui, site, |entry, ui, site| match entry.editor.is_one_line() {
-            true => entry.beside(ui, site, LABEL_WIDTH),
-            false => entry.above(ui, site),
+        self.rows(ui, site, |entry, ui, site| {
+            if entry.editor.is_one_line() {
+                entry.beside(ui, site, LABEL_WIDTH)
+            } else {
+                entry.above(ui, site)
+            }
         })
     }
 

@@ -66,10 +66,9 @@ impl Assistant {
         });
         if !self.exchanges.is_empty() {
             ScrollArea::vertical().auto_shrink(false).stick_to_bottom(true).show(ui, |ui| {
-                let shown = |(number, exchange): (usize, &mut Exchange)| {
-                    ui.push_id(number, |ui| kit::padded(ui, |ui| exchange.show(ui, shell)))
-                };
-                self.exchanges.iter_mut().enumerate().map(shown).for_each(drop);
+                for (number, exchange) in self.exchanges.iter_mut().enumerate() {
+                    ui.push_id(number, |ui| kit::padded(ui, |ui| exchange.show(ui, shell)));
+                }
             });
         } else if tier.is_some_and(|tier| tier.model.is_none()) {
             let advice = "Choose a model, on this computer or in the cloud. Nothing is sent until you ask.";
@@ -161,7 +160,7 @@ impl Assistant {
     }
 
     fn question(&self, topic: Option<&Topic>) -> Ask {
-        let about = topic.filter(|_| !self.leaves_out_screen).map(|topic| topic.ask.clone());
+        let about = if self.leaves_out_screen { None } else { topic.map(|topic| topic.ask.clone()) };
         let mut ask = about.unwrap_or_else(|| TaskInput::default().into());
         let answered =
             self.exchanges.iter().filter(|exchange| matches!(exchange.state, Progress::Answered(_)));
@@ -231,8 +230,8 @@ impl Exchange {
         match &self.state {
             Progress::Asking(pending) => drop(ui.horizontal(|ui| {
                 kit::spinner(ui);
-                if let Some(pending) =
-                    pending.as_ref().filter(|_| Button::ghost("Stop").icon(icon::STOP).clicked(ui))
+                if let Some(pending) = pending.as_ref()
+                    && Button::ghost("Stop").icon(icon::STOP).clicked(ui)
                 {
                     pending.job.cancel();
                 }
@@ -266,7 +265,9 @@ impl Exchange {
 
     fn catch_up(&mut self) {
         let Progress::Asking(pending) = &mut self.state else { return };
-        pending.iter().for_each(|pending| self.answer.set(&pending.job.progress().text));
+        for pending in pending.iter() {
+            self.answer.set(&pending.job.progress().text);
+        }
         match Pending::finish(pending) {
             None => {}
             Some(Ok(output)) => {

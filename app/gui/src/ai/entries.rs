@@ -132,8 +132,10 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
                     of_result("explain-test-failure", run_id, result)
                 });
             }
-            for (label, task) in ABOUT_A_RESPONSE.into_iter().filter(|_| result.response().is_some()) {
-                ai_menu_item(ui, shell, label, || of_result(task, run_id, result));
+            if result.response().is_some() {
+                for (label, task) in ABOUT_A_RESPONSE {
+                    ai_menu_item(ui, shell, label, || of_result(task, run_id, result));
+                }
             }
         }
         Subject::Step { path, id } => {

@@ -141,7 +141,9 @@ impl Page {
             if Button::primary("Save").enabled(is_unsaved).clicked(ui) || (is_unsaved && shell.save_pressed())
             {
                 let edited = provider.clone();
-                shell.ok(refuse_credentials(&edited)).into_iter().for_each(|()| save(edited.clone(), shell));
+                if let Some(()) = shell.ok(refuse_credentials(&edited)) {
+                    save(edited.clone(), shell);
+                }
             }
             if Button::new("Revert").enabled(is_unsaved).clicked(ui) {
                 provider = saved.provider.clone();
@@ -191,7 +193,9 @@ fn add(mut preset: Provider, status: &AiStatus, shell: &mut Shell) -> String {
 
 fn save(edited: Provider, shell: &mut Shell) {
     change(format!("Saved {}", edited.title()), shell, move |all| {
-        all.iter_mut().filter(|other| other.id == edited.id).for_each(|saved| saved.clone_from(&edited));
+        for saved in all.iter_mut().filter(|other| other.id == edited.id) {
+            saved.clone_from(&edited);
+        }
     });
 }
 
@@ -199,11 +203,10 @@ fn change(message: String, shell: &mut Shell, edit: impl FnOnce(&mut Vec<Provide
     let label = message.clone();
     shell.start(
         move |context| ai::edit_providers(context, &label, edit),
-        |commit, shell| {
-            shell
-                .ok(commit)
-                .iter()
-                .for_each(move |commit| shell.committed(commit, Toast::success(message.clone())))
+        move |commit, shell| {
+            if let Some(commit) = &shell.ok(commit) {
+                shell.committed(commit, Toast::success(message.clone()));
+            }
         },
     );
 }
@@ -313,7 +316,9 @@ impl ModelField {
                     .iter()
                     .filter(|listed| MenuItem::choice(listed, *listed == model).clicked(ui))
                     .last();
-                chosen.into_iter().for_each(|listed| model.clone_from(listed));
+                if let Some(listed) = chosen {
+                    model.clone_from(listed);
+                }
             })),
         });
     }

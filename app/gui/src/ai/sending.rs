@@ -168,7 +168,9 @@ impl Shown {
                 },
             );
         };
-        preview.obstacle.iter().for_each(|obstacle| shell.error_banner(ui, obstacle));
+        if let Some(obstacle) = &preview.obstacle {
+            shell.error_banner(ui, obstacle);
+        }
         ScrollArea::vertical()
             .id_salt("facts")
             .max_height(ui.available_height() * 0.5)

@@ -95,7 +95,9 @@ impl Form {
             }
         });
         self.found = Pending::finish(&mut self.finding).or(self.found.take());
-        self.found.iter().for_each(|found| local_models(ui, found, &mut settings.assistant));
+        if let Some(found) = &self.found {
+            local_models(ui, found, &mut settings.assistant);
+        }
 
         kit::section(ui, "Models per task");
         text::small(
@@ -180,21 +182,24 @@ fn local_models(ui: &mut Ui, found: &Result<Vec<FoundServer>, Error>, choice: &m
             "Neither Ollama nor LM Studio answers. Start one of them, then look again.",
             |_| (),
         ),
-        Ok(servers) => servers.iter().for_each(|server| {
-            kit::form_row(ui, &server.name, |ui| {
-                ui.horizontal_wrapped(|ui| {
-                    for model in &server.models {
-                        let offered = ModelRef { provider: server.provider.clone(), model: model.clone() };
-                        if Button::ghost(model).selected(offered == *choice).clicked(ui) {
-                            *choice = offered;
+        Ok(servers) => {
+            for server in servers {
+                kit::form_row(ui, &server.name, |ui| {
+                    ui.horizontal_wrapped(|ui| {
+                        for model in &server.models {
+                            let offered =
+                                ModelRef { provider: server.provider.clone(), model: model.clone() };
+                            if Button::ghost(model).selected(offered == *choice).clicked(ui) {
+                                *choice = offered;
+                            }
                         }
-                    }
-                    if server.models.is_empty() {
-                        text::muted(ui, "It runs, and has no model yet.");
-                    }
+                        if server.models.is_empty() {
+                            text::muted(ui, "It runs, and has no model yet.");
+                        }
+                    });
                 });
-            });
-        }),
+            }
+        }
     }
 }
 
@@ -245,7 +250,7 @@ fn dollars(ui: &mut Ui, name: &str, hint: &str, amount: &mut Option<f64>) {
             .parse()
             .ok()
             .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-        *amount = parsed.or(amount.filter(|_| !typed.trim().is_empty()));
+        *amount = parsed.or(if typed.trim().is_empty() { None } else { *amount });
     }
 }
 

@@ -67,9 +67,10 @@ fn overview(ui: &mut Ui, target: &Target, draft: &mut Item, collection: &Collect
     });
     List::new("items", items.len()).show(ui, |ui, index| {
         let (item, tag) = (&items[index], tag(&items[index]));
-        let row = match item.is_folder() {
-            true => Row::new(&item.name).icon(icon::FOLDER_SIMPLE, Tone::Neutral),
-            false => Row::new(&item.name).tag(&tag, kit::method_tone(&tag)),
+        let row = if item.is_folder() {
+            Row::new(&item.name).icon(icon::FOLDER_SIMPLE, Tone::Neutral)
+        } else {
+            Row::new(&item.name).tag(&tag, kit::method_tone(&tag))
         };
         let response = row.detail(item.http().map_or("", |request| &request.url)).show(ui);
         let this = Target::new(&collection.id, Some(&item.id));

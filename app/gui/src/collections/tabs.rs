@@ -523,13 +523,16 @@ fn conflict(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
 }
 
 fn nothing_open(ui: &mut Ui, library: &Library, shell: &mut Shell) {
-    let (title, advice) = match library.collections.is_empty() {
-        _ if !library.is_read => return,
-        true => (
+    if !library.is_read {
+        return;
+    }
+    let (title, advice) = if library.collections.is_empty() {
+        (
             "No collections yet",
             "Write a request, or bring yours from Postman, an OpenAPI definition or a curl command.",
-        ),
-        false => ("No request is open", "Pick one on the left, or write a new one."),
+        )
+    } else {
+        ("No request is open", "Pick one on the left, or write a new one.")
     };
     kit::empty_state(ui, icon::STACK, title, advice, |ui| {
         if Button::primary("New request").clicked(ui) {

@@ -155,7 +155,9 @@ fn report(context: &egui::Context, imported: &Imported) -> bool {
             if !imported.notes.is_empty() {
                 kit::section(ui, "Not carried over as it was");
             }
-            imported.notes.iter().for_each(|note| kit::banner(ui, Tone::Warning, note, |_| ()));
+            for note in &imported.notes {
+                kit::banner(ui, Tone::Warning, note, |_| ());
+            }
         });
         read |= Dialog::buttons(ui, |ui| Dialog::default_button(ui, Button::primary("Done")));
     });
@@ -214,7 +216,9 @@ pub fn save_test(input: SaveTestInput, shell: &mut Shell) {
         |context| context.call::<SaveAsTest>(input),
         |saved, shell| {
             let Some(saved) = shell.ok(saved) else { return };
-            saved.commit.iter().for_each(|commit| shell.announce(commit));
+            if let Some(commit) = &saved.commit {
+                shell.announce(commit);
+            }
             let message = format!("Saved {} in {}", words::count(saved.tests as u64, "test"), saved.path);
             let toast = with_notes(message, &saved.notes)
                 .action("Run now", runs::Command::RunPath(saved.path.clone()));

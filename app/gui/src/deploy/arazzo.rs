@@ -47,11 +47,12 @@ pub fn import(path: Option<String>, shell: &mut Shell) {
             counted(flows.clone().count() as u64, "flow"),
             imported.variables.join(", ")
         );
-        imported
-            .commit
-            .iter()
-            .for_each(|commit| shell.committed(commit, toast(message.clone(), &imported.notes)));
-        flows.take(1).for_each(|first| shell.queue(ShellCommand::OpenFlow(first.clone())));
+        if let Some(commit) = &imported.commit {
+            shell.committed(commit, toast(message.clone(), &imported.notes));
+        }
+        for first in flows.take(1) {
+            shell.queue(ShellCommand::OpenFlow(first.clone()));
+        }
     });
 }
 

@@ -198,7 +198,8 @@ impl Deploy {
         let chosen = footer(ui, |ui| {
             let save =
                 (Button::primary(label).clicked(ui) || Dialog::accept_pressed(ui.ctx())).then_some(save);
-            save.or(remove.filter(|_| Button::new("Remove").clicked(ui)))
+            let is_removed = remove.is_some() && Button::new("Remove").clicked(ui);
+            if is_removed { save.or(remove) } else { save }
         });
         if let Some(offer) = chosen {
             let input = OfferInput { file: self.flow.path.clone(), offers: vec![offer] };

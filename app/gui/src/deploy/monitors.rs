@@ -82,13 +82,17 @@ pub fn delete(monitor: String, shell: &mut Shell) {
 
 pub fn run_now(monitor: String, shell: &mut Shell) {
     let done = |_: &mut State, outcome, shell: &mut Shell| {
-        shell.ok(outcome).into_iter().for_each(|outcome| announce(outcome, shell))
+        if let Some(outcome) = shell.ok(outcome) {
+            announce(outcome, shell);
+        }
     };
     shell.call::<RunMonitor, State>(MonitorId { monitor }, done).titled("Running the monitor");
 }
 
 fn announce(outcome: Outcome, shell: &mut Shell) {
-    outcome.run_id.into_iter().for_each(|id| shell.emit(Event::RunFinished { id }));
+    if let Some(id) = outcome.run_id {
+        shell.emit(Event::RunFinished { id });
+    }
     reload(shell);
 }
 
@@ -109,8 +113,8 @@ impl Monitors {
                 .iter()
                 .find(|state| state.monitor.id == monitor.id)
                 .and_then(|state| state.last.as_ref());
-            if let Some(problem) =
-                outcome.problem.as_ref().filter(|_| before.is_none_or(|last| last.problem.is_none()))
+            if before.is_none_or(|last| last.problem.is_none())
+                && let Some(problem) = outcome.problem.as_ref()
             {
                 let toast =
                     Toast::new(Tone::Danger, format!("The monitor {} failed", monitor.name)).detail(problem);
@@ -188,13 +192,15 @@ pub fn card(ui: &mut Ui, state: &MonitorState, uptime: Option<&Uptime>, shell: &
             if let Some(Uptime { percent: Some(percent), days, .. }) = uptime {
                 text::muted(ui, format!("{percent}% up in {days} days"));
             }
-            if let Some(id) = last.run_id.as_ref().filter(|_| kit::link(ui, "Open the run").clicked()) {
+            if let Some(id) = last.run_id.as_ref()
+                && kit::link(ui, "Open the run").clicked()
+            {
                 shell.queue(Command::OpenRun(id.clone()));
             }
         });
-        last.problem
-            .iter()
-            .for_each(|problem| _ = text::small(ui, testpion_report::display::shorten(problem, 300)));
+        if let Some(problem) = &last.problem {
+            text::small(ui, testpion_report::display::shorten(problem, 300));
+        }
     };
     ui.push_id(&state.monitor.id, |ui| kit::card(ui, show));
 }

@@ -43,7 +43,7 @@ impl Pause {
     /// A value that was no text stays a number, list or map if it still reads as one.
     pub fn edits(self) -> Map {
         let edit = |Variable { name, text, is_text, .. }| {
-            let typed = serde_json::from_str(&text).ok().filter(|_| !is_text);
+            let typed = if is_text { None } else { serde_json::from_str(&text).ok() };
             (name, typed.unwrap_or(Value::String(text)))
         };
         self.variables.into_iter().filter(|variable| variable.is_edited).map(edit).collect()

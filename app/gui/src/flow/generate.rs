@@ -66,9 +66,9 @@ impl Sources {
         kit::menu(&button, |ui| {
             ai_menu_item(ui, shell, "Describe it in words…", from_words);
             ScrollArea::vertical().max_height(380.0).show(ui, |ui| {
-                self.listed
-                    .iter()
-                    .for_each(|(label, reference)| ai_menu_item(ui, shell, label, || from_saved(reference)));
+                for (label, reference) in &self.listed {
+                    ai_menu_item(ui, shell, label, || from_saved(reference));
+                }
             });
         });
     }

@@ -131,7 +131,7 @@ impl Session {
 
     pub fn run(&mut self, launch: Launch) {
         self.designer.commit_sheet();
-        self.wanted_run = Some(launch).filter(|_| !self.is_running());
+        self.wanted_run = if self.is_running() { None } else { Some(launch) };
     }
 
     pub(super) fn launch(&mut self, launch: Launch, shell: &mut Shell) {
@@ -173,7 +173,9 @@ impl Session {
     }
 
     pub fn pause_soon(&self) {
-        self.control().iter().for_each(Control::pause_at_next_step);
+        if let Some(control) = self.control() {
+            control.pause_at_next_step();
+        }
     }
 
     pub(super) fn follow_runs(&mut self, shell: &mut Shell) {
@@ -231,7 +233,7 @@ impl Session {
                 marks.progress.retain(|_, progress| !has_ended || matches!(progress, Progress::Done(_)));
             });
         }
-        live.pause = pause.or(live.pause.take()).filter(|_| !is_stopped);
+        live.pause = if is_stopped { None } else { pause.or(live.pause.take()) };
         if has_ended {
             let has_results = live.has_begun;
             self.live = None;
@@ -251,7 +253,9 @@ impl Session {
         let first = failures
             .min_by_key(|result| result.started_at)
             .map(|result| Item::Step(result.step_id().to_owned()));
-        if let Some(first) = first.filter(|_| !self.designer.has_selection()) {
+        if !self.designer.has_selection()
+            && let Some(first) = first
+        {
             self.designer.select([first.clone()]);
             self.designer.reveal(first);
             self.side.show_result();
@@ -323,7 +327,9 @@ impl Session {
         self.designer.mark(|marks| {
             (marks.breakpoints, marks.pinned) = (breakpoints.clone(), pins.keys().cloned().collect())
         });
-        self.control().iter().for_each(|control| control.set_breakpoints(breakpoints.iter().cloned()));
+        if let Some(control) = &self.control() {
+            control.set_breakpoints(breakpoints.iter().cloned());
+        }
     }
 
     fn keep_debugging(&mut self, shell: &mut Shell) {

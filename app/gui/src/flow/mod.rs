@@ -132,18 +132,24 @@ impl State {
             .selected()
             .and_then(designer::Item::step)
             .map(|id| side::StepMenu::of(session, id));
-        session.designer.canvas(ui, |ui| entries.iter().for_each(|entries| entries.show(ui, shell)));
+        session.designer.canvas(ui, |ui| {
+            if let Some(entries) = &entries {
+                entries.show(ui, shell);
+            }
+        });
     }
 
     /// Once a frame, also while the tab is hidden, so that no edit is left waiting.
     fn advance(&mut self, shell: &mut Shell) {
-        let shown = active_path(shell).filter(|_| is_in_sight(shell));
+        let shown = if is_in_sight(shell) { active_path(shell) } else { None };
         if shown.is_some() && !std::mem::replace(&mut self.known_is_current, true) {
             self.learning = Some(shell.load(testpion_ops::authoring::known));
         }
         if let Some(known) = Pending::finish(&mut self.learning) {
             self.known = known.unwrap_or_default().into();
-            self.sessions.values_mut().for_each(Session::read_again);
+            for session in self.sessions.values_mut() {
+                session.read_again();
+            }
         }
         self.sessions.retain(|path, _| shell.files.get(path).is_some());
         for (path, session) in &mut self.sessions {
@@ -266,8 +272,11 @@ impl Area for State {
             "Generate a flow with AI…",
             ai::Command::Preview(generate::from_words()),
         )];
-        let session =
-            active_path(shell).filter(|_| is_in_sight(shell)).and_then(|path| self.sessions.get(&path));
+        let session = if is_in_sight(shell) {
+            active_path(shell).and_then(|path| self.sessions.get(&path))
+        } else {
+            None
+        };
         let Some(session) = session else { return actions };
         let (plain, shifted) = (Modifiers::NONE, Modifiers::COMMAND | Modifiers::SHIFT);
         // In the sidebar these keys are the workspace's.
@@ -311,18 +320,24 @@ impl Area for State {
             Event::FilesChanged(paths) => {
                 self.saved_is_current &= !event.touches("collections") && !event.touches("specs");
                 // The active flow's own text is linted as it stands, so saving it teaches nothing new.
-                let own = active_path(shell).filter(|_| is_in_sight(shell));
+                let own = if is_in_sight(shell) { active_path(shell) } else { None };
                 self.known_is_current &=
                     paths.iter().all(|path| is_within(path, "runs") || Some(path) == own.as_ref());
             }
             Event::RunFinished { .. } => {
-                self.sessions.values_mut().for_each(|session| session.list_runs(shell))
+                for session in self.sessions.values_mut() {
+                    session.list_runs(shell);
+                }
             }
             Event::EnvironmentChanged => {
-                self.sessions.values_mut().for_each(|session| session.learn_variables(shell))
+                for session in self.sessions.values_mut() {
+                    session.learn_variables(shell);
+                }
             }
             Event::WorkspaceClosing => {
-                self.sessions.values_mut().for_each(|session| session.finish_edits(shell))
+                for session in self.sessions.values_mut() {
+                    session.finish_edits(shell);
+                }
             }
             _ => {}
         }

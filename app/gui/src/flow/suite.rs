@@ -27,11 +27,12 @@ fn as_flow(suite: &Suite) -> String {
         let own = steps.push_mut(step(file));
         (own["id"], own["dependsOn"]) = (json!(format!("setup-{index}")), json!(last_setup(index)));
     }
-    suite
-        .tests
-        .iter()
-        .for_each(|file| steps.push_mut(step(file))["dependsOn"] = json!(last_setup(suite.setup.len())));
-    suite.teardown.iter().for_each(|file| steps.push_mut(step(file))["finally"] = json!(true));
+    for file in &suite.tests {
+        steps.push_mut(step(file))["dependsOn"] = json!(last_setup(suite.setup.len()));
+    }
+    for file in &suite.teardown {
+        steps.push_mut(step(file))["finally"] = json!(true);
+    }
     json!(steps).to_string()
 }
 

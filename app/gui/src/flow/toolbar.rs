@@ -91,11 +91,12 @@ fn look(passed: u64, failed: u64) -> (kit::Icon, Tone) {
 
 /// The totals of the run on the canvas, which lead to its results.
 fn verdict(ui: &mut Ui, session: &Session, shell: &mut Shell) {
-    let Some(run_id) =
-        session.shown_run.as_ref().filter(|_| ui.available_width() > 110.0 && !session.is_running())
-    else {
+    let Some(run_id) = session.shown_run.as_ref() else {
         return;
     };
+    if ui.available_width() <= 110.0 || session.is_running() {
+        return;
+    }
     let marks = session.designer.marks();
     let count =
         |counts: fn(&TestResult) -> bool| marks.results().filter(|result| counts(result)).count() as u64;

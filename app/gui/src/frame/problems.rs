@@ -85,10 +85,10 @@ fn row(ui: &mut Ui, problem: &Arc<Problem>, shell: &mut Shell) -> egui::Response
         }
         shell.draw(ui, Place::Menu(&Subject::Problem(Arc::clone(problem))));
     });
-    if let Some(run_id) = problem.run_id.clone().filter(|_| open_result) {
+    if open_result && let Some(run_id) = problem.run_id.clone() {
         shell.queue(runs::Command::Open { run_id, test: problem.test.clone() });
     }
-    if let Some(location) = problem.location.clone().filter(|_| open) {
+    if open && let Some(location) = problem.location.clone() {
         shell.queue(ShellCommand::OpenFile(location));
     }
     response

@@ -58,11 +58,9 @@ impl Area for State {
                     |_, imported, shell| {
                         let Some(imported) = shell.ok(imported) else { return };
                         let toast = Toast::success(format!("Imported {}", imported.name));
-                        imported
-                            .commit
-                            .iter()
-                            .zip([toast])
-                            .for_each(|(commit, toast)| shell.committed(commit, toast));
+                        for (commit, toast) in imported.commit.iter().zip([toast]) {
+                            shell.committed(commit, toast);
+                        }
                         if imported.collection.is_some() {
                             shell.show_view(View::Collections);
                         }

@@ -46,11 +46,11 @@ impl Playground {
     }
 
     pub fn save(&self, shell: &mut Shell) {
-        let tried = self
-            .outcome
-            .as_ref()
-            .and_then(|outcome| outcome.as_ref().ok())
-            .filter(|_| self.sent == self.form);
+        let tried = if self.sent == self.form {
+            self.outcome.as_ref().and_then(|outcome| outcome.as_ref().ok())
+        } else {
+            None
+        };
         let input =
             SavePromptInput { form: self.form.clone(), answer: tried.map(|tried| tried.text.clone()) };
         shell.start(
@@ -82,8 +82,8 @@ impl Playground {
     fn catch_up(&mut self, shell: &mut Shell) {
         if let Some(listed) = Pending::finish(&mut self.listing) {
             let providers = self.providers.insert(shell.ok(listed).unwrap_or_default());
-            if let Some(first) =
-                providers.first().filter(|_| providers.iter().all(|it| it.id != self.form.provider))
+            if providers.iter().all(|it| it.id != self.form.provider)
+                && let Some(first) = providers.first()
             {
                 self.form.provider.clone_from(&first.id);
             }
@@ -97,7 +97,9 @@ impl Playground {
             }
         }
         if let Some(outcome) = Pending::finish(&mut self.sending) {
-            outcome.iter().for_each(|tried| self.answer.set_text(&tried.text));
+            if let Ok(tried) = &outcome {
+                self.answer.set_text(&tried.text);
+            }
             self.outcome = Some(outcome);
         }
     }

@@ -163,14 +163,13 @@ impl State {
             return;
         }
         let Some(server) = self.chosen_server() else {
-            let (title, advice) = match self.servers.is_empty() {
-                true => (
+            let (title, advice) = if self.servers.is_empty() {
+                (
                     "No MCP servers yet",
                     "Add a server to list its tools, call them, and save the calls as tests.",
-                ),
-                false => {
-                    ("Choose a server", "Its tools are listed when you open it. Nothing starts before that.")
-                }
+                )
+            } else {
+                ("Choose a server", "Its tools are listed when you open it. Nothing starts before that.")
             };
             return kit::empty_state(ui, icon::PLUGS, title, advice, |ui| {
                 if Button::primary("Add a server").icon(icon::PLUS).clicked(ui) {
@@ -259,7 +258,9 @@ impl Area for State {
         match command {
             Command::Connect(id) => self.connect(id, shell),
             Command::Call { allow_production } => {
-                self.chosen_page().into_iter().for_each(|page| page.call(allow_production, shell))
+                if let Some(page) = self.chosen_page() {
+                    page.call(allow_production, shell);
+                }
             }
             Command::Edit(server) => self.dialog = Some(ServerDialog::new(*server)),
             Command::Remove(server) => {

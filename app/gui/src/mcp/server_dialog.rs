@@ -84,7 +84,9 @@ impl ServerDialog {
         let title = if self.server.id.is_empty() { "Add an MCP server" } else { "Edit the MCP server" };
         let dismissed = Dialog::new(title).width(620.0).show(ui, |ui| {
             self.fields(ui);
-            self.error.iter().for_each(|error| shell.error_banner(ui, error));
+            if let Some(error) = &self.error {
+                shell.error_banner(ui, error);
+            }
             Dialog::buttons(ui, |ui| {
                 save |= Button::primary("Save").clicked(ui);
                 cancel = Button::new("Cancel").clicked(ui);

@@ -21,7 +21,9 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
     });
     kit::padded(ui, |ui| {
         kit::filter_field(ui, "Filter tools", &mut state.filter);
-        state.error.iter().for_each(|error| shell.error_banner(ui, error));
+        if let Some(error) = &state.error {
+            shell.error_banner(ui, error);
+        }
     });
     let State { servers, listings, chosen, filter, .. } = state;
     let wanted = filter.trim().to_lowercase();
@@ -60,10 +62,12 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
             .icon(icon::PLUGS, if is_open { Tone::Success } else { Tone::Neutral });
         let row =
             row.detail(transport_word(server.transport())).mark(mark).selected(*chosen == this).show(ui);
-        match row.clicked() {
-            true if is_open => (closed, *chosen) = (Some(server.id.clone()), this),
-            true => shell.queue(Command::Connect(server.id.clone())),
-            false => kit::context_menu(&row, |ui| entries(ui, server, shell)),
+        if !row.clicked() {
+            kit::context_menu(&row, |ui| entries(ui, server, shell));
+        } else if is_open {
+            (closed, *chosen) = (Some(server.id.clone()), this);
+        } else {
+            shell.queue(Command::Connect(server.id.clone()));
         }
     });
     closed.map(|id| listings.remove(&id));

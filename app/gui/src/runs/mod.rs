@@ -85,9 +85,10 @@ fn reveal(shell: &mut Shell) {
 }
 
 fn request_for(path: String) -> RunRequest {
-    match testpion_format::file::is_suite_file(&path) {
-        true => RunRequest { suite: Some(path), ..RunRequest::default() },
-        false => RunRequest::of_paths([path]),
+    if testpion_format::file::is_suite_file(&path) {
+        RunRequest { suite: Some(path), ..RunRequest::default() }
+    } else {
+        RunRequest::of_paths([path])
     }
 }
 
@@ -155,15 +156,14 @@ impl Area for State {
     }
 
     fn actions(&self, shell: &Shell) -> Vec<Action> {
-        let mut actions = vec![match shell.runs.is_running {
-            true => Action::new(icon::STOP, "Cancel the run", Command::Cancel)
+        let mut actions = vec![if shell.runs.is_running {
+            Action::new(icon::STOP, "Cancel the run", Command::Cancel)
                 .key(Key::Period)
-                .reach(crate::shell::Reach::Anywhere),
-            false => {
-                Action::new(icon::PLAY, "Run all tests", Command::Start(Start::new(RunRequest::default())))
-                    .shortcut(Modifiers::COMMAND | Modifiers::SHIFT, Key::Enter)
-                    .reach(crate::shell::Reach::View)
-            }
+                .reach(crate::shell::Reach::Anywhere)
+        } else {
+            Action::new(icon::PLAY, "Run all tests", Command::Start(Start::new(RunRequest::default())))
+                .shortcut(Modifiers::COMMAND | Modifiers::SHIFT, Key::Enter)
+                .reach(crate::shell::Reach::View)
         }];
         let file = shell.files.active().map(|file| &file.path);
         if let Some(path) = file.filter(|path| testpion_format::file::is_test_file(path)) {

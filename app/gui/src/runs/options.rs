@@ -249,7 +249,7 @@ impl DataFields {
         };
         Ok(DataRequest {
             source: given(&self.source),
-            query: given(&self.query).filter(|_| self.is_database()),
+            query: if self.is_database() { given(&self.query) } else { None },
             limit: count("Most rows", &self.limit)?.map(|limit| limit as u64),
             concurrency: count("Rows at once", &self.concurrency)?,
         })

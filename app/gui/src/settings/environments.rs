@@ -59,12 +59,12 @@ impl Page {
 
     fn remember(&self, shell: &mut Shell) {
         let mut unsaved: Vec<_> = self.drafts.iter().filter(|draft| draft.is_unsaved()).cloned().collect();
-        unsaved.iter_mut().for_each(|draft| {
+        for draft in &mut unsaved {
             crate::views::drop_secret_values(
                 &mut draft.edited.environment.variables,
                 &draft.saved.environment.variables,
             )
-        });
+        }
         shell.remember(DRAFTS, &unsaved);
     }
 
@@ -95,7 +95,9 @@ impl Page {
             ui,
             "An environment gives {{variables}} their values. The top bar chooses the one in use.",
         );
-        self.broken.iter().for_each(|error| shell.error_banner(ui, error));
+        for error in &self.broken {
+            shell.error_banner(ui, error);
+        }
         ui.add_space(space::S);
         let index = self.index(shell);
         ui.horizontal_wrapped(|ui| {
@@ -120,7 +122,8 @@ impl Page {
             self.remember(shell);
         }
         if let Some(answer) = self.naming.as_mut().and_then(|(prompt, _)| prompt.show(ui, None))
-            && let Some((prompt, mut file)) = self.naming.take().filter(|_| answer == Answer::Yes)
+            && let Some((prompt, mut file)) = self.naming.take()
+            && answer == Answer::Yes
         {
             prompt.value().clone_into(&mut file.environment.name);
             save(file, shell);

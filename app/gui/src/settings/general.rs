@@ -44,7 +44,9 @@ impl<T: SettingsSection + Clone + PartialEq + Send + 'static> Section<T> {
         if let Some(read) = Pending::finish(&mut self.loading) {
             let read = shell.ok(read);
             let draft = self.draft.get_or_insert_with(|| Editable::new(T::default()));
-            read.into_iter().for_each(|saved| draft.meet(saved));
+            if let Some(saved) = read {
+                draft.meet(saved);
+            }
         }
         let Some(draft) = &mut self.draft else {
             self.loading.get_or_insert_with(|| shell.load(|context| context.home.settings()));

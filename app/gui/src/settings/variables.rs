@@ -62,9 +62,10 @@ impl<T: Clone + PartialEq> Editable<T> {
 }
 
 pub fn report_saved(name: &str, notices: Vec<String>, path: &str, shell: &mut Shell) {
-    shell.toast(match notices.is_empty() {
-        true => Toast::success(format!("Saved {name}")),
-        false => Toast::new(Tone::Warning, format!("Saved {name}")).detail(notices.join("\n")),
+    shell.toast(if notices.is_empty() {
+        Toast::success(format!("Saved {name}"))
+    } else {
+        Toast::new(Tone::Warning, format!("Saved {name}")).detail(notices.join("\n"))
     });
     shell.emit(Event::FilesChanged(vec![path.to_owned()]));
 }
@@ -163,7 +164,8 @@ impl LocalValues {
                         }
                     });
                 });
-                text::mono(ui, secret.value.as_ref().filter(|_| is_revealed).unwrap_or(&secret.variable));
+                let revealed = if is_revealed { secret.value.as_ref() } else { None };
+                text::mono(ui, revealed.unwrap_or(&secret.variable));
             });
         }
     }

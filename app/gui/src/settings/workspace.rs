@@ -32,12 +32,12 @@ impl Page {
 
     fn remember(&self, shell: &mut Shell) {
         let mut unsaved = self.draft.clone().filter(Editable::is_unsaved);
-        unsaved.iter_mut().for_each(|draft| {
+        if let Some(draft) = &mut unsaved {
             crate::views::drop_secret_values(
                 &mut draft.edited.manifest.variables,
                 &draft.saved.manifest.variables,
             )
-        });
+        }
         shell.remember(DRAFT, &unsaved);
     }
 

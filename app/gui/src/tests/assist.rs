@@ -139,7 +139,7 @@ impl Assist {
 
     pub fn run_at_cursor(&self, file: &OpenFile) -> Option<runs::Command> {
         let above = file.code.notes.partition_point(|note| note.line <= file.code.cursor_line());
-        self.run_note(above.saturating_sub(1)).filter(|_| file.path == self.path)
+        if file.path == self.path { self.run_note(above.saturating_sub(1)) } else { None }
     }
 
     /// The mistake on the cursor's line, unless the text has changed since it was found.

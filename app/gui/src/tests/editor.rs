@@ -61,7 +61,9 @@ fn toolbar(ui: &mut Ui, path: &str, shell: &mut Shell) {
                     shell.queue(runs::Command::Cancel);
                 }
                 kit::spinner(ui);
-            } else if let Some(subject) = subject.as_ref().filter(|_| is_runnable(path)) {
+            } else if is_runnable(path)
+                && let Some(subject) = subject.as_ref()
+            {
                 let run = kit::split_button(ui, Button::primary("Run").icon(icon::PLAY), |ui| {
                     if kit::menu_item(ui, icon::PLAY, "Run the test at the cursor") {
                         shell.queue(Command::RunAtCursor);

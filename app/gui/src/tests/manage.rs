@@ -90,9 +90,10 @@ impl Naming {
 }
 
 fn create(path: String, text: String, shell: &mut Shell) {
-    let open = match text.ends_with(NO_STEPS) {
-        true => ShellCommand::OpenFlow(path.clone()),
-        false => ShellCommand::OpenFile(testpion_format::Location { file: path.clone(), line: 1, column: 1 }),
+    let open = if text.ends_with(NO_STEPS) {
+        ShellCommand::OpenFlow(path.clone())
+    } else {
+        ShellCommand::OpenFile(testpion_format::Location { file: path.clone(), line: 1, column: 1 })
     };
     let (label, change) = (format!("Create {path}"), Change::create(&path, text));
     shell.start(

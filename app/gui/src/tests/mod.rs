@@ -49,7 +49,11 @@ impl Area for State {
             Command::Search => self.search.open(shell),
             Command::SaveAll => shell.save_all_files(),
             Command::Close(paths) => self.closing.ask(paths, shell),
-            Command::Find => shell.files.active_mut().into_iter().for_each(|file| file.code.open_find()),
+            Command::Find => {
+                if let Some(file) = shell.files.active_mut() {
+                    file.code.open_find();
+                }
+            }
             Command::FocusTree => {
                 self.files.tree.focus();
                 shell.queue(ShellCommand::ShowSidebar(true));
@@ -59,7 +63,11 @@ impl Area for State {
                     shell.queue(command);
                 }
             }
-            Command::Fix => shell.files.active_mut().into_iter().for_each(|file| self.assist.fix(file)),
+            Command::Fix => {
+                if let Some(file) = shell.files.active_mut() {
+                    self.assist.fix(file);
+                }
+            }
         }
     }
 

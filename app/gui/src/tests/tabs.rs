@@ -83,7 +83,9 @@ impl Closing {
     pub fn ask(&mut self, mut paths: Vec<String>, shell: &mut Shell) {
         let is_clean = |path: &mut String| shell.files.get(path).is_none_or(|file| !file.is_unsaved());
         let clean: Vec<_> = paths.extract_if(.., is_clean).collect();
-        clean.iter().for_each(|path| shell.files.close(path));
+        for path in &clean {
+            shell.files.close(path);
+        }
         self.undecided = paths;
     }
 

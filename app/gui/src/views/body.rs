@@ -104,7 +104,8 @@ impl BodyView {
         match &mut self.shown {
             Some(Ok(Shown::Text(code))) => code.view(ui, name),
             Some(Ok(Shown::Tree(tree))) => {
-                return tree.show(ui, name).filter(|_| self.path.trim().is_empty());
+                let picked = tree.show(ui, name);
+                return if self.path.trim().is_empty() { picked } else { None };
             }
             Some(Ok(Shown::Image(picture))) => picture.show(ui),
             Some(Ok(Shown::Hex)) => preview::show_hex(ui, self.subject.body.bytes()),

@@ -100,7 +100,9 @@ impl MessageLog {
                 },
             );
         };
-        closed.iter().for_each(|closed| note(ui, closed));
+        if let Some(closed) = closed {
+            note(ui, closed);
+        }
         if messages.is_empty() {
             return note(ui, "No messages were sent or received.");
         }

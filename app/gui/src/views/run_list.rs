@@ -102,7 +102,7 @@ fn show_runs(ui: &mut Ui, runs: &[&Run], open_id: Option<&str>, shell: &mut Shel
     }
     List::new("runs", runs.len()).show(ui, |ui, index| {
         let run = runs[index];
-        let summary = run.summary.as_ref().filter(|_| run.state != RunState::Running);
+        let summary = if run.state != RunState::Running { run.summary.as_ref() } else { None };
         let score = summary.map(|summary| format!("{}/{}", number(summary.passed), number(summary.total)));
         run_row(ui, run, &score.unwrap_or_default(), open_id == Some(run.id()), shell);
     });

@@ -133,11 +133,9 @@ fn kinds(extension: &str, line: &str) -> Option<Vec<Kind>> {
         let colons: Vec<_> =
             line.match_indices("\":").map(|(at, _)| at + 1).filter(|&at| kinds[at] != Kind::Text).collect();
         for colon in colons {
-            kinds[..colon]
-                .iter_mut()
-                .rev()
-                .take_while(|kind| **kind == Kind::Text)
-                .for_each(|kind| *kind = Kind::Key);
+            for kind in kinds[..colon].iter_mut().rev().take_while(|kind| **kind == Kind::Text) {
+                *kind = Kind::Key;
+            }
         }
     }
     Some(kinds)
@@ -155,7 +153,9 @@ fn is_ready(
     STARTED[language as usize].call_once(|| {
         let context = context.clone();
         std::thread::spawn(move || {
-            sample.lines().for_each(|line| drop(kinds(extension, line)));
+            for line in sample.lines() {
+                kinds(extension, line);
+            }
             READY[language as usize].get_or_init(|| ());
             context.request_repaint();
         });
@@ -199,7 +199,10 @@ impl Highlighter {
     }
 
     fn line(&mut self, context: &egui::Context, line: &str) -> Option<Arc<[Kind]>> {
-        let (extension, sample) = self.language.syntax().filter(|_| line.len() <= LONGEST_LINE)?;
+        if line.len() > LONGEST_LINE {
+            return None;
+        }
+        let (extension, sample) = self.language.syntax()?;
         if let Some(kinds) = self.known.get(line) {
             return Some(Arc::clone(kinds));
         }
@@ -212,7 +215,9 @@ impl Highlighter {
         }
         let began = Instant::now();
         let mut kinds = kinds(extension, line).unwrap_or_else(|| vec![Kind::Plain; line.len()]);
-        crate::variables::placeholders(line).for_each(|span| kinds[span].fill(Kind::Variable));
+        for span in crate::variables::placeholders(line) {
+            kinds[span].fill(Kind::Variable);
+        }
         self.spent += began.elapsed();
         Some(Arc::clone(self.known.entry(line.to_owned()).or_insert(kinds.into())))
     }

@@ -238,7 +238,7 @@ impl Code {
         let pointed =
             response.hover_pos().and_then(|pointer| rows.iter().find_map(|row| row.character_at(pointer)));
         self.show_hover(ui, &response, pointed);
-        self.describe(&response, name, &rows, cursor.filter(|_| editable));
+        self.describe(&response, name, &rows, if editable { cursor } else { None });
         output.changed = self.buffer.revision != revision;
         output
     }
@@ -363,7 +363,9 @@ impl Code {
                 node.set_value(self.buffer.text.get(first.range.start..last.range.end).unwrap_or_default());
             }
         });
-        if let Some(cursor_rect) = cursor.filter(|_| response.has_focus()) {
+        if response.has_focus()
+            && let Some(cursor_rect) = cursor
+        {
             let ime = egui::output::IMEOutput {
                 purpose: egui::IMEPurpose::Normal,
                 rect: response.rect,

@@ -156,7 +156,8 @@ impl Code {
 
     /// Explains the marker or the word under the resting pointer.
     pub(super) fn show_hover(&mut self, ui: &Ui, editor: &Response, pointed: Option<(usize, Rect)>) {
-        let Some((offset, place)) = pointed.filter(|_| self.completion.is_none() && !editor.dragged()) else {
+        let resting = if self.completion.is_none() && !editor.dragged() { pointed } else { None };
+        let Some((offset, place)) = resting else {
             (self.hover, self.hovering, self.hovered) = (None, None, None);
             return;
         };
@@ -170,7 +171,9 @@ impl Code {
             ui.request_repaint_after_secs(delay - resting);
             return;
         }
-        if let Some(help) = self.help.clone().filter(|_| self.hover.is_none() && self.hovered != Some(offset))
+        if self.hover.is_none()
+            && self.hovered != Some(offset)
+            && let Some(help) = self.help.clone()
         {
             let text = Arc::clone(&self.buffer.text);
             self.hovering = Some(Later::start(ui, move || help.hover(&text, offset)));

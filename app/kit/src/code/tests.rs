@@ -47,7 +47,9 @@ fn any_input_can_be_undone_to_the_last_byte() {
             context.run_ui(input, |ui| _ = code.edit(ui, "Editor")).textures_delta.clear();
         }
         assert_eq!(code.buffer.line_starts, Buffer::new(code.text().to_owned()).line_starts, "seed {seed}");
-        (0..200).for_each(|_| code.undo());
+        for _ in 0..200 {
+            code.undo();
+        }
         assert_eq!(code.text(), TEXT, "seed {seed}");
     }
 }

@@ -139,9 +139,12 @@ impl Source {
         let mut checked = test_file(text, path, &self.known);
         let Change::File { text, .. } = &mut checked.item.change else { return (checked, Vec::new()) };
         *text = self.with_inputs(text, path).unwrap_or_else(|| text.clone());
-        let Some(flow) = Flow::read(text, path).ok().filter(|_| checked.problems.is_empty()) else {
+        let Some(flow) = Flow::read(text, path).ok() else {
             return (checked, Vec::new());
         };
+        if !checked.problems.is_empty() {
+            return (checked, Vec::new());
+        }
 
         let is_unset = |name: &&String| {
             !flow.file.variables.contains_key(*name) && flow.steps.iter().any(|step| step.uses.contains(name))
@@ -249,13 +252,11 @@ fn sections(source: &Source, found: &Found, level: privacy::Level) -> Vec<Sectio
         Section::data("variableNames", &source.known.variables),
     ];
     // The draft holds addresses and values, which only this level may send.
-    sections.extend(
-        source
-            .drafts
-            .first()
-            .filter(|_| level == privacy::Level::Full)
-            .map(|draft| Section::reduced("draft", draft)),
-    );
+    sections.extend(if level == privacy::Level::Full {
+        source.drafts.first().map(|draft| Section::reduced("draft", draft))
+    } else {
+        None
+    });
     sections
 }
 
@@ -296,9 +297,9 @@ pub fn job(
         let mut draft = source.draft(destination);
         if !answer.items.is_empty() {
             // Applying with no choice made must not write something other than what was asked for.
-            draft.items.iter_mut().for_each(|item| {
+            for item in &mut draft.items {
                 (item.ticked, item.title) = (false, format!("{} (drafted without AI)", item.title))
-            });
+            }
             draft.summary.clear();
         }
         answer.absorb(draft);
@@ -316,7 +317,7 @@ pub fn revise_flow(
 ) -> Result<(Proposal, Vec<TestResult>)> {
     let shelf = Shelf(context.workspace()?);
     let proposal = shelf.get(id)?;
-    let Some(reference) = proposal.item.as_deref().filter(|_| proposal.task == FROM_COLLECTION) else {
+    let (Some(reference), FROM_COLLECTION) = (proposal.item.as_deref(), proposal.task.as_str()) else {
         return Ok((revise_file(context, id, item, text)?, Vec::new()));
     };
     let source = Source::of(context, reference, &resolve(context.workspace()?, reference)?, draft)?;

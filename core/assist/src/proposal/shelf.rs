@@ -49,22 +49,17 @@ impl Proposal {
                 }
                 // A title such as `type $.token = "string"` reads like a secret's assignment, and is none.
                 let title = masker.holds_secret(&form.title).then_some(&mut form.title);
-                title
-                    .into_iter()
-                    .chain([&mut form.verdict.text])
-                    .chain(&mut form.details)
-                    .for_each(|text| masker.in_place(text));
+                for text in title.into_iter().chain([&mut form.verdict.text]).chain(&mut form.details) {
+                    masker.in_place(text);
+                }
             }
             item.safer = safer;
         }
         let explained =
             findings.iter_mut().flat_map(|finding| [&mut finding.title, &mut finding.explanation]);
-        [summary]
-            .into_iter()
-            .chain(notes)
-            .chain(explained)
-            .chain(&mut self.question)
-            .for_each(|text| masker.in_place(text));
+        for text in [summary].into_iter().chain(notes).chain(explained).chain(&mut self.question) {
+            masker.in_place(text);
+        }
     }
 }
 
@@ -177,9 +172,10 @@ impl Shelf<'_> {
             texts.insert(path, item.change.apply_to(&text).map_err(|error| error.context(&item.id))?);
         }
         if texts.is_empty() {
-            let why = match proposal.draft.items.iter().any(|item| item.change.path().is_some()) {
-                true => "no item was ticked",
-                false => "this proposal has only text to copy",
+            let why = if proposal.draft.items.iter().any(|item| item.change.path().is_some()) {
+                "no item was ticked"
+            } else {
+                "this proposal has only text to copy"
             };
             return Err(Error::config(format!("Nothing applied: {why}")).hint(format!(
                 "Read it with `testpion ai proposals --id {}`; --items chooses an item anyway.",

@@ -106,10 +106,11 @@ fn holds(check: &Check, response: &Subject) -> Option<Result<(), String>> {
 }
 
 fn pins_generated_value(check: &Check) -> bool {
-    let pinned = check
-        .path()
-        .zip(check.expected())
-        .filter(|_| matches!(check.kind(), Some(CheckKind::Equals | CheckKind::Contains)));
+    let pinned = if matches!(check.kind(), Some(CheckKind::Equals | CheckKind::Contains)) {
+        check.path().zip(check.expected())
+    } else {
+        None
+    };
     pinned.is_some_and(|(path, expected)| is_volatile(path, expected))
 }
 

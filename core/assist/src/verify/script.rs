@@ -52,11 +52,13 @@ pub fn script_item(
 }
 
 fn judge(script: &str, responses: &Responses) -> Result<Verdict, Problem> {
-    let Some(current) = responses.current.as_ref().filter(|_| !responses.is_cut) else {
+    let whole = if responses.is_cut { None } else { responses.current.as_ref() };
+    let Some(current) = whole else {
         read(script)?;
-        return Ok(match responses.is_cut {
-            true => Verdict::new(Level::Failed, "cannot verify: only the start of the response was kept"),
-            false => Verdict::new(Level::Caution, "no response to check against"),
+        return Ok(if responses.is_cut {
+            Verdict::new(Level::Failed, "cannot verify: only the start of the response was kept")
+        } else {
+            Verdict::new(Level::Caution, "no response to check against")
         });
     };
     let count = run_script(script, current)?;

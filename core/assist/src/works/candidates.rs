@@ -102,7 +102,9 @@ fn describe(path: &str, value: &Value, depth: usize, all: &mut Vec<Candidate>) {
             }
         }
         Value::Array(items) if depth < DEEPEST => {
-            items.iter().take(1).for_each(|first| describe(&format!("{path}[*]"), first, depth + 1, all))
+            for first in items.iter().take(1) {
+                describe(&format!("{path}[*]"), first, depth + 1, all);
+            }
         }
         _ => {}
     }

@@ -159,13 +159,14 @@ impl Work for WriteScripts {
         let (items, problems): (Vec<_>, Vec<_>) = (read_answer::<Scripts>(answer)?.tests.into_iter())
             .map(|WrittenScript { name, code }| {
                 let code = code.trim();
-                let script = match code.contains("test(") {
-                    true => code.to_owned(),
-                    false => format!(
+                let script = if code.contains("test(") {
+                    code.to_owned()
+                } else {
+                    format!(
                         "tp.test({}, () => {{\n  {}\n}});",
                         Value::from(name.as_str()),
                         code.replace('\n', "\n  ")
-                    ),
+                    )
                 };
                 script_item(self.0.place.as_ref(), &name, &script, &self.0.responses)
             })

@@ -100,9 +100,10 @@ impl Work for WriteRequest {
         let title = format!("{method} {url}");
         let request = HttpRequest {
             headers: headers.iter().map(|header| KeyValue::new(&header.key, &header.value)).collect(),
-            body: match body.is_empty() || matches!(method.as_str(), "GET" | "HEAD") {
-                true => Body::None,
-                false => Body::Text { content: body.to_owned(), kind: is_json.then_some(TextKind::Json) },
+            body: if body.is_empty() || matches!(method.as_str(), "GET" | "HEAD") {
+                Body::None
+            } else {
+                Body::Text { content: body.to_owned(), kind: is_json.then_some(TextKind::Json) }
             },
             method,
             url,

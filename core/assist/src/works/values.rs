@@ -12,9 +12,10 @@ const LONGEST_SUBJECT: usize = 72;
 
 /// An item, and its problem if `outcome` is one.
 fn judged(title: &str, change: Change, outcome: Result<&str, String>) -> Review {
-    let outcome = match change.text().is_some_and(|text| testpion_privacy::is_masked(&text)) {
-        true => Err("it holds a masked placeholder, which is not a real value".to_owned()),
-        false => outcome,
+    let outcome = if change.text().is_some_and(|text| testpion_privacy::is_masked(&text)) {
+        Err("it holds a masked placeholder, which is not a real value".to_owned())
+    } else {
+        outcome
     };
     let (verdict, problems) = match outcome {
         Ok(how) => (Verdict::new(Level::Verified, how), Vec::new()),
@@ -44,11 +45,11 @@ impl Work for WriteCommitMessage {
     fn review(&self, answer: &Value) -> Result<Review, Problem> {
         let CommitMessage { subject, body } = read_answer(answer)?;
         let subject = subject.trim();
-        let outcome =
-            match (1..=LONGEST_SUBJECT).contains(&subject.chars().count()) && !subject.contains('\n') {
-                true => Ok("the subject fits one line"),
-                false => Err(format!("the subject must be one line of at most {LONGEST_SUBJECT} characters")),
-            };
+        let outcome = if (1..=LONGEST_SUBJECT).contains(&subject.chars().count()) && !subject.contains('\n') {
+            Ok("the subject fits one line")
+        } else {
+            Err(format!("the subject must be one line of at most {LONGEST_SUBJECT} characters"))
+        };
         Ok(judged(subject, Change::Text(format!("{subject}\n\n{}", body.trim()).trim().to_owned()), outcome))
     }
 }
@@ -124,9 +125,10 @@ impl Work for WriteQuery {
         let is_balanced = [('{', '}'), ('(', ')')]
             .iter()
             .all(|(open, close)| query.matches(*open).count() == query.matches(*close).count());
-        let outcome = match starts_well && is_balanced && query.ends_with('}') {
-            true => Ok("a whole operation; the server checks its fields"),
-            false => Err("`query` must be one whole GraphQL operation, with every brace closed".to_owned()),
+        let outcome = if starts_well && is_balanced && query.ends_with('}') {
+            Ok("a whole operation; the server checks its fields")
+        } else {
+            Err("`query` must be one whole GraphQL operation, with every brace closed".to_owned())
         };
         let mut review = judged("Query", Change::Text(query.to_owned()), outcome);
         if !matches!(variables.trim(), "" | "{}") {

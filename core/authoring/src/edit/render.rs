@@ -259,9 +259,8 @@ impl<'t> Renderer<'t> {
     }
 
     fn indented(&self, text: &str, indent: &str) -> String {
-        let line = |(number, line): (usize, &str)| match number == 0 || line.is_empty() {
-            true => line.to_owned(),
-            false => format!("{indent}{line}"),
+        let line = |(number, line): (usize, &str)| {
+            if number == 0 || line.is_empty() { line.to_owned() } else { format!("{indent}{line}") }
         };
         text.lines().enumerate().map(line).collect::<Vec<_>>().join(self.newline)
     }

@@ -119,13 +119,12 @@ tests:
 "#;
 
 fn paths(value: &Value, path: Path, out: &mut Vec<Path>) {
-    value.as_object().into_iter().flatten().for_each(|(key, child)| paths(child, path.key(key), out));
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .for_each(|(i, child)| paths(child, path.index(i), out));
+    for (key, child) in value.as_object().into_iter().flatten() {
+        paths(child, path.key(key), out);
+    }
+    for (i, child) in value.as_array().into_iter().flatten().enumerate() {
+        paths(child, path.index(i), out);
+    }
     out.push(path);
 }
 

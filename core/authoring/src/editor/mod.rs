@@ -135,10 +135,10 @@ impl<'t> File<'t> {
     /// The shape of a container below the root.
     fn shape(&self, index: usize) -> Option<&'static Shape> {
         let mut ancestors = std::iter::successors(Some(index), |&at| self.container(at).parent);
-        let parent = self
-            .container(index)
-            .parent
-            .filter(|_| ancestors.nth(testpion_format::yaml::MAX_DEPTH).is_none())?;
+        if ancestors.nth(testpion_format::yaml::MAX_DEPTH).is_some() {
+            return None;
+        }
+        let parent = self.container(index).parent?;
         match (self.container(parent).is_list, self.container(parent).parent) {
             (true, None) => Field::find(shape::test_file(), "tests")?.shape.item(),
             (true, Some(_)) => self.shape(parent)?.item(),
@@ -149,14 +149,21 @@ impl<'t> File<'t> {
     fn variant_in(&self, index: usize, tagged: &'static shape::Tagged) -> Option<&'static Variant> {
         let defaults =
             self.outline.containers.iter().find(|map| map.key == "defaults" && map.parent == Some(0));
-        let inherited = |key: &str| defaults.filter(|_| tagged.family == Family::Step)?.value_of(key);
+        let inherited =
+            |key: &str| if tagged.family == Family::Step { defaults?.value_of(key) } else { None };
         tagged.variant_of(|key| self.container(index).value_of(key).or_else(|| inherited(key)))
     }
 
     fn variant(&self, index: usize) -> Option<&'static Variant> {
         match self.shape(index).and_then(Shape::as_map) {
             Some(Shape::Tagged(tagged)) => self.variant_in(index, tagged),
-            _ => self.variant_in(index, shape::steps()).filter(|_| index == 0),
+            _ => {
+                if index == 0 {
+                    self.variant_in(index, shape::steps())
+                } else {
+                    None
+                }
+            }
         }
     }
 
@@ -226,10 +233,10 @@ impl<'t> File<'t> {
                 let beside = others
                     .filter_map(|file| file.strip_prefix(folder))
                     .filter(|file| testpion_format::file::is_test_file(file));
-                beside
-                    .filter(|_| field.name != "tests" || is_suite_file(self.path))
-                    .map(|file| Completion::new(file, ""))
-                    .collect()
+                if field.name == "tests" && !is_suite_file(self.path) {
+                    return Vec::new();
+                }
+                beside.map(|file| Completion::new(file, "")).collect()
             }
             _ => values(field),
         }

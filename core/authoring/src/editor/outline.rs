@@ -228,8 +228,8 @@ impl<'t> Scanner<'t> {
 
     /// Takes the token as the cursor's spot when the cursor is within `reach`.
     fn mark(&mut self, role: Role<'t>, span: Range<usize>, reach: Range<usize>) {
-        if let Some(&container) =
-            self.open.last().filter(|_| (reach.start..=reach.end).contains(&self.cursor))
+        if (reach.start..=reach.end).contains(&self.cursor)
+            && let Some(&container) = self.open.last()
         {
             self.outline.spot = Some(Spot { container, role, span });
         }

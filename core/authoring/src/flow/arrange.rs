@@ -25,13 +25,19 @@ impl Flow {
         let (last, ordinary): (Vec<_>, Vec<_>) =
             (0..depths.len()).partition(|&step| self.steps[step].step.finally);
         let after_all = ordinary.iter().map(|&step| depths[step] + 1).max().unwrap_or(0);
-        last.iter().enumerate().for_each(|(position, &step)| depths[step] = after_all + position);
+        for (position, &step) in last.iter().enumerate() {
+            depths[step] = after_all + position;
+        }
 
         let mut columns = vec![Vec::new(); depths.iter().max().map_or(0, |deepest| deepest + 1)];
-        depths.iter().enumerate().for_each(|(step, &depth)| columns[depth].push(step));
+        for (step, &depth) in depths.iter().enumerate() {
+            columns[depth].push(step);
+        }
         let mut rows = vec![0.0; depths.len()];
         for column in &columns {
-            column.iter().enumerate().for_each(|(row, &step)| rows[step] = row as f32);
+            for (row, &step) in column.iter().enumerate() {
+                rows[step] = row as f32;
+            }
         }
         let dependants = self.dependants();
         for sweep in 0..SWEEPS {
@@ -65,7 +71,9 @@ impl Flow {
         let group = |step: usize| self.steps[step].step.parallel.as_deref();
         let mut groups: HashMap<&str, Vec<f32>> = HashMap::new();
         for &(step, row) in &column {
-            group(step).into_iter().for_each(|name| groups.entry(name).or_default().push(row));
+            if let Some(name) = group(step) {
+                groups.entry(name).or_default().push(row);
+            }
         }
         let centres: HashMap<_, _> =
             groups.into_iter().map(|(name, rows)| (name, mean(rows.into_iter()))).collect();

@@ -118,7 +118,7 @@ impl Flow {
         let edge = |from: usize, to: usize| Edge {
             from,
             to,
-            branch: steps[to].step.when.filter(|_| steps[from].is_condition()),
+            branch: if steps[from].is_condition() { steps[to].step.when } else { None },
             carries: steps[from]
                 .provides
                 .iter()

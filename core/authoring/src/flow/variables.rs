@@ -52,8 +52,12 @@ pub(crate) fn texts<'n>(step: &Step, node: &'n Node<'n>, defaults: Option<&'n No
 
 pub(crate) fn collect<'n>(key: &'n str, node: &'n Node<'n>, texts: &mut Vec<Text<'n>>) {
     texts.extend(node.as_str().map(|text| Text { key, node, text }));
-    node.as_list().into_iter().flatten().for_each(|item| collect(key, item, texts));
-    node.as_map().into_iter().flatten().for_each(|(_, value)| collect(key, value, texts));
+    for item in node.as_list().into_iter().flatten() {
+        collect(key, item, texts);
+    }
+    for (_, value) in node.as_map().into_iter().flatten() {
+        collect(key, value, texts);
+    }
 }
 
 pub(super) fn used<'n>(step: &Step, node: &'n Node<'n>, defaults: Option<&'n Node<'n>>) -> Vec<String> {

@@ -228,7 +228,7 @@ impl Linter<'_> {
         let meant =
             error.hint.as_deref().and_then(|hint| hint.strip_prefix("did you mean `")?.strip_suffix("`?"));
         let is_word = value.trim_end().chars().all(|c| c.is_alphanumeric() || c == '-');
-        found.replacement = meant.filter(|_| is_word).map(str::to_owned);
+        found.replacement = if is_word { meant.map(str::to_owned) } else { None };
     }
 
     fn finish(mut self) -> Vec<Diagnostic> {

@@ -47,7 +47,10 @@ impl Linter<'_> {
             return Some(format!("flows nest deeper than {MAX_FLOW_DEPTH} levels: {}", chain.join(" → ")));
         }
         let file = file.clone();
-        let inner = self.known.sub_flows.get(&file).filter(|_| seen.insert((file.clone(), chain.len())))?;
+        let inner = self.known.sub_flows.get(&file)?;
+        if !seen.insert((file.clone(), chain.len())) {
+            return None;
+        }
         inner.iter().filter_map(|written| self.known.resolve(&file, written).ok()?).find_map(|next| {
             chain.push(next);
             let fault = self.nesting_fault(chain, seen);
@@ -81,7 +84,9 @@ impl Linter<'_> {
                 .hint("name files, folders or globs under `tests`");
         }
         for list in ["tests", "setup", "teardown"].iter().filter_map(|key| root.get(key)) {
-            items(list).iter().filter(|item| !item.is_null()).for_each(|item| drop(self.file(item)));
+            for item in items(list).iter().filter(|item| !item.is_null()) {
+                self.file(item);
+            }
         }
         if let (Some(name), Some(known)) = (&suite.environment, &self.known.environments)
             && !known.iter().any(|known| known.eq_ignore_ascii_case(name))

@@ -80,7 +80,9 @@ impl Linter<'_> {
     pub(super) fn order(&mut self, flow: &Flow, nodes: &[Node]) {
         let mut is_reported = vec![false; flow.steps.len()];
         for mut cycle in flow.cycles() {
-            cycle.iter().for_each(|&step| is_reported[step] = true);
+            for &step in &cycle {
+                is_reported[step] = true;
+            }
             cycle.push(cycle[0]);
             let (step, next) = (&flow.steps[cycle[0]].step, &flow.steps[cycle[1]].step);
             self.step = Some(step.id.clone());
@@ -103,8 +105,11 @@ impl Linter<'_> {
         }
         for (index, (step, node)) in flow.steps.iter().zip(nodes).enumerate() {
             let is_exempt = is_reported[index] || step.step.finally || step.step.skip.is_some();
-            let blocker =
-                step.waits_for.iter().find(|&&at| never_passes[at]).filter(|_| !is_exempt && !self.is_full());
+            let blocker = if !is_exempt && !self.is_full() {
+                step.waits_for.iter().find(|&&at| never_passes[at])
+            } else {
+                None
+            };
             if let Some(blocker) = blocker.map(|&at| &flow.steps[at].step) {
                 let why = if blocker.skip.is_some() { "is marked skip" } else { "never runs" };
                 let message = format!("this step never runs: it waits for `{}`, which {why}", blocker.id);

@@ -28,7 +28,9 @@ impl Linter<'_> {
     pub(super) fn variables(&mut self, flow: &Flow, root: &Node) {
         let mut setters: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, step) in flow.steps.iter().enumerate() {
-            step.provides.iter().for_each(|name| setters.entry(name).or_default().push(index));
+            for name in &step.provides {
+                setters.entry(name).or_default().push(index);
+            }
         }
         let mut early = Vec::new();
         for (index, (step, node)) in flow.steps.iter().zip(step_nodes(root)).enumerate() {
@@ -57,7 +59,9 @@ impl Linter<'_> {
 
         self.step = None;
         let mut outputs = Vec::new();
-        root.get("output").into_iter().for_each(|output| collect("output", output, &mut outputs));
+        if let Some(output) = root.get("output") {
+            collect("output", output, &mut outputs);
+        }
         for text in &outputs {
             for written in template::names(text.text) {
                 let name = template::root_name(written);
@@ -109,7 +113,8 @@ impl Linter<'_> {
                 format!("there is no built-in variable `{name}`"),
             )
             .suggest(name, dynamic::names().chain(BUILT_IN.iter().copied()));
-        } else if let Some(defined) = known.variables.as_ref().filter(|_| !known.set_by_steps.contains(name))
+        } else if !known.set_by_steps.contains(name)
+            && let Some(defined) = known.variables.as_ref()
         {
             let own = flow.steps.iter().flat_map(|step| &step.provides).chain(flow.file.variables.keys());
             self.report(Severity::Warning, Code::UnsetVariable, span, format!("nothing sets `{name}`"))
@@ -127,7 +132,9 @@ impl Linter<'_> {
         for names in by_name.chunks(u128::BITS as usize) {
             let mut sets = vec![0u128; flow.steps.len()];
             for (bit, uses) in names.iter().enumerate() {
-                setters[uses[0].name].iter().for_each(|&step| sets[step] |= 1 << bit);
+                for &step in &setters[uses[0].name] {
+                    sets[step] |= 1 << bit;
+                }
             }
             // Steps behind a cycle are reported for that.
             let mut sees = vec![u128::MAX; flow.steps.len()];

@@ -16,11 +16,12 @@ fn graphql_messages(question: &Question) -> Result<Vec<String>> {
 pub fn graphql_no_errors(question: &Question) -> Result<Verdict> {
     let messages = graphql_messages(question)?;
     let has_data = !crate::item::Selection::of("$.data", question.subject)?.items.is_empty();
-    Ok(match messages.is_empty() {
-        true => Verdict::that(has_data, || {
+    Ok(if messages.is_empty() {
+        Verdict::that(has_data, || {
             format!("the response (status {}) is not a GraphQL result", question.subject.status)
-        }),
-        false => Verdict::faults(messages),
+        })
+    } else {
+        Verdict::faults(messages)
     })
 }
 

@@ -57,17 +57,18 @@ fn find(question: &Question) -> Result<Vec<Value>> {
         if depth > MAX_DEPTH {
             return Err(Error::limit(format!("the XML nests more than {MAX_DEPTH} deep")));
         }
-        element
-            .namespaces_in_scope()
-            .iter()
-            .for_each(|namespace| declare(namespace.prefix(), namespace.uri()));
+        for namespace in &element.namespaces_in_scope() {
+            declare(namespace.prefix(), namespace.uri());
+        }
         // People write a default namespace's elements as the document does, with no prefix.
         if element.preferred_prefix().is_none() && given.is_none() {
             element.set_name(element.name().local_part());
         }
         pending.extend(element.children().iter().filter_map(|child| Some((child.element()?, depth + 1))));
     }
-    given.into_iter().flatten().for_each(|(prefix, uri)| declare(prefix, &template::display(uri)));
+    for (prefix, uri) in given.into_iter().flatten() {
+        declare(prefix, &template::display(uri));
+    }
     if let Some(unknown) = prefixes_of(&path).find(|used| !prefixes.iter().any(|known| known == used)) {
         return Err(
             Error::parse(format!("the document has no prefix `{unknown}`")).hint("add it under `namespaces`")

@@ -85,7 +85,7 @@ impl Operand<'_> {
 
     fn value<'a>(&self, node: Node<'a>, search: &Search<'a>) -> Result<Option<Item<'a>>> {
         let mut items = self.items(node, search)?;
-        Ok(items.pop().filter(|_| items.is_empty()))
+        Ok(if items.len() == 1 { items.pop() } else { None })
     }
 }
 

@@ -63,11 +63,10 @@ impl<'p> JsonPath<'p> {
         for segment in &self.segments {
             for item in items.drain(..) {
                 let Item::Node(node) = item else { continue };
-                match segment.descends {
-                    true => {
-                        node.containers().try_for_each(|inner| segment.pick(inner, search, &mut found))?
-                    }
-                    false => segment.pick(node, search, &mut found)?,
+                if segment.descends {
+                    node.containers().try_for_each(|inner| segment.pick(inner, search, &mut found))?
+                } else {
+                    segment.pick(node, search, &mut found)?
                 }
             }
             std::mem::swap(&mut items, &mut found);

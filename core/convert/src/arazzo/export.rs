@@ -108,11 +108,12 @@ impl Exporter<'_> {
                 ("steps", (!steps.is_empty()).then(|| steps.into())),
                 ("outputs", (!outputs.is_empty()).then(|| outputs.into())),
             ];
-            parts
-                .into_iter()
-                .filter_map(|(key, part)| Some((key, part?)))
-                .for_each(|(key, part)| workflow[key] = part);
-            writer.notes.into_iter().for_each(|(place, cause)| self.notes.add(&place, cause));
+            for (key, part) in parts.into_iter().filter_map(|(key, part)| Some((key, part?))) {
+                workflow[key] = part;
+            }
+            for (place, cause) in writer.notes {
+                self.notes.add(&place, cause);
+            }
             self.workflows.insert(path.to_owned(), workflow);
         }
         Ok(self.workflows.get(path).filter(|workflow| !workflow["steps"].is_null()).cloned())
@@ -147,7 +148,9 @@ impl Exporter<'_> {
             Action::Block(Block::Flow(call)) => {
                 let (path, flow) = (self.load)(path, &call.file)?;
                 let callee = self.workflow(&flow, &path)?;
-                callee.iter().for_each(|callee| writer.call(callee, &call.inputs, id, &mut written));
+                if let Some(callee) = &callee {
+                    writer.call(callee, &call.inputs, id, &mut written);
+                }
                 callee.is_none().then(|| "A sub-flow that calls no operation".to_owned())
             }
             _ => Some(format!("A step of type {}", step.type_name)),

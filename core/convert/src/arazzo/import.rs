@@ -71,7 +71,9 @@ fn name_outputs(workflow: &Value) -> Outputs {
         .collect();
     let mut uses: HashMap<&str, u32> =
         entries(&workflow["inputs"]["properties"]).map(|(name, _)| (name, 1)).collect();
-    all.iter().for_each(|(_, name)| *uses.entry(name).or_default() += 1);
+    for (_, name) in &all {
+        *uses.entry(name).or_default() += 1;
+    }
     let variable = |step: &str, name: &str| {
         variable_name(&if uses.get(name) == Some(&1) { name.to_owned() } else { format!("{step}_{name}") })
     };

@@ -245,7 +245,7 @@ impl<'a> Source<'a> {
         let accepts = |value: &Value| self.api.schemas.accepts(id, value, Direction::Request);
         if let Some(allowed) = &schema.allowed {
             let last = allowed.iter().rfind(|value| !value.is_null() && *value != "");
-            return last.filter(|_| edge == Edge::Highest).cloned().map(|value| self.literal(value));
+            return if edge == Edge::Highest { last.cloned().map(|value| self.literal(value)) } else { None };
         }
         match schema.kind()? {
             Type::Boolean => Some(json!(edge == Edge::Highest)),

@@ -91,7 +91,9 @@ fn life(file: &mut Writer, resource: ResourceId) {
         file.wait_for(newer, &mut step);
     }
     previous = file.push_as("delete", step.named(format!("Delete the {noun}")));
-    if let Some(read) = read.filter(|_| super::scenario::really_deletes(delete)) {
+    if super::scenario::really_deletes(delete)
+        && let Some(read) = read
+    {
         let step = file.request_for(read, record).after(previous).checking(vec![checks::status(
             if documents(read, 410) { json!([404, 410]) } else { json!(404) },
         )]);

@@ -261,7 +261,7 @@ fn definition(context: &Context, repository: &Path, path: &str) -> Result<String
 
 /// One word of a shell command. CI systems fill in `${{ }}` and `$( )` before the shell sees any quotes.
 fn word(text: &str) -> Result<String> {
-    let quoted = shlex::try_quote(text).ok().filter(|_| !text.contains(['$', '\n']));
+    let quoted = if text.contains(['$', '\n']) { None } else { shlex::try_quote(text).ok() };
     quoted.map(Into::into).ok_or_else(|| {
         Error::config(format!("{text} cannot stand in a pipeline, because of its $ or line break"))
     })

@@ -108,7 +108,9 @@ impl Item {
     /// This item, then all that it holds.
     pub fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut Item)) {
         visit(self);
-        self.children_mut().into_iter().flatten().for_each(|child| child.visit_mut(visit));
+        for child in self.children_mut().into_iter().flatten() {
+            child.visit_mut(visit);
+        }
     }
 
     /// The request as the keys of a step of type [`Self::kind`], with `inherited` in place of `inherit`.

@@ -136,7 +136,8 @@ impl Tagged {
 
     /// The variant of a map, given the text of each of its keys' values.
     pub fn variant_of<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> Option<&Variant> {
-        let inferred = || infer_type(|key| value_of(key).is_some()).filter(|_| self.family == Family::Step);
+        let inferred =
+            || if self.family == Family::Step { infer_type(|key| value_of(key).is_some()) } else { None };
         self.variant(value_of("type").or_else(inferred)?)
     }
 }

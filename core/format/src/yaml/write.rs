@@ -116,10 +116,7 @@ fn scalar(text: &str, in_flow: bool) -> String {
     }
     let mut quoted = String::with_capacity(text.len() + 2);
     for c in Value::from(text).to_string().chars() {
-        match needs_escape(c) {
-            true => quoted.push_str(&format!("\\u{:04x}", u32::from(c))),
-            false => quoted.push(c),
-        }
+        if needs_escape(c) { quoted.push_str(&format!("\\u{:04x}", u32::from(c))) } else { quoted.push(c) }
     }
     quoted
 }

@@ -146,7 +146,8 @@ fn documented(api: &Api, operation: &Operation, status: u16, body: Option<Value>
         })
         .collect();
     let has_body = operation.method != Method::Head && !matches!(status, 204 | 304);
-    let Some(media) = response.media().filter(|_| has_body) else {
+    let media = if has_body { response.media() } else { None };
+    let Some(media) = media else {
         return Some(MockAnswer { status, headers, body: String::new() });
     };
     headers.push(("content-type".into(), media.content_type().into()));

@@ -275,7 +275,10 @@ fn fitted(api: &Api, operation: &Operation, shown: &Record, fields: &Map) -> Val
 
 /// The operation's example with `value` at the place that some names lead to.
 fn within(api: &Api, operation: &Operation, path: &[String], value: Value) -> Value {
-    let Some(media) = operation.result().filter(|_| !path.is_empty()) else { return value };
+    let Some(media) = operation.result() else { return value };
+    if path.is_empty() {
+        return value;
+    }
     let mut whole = media.sample(api);
     let mut place = &mut whole;
     for name in path {

@@ -152,9 +152,12 @@ impl Planned {
     }
 
     fn ask(&mut self, context: &Context, id: &str, output: &mut TaskOutput) -> Result<Vec<ProposalContent>> {
-        let Some(asking) = self.asking.as_ref().filter(|_| !self.calls.is_empty()) else {
+        let Some(asking) = self.asking.as_ref() else {
             return Ok(Vec::new());
         };
+        if self.calls.is_empty() {
+            return Ok(Vec::new());
+        }
         if let Some(obstacle) = self.preview.take().and_then(|preview| preview.obstacle) {
             return Err(obstacle);
         }

@@ -48,6 +48,6 @@ pub fn run_now(context: &Context, id: &str, input: &TaskInput) -> Result<Proposa
             Responses { current: Some(current.ok_or_else(no_answer)?), previous: None, is_cut }
         }
     };
-    after.previous = before.responses.current.filter(|_| !before.responses.is_cut);
+    after.previous = if before.responses.is_cut { None } else { before.responses.current };
     verify_again(context, id, after)
 }

@@ -82,8 +82,8 @@ pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     }
     let full = locate(context, source)?;
     let path = relative_to(&context.root(), &full);
-    if let Some(saved) =
-        workspace.filter(|_| is_saved(&path)).and_then(|workspace| load(workspace, &path).ok())
+    if is_saved(&path)
+        && let Some(saved) = workspace.and_then(|workspace| load(workspace, &path).ok())
     {
         return Ok(saved);
     }
@@ -110,10 +110,11 @@ pub(super) fn aim(
 ) -> Result<()> {
     let is_saved = document.hash().is_some();
     let Document { path, value: collection, .. } = document;
-    let values = match is_saved {
-        true => planned.resolve(context, Owner::Collection(&collection.id), &collection.variables)?,
+    let values = if is_saved {
+        planned.resolve(context, Owner::Collection(&collection.id), &collection.variables)?
+    } else {
         // A file that merely has the same id as a saved collection must not get its secrets.
-        false => given_values(&collection.variables, planned),
+        given_values(&collection.variables, planned)
     };
     planned.plan.variables.collection = values;
     planned.learn_usage([crate::to_json(&collection)?.to_string()]);

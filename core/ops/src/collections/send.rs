@@ -295,7 +295,9 @@ impl Operation for CopyAsCode {
         }
         let keys = template::value(&keys, &Known::of(context, &found, input.environment.as_deref())?)?;
         let mut notes = Notes::default();
-        template::names(&keys.to_string()).for_each(|name| notes.add(name, "These variables have no value"));
+        for name in template::names(&keys.to_string()) {
+            notes.add(name, "These variables have no value");
+        }
         let scripts =
             entry.chain().map(|item| &item.pre_request_script).chain([&collection.pre_request_script]);
         if scripts.into_iter().any(|script| !script.trim().is_empty()) {
@@ -313,6 +315,8 @@ fn graphql_over_http(keys: &Value) -> Value {
         variables.as_str().map_or_else(|| variables.clone(), |text| text.parse().unwrap_or_default());
     let mut body =
         json!({"query": keys["query"], "variables": variables, "operationName": keys["operationName"]});
-    body.as_object_mut().into_iter().for_each(|body| body.retain(|_, value| !value.is_null() && value != ""));
+    if let Some(body) = body.as_object_mut() {
+        body.retain(|_, value| !value.is_null() && value != "");
+    }
     json!({"method": "POST", "url": either("endpoint", "url"), "headers": keys["headers"], "auth": keys["auth"], "body": body})
 }

@@ -63,7 +63,10 @@ operations! {
 /// The enabled monitors whose last run did not pass.
 pub(crate) fn problems(context: &Context) -> Result<Vec<Problem>> {
     let failing = |MonitorState { monitor, last, .. }| {
-        let Outcome { run_id, problem } = last.filter(|_| monitor.data.enabled)?;
+        if !monitor.data.enabled {
+            return None;
+        }
+        let Outcome { run_id, problem } = last?;
         let message = format!("The monitor {} is failing: {}", monitor.name, problem?);
         let location = monitor.data.test_file.map(|file| Location { file, line: 0, column: 0 });
         Some(Problem { run_id, location, ..Problem::new(Severity::Error, Source::Monitor, message) })

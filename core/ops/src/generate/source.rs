@@ -71,10 +71,13 @@ impl Source {
     /// A definition that was pasted.
     pub fn from_text(workspace: &Workspace, text: &str) -> Result<Self> {
         let name = if text.trim_start().starts_with('{') { "pasted.json" } else { "pasted.yaml" };
-        let read = |path: &str| match path == name {
-            true => Ok(text.to_owned()),
-            false => Err(Error::not_found(format!("the text refers to {path}"))
-                .hint("Import the definition's file instead.")),
+        let read = |path: &str| {
+            if path == name {
+                Ok(text.to_owned())
+            } else {
+                Err(Error::not_found(format!("the text refers to {path}"))
+                    .hint("Import the definition's file instead."))
+            }
         };
         Ok(Self::copied(workspace, Definition::load(name, &read)?, vec![(name.to_owned(), text.to_owned())]))
     }

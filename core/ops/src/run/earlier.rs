@@ -127,7 +127,7 @@ fn recorded_request(run: &Run) -> Result<Option<RunRequest>> {
 
 fn resumable_request(run: &Run) -> Result<RunRequest> {
     let refuse = |why: &str| Error::config(format!("{} cannot be resumed: {why}", run.id()));
-    let request = recorded_request(run)?.filter(|_| run.info.trigger != Trigger::Merge);
+    let request = if run.info.trigger == Trigger::Merge { None } else { recorded_request(run)? };
     match request.ok_or_else(|| refuse("it was not started here"))? {
         RunRequest { rerun_failed: Some(id), .. } => {
             Err(refuse("it is a rerun").hint(format!("Rerun the failures of {id} again.")))

@@ -159,9 +159,12 @@ impl EnvironmentPlan {
 
     /// Only the window has them, so that a command does the same on every computer.
     fn current_values(&mut self, context: &Context, scope: &Scope) -> Result<Map> {
-        let Some(workspace) = context.workspace_if_any().filter(|_| context.surface == Surface::App) else {
+        let Some(workspace) = context.workspace_if_any() else {
             return Ok(Map::new());
         };
+        if context.surface != Surface::App {
+            return Ok(Map::new());
+        }
         let values = workspace.current_values(scope)?;
         self.hide(values.values().filter(|current| current.secret).map(|current| &current.value));
         Ok(values.into_iter().map(|(name, current)| (name, current.value)).collect())
@@ -193,7 +196,9 @@ impl Scopes {
             };
             let values: Vec<_> =
                 changes.iter().filter(|change| change.scope == *written).map(current).collect();
-            if let Some(scope) = kept.as_ref().filter(|_| !values.is_empty()) {
+            if !values.is_empty()
+                && let Some(scope) = kept.as_ref()
+            {
                 workspace.set_current_values(scope, values)?;
             }
         }
@@ -271,6 +276,6 @@ impl ExternalValues for Computer {
     fn os_variable(&self, name: &str) -> Option<String> {
         let is_allowed =
             self.allowed_variables.as_ref().is_none_or(|names| names.iter().any(|allowed| allowed == name));
-        std::env::var(name).ok().filter(|_| is_allowed)
+        if is_allowed { std::env::var(name).ok() } else { None }
     }
 }

@@ -39,7 +39,9 @@ impl Forecast {
 /// `None` where rows come from a server or from a step's own dataset.
 fn count(context: &Context, mut request: RunRequest) -> Option<u64> {
     let mut rows = None;
-    if let Some(data) = request.data.as_ref().filter(|_| request.rerun_failed.is_none()).map(targets::data) {
+    if request.rerun_failed.is_none()
+        && let Some(data) = request.data.as_ref().map(targets::data)
+    {
         let file = Dataset {
             query: data.query,
             limit: data.limit,

@@ -234,7 +234,8 @@ impl<'a> RunJob<'a> {
             if written.is_err() { control.cancel() } else { watch(event) }
         });
         let ending = written.and(ending)?;
-        if let Some(workspace) = self.context.workspace_if_any().filter(|_| self.trigger == Trigger::App)
+        if self.trigger == Trigger::App
+            && let Some(workspace) = self.context.workspace_if_any()
             && let Err(error) = scopes.keep(workspace, &ending.changes)
         {
             self.context.warn(format!("the values that the run set were not kept: {error}"));

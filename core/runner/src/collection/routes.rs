@@ -78,7 +78,10 @@ fn route(item: &Item, example: &Example) -> Option<MockRoute> {
     let (method, url) = match item.http() {
         Some(request) => (request.method.as_str(), request.url.as_str()),
         None => {
-            ("POST", keys.get("endpoint").or(keys.get("url")).filter(|_| item.kind() == "graphql")?.as_str()?)
+            if item.kind() != "graphql" {
+                return None;
+            }
+            ("POST", keys.get("endpoint").or(keys.get("url"))?.as_str()?)
         }
     };
     let own = example.request.as_ref().filter(|request| !request.url.is_empty());

@@ -321,7 +321,7 @@ impl Earlier {
 
     /// The step to run again for a variable whose value cannot be taken from the record.
     pub(crate) fn lost_producer(&self, name: &str) -> Option<&Producer> {
-        self.producers.get(name).filter(|_| !self.values.contains_key(name))
+        if self.values.contains_key(name) { None } else { self.producers.get(name) }
     }
 
     pub(crate) fn cookie_setters(&self) -> impl Iterator<Item = &Producer> {

@@ -81,7 +81,7 @@ fn add_round(whole: &mut TestResult, one: &mut TestResult, index: u32, began: In
         status: one.status,
         duration_ms: as_millis(began.elapsed()),
         http_status: one.response().map(|response| response.status),
-        message: one.problem().filter(|_| one.status != Status::Passed),
+        message: if one.status != Status::Passed { one.problem() } else { None },
     });
     if is_detailed {
         let error = one

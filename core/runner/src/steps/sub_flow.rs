@@ -128,7 +128,7 @@ fn add_step(report: &mut Report, step: Report) {
         || (step.status.is_failure() && (kept < 2 * KEPT_STEPS || result.failed_checks().next().is_none()))
     {
         if step.status != Status::Skipped {
-            let problem = step.problem().filter(|_| step.status.is_failure());
+            let problem = if step.status.is_failure() { step.problem() } else { None };
             result.checks.push(CheckResult::new(
                 "flow",
                 &step.name,

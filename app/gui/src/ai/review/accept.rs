@@ -143,10 +143,9 @@ fn applied(
                 Ok(Target::new(&collection.id, newest.map(|entry| entry.item.id.as_str())))
             };
             shell.start(find, |target, shell| {
-                shell
-                    .ok(target)
-                    .into_iter()
-                    .for_each(|target| shell.queue(collections::Command::Open(target)))
+                if let Some(target) = shell.ok(target) {
+                    shell.queue(collections::Command::Open(target));
+                }
             });
         }
         _ => {}

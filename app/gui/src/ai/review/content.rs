@@ -26,10 +26,11 @@ pub struct Content {
 
 fn diff_of(item: &Item) -> Option<Diff> {
     let shows_as_text = matches!(item.change, Change::AddScript { .. } | Change::AddRequest { .. });
-    item.diff
-        .as_ref()
-        .filter(|_| !shows_as_text)
-        .map(|excerpt| Diff::new(&excerpt.before, &excerpt.after).starting_at(excerpt.line))
+    if shows_as_text {
+        None
+    } else {
+        item.diff.as_ref().map(|excerpt| Diff::new(&excerpt.before, &excerpt.after).starting_at(excerpt.line))
+    }
 }
 
 fn look(level: Level) -> (Icon, Tone) {
@@ -89,7 +90,9 @@ impl Content {
         if !draft.summary.is_empty() {
             text::body(ui, &draft.summary);
         }
-        draft.notes.iter().for_each(|note| drop(text::muted(ui, note)));
+        for note in &draft.notes {
+            text::muted(ui, note);
+        }
         if !proposal.problems.is_empty() {
             let message = "Still wrong after the repairs: what failed is unticked. Regenerate with a hint, or choose a larger model.";
             kit::banner(ui, Tone::Warning, message, |_| ());
@@ -127,7 +130,9 @@ impl Content {
                     .filter(|(label, _)| Button::ghost(label).clicked(ui))
                 {
                     let items = Arc::make_mut(&mut self.proposal).draft.items.iter_mut();
-                    items.for_each(|item| item.ticked = ticked && item.change.path().is_some());
+                    for item in items {
+                        item.ticked = ticked && item.change.path().is_some();
+                    }
                 }
             });
         }
@@ -171,13 +176,19 @@ impl Content {
                     });
                 }
                 let Some(diff) = self.opened.get(&item.id) else { return };
-                item.details.iter().for_each(|detail| drop(text::muted(ui, detail)));
+                for detail in &item.details {
+                    text::muted(ui, detail);
+                }
                 match diff.as_ref().zip(item.diff.as_ref()) {
                     Some((diff, excerpt)) => {
                         text::small(ui, &excerpt.path);
                         diff.show(ui, &item.id, DIFF_LINES);
                     }
-                    None => item.change.text().iter().for_each(|text| code_block(ui, text)),
+                    None => {
+                        if let Some(text) = &item.change.text() {
+                            code_block(ui, text);
+                        }
+                    }
                 }
             });
         });
@@ -195,8 +206,8 @@ impl Content {
             if kit::icon_button(ui, caret, label).clicked() && self.opened.remove(&item.id).is_none() {
                 self.opened.insert(item.id.clone(), diff_of(item));
             }
-            if let Some(copy) =
-                item.change.text().filter(|_| kit::icon_button(ui, icon::COPY, "Copy").clicked())
+            if let Some(copy) = item.change.text()
+                && kit::icon_button(ui, icon::COPY, "Copy").clicked()
             {
                 ui.copy_text(copy);
             }

@@ -110,9 +110,9 @@ impl Review {
                     let progress =
                         pending.as_ref().map(|pending| pending.job.progress().clone()).unwrap_or_default();
                     text::body(ui, if progress.stage.is_empty() { "Preparing" } else { &progress.stage });
-                    progress.total.iter().for_each(|total| {
+                    if let Some(total) = &progress.total {
                         drop(text::muted(ui, format!("part {} of {total}", progress.done + 1)))
-                    });
+                    }
                 });
                 Dialog::buttons(ui, |ui| {
                     stays = !Button::new("Cancel").clicked(ui);

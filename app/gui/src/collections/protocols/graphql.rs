@@ -67,10 +67,14 @@ impl Editor {
                     (self.loading, self.error) = (Some(ask_server::<IntrospectGraphQl>(saved, shell)), None);
                 }
                 self.write_with_ai(ui, keys, shell);
-                self.loading.iter().for_each(|_| drop(kit::spinner(ui)));
+                if let Some(_) = &self.loading {
+                    kit::spinner(ui);
+                }
             });
         });
-        self.error.iter().for_each(|error| kit::padded(ui, |ui| shell.error_banner(ui, error)));
+        if let Some(error) = &self.error {
+            kit::padded(ui, |ui| shell.error_banner(ui, error));
+        }
         match (self.page, &mut self.sdl) {
             (Page::Schema, Some(sdl)) => sdl.view(ui, "Schema"),
             (Page::Variables, _) => {
@@ -148,7 +152,10 @@ impl QueryHelp {
         let start = text.get(..offset)?.trim_end_matches(is_name).len();
         let end = text.len() - text[offset..].trim_start_matches(is_name).len();
         let is_value = text[..start].trim_end().ends_with([':', '$', '"']);
-        Some((start..end, self.schema.as_ref().filter(|_| !is_value)?.suggestions(&text[..start])))
+        if is_value {
+            return None;
+        }
+        Some((start..end, self.schema.as_ref()?.suggestions(&text[..start])))
     }
 }
 

@@ -56,7 +56,9 @@ impl Editor {
                 });
             });
         });
-        self.error.iter().for_each(|error| kit::padded(ui, |ui| shell.error_banner(ui, error)));
+        if let Some(error) = &self.error {
+            kit::padded(ui, |ui| shell.error_banner(ui, error));
+        }
         if !self.shows_options {
             keys.edit_text("message", |text| {
                 self.message.show(ui, "gRPC message", text, Language::Json, Some(known))

@@ -40,8 +40,9 @@ fn show(ui: &mut Ui, check: &CheckResult) {
             }
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 ui.add(Label::new(&*shorten(&check.name, VALUE_BYTES)).truncate());
-                if let Some(actual) =
-                    check.actual.as_ref().filter(|_| check.passed && ui.available_width() > 40.0)
+                if let Some(actual) = check.actual.as_ref()
+                    && check.passed
+                    && ui.available_width() > 40.0
                 {
                     let actual = RichText::new(shorten(&actual.to_string(), 200)).font(font::mono());
                     ui.add(Label::new(actual.color(colors(ui).faint)).truncate());

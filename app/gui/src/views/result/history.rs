@@ -59,9 +59,10 @@ fn show(ui: &mut Ui, timeline: &Timeline, run_id: Option<&str>, shell: &mut Shel
     List::new("history", results.len()).show(ui, |ui, index| {
         let entry = &results[index];
         let (when, time) = (local_time(entry), duration(entry.duration_ms));
-        let problem = match entry.failed_checks.is_empty() {
-            true => entry.problem.clone().or_else(|| entry.environment.clone()).unwrap_or_default(),
-            false => entry.failed_checks.join(", "),
+        let problem = if entry.failed_checks.is_empty() {
+            entry.problem.clone().or_else(|| entry.environment.clone()).unwrap_or_default()
+        } else {
+            entry.failed_checks.join(", ")
         };
         let attempts = counted(entry.attempts.into(), "attempt");
         let mut row = Row::new(&when).status(entry.status).detail(&problem).trailing(&time);

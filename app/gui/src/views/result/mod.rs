@@ -170,7 +170,11 @@ impl ResultDetails {
             (Tab::Request, Some(exchange)) => self.request.request(ui, exchange),
             (Tab::Response, Some(exchange)) => self.response.response(ui, exchange, result.latency_ms),
             (Tab::Timing, Some(exchange)) => {
-                scrolled(ui, |ui| exchange.timing.iter().for_each(|timing| timing_view(ui, timing)));
+                scrolled(ui, |ui| {
+                    if let Some(timing) = &exchange.timing {
+                        timing_view(ui, timing);
+                    }
+                });
             }
             (Tab::Values, _) => {
                 let values = self.values.get_or_insert_with(|| values::Values::of(&result));

@@ -143,7 +143,8 @@ fn lay_out(charts: &Charts) -> Vec<Chart> {
 fn request_time(charts: &Charts) -> Chart {
     let requests = counted(charts.timed_requests, "request");
     let note = format!("{requests}, {}", counted(charts.new_connections, "new connection"));
-    let bars = phases(&charts.timing).into_iter().enumerate().filter(|_| charts.timed_requests > 0);
+    let timed = if charts.timed_requests > 0 { phases(&charts.timing).to_vec() } else { Vec::new() };
+    let bars = timed.into_iter().enumerate();
     let bar = |(at, (label, ms))| {
         Bar::plain(label, duration(ms), ms, Tone::Accent, Target::Results(Facet::Phase(at)))
     };
@@ -181,9 +182,10 @@ fn show(ui: &mut Ui, chart: &Chart) -> Option<Target> {
     let height = if chart.upright { HISTOGRAM_HEIGHT } else { count * size::ROW };
     let (area, _) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::hover());
     let largest = chart.bars.iter().map(Bar::size).fold(f64::MIN_POSITIVE, f64::max);
-    let (each, step) = match chart.upright {
-        true => (vec2(area.width() / count, height), vec2(area.width() / count, 0.0)),
-        false => (vec2(area.width(), size::ROW), vec2(0.0, size::ROW)),
+    let (each, step) = if chart.upright {
+        (vec2(area.width() / count, height), vec2(area.width() / count, 0.0))
+    } else {
+        (vec2(area.width(), size::ROW), vec2(0.0, size::ROW))
     };
     let mut clicked = None;
     for (index, bar) in chart.bars.iter().enumerate() {

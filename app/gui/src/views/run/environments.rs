@@ -60,15 +60,16 @@ impl RunPanel {
         let mut cells = columns.cells(rect);
         let [first, second] = lines(cells.next().unwrap_or(rect));
         table::cell(ui, first, None, &row.name, colors.text);
-        match differences.any() {
-            true => table::cell(
+        if differences.any() {
+            table::cell(
                 ui,
                 second,
                 Some((icon::NOT_EQUALS, Tone::Warning)),
                 &differences.describe(),
                 colors.warning,
-            ),
-            false => table::cell(ui, second, None, &row.file, colors.faint),
+            )
+        } else {
+            table::cell(ui, second, None, &row.file, colors.faint)
         }
         for ((place, cell), environment) in cells.zip(&row.cells).zip(environments) {
             let [first, second] = lines(place);
@@ -104,7 +105,9 @@ fn outcome(cell: &Cell) -> String {
 
 /// Why the step did not pass, or else its values: only those that differ, if some do.
 fn remark(cell: &Cell, differences: &Differences) -> (String, Tone) {
-    if let Some(problem) = cell.problem.clone().filter(|_| cell.status != Status::Passed) {
+    if cell.status != Status::Passed
+        && let Some(problem) = cell.problem.clone()
+    {
         return (problem, kit::status_look(cell.status).1);
     }
     let all_alike = differences.values.is_empty();

@@ -62,9 +62,10 @@ fn totals(ui: &mut Ui, snapshot: &Snapshot) {
     kit::progress(ui, 120.0, &counts.by_status().map(share));
     ui.add_space(kit::space::XS);
     text::strong(ui, run_list::totals(summary));
-    let elapsed_ms = match is_live(snapshot) {
-        true => jiff::Timestamp::now().duration_since(run.info.started_at).as_millis_f64(),
-        false => summary.duration_ms,
+    let elapsed_ms = if is_live(snapshot) {
+        jiff::Timestamp::now().duration_since(run.info.started_at).as_millis_f64()
+    } else {
+        summary.duration_ms
     };
     let facts = [
         (elapsed_ms > 0.0).then(|| duration(elapsed_ms)),

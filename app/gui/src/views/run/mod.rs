@@ -164,10 +164,26 @@ impl RunPanel {
         let figures = &snapshot.figures;
         fill(ui, "figure", |ui| match tab {
             Tab::Results => self.results(ui, snapshot, shell),
-            Tab::Data => figures.grid.iter().for_each(|grid| self.data_grid(ui, grid, is_live(snapshot))),
-            Tab::Environments => figures.environments.iter().for_each(|it| self.environments(ui, it)),
-            Tab::Timeline => figures.timeline.iter().for_each(|timeline| self.timeline(ui, timeline)),
-            Tab::Charts => figures.charts.iter().for_each(|charts| self.charts(ui, charts, &snapshot.run)),
+            Tab::Data => {
+                if let Some(grid) = &figures.grid {
+                    self.data_grid(ui, grid, is_live(snapshot));
+                }
+            }
+            Tab::Environments => {
+                if let Some(it) = &figures.environments {
+                    self.environments(ui, it);
+                }
+            }
+            Tab::Timeline => {
+                if let Some(timeline) = &figures.timeline {
+                    self.timeline(ui, timeline);
+                }
+            }
+            Tab::Charts => {
+                if let Some(charts) = &figures.charts {
+                    self.charts(ui, charts, &snapshot.run);
+                }
+            }
         });
         self.wanted.figure = match self.tab.unwrap_or(tab) {
             Tab::Results => None,
@@ -225,13 +241,10 @@ impl RunPanel {
     fn show_details(&mut self, ui: &mut Ui, shell: &mut Shell) {
         let Some((position, details)) = &mut self.details else { return };
         let room = ui.available_size();
-        let panel = match room.x >= SIDE_BY_SIDE {
-            true => {
-                Panel::right("details beside").default_size(room.x * 0.48).size_range(320.0..=room.x - 240.0)
-            }
-            false => {
-                Panel::bottom("details below").default_size(room.y * 0.55).size_range(0.0..=room.y * 0.85)
-            }
+        let panel = if room.x >= SIDE_BY_SIDE {
+            Panel::right("details beside").default_size(room.x * 0.48).size_range(320.0..=room.x - 240.0)
+        } else {
+            Panel::bottom("details below").default_size(room.y * 0.55).size_range(0.0..=room.y * 0.85)
         };
         let mut closed = false;
         panel.frame(panel_frame(colors(ui).canvas)).resizable(true).show(ui, |ui| {

@@ -43,8 +43,8 @@ impl RunPanel {
         }
         let picked = self.details.as_ref().map(|(position, _)| *position);
         self.reveal |= self.listed_in.replace(ui.id()).is_some_and(|before| before != ui.id());
-        let reveal =
-            picked.filter(|_| !live && std::mem::take(&mut self.reveal) && self.wanted.filter.is_empty());
+        let is_wanted = picked.is_some() && !live && std::mem::take(&mut self.reveal);
+        let reveal = if is_wanted && self.wanted.filter.is_empty() { picked } else { None };
         ui.add_space(kit::space::XS);
         let list = List::new(("results", self.searches), page.total).follow_end(live).reveal(reveal);
         let visible = list.show(ui, |ui, index| {

@@ -91,9 +91,10 @@ fn thickness(critical: bool) -> f32 {
 
 fn paint_bar(ui: &Ui, bar: &Bar, scale: Scale, middle: f32) {
     let colors = colors(ui);
-    let color = match bar.status.is_failure() {
-        true => colors.tone(kit::status_look(bar.status).1),
-        false => colors.tone(if bar.critical { Tone::Accent } else { Tone::Neutral }),
+    let color = if bar.status.is_failure() {
+        colors.tone(kit::status_look(bar.status).1)
+    } else {
+        colors.tone(if bar.critical { Tone::Accent } else { Tone::Neutral })
     };
     let (start, half) = (scale.x(bar.start_ms), thickness(bar.critical) / 2.0);
     let end = scale.x(bar.end_ms()).max(start + 2.0);

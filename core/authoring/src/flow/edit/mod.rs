@@ -231,7 +231,9 @@ impl Editor<'_> {
             FlowEdit::SetInputs { inputs } => self.set_inputs(inputs),
             FlowEdit::SetWebhook { webhook } => {
                 let mut keys = json!(webhook);
-                keys.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+                if let Some(keys) = keys.as_object_mut() {
+                    keys.retain(|_, value| !value.is_null());
+                }
                 self.write(&[set_or_remove(key("webhook"), keys)])
             }
             FlowEdit::SetDefaults { set } => {

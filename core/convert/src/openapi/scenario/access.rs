@@ -169,13 +169,14 @@ impl<'a> Writer<'a> {
         let source = self.source;
         let plan = &source.graph[operation.id];
         let listed = source.listed_by(operation);
-        let Some(resource) =
-            listed.or(self.subject(operation)).filter(|_| source.usable(Some(operation.id)).is_some())
-        else {
+        let Some(resource) = listed.or(self.subject(operation)) else {
             return;
         };
+        if source.usable(Some(operation.id)).is_none() {
+            return;
+        }
         let noun = &source.graph[resource].noun;
-        let shown = Record::listed_by(source.api, operation).filter(|_| plan.aim == Aim::Reads);
+        let shown = if plan.aim == Aim::Reads { Record::listed_by(source.api, operation) } else { None };
         // Anybody may refer to a user, and a list that is not ours may answer that it is empty.
         if (plan.subject().is_none() && listed.is_none() && noun == "user")
             || (shown.is_some() && listed.is_none() && !documents(operation, 404))

@@ -260,9 +260,12 @@ impl<'a> Writer<'a> {
     fn test_forged_update(&mut self, update: &'a Operation, resource: ResourceId) {
         let source = self.source;
         let forgeries = self.forgeries(update, resource);
-        let Some(read) = source.usable(source.graph[resource].read).filter(|_| !forgeries.is_empty()) else {
+        let Some(read) = source.usable(source.graph[resource].read) else {
             return;
         };
+        if forgeries.is_empty() {
+            return;
+        }
         let record = self.record(resource, &mut Scope::new());
         let step = self.changing(update, record, 1).named(format!("{} with read-only fields", title(update)));
         let sent = self.push(
@@ -385,7 +388,10 @@ impl<'a> Writer<'a> {
         self.push_form(
             sent,
             action,
-            call.filter(|_| sets).map(|call| source.kept(&call, &shown)).unwrap_or_default(),
+            match call {
+                Some(call) if sets => source.kept(&call, &shown),
+                _ => Default::default(),
+            },
         );
         self.test_new_state(action, scope[&resource], sent, &shown, conditions.is_empty());
         self.test_children_after(action, &scope, resource, sent);
@@ -420,7 +426,7 @@ impl<'a> Writer<'a> {
     /// Only where the definition says that what is done already is a conflict.
     fn test_repeat(&mut self, action: &'a Operation) {
         let conflict =
-            action.response(409).filter(|_| documents(action, 409) && action.method == Method::Post);
+            if documents(action, 409) && action.method == Method::Post { action.response(409) } else { None };
         if conflict.is_some_and(|own| {
             names::mentions(&own.description, "already twice") && says_done(&own.description, action)
         }) {

@@ -181,8 +181,10 @@ impl<'a> Writer<'a> {
                     && names::mentions(name, "edited modified updated changed"));
             // An id or a key that was taken would leave the record where clean-up cannot find it.
             let is_address = operation.id != own.create && source.is_key(resource, name);
-            let (value, is_likely) =
-                forged(schema).filter(|_| is_servers && !is_address && !schema.write_only)?;
+            if !is_servers || is_address || schema.write_only {
+                return None;
+            }
+            let (value, is_likely) = forged(schema)?;
             let is_sure = shown.required.contains(name) && !schema.nullable;
             (source.api.schemas.accepts(*id, &value, Direction::Response) && (is_sure || !is_likely))
                 .then(|| Forgery { field: name.clone(), value, is_likely })
@@ -242,7 +244,7 @@ impl<'a> Writer<'a> {
     /// A second one of the same may be taken, unless the definition says that it is a conflict.
     fn test_duplicate(&mut self, create: &'a Operation, resource: ResourceId) {
         let conflict =
-            create.response(409).filter(|_| documents(create, 409) && create.method == Method::Post);
+            if documents(create, 409) && create.method == Method::Post { create.response(409) } else { None };
         let says_so =
             conflict.is_some_and(|own| names::mentions(&own.description, "exists duplicate unique taken"));
         let is_replayed = create.parameters.iter().any(|own| names::mentions(&own.name, "idempotency"));
@@ -272,11 +274,12 @@ impl<'a> Writer<'a> {
         let Some(read) = source.usable(graph[resource].read) else {
             return;
         };
-        let Some(delete) =
-            source.usable(graph[parent].delete).filter(|_| graph[resource].variant_of.is_none())
-        else {
+        let Some(delete) = source.usable(graph[parent].delete) else {
             return;
         };
+        if graph[resource].variant_of.is_some() {
+            return;
+        }
         let mut scope = Scope::new();
         let record = self.record(resource, &mut scope);
         let (noun, parent_noun) = (&graph[resource].noun, &graph[parent].noun);

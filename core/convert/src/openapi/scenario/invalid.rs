@@ -337,7 +337,8 @@ impl<'a> Writer<'a> {
         let in_body = needs()
             .filter(|need| matches!(need.slot, Slot::Field(_)) && matches!(need.source, Origin::Made(..)));
         let is_read = source.graph[operation.id].aim == Aim::Reads;
-        for need in in_path.into_iter().chain(in_body.filter(|_| !is_read)) {
+        let in_body: Vec<_> = if is_read { Vec::new() } else { in_body.collect() };
+        for need in in_path.into_iter().chain(in_body) {
             let value = self.unknown(operation, &need.slot);
             let is_documented = crate::openapi::source::documents(operation, 404);
             let is_list = testpion_openapi::Record::listed_by(source.api, operation).is_some();

@@ -295,7 +295,8 @@ impl<'a> Writer<'a> {
                 continue;
             };
             let flags = [json!(true), json!(false)];
-            let of_field = schemas[id].allowed.as_deref().filter(|_| schema.kind() == schemas[id].kind());
+            let of_field =
+                if schema.kind() == schemas[id].kind() { schemas[id].allowed.as_deref() } else { None };
             let values = schema
                 .allowed
                 .as_deref()
@@ -338,9 +339,9 @@ impl<'a> Writer<'a> {
             if count > MAX_FILTERS {
                 break;
             }
-            if let Some(value) = fitting.filter(|_| {
-                !self.is_selective(list, shown) && self.presence("contains", record, shown).is_some()
-            }) {
+            if ({ !self.is_selective(list, shown) && self.presence("contains", record, shown).is_some() })
+                && let Some(value) = fitting
+            {
                 let sent = self.push(
                     base.clone()
                         .with(&slot, value)

@@ -108,8 +108,10 @@ impl Body {
     }
 
     fn typed(map: &Map) -> Option<Result<Self, serde_json::Error>> {
-        let kind =
-            map.get("type")?.as_str().filter(|_| map.keys().all(|key| TYPED_KEYS.contains(&key.as_str())))?;
+        if !map.keys().all(|key| TYPED_KEYS.contains(&key.as_str())) {
+            return None;
+        }
+        let kind = map.get("type")?.as_str()?;
         let field = |key: &str| map.get(key).unwrap_or(&Value::Null);
         let text = |key: &str| lenient::into_text(field(key).clone());
         Some(match kind {

@@ -44,9 +44,10 @@ impl Editor {
             .get_or_insert(item.test_script.is_empty() && !item.pre_request_script.is_empty());
         kit::bar(ui, |ui| {
             kit::segmented(ui, shows_before, &[(true, "Before the request"), (false, "After the response")]);
-            let (script, snippets) = match shows_before {
-                true => (&mut item.pre_request_script, &BEFORE[..]),
-                false => (&mut item.test_script, &AFTER[..]),
+            let (script, snippets) = if *shows_before {
+                (&mut item.pre_request_script, &BEFORE[..])
+            } else {
+                (&mut item.test_script, &AFTER[..])
             };
             kit::menu(
                 &kit::right(ui, |ui| Button::ghost("Insert").icon(icon::CODE).caret().show(ui)),
@@ -60,9 +61,10 @@ impl Editor {
                 },
             );
         });
-        let (editor, name, script) = match shows_before {
-            true => (&mut self.before, "Pre-request script", &mut item.pre_request_script),
-            false => (&mut self.after, "Test script", &mut item.test_script),
+        let (editor, name, script) = if *shows_before {
+            (&mut self.before, "Pre-request script", &mut item.pre_request_script)
+        } else {
+            (&mut self.after, "Test script", &mut item.test_script)
         };
         editor.show(ui, name, script, Language::JavaScript, None);
     }

@@ -75,16 +75,18 @@ impl Span {
     /// Moves in whole steps, so that most frames of a scroll ask for nothing new.
     pub fn around(visible: Range<usize>, follows: bool) -> Self {
         let (start, end) = (visible.start / MARGIN * MARGIN, visible.end.next_multiple_of(MARGIN));
-        match follows {
-            true => Self { rows: 0..visible.len().next_multiple_of(MARGIN) + MARGIN, follows },
-            false => Self { rows: start.saturating_sub(MARGIN)..end + MARGIN, follows },
+        if follows {
+            Self { rows: 0..visible.len().next_multiple_of(MARGIN) + MARGIN, follows }
+        } else {
+            Self { rows: start.saturating_sub(MARGIN)..end + MARGIN, follows }
         }
     }
 
     fn within(&self, total: usize) -> Range<usize> {
-        match self.follows {
-            true => total.saturating_sub(self.rows.len())..total,
-            false => self.rows.start.min(total)..self.rows.end.min(total),
+        if self.follows {
+            total.saturating_sub(self.rows.len())..total
+        } else {
+            self.rows.start.min(total)..self.rows.end.min(total)
         }
     }
 }
@@ -149,13 +151,15 @@ impl Line {
 
 /// The requests of a collection share one file, so their URL says more.
 fn origin(result: &TestResult) -> &str {
-    let exchange = result.exchange.as_ref().filter(|_| !crate::views::result::is_in_test_file(result));
+    let exchange =
+        if crate::views::result::is_in_test_file(result) { None } else { result.exchange.as_ref() };
     exchange.map_or(&result.file, |exchange| &exchange.request.url)
 }
 
 /// The HTTP method or else the step's type.
 fn tag(result: &TestResult) -> (String, Tone) {
-    let method = result.exchange.as_ref().filter(|_| result.kind == "http").map(|it| &it.request.method);
+    let method =
+        if result.kind == "http" { result.exchange.as_ref().map(|it| &it.request.method) } else { None };
     let word = method.unwrap_or(&result.kind).to_uppercase();
     let tone = if method.is_some() { method_tone(&word) } else { Tone::Neutral };
     (word, tone)

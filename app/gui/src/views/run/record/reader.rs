@@ -54,7 +54,9 @@ impl Turn<'_> {
         while *next < end {
             let batch = *next..end.min(*next + BATCH);
             *next = batch.end;
-            batch.for_each(&mut visit);
+            for position in batch {
+                visit(position);
+            }
             if self.is_over() {
                 break;
             }
