@@ -66,9 +66,10 @@ impl Terminal {
         self.has_ascii_marks.store(true, Ordering::Relaxed);
     }
 
-    fn rendered(&self, line: &Line, has_colors: bool) -> String {
-        let mut text = line.render(has_colors) + "\n";
-        if self.has_ascii_marks.load(Ordering::Relaxed) {
+    /// Never changes JSON.
+    fn with_marks(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        if self.mode == Mode::Human && self.has_ascii_marks.load(Ordering::Relaxed) {
             for (mark, plain) in ASCII_MARKS {
                 text = text.replace(mark, plain);
             }
@@ -82,12 +83,12 @@ impl Terminal {
 
     pub fn say(&self, line: &Line) {
         if self.mode == Mode::Human {
-            self.stdout(&self.rendered(line, console::colors_enabled()));
+            self.stdout(&(line.render(console::colors_enabled()) + "\n"));
         }
     }
 
     pub fn note(&self, line: &Line) {
-        self.stderr(&self.rendered(line, console::colors_enabled_stderr()));
+        self.stderr(&(line.render(console::colors_enabled_stderr()) + "\n"));
     }
 
     pub fn warn(&self, message: &str) {
@@ -156,6 +157,7 @@ impl Terminal {
         if self.is_silent() {
             return;
         }
+        let text = self.with_marks(text);
         self.above_bar(|| {
             let mut out = std::io::stdout().lock();
             let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
@@ -163,7 +165,7 @@ impl Terminal {
     }
 
     pub fn stderr(&self, text: &str) {
-        self.above_bar(|| drop(std::io::stderr().write_all(text.as_bytes())));
+        self.above_bar(|| drop(std::io::stderr().write_all(self.with_marks(text).as_bytes())));
     }
 
     fn above_bar(&self, write: impl FnOnce()) {
