@@ -67,7 +67,7 @@ impl Editor {
                     (self.loading, self.error) = (Some(ask_server::<IntrospectGraphQl>(saved, shell)), None);
                 }
                 self.write_with_ai(ui, keys, shell);
-                if let Some(_) = &self.loading {
+                if self.loading.is_some() {
                     kit::spinner(ui);
                 }
             });

@@ -309,11 +309,8 @@ impl<'a> Writer<'a> {
 /// A value of the schema's kind, and whether a server might choose it itself.
 fn forged(schema: &Schema) -> Option<(Value, bool)> {
     if let Some(allowed) = &schema.allowed {
-        return allowed
-            .iter()
-            .rfind(|value| !value.is_null())
-            .filter(|_| allowed.len() > 1)
-            .map(|last| (last.clone(), true));
+        let last = allowed.iter().rfind(|value| !value.is_null())?;
+        return (allowed.len() > 1).then(|| (last.clone(), true));
     }
     let value = match (schema.kind()?, schema.format.as_deref()) {
         (Type::Boolean, _) => return Some((json!(schema.default.as_deref() != Some(&json!(true))), true)),
