@@ -31,14 +31,17 @@ fn nothing_that_a_test_names_is_read_from_outside_until_the_user_allows_it() {
         assert_ne!(project.run(&["test", "tests/a.yaml"]).says("outside the workspace").code, 0, "{keys}");
         project.run(&["test", "tests/a.yaml", "--allow-path", &allowed]).exits(0);
     }
+    // Only a TLS connection reads certificates.
+    let secure_url = format!("secureUrl={}", server.url.replace("http:", "https:"));
     for keys in [
-        "url: '{{baseUrl}}', settings: {clientCert: {caPath: ../link/s.json}}",
+        "url: '{{secureUrl}}', settings: {clientCert: {caPath: ../link/s.json}}",
         "url: '{{baseUrl}}', assertions: [{type: openapi, spec: link/s.json}]",
         "type: grpc, target: '{{baseUrl}}', protos: [link/s.json]",
         "type: mcp, server: {mockFile: link/s.json}",
     ] {
         project.write("tests/a.yaml", format!("{{{keys}}}"));
-        assert_ne!(project.run(&["test", "tests/a.yaml"]).says("outside the workspace").code, 0, "{keys}");
+        let output = project.run(&["test", "tests/a.yaml", "--var", &secure_url]);
+        assert_ne!(output.says("outside the workspace").code, 0, "{keys}");
     }
     symlink(outside.path("flow.yaml"), project.path("tests/linked.yaml")).unwrap();
     for command in ["test", "lint-tests"] {

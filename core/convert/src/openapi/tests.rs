@@ -127,7 +127,8 @@ fn a_definition_and_a_collection_give_the_same_flow() {
 #[test]
 fn references_cross_files_and_may_form_cycles() {
     let root = "openapi: 3.0.3\npaths: { /pets: { $ref: 'paths/pets.yaml' } }";
-    let pets = "post: { requestBody: { content: { application/json: { schema: { $ref: '../models.yaml#/Pet' } } } } }";
+    let pets = "post: { responses: { 201: {} }, \
+        requestBody: { content: { application/json: { schema: { $ref: '../models.yaml#/Pet' } } } } }";
     let models = "Pet: { oneOf: [{ $ref: '#/Cat' }], discriminator: { propertyName: kind } }\n\
         Cat: { allOf: [{ $ref: '#/Pet' }, { required: [lives, note], properties: { id: { readOnly: true }, mother: { $ref: '#/Cat' }, \
         lives: { type: integer, minimum: 5, exclusiveMinimum: true }, note: { example: '{{$env.HOME}}' } } }] }";

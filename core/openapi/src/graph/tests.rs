@@ -88,11 +88,7 @@ fn only_our_own_records_are_changed() {
     assert_eq!(plan(&api, "POST /search"), "Reads");
     for (operation, reason) in [
         ("DELETE /keys", "any or all"),
-        (
-            "POST /admin/reindex\n\
-         POST /keys/actions Thing -> Thing\nPOST /tags Thing -> Bare\nDELETE /tags/{tag_id}",
-            "any or all",
-        ),
+        ("POST /admin/reindex", "any or all"),
         ("DELETE /legacy/keys/{id}", "cannot create"),
         ("DELETE /threads/{id}", "cannot create"),
         ("POST /keys/actions", "any or all"),

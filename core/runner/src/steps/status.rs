@@ -109,7 +109,7 @@ fn code_reads_status(code: &str) -> bool {
     let is_response = |found: regex::Captures| match found.name("name") {
         Some(name) => {
             let is_own = name.as_str() == "response" && code[..name.start()].ends_with('.');
-            is_own || names.contains(&name.as_str())
+            is_own || name.as_str() == "responseCode" || names.contains(&name.as_str())
         }
         None => true,
     };
