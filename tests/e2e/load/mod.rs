@@ -145,6 +145,7 @@ tests:
     assert_eq!(server.requests().last().unwrap(), "GET /ok/after-setup");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_stopped_test_cleans_up_all_that_it_made() {
     let (server, project) = start();

@@ -56,6 +56,6 @@ fn environments_are_compared_step_by_step() {
         .queue(Command::RunInEnvironments("tests/mixed.yaml".into()))
         .click("Start the run");
     window.sees("1 of 2 steps differs").sees("Ask in Far: failed").sees("Same everywhere in Near");
-    window.click("Only differences").no_longer_sees("Same everywhere in Near");
+    window.sees("1 failure with 1 cause").click("Only differences").no_longer_sees("Same everywhere in Near");
     window.click("Ask in Near: passed").sees("/status/200");
 }

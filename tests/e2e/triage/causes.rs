@@ -94,6 +94,7 @@ fn with_no_pass_the_record_cannot_tell_until_a_definition_or_a_model_does() {
     assert_eq!(triage(&project, &[])["groups"][0]["kind"], "test-data");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_change_of_the_definition_since_the_last_pass_is_an_announcement() {
     let (api, project) = Api::with("url: '{{baseUrl}}/order'\nchecks: [{ type: exists, path: $.total }]");

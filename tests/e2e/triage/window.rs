@@ -49,7 +49,8 @@ fn a_summary_becomes_the_runs_card() {
     );
     project.run(&["ingest", "report.xml"]).exits(0);
     let mut window = Window::open(&project);
-    window.queue(runs::Command::Open { run_id: project.last_run_id(), test: None }).click("Summarise");
+    window.queue(runs::Command::Open { run_id: project.last_run_id(), test: None });
+    window.sees("1 failure with 1 cause").click("Summarise");
     window
         .sees("The API fails with a server error (1 failure).")
         .no_longer_sees("Discard")

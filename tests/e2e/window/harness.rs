@@ -10,6 +10,8 @@ use testpion_store::Workspace;
 use testpion_tests::Project;
 
 const PATIENCE: Duration = Duration::from_secs(15);
+/// How long a click waits for jobs. Some run until a click stops them.
+const TIME_TO_LOAD: Duration = Duration::from_millis(500);
 
 /// Every step waits for its widget, since the window loads everything in the background.
 pub struct Window {
@@ -103,8 +105,16 @@ impl Window {
 
     #[track_caller]
     fn act(&mut self, name: &str, action: impl FnOnce(Node<'_>)) -> &mut Self {
+        let began = Instant::now();
+        // What a job brings can move the widget between the press and the release.
+        let is_loaded = |window: &mut Self| !window.shell().is_busy() || began.elapsed() > TIME_TO_LOAD;
         // The frames in between let a menu or a dialog that has just opened find its place.
-        let is_there = |window: &mut Self| window.find(name).is_some() && window.step().find(name).is_some();
+        let is_there = |window: &mut Self| {
+            window.find(name).is_some()
+                && is_loaded(window)
+                && is_loaded(window.step())
+                && window.find(name).is_some()
+        };
         self.until(&format!("a widget named {name:?}"), is_there);
         action(self.find(name).unwrap());
         self.step()
