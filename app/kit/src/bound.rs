@@ -6,10 +6,7 @@ use std::sync::Arc;
 
 use egui::{Response, Ui};
 
-use crate::{Code, Field, Help, KnownVariables, Language, Marker, Tone};
-
-/// A larger text would take more than a frame to check.
-const MOST_CHECKED_BYTES: usize = 500_000;
+use crate::{Code, Field, Help, KnownVariables, Language};
 
 /// A field for a value that is shown as `written`. While it has the focus it keeps what was typed, which may
 /// not be a whole value yet. Returns the text when it changed.
@@ -62,8 +59,6 @@ pub struct TextEditor {
     help: Option<Arc<dyn Help>>,
     known: Option<Arc<KnownVariables>>,
     is_boxed: bool,
-    /// The revision and the language that the marks on invalid JSON are for.
-    marked: Option<(u64, Language)>,
 }
 
 impl TextEditor {
@@ -94,12 +89,7 @@ impl TextEditor {
         if let Some(known) = known.filter(|known| self.known.as_deref() != Some(known)) {
             code.help = Some(Arc::clone(self.known.insert(Arc::new(known.clone()))) as _);
         }
-        if self.marked.replace((code.revision(), language)) != self.marked {
-            code.markers.clear();
-            if language == Language::Json {
-                code.markers.extend(json_mistake(code.text()));
-            }
-        }
+
         let changed =
             if self.is_boxed { code.boxed(ui, name, 3..=14, true) } else { code.edit(ui, name).changed };
         if changed {
@@ -107,36 +97,5 @@ impl TextEditor {
             ui.request_repaint();
         }
         changed
-    }
-}
-
-/// The first place where `text` is not JSON. A `{{variable}}` may stand for any value.
-fn json_mistake(text: &str) -> Option<Marker> {
-    if text.len() > MOST_CHECKED_BYTES || text.trim().is_empty() {
-        return None;
-    }
-    let mut filled = text.to_owned();
-    for span in crate::variables::placeholders(text) {
-        filled.replace_range(span.clone(), &"1".repeat(span.len()));
-    }
-    let error = serde_json::from_str::<&serde_json::value::RawValue>(&filled).err()?;
-    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let start =
-        text.floor_char_boundary((line + error.column().saturating_sub(1)).min(text.trim_end().len() - 1));
-    let words = error.to_string();
-    let message = format!("Not valid JSON: {}", words.split(" at line").next().unwrap_or_default());
-    Some(Marker { span: start..text.ceil_char_boundary(start + 1), tone: Tone::Danger, message })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::json_mistake;
-
-    #[test]
-    fn invalid_json_is_marked_where_it_goes_wrong() {
-        assert!(json_mistake(r#"{"id": {{id}}, "name": "é {{name}}"}"#).is_none());
-        let text = "{\n  \"é\": 1\n  \"b\": 2\n}";
-        assert_eq!(&text[json_mistake(text).unwrap().span.start..][..3], "\"b\"");
-        assert!(json_mistake("{\"é").is_some());
     }
 }

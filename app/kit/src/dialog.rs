@@ -27,9 +27,14 @@ impl<'a> Dialog<'a> {
 
     /// Returns whether the user dismissed the dialog with Esc or its ×.
     pub fn show(self, context: &Context, content: impl FnOnce(&mut Ui)) -> bool {
-        let room = context.content_rect().size() - egui::vec2(80.0, 100.0);
+        let (window, toasts) = (context.content_rect(), crate::toast::strip_height(context));
+        let room = window.size() - egui::vec2(80.0, (toasts + 50.0).max(100.0));
         let frame = Frame::window(&context.global_style()).fill(colors(context).canvas);
-        let modal = Modal::new(Id::new(("dialog", self.title))).frame(frame);
+        let id = Id::new(("dialog", self.title));
+        // It stays in the middle of the window, unless a toast would cover it there.
+        let area = Modal::default_area(id).anchor(egui::Align2::CENTER_CENTER, egui::vec2(0.0, toasts / 2.0));
+        let modal =
+            Modal::new(id).area(area.constrain_to(window.with_max_y(window.bottom() - toasts))).frame(frame);
         let shown = modal.backdrop_color(Color32::from_black_alpha(110)).show(context, |ui| {
             ui.set_width(self.width.min(room.x).max(200.0));
             ui.set_max_height(room.y.max(200.0));

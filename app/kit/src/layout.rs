@@ -133,8 +133,8 @@ pub fn banner(ui: &mut Ui, tone: Tone, message: &str, actions: impl FnOnce(&mut 
 }
 
 pub fn error_banner(ui: &mut Ui, error: &Error, actions: impl FnOnce(&mut Ui)) {
-    let message = error.hint.as_ref().map_or_else(|| error.to_string(), |hint| format!("{error}\n{hint}"));
-    banner(ui, Tone::Danger, &message, actions);
+    let message = format!("{error}\n{}", text::advice(error.hint.as_deref().unwrap_or_default()));
+    banner(ui, Tone::Danger, message.trim_end(), actions);
 }
 
 pub(crate) fn tone_icon(tone: Tone) -> Icon {

@@ -2,6 +2,7 @@
 //!
 //! A widget reports what the user did and changes nothing but the value that it was lent.
 
+mod advice;
 mod badge;
 mod bound;
 mod button;

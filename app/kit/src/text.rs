@@ -6,6 +6,7 @@ use egui::text::{LayoutJob, TextWrapping};
 use egui::{Align2, Color32, FontId, Galley, Pos2, Response, RichText, Sense, Ui, Vec2};
 use testpion_format::words;
 
+pub use crate::advice::advice;
 use crate::{Icon, Tone, colors, font, size};
 
 fn styled(ui: &mut Ui, text: impl Into<String>, font: FontId, color: Color32) -> Response {

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use egui::{Align2, Area, Context, Frame, Id, Label, Order, Ui, vec2};
+use egui::{Align2, Area, Context, Id, Label, Order, Ui, vec2};
 
 use crate::layout::tone_icon;
 use crate::{Button, Tone, banner, icon, icon_button, space, text};
 
+const STRIP: &str = "toasts";
 const MOST_KEPT: usize = 4;
 const MOST_BYTES: usize = 600;
 
@@ -156,19 +157,28 @@ impl<C> Toasts<C> {
         self.0.iter_mut().filter(|toast| toast.is_grave()).filter_map(|toast| toast.as_banner(ui)).last()
     }
 
-    /// All of them, above the backdrop of a dialog, where nothing else can be pressed.
+    /// All of them, in a strip along the bottom edge that an open dialog keeps clear of.
     pub fn over_backdrop(&mut self, context: &Context) -> Option<C> {
         if self.0.is_empty() {
             return None;
         }
         let area =
-            Area::new(Id::new("toasts")).order(Order::Tooltip).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -2.0));
+            Area::new(Id::new(STRIP)).order(Order::Tooltip).anchor(Align2::LEFT_BOTTOM, vec2(0.0, 0.0));
         let shown = area.show(context, |ui| {
-            ui.set_width((context.content_rect().width() - 40.0).min(860.0));
-            Frame::popup(ui.style())
-                .inner_margin(2.0)
-                .show(ui, |ui| self.0.iter_mut().filter_map(|toast| toast.as_banner(ui)).last())
+            crate::panel_frame(crate::colors(ui).chrome).inner_margin(4.0).show(ui, |ui| {
+                ui.set_width(context.content_rect().width() - 8.0);
+                self.0.iter_mut().filter_map(|toast| toast.as_banner(ui)).last()
+            })
         });
         shown.inner.inner
     }
+}
+
+/// How much of the window's bottom edge the toasts take while a dialog is open.
+pub(crate) fn strip_height(context: &Context) -> f32 {
+    let layer = egui::LayerId::new(Order::Tooltip, Id::new(STRIP));
+    context.memory(|memory| match memory.area_rect(layer.id) {
+        Some(rect) if memory.areas().visible_last_frame(&layer) => rect.height(),
+        _ => 0.0,
+    })
 }

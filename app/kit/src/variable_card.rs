@@ -27,11 +27,11 @@ struct Card {
     typed: String,
 }
 
-/// `pointed` is the variable under the pointer in field `id`, and where it stands.
-pub(crate) fn show(ui: &Ui, id: Id, pointed: Option<(&str, Rect)>, known: &KnownVariables) {
+/// `pointed` is the variable under the pointer in field `id`, and where it stands. Returns whether a card is open.
+pub(crate) fn show(ui: &Ui, id: Id, pointed: Option<(&str, Rect)>, known: &KnownVariables) -> bool {
     let id = id.with("variable card");
     let open = ui.data(|data| data.get_temp::<Card>(id));
-    let Some(mut card) = open.or_else(|| after_a_rest(ui, pointed?, known)) else { return };
+    let Some(mut card) = open.or_else(|| after_a_rest(ui, pointed?, known)) else { return false };
     let variable = known.find(&card.name);
     let popup = Popup::new(id, ui.ctx().clone(), card.anchor, ui.layer_id()).kind(PopupKind::Popup);
     let shown = popup.width(WIDTH).show(|ui| {
@@ -79,6 +79,7 @@ pub(crate) fn show(ui: &Ui, id: Id, pointed: Option<(&str, Rect)>, known: &Known
             data.remove::<Card>(id);
         }
     });
+    stays
 }
 
 fn after_a_rest(ui: &Ui, (name, anchor): (&str, Rect), known: &KnownVariables) -> Option<Card> {

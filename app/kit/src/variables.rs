@@ -6,6 +6,7 @@ use std::ops::Range;
 use egui::text::{CCursor, CCursorRange, LayoutJob};
 use egui::text_edit::TextEditOutput;
 use egui::{FontId, Id, TextEdit, TextFormat, Ui};
+use testpion_format::template::{self, Part};
 
 use crate::code::popups::{self, Choice};
 use crate::{Colors, Completion, Completions, Help, Hover};
@@ -24,24 +25,22 @@ pub struct KnownVariable {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KnownVariables(pub BTreeMap<String, KnownVariable>);
 
-/// Where the `{{…}}` of a text are, braces included.
-pub(crate) fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> + '_ {
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        let open = from + text[from..].find("{{")?;
-        from = open + text[open..].find("}}")? + 2;
-        Some(open + text[open..from].rfind("{{")?..from)
+/// The name of each `{{…}}` of a text, and where it is, braces included.
+pub(crate) fn named_placeholders(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
+    template::parts(text).filter_map(|part| match part {
+        Part::Placeholder { name, span } => Some((name, span)),
+        Part::Text(_) => None,
     })
 }
 
-fn name_in(placeholder: &str) -> &str {
-    placeholder.trim_matches(['{', '}']).trim()
+pub(crate) fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
+    named_placeholders(text).map(|(_, span)| span)
 }
 
 impl KnownVariables {
     /// Adds those that every request has, such as `$guid`.
     pub fn with_built_in(mut self) -> Self {
-        let fresh = testpion_format::template::dynamic::names().map(|name| (name, "A new value at each use"));
+        let fresh = template::dynamic::names().map(|name| (name, "A new value at each use"));
         let prefixes =
             [("$env", "$env.NAME is a variable of the system"), ("$secret", "$secret.NAME is a secret")];
         for (name, value) in fresh.chain(prefixes) {
@@ -54,7 +53,7 @@ impl KnownVariables {
     }
 
     pub fn find(&self, name: &str) -> Option<&KnownVariable> {
-        self.0.get(name).or_else(|| self.0.get(name.split(['.', '(']).next()?))
+        self.0.get(name).or_else(|| self.0.get(name.split(['.', '[', '(']).next()?))
     }
 }
 
@@ -84,13 +83,16 @@ impl Help for KnownVariables {
     }
 
     fn hover(&self, text: &str, offset: usize) -> Option<Hover> {
-        let span = placeholders(text).find(|span| span.contains(&offset))?;
-        let name = name_in(&text[span.clone()]);
+        let (name, span) = named_placeholders(text).find(|(_, span)| span.contains(&offset))?;
         let help = match self.find(name) {
             Some(known) => format!("{}\n{}", testpion_format::words::prefix(&known.value, 400), known.scope),
             None => "Not set in this environment, collection or workspace.".to_owned(),
         };
         Some(Hover { span, title: name.to_owned(), help })
+    }
+
+    fn variables(&self) -> Option<&KnownVariables> {
+        Some(self)
     }
 }
 
@@ -103,8 +105,8 @@ pub(crate) fn coloured(
     let mut job = LayoutJob::default();
     let mut append = |part: &str, color| job.append(part, 0.0, TextFormat::simple(font.clone(), color));
     let mut done = 0;
-    for span in placeholders(text) {
-        let is_set = known.is_none_or(|known| known.find(name_in(&text[span.clone()])).is_some());
+    for (name, span) in named_placeholders(text) {
+        let is_set = known.is_none_or(|known| known.find(name).is_some());
         append(&text[done..span.start], colors.text);
         done = span.end;
         append(&text[span], if is_set { colors.code_variable } else { colors.danger });
@@ -181,15 +183,12 @@ pub(crate) fn assist(ui: &Ui, field: &TextEditOutput, text: &mut String, known: 
     set_list(ui, id, None);
     let pointed = response.hover_pos().and_then(|pointer| {
         let offset = byte_offset(text, field.galley.cursor_from_pos(pointer - field.galley_pos));
-        let span = placeholders(text).find(|span| span.contains(&offset))?;
+        let (name, span) = named_placeholders(text).find(|(_, span)| span.contains(&offset))?;
         let x = |offset| {
             field.galley_pos.x
                 + field.galley.pos_from_cursor(CCursor::new(text[..offset].chars().count())).left()
         };
-        Some((
-            name_in(&text[span.clone()]),
-            egui::Rect::from_x_y_ranges(x(span.start)..=x(span.end), response.rect.y_range()),
-        ))
+        Some((name, egui::Rect::from_x_y_ranges(x(span.start)..=x(span.end), response.rect.y_range())))
     });
     if let Some(variables) = known.variables {
         crate::variable_card::show(ui, id, pointed, variables);

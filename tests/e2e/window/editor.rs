@@ -1,5 +1,6 @@
 use egui::{Key, Modifiers};
-use egui_kittest::kittest::Queryable;
+use egui_kittest::kittest::{NodeT, Queryable};
+use testpion_gui::ShellCommand;
 use testpion_tests::Project;
 
 use super::Window;
@@ -105,4 +106,82 @@ fn a_tap_within_one_frame_puts_the_cursor_in_the_editor() {
     let tap = [true, false].map(|pressed| egui::Event::PointerButton { pos, button, pressed, modifiers });
     window.harness.input_mut().events.extend(tap);
     window.settle().type_text("# tapped").sees("Close a.yaml (unsaved)");
+}
+
+#[test]
+fn tabs_are_dragged_into_another_order() {
+    let (project, mut window) = editing();
+    project.write("tests/b.yaml", TEXT);
+    window.queue(ShellCommand::open_file("tests/b.yaml")).drag("b.yaml tab", "a.yaml tab");
+    assert!(window.place("b.yaml tab").left() < window.place("a.yaml tab").left());
+}
+
+#[test]
+fn an_unwrapped_line_scrolls_to_the_cursor() {
+    let (_project, mut window) = editing();
+    window
+        .type_text(&format!("# {} end", "long ".repeat(100)))
+        .right_click("Editor")
+        .click("Wrap long lines");
+    let editor = window.place("Editor");
+    let line = |window: &Window| {
+        let texts = window.harness.output().shapes.iter().filter_map(|clipped| match &clipped.shape {
+            egui::Shape::Text(text) => Some(text),
+            _ => None,
+        });
+        let mut whole = texts
+            .filter(|text| text.galley.text().starts_with("# long") && text.galley.text().ends_with("end"));
+        whole.next().unwrap().visual_bounding_rect()
+    };
+    window.focus("Editor").press(Key::Home);
+    assert!(editor.contains(line(&window).left_center()) && line(&window).right() > editor.right());
+    window.press(Key::End);
+    assert!(editor.contains(line(&window).right_center()) && line(&window).left() < editor.left());
+}
+
+#[test]
+fn a_json_file_is_marked_where_it_is_invalid() {
+    let (project, mut window) = editing();
+    project.write("datasets/rows.json", "[{\"a\": 1}]");
+    let is_marked = |window: &mut Window| {
+        window
+            .harness
+            .get_by_label("Editor")
+            .accesskit_node()
+            .description()
+            .is_some_and(|words| words.contains("Not valid JSON"))
+    };
+    window.queue(ShellCommand::open_file("datasets/rows.json")).sees("\"a\"");
+    assert!(!is_marked(&mut window));
+    window.focus("Editor").type_text(",").until("the mark", is_marked);
+}
+
+#[test]
+fn a_variable_is_changed_where_it_is_hovered_in_an_editor() {
+    let project = Project::with_base_url("http://127.0.0.1");
+    project.write(FILE, format!("url: x\n{}", format!("#{}\n", "{{baseUrl}}".repeat(9)).repeat(60)));
+    let mut window = Window::open(&project);
+    window
+        .click("a.yaml")
+        .hover("Editor")
+        .fill("Value of baseUrl", "http://localhost")
+        .press(Key::Enter)
+        .sees("Set baseUrl");
+}
+
+#[test]
+fn a_toast_keeps_clear_of_a_dialog() {
+    let (_project, mut window) = editing();
+    window.harness.set_size(egui::vec2(900.0, 560.0));
+    window.command("Import from").sees("Close dialog");
+    for number in 0..3 {
+        window.shell().fail(testpion_format::Error::config(format!("Fault {number}")).hint("Two lines."));
+    }
+    let toasts = window
+        .settle()
+        .harness
+        .query_all_by_label("Dismiss")
+        .map(|node| node.rect().top())
+        .fold(f32::MAX, f32::min);
+    assert!(window.place("Choose a folder…").bottom() < toasts && toasts < 560.0);
 }

@@ -137,6 +137,25 @@ impl Window {
         self.act(name, |node| node.hover())
     }
 
+    /// Where a widget is.
+    #[track_caller]
+    pub fn place(&mut self, name: &str) -> egui::Rect {
+        self.act(name, |_| ()).find(name).unwrap().rect()
+    }
+
+    /// Presses on one widget, and lets go over another.
+    #[track_caller]
+    pub fn drag(&mut self, name: &str, onto: &str) -> &mut Self {
+        let (from, to) = (self.place(name).center(), self.place(onto).center());
+        self.harness.hover_at(from);
+        self.step().harness.drag_at(from);
+        for share in [0.3, 0.6, 1.0] {
+            self.step().harness.hover_at(from.lerp(to, share));
+        }
+        self.step().harness.drop_at(to);
+        self.step()
+    }
+
     /// For a name that is on screen twice.
     #[track_caller]
     pub fn click_first(&mut self, name: &str) -> &mut Self {

@@ -8,6 +8,7 @@ mod layers;
 mod running;
 mod settings;
 mod snapshots;
+mod words;
 mod workspace;
 
 use egui::Key;

@@ -72,7 +72,7 @@ fn row(ui: &mut Ui, problem: &Arc<Problem>, shell: &mut Shell) -> egui::Response
     let (place, hint) = (place_of(problem), problem.hint.as_deref().unwrap_or_default());
     let response = Row::new(&text::without_backticks(&problem.message))
         .icon(icon, tone)
-        .detail(&text::without_backticks(hint))
+        .detail(&text::advice(hint))
         .trailing(&place)
         .show(ui);
     // A test that failed is explained by its result; any other problem by its file.

@@ -44,7 +44,7 @@ impl Shell {
             toast = toast.action(label, command);
         }
         if let Some(hint) = error.hint {
-            toast = toast.detail(hint);
+            toast = toast.detail(kit::text::advice(&hint));
         }
         self.toast(toast);
     }

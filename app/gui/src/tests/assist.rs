@@ -161,7 +161,10 @@ impl Assist {
 }
 
 pub fn explain(found: &Diagnostic) -> String {
-    found.hint.as_ref().map_or_else(|| found.message.clone(), |hint| format!("{}\n{hint}", found.message))
+    found.hint.as_ref().map_or_else(
+        || found.message.clone(),
+        |hint| format!("{}\n{}", found.message, kit::text::advice(hint)),
+    )
 }
 
 struct TestHelp {
@@ -179,12 +182,15 @@ impl kit::Help for TestHelp {
     }
 
     fn hover(&self, text: &str, offset: usize) -> Option<kit::Hover> {
-        // One that is not set may still be extracted by a step, which lint knows better.
-        let is_set = |variable: &kit::Hover| self.variables.find(&variable.title).is_some();
-        if let Some(variable) = self.variables.hover(text, offset).filter(is_set) {
-            return Some(variable);
-        }
         let authoring::Hover { span, title, help } = authoring::hover(text, offset, &self.path)?;
         Some(kit::Hover { span, title, help })
+    }
+
+    fn variables(&self) -> Option<&KnownVariables> {
+        Some(&self.variables)
+    }
+
+    fn sets_variables(&self) -> bool {
+        true
     }
 }

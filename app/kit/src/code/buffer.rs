@@ -35,6 +35,8 @@ struct Edit {
 
 /// How an edit moved the text behind it.
 pub(super) struct Shift {
+    /// Where the replaced text began.
+    pub start: usize,
     /// Where the replaced text ended: its offset, and the first line that starts there or later.
     pub offset: usize,
     pub line: usize,
@@ -127,9 +129,11 @@ impl Buffer {
         }
         let is_letter = inserted.chars().count() == 1 && inserted.chars().all(is_word);
         let joins = self.typing && is_letter && range.is_empty();
-        match self.undo.last_mut().filter(|last| joins && last.at + last.inserted.len() == range.start) {
-            Some(last) => last.inserted.push_str(inserted),
-            None => {
+        match self.undo.last_mut() {
+            Some(last) if joins && last.at + last.inserted.len() == range.start => {
+                last.inserted.push_str(inserted)
+            }
+            _ => {
                 let removed = self.text[range.clone()].to_owned();
                 self.undo.push(Edit {
                     at: range.start,
@@ -184,6 +188,7 @@ impl Buffer {
     fn splice(&mut self, range: Range<usize>, inserted: &str) {
         let replaced_lines = self.line_of(range.start) + 1..self.line_of(range.end) + 1;
         self.shifts.push(Shift {
+            start: range.start,
             offset: range.end,
             line: self.line_starts.partition_point(|&start| start < range.end),
             bytes: inserted.len() as isize - range.len() as isize,

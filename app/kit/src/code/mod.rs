@@ -4,6 +4,7 @@ mod buffer;
 mod find;
 mod fold;
 mod highlight;
+mod json;
 mod keys;
 mod menu;
 mod paint;
@@ -29,6 +30,10 @@ use crate::{Tone, colors, font, size};
 
 /// Even unwrapped, a line is cut here, so that no row is costly to lay out.
 const LONGEST_ROW: usize = 1_500;
+
+/// Work on the whole of a larger text waits for a pause in typing, so that a keystroke costs the same in any text.
+const SMALL_BYTES: usize = 32 << 10;
+const PAUSE_SECONDS: f64 = 0.12;
 
 /// A mistake that is underlined, and explained on hover.
 #[derive(Clone, Debug)]
@@ -80,6 +85,10 @@ pub struct Code {
     highlighter: highlight::Highlighter,
     find: Option<find::Find>,
     completion: Option<popups::OpenList>,
+    wants_completions: bool,
+    json: json::JsonCheck,
+    /// The latest revision, and when it was first drawn.
+    edited: (u64, f64),
     completing: Option<Later<Option<popups::OpenList>>>,
     hover: Option<Hover>,
     hovering: Option<Later<Option<Hover>>>,
@@ -216,6 +225,12 @@ impl Code {
             self.keyboard(ui, id, editable, (rect.height() / size::CODE_LINE) as usize);
         }
         self.arrange_rows();
+        if self.edited.0 != self.buffer.revision {
+            self.edited = (self.buffer.revision, ui.input(|input| input.time));
+        }
+        if editable {
+            self.check_json(ui);
+        }
         let view = Viewport {
             rect: rect.shrink2(vec2(0.0, 4.0)),
             row_height: size::CODE_LINE,
@@ -235,17 +250,30 @@ impl Code {
         self.show_notes(ui, id, &rows, rect.left(), &mut output);
         self.scroll.bar(ui, id, view);
         self.show_completions(ui, &response, cursor);
-        let pointed =
-            response.hover_pos().and_then(|pointer| rows.iter().find_map(|row| row.character_at(pointer)));
-        self.show_hover(ui, &response, pointed);
+        self.show_hover(ui, &response, &rows);
         self.describe(&response, name, &rows, if editable { cursor } else { None });
         output.changed = self.buffer.revision != revision;
         output
     }
 
+    fn is_small(&self) -> bool {
+        self.buffer.text.len() < SMALL_BYTES
+    }
+
+    /// Whether work on the whole text may start. If not, a frame follows when it may.
+    fn may_read_all(&self, ui: &Ui) -> bool {
+        let wait = self.edited.1 + PAUSE_SECONDS - ui.input(|input| input.time);
+        if self.is_small() || wait <= 0.0 {
+            return true;
+        }
+        ui.request_repaint_after_secs(wait as f32);
+        false
+    }
+
     /// Keeps markers and notes on their text until they are worked out again.
     fn follow_edits(&mut self) {
         for shift in self.buffer.shifts.drain(..) {
+            self.rows.follow(&shift);
             let ends =
                 self.markers.iter_mut().flat_map(|marker| [&mut marker.span.start, &mut marker.span.end]);
             for end in ends.filter(|end| **end >= shift.offset) {
@@ -287,7 +315,7 @@ impl Code {
                 .ends_with(|c| buffer::is_word(c) || "{$.".contains(c))
         };
         if asked || (typed && in_word()) {
-            self.ask_for_completions(ui);
+            self.wants_completions = true;
         } else if before != (self.buffer.revision, self.buffer.selection) {
             self.close_completions();
         }
@@ -359,6 +387,9 @@ impl Code {
         response.ctx.accesskit_node_builder(response.id, |node| {
             node.set_role(egui::accesskit::Role::MultilineTextInput);
             node.set_label(name);
+            if let Some(first) = self.shown_markers().first() {
+                node.set_description(&*first.message);
+            }
             if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
                 node.set_value(self.buffer.text.get(first.range.start..last.range.end).unwrap_or_default());
             }

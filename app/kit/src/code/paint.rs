@@ -46,7 +46,7 @@ impl Placed {
         on_text.then(|| (offset, self.part(&(offset..offset))))
     }
 
-    fn part(&self, span: &Range<usize>) -> Rect {
+    pub fn part(&self, span: &Range<usize>) -> Rect {
         Rect::from_x_y_ranges(self.x(span.start)..=self.x(span.end), self.rect.y_range())
     }
 
@@ -93,7 +93,7 @@ impl Code {
             }
             let mut number_color =
                 if focused && row.line == current_line { colors.text } else { colors.faint };
-            for marker in self.markers.iter().filter(|marker| row.touches(&marker.span)) {
+            for marker in self.shown_markers().iter().filter(|marker| row.touches(&marker.span)) {
                 number_color = colors.tone(marker.tone);
                 squiggle(ui, row.part(&marker.span), marker.tone);
             }

@@ -7,8 +7,10 @@ use egui::{EventFilter, Id, Key, Modifiers, Popup, PopupKind, Rect, Response, Ui
 
 use super::Code;
 use super::keys::indent_of;
+use super::paint::Placed;
 use crate::later::Later;
-use crate::{List, Row, Tone, text};
+use crate::variables::named_placeholders;
+use crate::{KnownVariables, List, Row, Tone, text};
 
 pub(crate) const ALL_KEYS: EventFilter =
     EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: true };
@@ -17,6 +19,16 @@ pub(crate) const ALL_KEYS: EventFilter =
 pub trait Help: Send + Sync {
     fn complete(&self, text: &str, offset: usize) -> Option<Completions>;
     fn hover(&self, text: &str, offset: usize) -> Option<Hover>;
+
+    /// With these, a hovered `{{variable}}` gets a card on which it can be changed.
+    fn variables(&self) -> Option<&KnownVariables> {
+        None
+    }
+
+    /// Whether the text may give its own variables values, so that an unknown one gets no card.
+    fn sets_variables(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -102,7 +114,7 @@ pub(crate) fn hover_text(ui: &mut Ui, hover: &Hover) {
 }
 
 impl Code {
-    pub(super) fn ask_for_completions(&mut self, ui: &Ui) {
+    fn ask_for_completions(&mut self, ui: &Ui) {
         let Some(help) = self.help.clone() else { return };
         let (text, offset) = (Arc::clone(&self.buffer.text), self.buffer.selection.head);
         self.completing = Some(Later::start(ui, move || {
@@ -114,7 +126,7 @@ impl Code {
     }
 
     pub(super) fn close_completions(&mut self) {
-        (self.completion, self.completing) = (None, None);
+        (self.completion, self.completing, self.wants_completions) = (None, None, false);
     }
 
     pub(super) fn completion_keys(&mut self, ui: &Ui) {
@@ -143,6 +155,10 @@ impl Code {
         if let Some(found) = Later::finish(&mut self.completing) {
             self.completion = found;
         }
+        if self.wants_completions && self.may_read_all(ui) {
+            self.wants_completions = false;
+            self.ask_for_completions(ui);
+        }
         let (Some(open), Some(cursor)) = (&mut self.completion, cursor) else { return };
         let under = cursor.translate(egui::vec2(-16.0, 0.0));
         let (clicked, pointed_at) = completion_list(ui, editor.id, under, &open.list.items, open.chosen);
@@ -154,10 +170,28 @@ impl Code {
         }
     }
 
-    /// Explains the marker or the word under the resting pointer.
-    pub(super) fn show_hover(&mut self, ui: &Ui, editor: &Response, pointed: Option<(usize, Rect)>) {
-        let resting = if self.completion.is_none() && !editor.dragged() { pointed } else { None };
-        let Some((offset, place)) = resting else {
+    /// Returns whether a card is open, or is about to be.
+    fn show_variable_card(&self, ui: &Ui, id: Id, pointed: Option<(&Placed, usize)>) -> bool {
+        let Some(help) = &self.help else { return false };
+        let Some(known) = help.variables() else { return false };
+        let variable = pointed.and_then(|(row, offset)| {
+            let start = row.range.start;
+            let (name, span) = named_placeholders(self.text().get(row.range.clone())?)
+                .find(|(_, span)| span.contains(&(offset - start)))?;
+            (known.find(name).is_some() || !help.sets_variables())
+                .then(|| (name, row.part(&(start + span.start..start + span.end))))
+        });
+        crate::variable_card::show(ui, id, variable, known) || variable.is_some()
+    }
+
+    /// Explains the variable, the marker or the word under the resting pointer.
+    pub(super) fn show_hover(&mut self, ui: &Ui, editor: &Response, rows: &[Placed]) {
+        let pointer = if self.completion.is_none() && !editor.dragged() { editor.hover_pos() } else { None };
+        let pointed =
+            pointer.and_then(|pointer| rows.iter().find_map(|row| Some((row, row.character_at(pointer)?))));
+        let has_card =
+            self.show_variable_card(ui, editor.id, pointed.map(|(row, (offset, _))| (row, offset)));
+        let (Some((_, (offset, place))), false) = (pointed, has_card) else {
             (self.hover, self.hovering, self.hovered) = (None, None, None);
             return;
         };
@@ -179,7 +213,8 @@ impl Code {
             self.hovering = Some(Later::start(ui, move || help.hover(&text, offset)));
         }
         self.hovered = Some(offset);
-        let mut markers = self.markers.iter().filter(|marker| marker.span.contains(&offset)).peekable();
+        let mut markers =
+            self.shown_markers().iter().filter(|marker| marker.span.contains(&offset)).peekable();
         if markers.peek().is_none() && self.hover.is_none() {
             return;
         }

@@ -47,6 +47,15 @@ fn any_input_can_be_undone_to_the_last_byte() {
             context.run_ui(input, |ui| _ = code.edit(ui, "Editor")).textures_delta.clear();
         }
         assert_eq!(code.buffer.line_starts, Buffer::new(code.text().to_owned()).line_starts, "seed {seed}");
+        code.arrange_rows();
+        let mut anew = wrap::Rows::default();
+        anew.update(&code.buffer, code.columns);
+        let all = |rows: &wrap::Rows| {
+            Vec::from_iter((0..rows.count(&code.buffer)).map(|row| rows.row(&code.buffer, row)))
+        };
+        if code.folds.is_empty() {
+            assert_eq!(all(&code.rows), all(&anew), "seed {seed}");
+        }
         for _ in 0..200 {
             code.undo();
         }

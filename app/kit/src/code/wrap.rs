@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Shift};
 
 /// In a larger text, rows are cut by their bytes, which needs no look at the characters.
 const MOST_BYTES_WRAPPED_AT_WORDS: usize = 2 << 20;
@@ -11,23 +11,37 @@ const MOST_BYTES_WRAPPED_AT_WORDS: usize = 2 << 20;
 pub(super) struct Rows {
     /// Where each row starts that continues a line.
     breaks: Vec<usize>,
-    made_for: Option<(u64, usize)>,
+    columns: Option<usize>,
+    /// What was edited since the breaks were made.
+    edited: Option<Range<usize>>,
     /// The rows that folds hide, in order. They count as rows only within this file.
     hidden: Vec<Range<usize>>,
 }
 
 impl Rows {
-    pub fn update(&mut self, buffer: &Buffer, columns: usize) {
-        if self.made_for.replace((buffer.revision, columns)) == Some((buffer.revision, columns)) {
-            return;
+    /// Keeps the breaks on their text, so that only the edited lines need be cut again.
+    pub fn follow(&mut self, shift: &Shift) {
+        let first = self.breaks.partition_point(|&at| at < shift.start);
+        self.breaks.drain(first..self.breaks.partition_point(|&at| at <= shift.offset));
+        for at in &mut self.breaks[first..] {
+            *at = at.saturating_add_signed(shift.bytes);
         }
-        self.breaks.clear();
-        self.hidden.clear();
+        let before = self.edited.take().unwrap_or(shift.start..shift.offset);
+        let end = before.end.max(shift.offset).saturating_add_signed(shift.bytes);
+        self.edited = Some(before.start.min(shift.start)..end);
+    }
+
+    pub fn update(&mut self, buffer: &Buffer, columns: usize) {
         let text = buffer.text.as_str();
-        let ends = buffer.line_starts[1..].iter().copied().chain([text.len()]);
-        for (line, _) in
-            buffer.line_starts.iter().zip(ends).enumerate().filter(|(_, (start, end))| end - *start > columns)
-        {
+        if self.columns.replace(columns) != Some(columns) {
+            self.breaks.clear();
+            self.edited = Some(0..text.len());
+        }
+        let Some(edited) = self.edited.take() else { return };
+        self.hidden.clear();
+        let (first, last) = (buffer.line_of(edited.start), buffer.line_of(edited.end));
+        let mut breaks = Vec::new();
+        for line in first..=last {
             let Range { mut start, end } = buffer.line(line);
             while end - start > columns {
                 start = if text.len() > MOST_BYTES_WRAPPED_AT_WORDS {
@@ -35,9 +49,17 @@ impl Rows {
                 } else {
                     start + fitting(&text[start..end], columns)
                 };
-                self.breaks.extend((start < end).then_some(start));
+                breaks.extend((start < end).then_some(start));
             }
         }
+        let before = |line: usize| {
+            buffer
+                .line_starts
+                .get(line)
+                .map_or(self.breaks.len(), |&start| self.breaks.partition_point(|&at| at < start))
+        };
+        let replaced = before(first)..before(last + 1);
+        self.breaks.splice(replaced, breaks);
     }
 
     /// Leaves these lines out. They are in order, and do not overlap.

@@ -184,4 +184,8 @@ impl Help for QueryHelp {
             Some(Hover { span, title: field.signature(), help: field.description.clone() })
         })
     }
+
+    fn variables(&self) -> Option<&KnownVariables> {
+        Some(&self.variables)
+    }
 }
