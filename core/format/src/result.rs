@@ -321,6 +321,9 @@ impl std::ops::AddAssign for Tokens {
 #[serde(default, rename_all = "camelCase")]
 pub struct Exchange {
     pub request: RecordedRequest,
+    /// Those that were followed on the way to the response, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redirects: Vec<Redirect>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response: Option<RecordedResponse>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -331,6 +334,14 @@ pub struct Exchange {
     /// Headers and bodies were left out, because the run had used up its budget for them.
     #[serde(skip_serializing_if = "is_default")]
     pub over_budget: bool,
+}
+
+/// An answer that sent a request on to another address.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Redirect {
+    pub status: u16,
+    pub to: String,
 }
 
 pub type Headers = Vec<(String, String)>;

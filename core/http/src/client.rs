@@ -14,7 +14,7 @@ use reqwest::tls::TlsInfo;
 use testpion_checks::{Body, Subject};
 use testpion_files::Files;
 use testpion_format::duration::as_millis;
-use testpion_format::result::{Exchange, Headers, RecordedBody, RecordedRequest, RecordedResponse};
+use testpion_format::result::{Exchange, Headers, RecordedBody, RecordedRequest, RecordedResponse, Redirect};
 use testpion_format::step::http::Settings;
 use testpion_format::template::Variables;
 use testpion_format::{Error, ErrorKind, Result};
@@ -30,7 +30,7 @@ use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
 use crate::transport::{Pools, Route, one_connection};
 use crate::upload::Upload;
-use crate::{Jar, redirect, tls};
+use crate::{Jar, Tap, redirect, tls};
 
 const DEFAULT_MAX_REDIRECTS: u32 = 10;
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_millis(200);
@@ -55,6 +55,8 @@ pub struct Options {
     pub files: Files,
     /// Knows the secrets that no redirect may take to another origin.
     pub masker: Masker,
+    /// Set when a person watches the request as it goes.
+    pub tap: Option<Tap>,
     pub reach: Reach,
 }
 
@@ -66,6 +68,7 @@ pub struct Client {
     direct: Direct,
     files: Files,
     masker: Masker,
+    tap: Option<Tap>,
     reach: Reach,
     /// The names that were looked up and found to be within reach.
     reachable: Mutex<Vec<String>>,
@@ -107,6 +110,7 @@ impl Client {
             browser,
             files,
             masker,
+            tap,
             reach,
         } = options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
@@ -120,11 +124,16 @@ impl Client {
             direct: Direct::default(),
             files,
             masker,
+            tap,
             reach,
             reachable: Mutex::default(),
             tokens: Tokens::new(browser),
             certificate: Mutex::default(),
         }
+    }
+
+    pub fn tap(&self) -> Option<&Tap> {
+        self.tap.as_ref()
     }
 
     pub fn files(&self) -> &Files {
@@ -191,13 +200,24 @@ impl Client {
         let download = async {
             let mut response = self.open(request, jar, opened).await?;
             let answered = Instant::now();
-            read_body(&mut response, &mut received).await?;
+            if self.tap_for(&response).is_none() {
+                read_body(&mut response, &mut received).await?;
+            }
             opened.exchange.timing.get_or_insert_default().download_ms = as_millis(answered.elapsed());
             Ok(response)
         };
         let downloaded = tokio::time::timeout(timeout, std::pin::pin!(download)).await;
-        let downloaded =
+        let mut downloaded =
             downloaded.unwrap_or_else(|_| Err(opened.timed_out(request, timeout, received.len())));
+        // A stream that a person watches is theirs to end, so no timeout does.
+        if let Ok(response) = &mut downloaded
+            && let Some(tap) = self.tap_for(response)
+        {
+            let answered = Instant::now();
+            let followed = Box::pin(tap.follow_events(response, &mut received)).await;
+            opened.exchange.timing.get_or_insert_default().download_ms = as_millis(answered.elapsed());
+            downloaded = followed.and(downloaded);
+        }
         let raw = Bytes::from(received);
         let decoded = match downloaded {
             Ok(response) => decode(raw.clone(), response.headers()).await.map(|body| (response, body)),
@@ -231,6 +251,11 @@ impl Client {
         })
     }
 
+    fn tap_for(&self, response: &Response) -> Option<&Tap> {
+        let tap = self.tap.as_ref()?;
+        Tap::can_follow(response).then_some(tap)
+    }
+
     /// Goes as far as the head of the last response, with no timeout. `request` becomes the last hop.
     pub async fn open(&self, request: &mut Prepared, jar: &Jar, opened: &mut Opened) -> Result<Response> {
         request.route.inherit(&self.defaults);
@@ -239,6 +264,7 @@ impl Client {
         let max_redirects = request.settings.max_redirects.unwrap_or(DEFAULT_MAX_REDIRECTS);
         let follows = request.settings.follow_redirects != Some(false) && max_redirects > 0;
         let mut redirects = 0;
+        opened.exchange.redirects.clear();
         let mut challenge: Option<HeaderMap> = None;
         loop {
             let mut message = Cow::Borrowed(&request.message);
@@ -276,6 +302,8 @@ impl Client {
                 if follows { redirect::follow(request, &response, &self.masker) } else { Ok(false) };
             if redirected == Ok(true) && redirects < max_redirects {
                 redirects += 1;
+                let (status, to) = (response.status().as_u16(), request.url().to_string());
+                opened.exchange.redirects.push(Redirect { status, to });
                 continue;
             }
             opened.exchange.certificate_expiry = self.certificate_expiry(&response);

@@ -17,7 +17,7 @@ const MAX_ENCODINGS: usize = 4;
 /// More than this is decompressed on another thread, so that it does not count in others' latency.
 const SMALL_BYTES: usize = 16 << 10;
 
-fn too_large() -> Error {
+pub(crate) fn too_large() -> Error {
     Error::limit(format!("the response's body is over the limit of {} MiB", MAX_BODY_BYTES >> 20))
 }
 

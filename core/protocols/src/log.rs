@@ -9,6 +9,7 @@ use testpion_checks::{Body, Subject};
 use testpion_format::duration::{Millis, as_millis};
 use testpion_format::result::RecordedBody;
 use testpion_format::{Error, ErrorKind, Result, Value, template};
+use testpion_http::Tap;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{Call, Record};
@@ -31,6 +32,8 @@ pub(crate) struct Log {
     order: Vec<(f64, Option<Value>)>,
     /// The code and reason with which the server closed.
     pub closed: Option<Value>,
+    /// Hears of each message as it passes.
+    tap: Option<Tap>,
 }
 
 /// JSON where it parses, else text, else base64.
@@ -47,14 +50,43 @@ pub(crate) fn too_much() -> Error {
         .hint("stop sooner with `events` or `wait`")
 }
 
+async fn hung_up(tap: Option<&Tap>) {
+    match tap {
+        Some(tap) => tap.hung_up().await,
+        None => std::future::pending().await,
+    }
+}
+
+/// How long a connection that a person holds open lasts. It ends before the step's timeout, so that what came is kept.
+pub(crate) fn held_open(call: &Call) -> Duration {
+    call.timeout.mul_f32(0.9)
+}
+
 impl Log {
     /// For a connection that was begun at `start` and is now open.
     pub fn new(start: Instant, status: u16) -> Self {
         let latency_ms = as_millis(start.elapsed());
-        Self { start, status, latency_ms, bytes: 0, received: Vec::new(), order: Vec::new(), closed: None }
+        Self {
+            start,
+            status,
+            latency_ms,
+            bytes: 0,
+            received: Vec::new(),
+            order: Vec::new(),
+            closed: None,
+            tap: None,
+        }
+    }
+
+    /// Lets the person who watches the call, if there is one, see the messages and hang up.
+    pub fn watched(self, call: &Call) -> Self {
+        Self { tap: call.http.tap().inspect(|tap| tap.open()).cloned(), ..self }
     }
 
     pub fn sent(&mut self, message: Value) {
+        if let Some(tap) = &self.tap {
+            tap.tell(true, message.clone());
+        }
         self.order.push((as_millis(self.start.elapsed()), Some(message)));
     }
 
@@ -66,6 +98,9 @@ impl Log {
         let at_ms = as_millis(self.start.elapsed());
         if self.received.is_empty() {
             self.latency_ms = at_ms;
+        }
+        if let Some(tap) = &self.tap {
+            tap.tell(false, message.clone());
         }
         self.received.push(message);
         self.order.push((at_ms, None));
@@ -84,6 +119,7 @@ impl Log {
         let mut end = std::pin::pin!(tokio::time::sleep(wait));
         let is_settled = if events.is_none() { is_settled } else { None };
         let (mut has_news, mut next_look) = (true, Instant::now());
+        let tap = self.tap.clone();
         let ended = loop {
             if events.is_some_and(|events| self.received.len() >= events) {
                 break false;
@@ -103,6 +139,7 @@ impl Log {
             tokio::select! {
                 biased;
                 () = &mut end => break false,
+                () = hung_up(tap.as_ref()) => return Ok(false),
                 arrival = stream.next() => match arrival {
                     Some(arrival) => {
                         self.receive(arrival?)?;
@@ -145,6 +182,9 @@ impl Log {
         wait: Option<Millis>,
         call: &Call<'_>,
     ) -> Result<()> {
+        if self.tap.as_ref().is_some_and(Tap::stays_open) {
+            return self.collect(stream, None, held_open(call), None).await.map(drop);
+        }
         let (wait, left) = (wait.unwrap_or(DEFAULT_WAIT), call.timeout.saturating_sub(self.start.elapsed()));
         let listening =
             tokio::time::timeout(left, self.collect(stream, events, wait.into(), call.is_settled));

@@ -54,7 +54,7 @@ pub(crate) async fn perform(step: &Mqtt, call: &Call<'_>, record: &mut Record) -
         Err(error) => return Err(fault(&error, &url)),
     }
     let mut broker = Broker { client, events, url };
-    let mut log = Log::new(start, 200);
+    let mut log = Log::new(start, 200).watched(call);
     let outcome = async {
         let listens = !filters.is_empty();
         if listens {

@@ -60,7 +60,7 @@ pub(crate) async fn perform(step: &SocketIo, call: &Call<'_>, record: &mut Recor
                 .hint("servers older than Socket.IO 3 are not supported"));
         }
     }
-    let mut log = Log::new(start, 200);
+    let mut log = Log::new(start, 200).watched(call);
     let outcome = async {
         for (index, (emit, written)) in session.emits.iter().zip(&step.send).enumerate() {
             let id = if written.ack { index.to_string() } else { String::new() };

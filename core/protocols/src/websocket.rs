@@ -14,14 +14,14 @@ use testpion_format::step::http::HttpRequest;
 use testpion_format::step::protocol::WebSocket;
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, ErrorKind, Result, Value, template};
-use testpion_http::{Prepared, Url, Version, fault, fill_url, prepare, read_body};
+use testpion_http::{Prepared, Tap, Url, Version, fault, fill_url, prepare, read_body};
 use tokio::time::Instant;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Bytes, Message};
 
-use crate::log::{Log, MAX_MESSAGE_BYTES, payload, recorded, too_much};
+use crate::log::{Log, MAX_MESSAGE_BYTES, held_open, payload, recorded, too_much};
 use crate::{Call, Record, broken};
 
 const CLOSING_TIME: Duration = Duration::from_millis(100);
@@ -47,11 +47,15 @@ pub(crate) async fn perform(step: &WebSocket, call: &Call<'_>, record: &mut Reco
         Ok(socket) => socket,
         Err(refusal) => return Ok(*refusal),
     };
-    let mut log = Log::new(start, 101);
+    let mut log = Log::new(start, 101).watched(call);
     let outcome = async {
         for message in messages {
             socket.send(template::display(&message).into_owned()).await?;
             log.sent(message);
+        }
+        if let Some(tap) = call.http.tap().filter(|tap| tap.stays_open()) {
+            let conversation = converse(&mut socket, &mut log, tap, call);
+            return tokio::time::timeout(held_open(call), conversation).await.unwrap_or(Ok(()));
         }
         let arrivals = stream::try_unfold(&mut socket, async |socket| {
             Ok(socket.next().await?.map(|bytes| ((payload(&bytes), bytes.len()), socket)))
@@ -61,6 +65,26 @@ pub(crate) async fn perform(step: &WebSocket, call: &Call<'_>, record: &mut Reco
     let outcome = outcome.await;
     log.closed = socket.close().await;
     log.finish(outcome, record)
+}
+
+/// Passes messages both ways until the person or the server hangs up.
+async fn converse(socket: &mut Socket, log: &mut Log, tap: &Tap, call: &Call<'_>) -> Result<()> {
+    loop {
+        tokio::select! {
+            () = tap.hung_up() => return Ok(()),
+            typed = tap.next_to_send() => {
+                (call.guard)(&format!("a WebSocket message to {}", socket.url.path()))?;
+                // A slip in a variable's name should not cost the connection.
+                let text = call.text(&typed).unwrap_or(typed);
+                socket.send(text.clone()).await?;
+                log.sent(payload(text.as_bytes()));
+            }
+            bytes = socket.next() => match bytes? {
+                Some(bytes) => log.receive((payload(&bytes), bytes.len()))?,
+                None => return Ok(()),
+            },
+        }
+    }
 }
 
 /// Takes ws:// and wss:// for http:// and https://.

@@ -126,6 +126,9 @@ fn failure_text(result: &TestResult) -> String {
     let out = &mut text;
     if let Some(exchange) = &result.exchange {
         put!(out, "\n{} {}", exchange.request.method, shorten(&exchange.request.url, VALUE_BYTES));
+        for redirect in &exchange.redirects {
+            put!(out, " -> {} to {}", redirect.status, shorten(&redirect.to, VALUE_BYTES));
+        }
         if let Some(response) = &exchange.response {
             put!(out, " -> {}", response.status);
         }

@@ -116,8 +116,11 @@ fn find_secrets(result: &TestResult, masker: &Masker, found: &mut Found) {
     if let Some(row) = &result.row {
         found.variables(&row.values);
     }
-    if let Some(Exchange { request, response, .. }) = result.exchange.as_deref() {
+    if let Some(Exchange { request, redirects, response, .. }) = result.exchange.as_deref() {
         found.text(&request.url);
+        for redirect in redirects {
+            found.text(&redirect.to);
+        }
         let sent = std::iter::once((&request.headers, &request.body));
         for (headers, body) in sent.chain(response.iter().map(|response| (&response.headers, &response.body)))
         {
@@ -187,6 +190,7 @@ fn fit_texts<'a>(texts: impl IntoIterator<Item = &'a mut String>, masker: &Maske
 fn fit_exchange(exchange: &mut Exchange, masker: &Masker, has_fields: bool, budget: &mut usize) {
     masker.in_place(&mut exchange.request.url);
     cut(&mut exchange.request.url, TEXT_BYTES);
+    fit_texts(exchange.redirects.iter_mut().map(|redirect| &mut redirect.to), masker);
     exchange.over_budget = *budget == 0;
     let Exchange { request, response, over_budget, .. } = exchange;
     let sent = std::iter::once((&mut request.headers, &mut request.body));

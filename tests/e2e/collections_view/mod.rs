@@ -1,6 +1,7 @@
 //! The Collections view, against servers on loopback.
 
 mod everyday;
+mod live;
 
 use axum::Router;
 use axum::http::HeaderMap;

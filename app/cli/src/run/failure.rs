@@ -34,8 +34,11 @@ pub fn describe(result: &TestResult) -> Line {
     inner.into_iter().fold(text, |text, step| text.dim("\n  in its sub-flow:").then(describe(step)))
 }
 
-fn of_exchange(Exchange { request, response, .. }: &Exchange) -> Line {
-    let text = Line::new().dim(format!("\n  {} {}", request.method, shorten(&request.url, VALUE_BYTES)));
+fn of_exchange(Exchange { request, redirects, response, .. }: &Exchange) -> Line {
+    let mut text = Line::new().dim(format!("\n  {} {}", request.method, shorten(&request.url, VALUE_BYTES)));
+    for redirect in redirects {
+        text = text.dim(format!(" → {} to {}", redirect.status, shorten(&redirect.to, VALUE_BYTES)));
+    }
     let Some(response) = response else { return text };
     let text = text.dim(" → ").plain(response.status);
     match response.body.as_ref().filter(|body| !body.binary) {

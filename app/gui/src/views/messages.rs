@@ -4,6 +4,7 @@ use egui::{Panel, Ui};
 use serde::Deserialize;
 use testpion_format::{Value, template, words};
 use testpion_kit::{self as kit, Code, Language, Later, List, Row, Tone, colors, icon, text};
+use testpion_ops::collections::LiveMessage;
 
 use crate::views::as_text;
 
@@ -55,13 +56,17 @@ impl Conversation {
             mut other => serde_json::from_value(other.get_mut("messages")?.take()).ok()?,
         };
         for message in &mut messages {
-            message.preview =
-                words::prefix(&template::display(&message.data), PREVIEW_BYTES).replace('\n', " ");
+            message.preview = preview(&message.data);
         }
         Some(Self { messages, closed })
     }
 }
 
+fn preview(data: &Value) -> String {
+    words::prefix(&template::display(data), PREVIEW_BYTES).replace('\n', "  ")
+}
+
+/// A list of messages, from a recorded body or as they come.
 pub struct MessageLog {
     /// Until it is first shown.
     body: Option<bytes::Bytes>,
@@ -80,6 +85,17 @@ impl MessageLog {
             _ => false,
         };
         is_series.then(|| Self { body: Some(body.clone()), reading: None, conversation: None, chosen: None })
+    }
+
+    /// An empty one, for messages that are still to come.
+    pub fn live() -> Self {
+        Self { body: None, reading: None, conversation: Some(Conversation::default()), chosen: None }
+    }
+
+    pub fn push(&mut self, LiveMessage { is_sent, at_ms, data }: LiveMessage) {
+        let direction = if is_sent { Direction::Sent } else { Direction::Received };
+        let message = Message { direction, at_ms: Some(at_ms), preview: preview(&data), data };
+        self.conversation.get_or_insert_default().messages.push(message);
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
@@ -104,13 +120,13 @@ impl MessageLog {
             note(ui, closed);
         }
         if messages.is_empty() {
-            return note(ui, "No messages were sent or received.");
+            return note(ui, "There are no messages.");
         }
         if let Some((_, code)) = &mut self.chosen {
             let panel = Panel::right("message").default_size(ui.available_width() * 0.5).resizable(true);
             panel.frame(kit::panel_frame(colors(ui).canvas)).show(ui, |ui| code.view(ui, "Message"));
         }
-        List::new("messages", messages.len()).show(ui, |ui, index| {
+        List::new("messages", messages.len()).follow_end(true).show(ui, |ui, index| {
             let message = &messages[index];
             let (arrow, word, tone) = match message.direction {
                 Direction::Sent => (icon::ARROW_UP, "OUT", Tone::Accent),

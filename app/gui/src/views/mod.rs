@@ -21,7 +21,7 @@ pub use self::ai::{ai_button, ai_menu_item};
 pub use self::body::BodyView;
 pub use self::conflict::Conflict;
 pub use self::messages::MessageLog;
-pub use self::result::{MessageView, ResultDetails, checks_view, timing_view};
+pub use self::result::{MessageView, ResultDetails, checks_view, redirects_view, timing_view};
 pub use self::run::RunPanel;
 pub use self::tabs::{move_tab, tab_actions, tab_list};
 pub use self::variables::{drop_secret_values, variable_table};

@@ -8,7 +8,7 @@ pub(crate) use running::plan;
 pub use running::{CollectionRequest, RunCollection, RunCollectionInput, open};
 pub use send::{
     CopyAsCode, CopyInput, RequestCode, ScopedVariable, SendInput, SendRequest, Sent, VariablesInScope,
-    server_input,
+    WatchInput, WatchRequest, server_input,
 };
 pub use testpion_collections::cookies::{Cookie, CookiesInput};
 pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
@@ -26,6 +26,7 @@ pub use testpion_collections::transfer::{ExportInput, Exported, read_variables_f
 use testpion_collections::{cookies, editing, history, importing, save_test, saved, scope_export, transfer};
 pub use testpion_convert::FORMATS;
 use testpion_format::Result;
+pub use testpion_http::{LiveMessage, Tap};
 pub use testpion_runner::collection::{MockRoute, MockServer};
 
 use crate::problems::{Problem, Source};

@@ -10,11 +10,13 @@ use testpion_collections::snippets::{self, Language};
 use testpion_convert::Notes;
 use testpion_convert::credentials::take_from_collection;
 use testpion_format::collection::{Collection, Item, typed_value};
+use testpion_format::duration::Millis;
 use testpion_format::result::TestResult;
 use testpion_format::step::block::Scope;
 use testpion_format::step::read_keys;
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
+use testpion_http::Tap;
 use testpion_privacy::{Masker, is_sensitive_name};
 use testpion_runner::collection::CollectionRun;
 use testpion_runner::{Control, Live, Plan, RunEvent, Workload};
@@ -59,67 +61,94 @@ impl Operation for SendRequest {
     type Output = Sent;
 
     fn run(context: &Context, input: SendInput) -> Result<Sent> {
-        let workspace = context.workspace()?;
-        let Found { document, item } = find(context, &input)?;
-        let item = item
-            .and_then(|id| document.value.entry(&id))
-            .map(|entry| entry.item)
-            .filter(|item| !item.is_folder());
-        let item = item
-            .ok_or_else(|| Error::config("name a request to send, not a folder or a collection"))?
-            .clone();
-        let mut entry = HistoryEntry {
-            at: jiff::Timestamp::now(),
-            collection: document.value.id.clone(),
-            item: if input.request.is_some() { item.id.clone() } else { String::new() },
-            ..HistoryEntry::default()
-        };
-        let variables = document.value.variables.clone();
-        let mut draft = EnvironmentPlan::new(context, input.environment.as_deref())?;
-        let run = CollectionRun {
-            selected: vec![item.id.clone()],
-            folder: context.root(),
-            is_lone: true,
-            ..CollectionRun::default()
-        };
-        running::aim(context, document, run, &mut draft)?;
-        confirm(&draft.plan, &item)?;
-
-        let (scopes, masker, mut plan) = (draft.scopes(), draft.plan.masker.clone(), draft.plan);
-        entry.environment.clone_from(&plan.environment.name);
-        plan.cookies = cookies::jar(context, input.environment.clone());
-        plan.keep_live = context.surface == Surface::App;
-        let mut live = None;
-        let mut ending =
-            testpion_runner::run(plan, &Control::with_cancel(context.cancel.clone()), &mut |event| {
-                if let RunEvent::Finished { result, live: whole } = event {
-                    (entry.result, live) = (*result, whole.map(|whole| *whole));
-                }
-            })?;
-        context.check_cancelled()?;
-        if let Some(refusal) =
-            entry.result.error.as_ref().filter(|error| error.kind == ErrorKind::NeedsConfirmation)
-        {
-            return Err(refusal.clone());
-        }
-
-        // With no environment chosen, what the request extracts would be forgotten before the next one is sent.
-        if entry.environment.is_none() {
-            for change in ending.changes.iter_mut().filter(|change| item.extract.contains_key(&change.name)) {
-                change.scope = Scope::Global;
-            }
-        }
-        entry.draft = input.draft.and_then(|_| {
-            without_credentials(Collection { variables, items: vec![item], ..Collection::default() }, &masker)
-        });
-        let kept =
-            if context.surface == Surface::App { scopes.keep(workspace, &ending.changes) } else { Ok(()) };
-        let recorded = entry.record(workspace);
-        for error in [&kept, &recorded].into_iter().filter_map(|outcome| outcome.as_ref().err()) {
-            context.warn(format!("the request was sent, but not all that it left could be kept: {error}"));
-        }
-        Ok(Sent { history: recorded.is_ok().then_some(entry.id), result: entry.result, live })
+        send(context, input, None)
     }
+}
+
+/// The timeout of a connection that a person holds open, which then lasts an hour.
+const LONGEST_CONNECTION: Millis = Millis(4_000_000);
+
+/// A request, and the line on which the window watches it.
+#[derive(Deserialize, JsonSchema)]
+pub struct WatchInput {
+    pub request: SendInput,
+    #[serde(skip)]
+    pub tap: Option<Tap>,
+}
+
+fn watch_request(context: &Context, input: WatchInput) -> Result<Sent> {
+    send(context, input.request, input.tap)
+}
+
+crate::operations! {
+    /// Send a request, with its messages told as they come.
+    WatchRequest: Network, self::watch_request(WatchInput) -> Sent;
+}
+
+fn send(context: &Context, input: SendInput, tap: Option<Tap>) -> Result<Sent> {
+    let workspace = context.workspace()?;
+    let Found { document, item } = find(context, &input)?;
+    let item = item
+        .and_then(|id| document.value.entry(&id))
+        .map(|entry| entry.item)
+        .filter(|item| !item.is_folder());
+    let item =
+        item.ok_or_else(|| Error::config("name a request to send, not a folder or a collection"))?.clone();
+    let mut entry = HistoryEntry {
+        at: jiff::Timestamp::now(),
+        collection: document.value.id.clone(),
+        item: if input.request.is_some() { item.id.clone() } else { String::new() },
+        ..HistoryEntry::default()
+    };
+    let variables = document.value.variables.clone();
+    let mut draft = EnvironmentPlan::new(context, input.environment.as_deref())?;
+    let run = CollectionRun {
+        selected: vec![item.id.clone()],
+        folder: context.root(),
+        is_lone: true,
+        ..CollectionRun::default()
+    };
+    running::aim(context, document, run, &mut draft)?;
+    let stays_open = tap.as_ref().is_some_and(Tap::stays_open);
+    confirm(&draft.plan, &item, stays_open)?;
+
+    let (scopes, masker, mut plan) = (draft.scopes(), draft.plan.masker.clone(), draft.plan);
+    entry.environment.clone_from(&plan.environment.name);
+    plan.cookies = cookies::jar(context, input.environment.clone());
+    if stays_open {
+        plan.timeout = Some(LONGEST_CONNECTION);
+    }
+    plan.http.tap = tap;
+    plan.keep_live = context.surface == Surface::App;
+    let mut live = None;
+    let mut ending =
+        testpion_runner::run(plan, &Control::with_cancel(context.cancel.clone()), &mut |event| {
+            if let RunEvent::Finished { result, live: whole } = event {
+                (entry.result, live) = (*result, whole.map(|whole| *whole));
+            }
+        })?;
+    context.check_cancelled()?;
+    if let Some(refusal) =
+        entry.result.error.as_ref().filter(|error| error.kind == ErrorKind::NeedsConfirmation)
+    {
+        return Err(refusal.clone());
+    }
+
+    // With no environment chosen, what the request extracts would be forgotten before the next one is sent.
+    if entry.environment.is_none() {
+        for change in ending.changes.iter_mut().filter(|change| item.extract.contains_key(&change.name)) {
+            change.scope = Scope::Global;
+        }
+    }
+    entry.draft = input.draft.and_then(|_| {
+        without_credentials(Collection { variables, items: vec![item], ..Collection::default() }, &masker)
+    });
+    let kept = if context.surface == Surface::App { scopes.keep(workspace, &ending.changes) } else { Ok(()) };
+    let recorded = entry.record(workspace);
+    for error in [&kept, &recorded].into_iter().filter_map(|outcome| outcome.as_ref().err()) {
+        context.warn(format!("the request was sent, but not all that it left could be kept: {error}"));
+    }
+    Ok(Sent { history: recorded.is_ok().then_some(entry.id), result: entry.result, live })
 }
 
 fn find(context: &Context, input: &SendInput) -> Result<Found> {
@@ -132,10 +161,10 @@ fn find(context: &Context, input: &SendInput) -> Result<Found> {
 }
 
 /// Asks before anything runs, since a script that the guard stops half-way could not be told from a broken one.
-fn confirm(plan: &Plan, item: &Item) -> Result<()> {
+fn confirm(plan: &Plan, item: &Item, stays_open: bool) -> Result<()> {
     let Workload::Collection(run) = &plan.workload else { return Ok(()) };
     if plan.environment.is_guarded()
-        && testpion_runner::collection::list(run).iter().any(|step| step.changes_data)
+        && (stays_open || testpion_runner::collection::list(run).iter().any(|step| step.changes_data))
     {
         let message = format!(
             "\"{}\" may change data in {}",

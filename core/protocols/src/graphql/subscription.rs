@@ -37,7 +37,7 @@ pub(super) async fn perform(
                     future::ok(event.data.map(|data| (payload(data.as_bytes()), data.len())))
                 });
             let status = record.exchange.response.as_ref().map_or(200, |response| response.status);
-            return collect(Log::new(start, status), results, step, record).await;
+            return collect(Log::new(start, status).watched(call), results, step, record).await;
         }
     }
     let mut opened = connect(step, &format!("{CURRENT}, {OLDER}"), call, record).await;
@@ -75,7 +75,7 @@ pub(super) async fn perform(
             return Ok(Some(((result, frame.len()), (socket, has_failed))));
         }
     });
-    let subject = collect(Log::new(start, 200), results, step, record).await;
+    let subject = collect(Log::new(start, 200).watched(call), results, step, record).await;
     socket.close().await;
     subject
 }

@@ -66,6 +66,9 @@ pub(crate) async fn perform(
 
     let start = Instant::now();
     let mut log = Log::new(start, 200);
+    if method.is_server_streaming() {
+        log = log.watched(call);
+    }
     let exchange = async {
         let mut reply = Reply::open(request, call, record).await?;
         let arrivals = stream::try_unfold(&mut reply, async |reply| match reply.next().await? {

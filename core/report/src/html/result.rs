@@ -44,6 +44,8 @@ pub fn details(result: &TestResult) -> io::Result<String> {
         texts.push(("Logs", short(&result.metadata.logs.join("\n"))));
     }
     let request = result.exchange.as_ref().map(|exchange| &exchange.request);
+    let redirects = result.exchange.iter().flat_map(|exchange| &exchange.redirects);
+    let redirects: Vec<_> = redirects.map(|redirect| (redirect.status, short(&redirect.to))).collect();
     let mut bodies = Vec::new();
     for (label, body) in [
         ("Request body", request.and_then(|request| request.body.as_ref())),
@@ -63,6 +65,7 @@ pub fn details(result: &TestResult) -> io::Result<String> {
         checks => Value::from_iter(checks),
         texts => Serde(texts),
         request => request.map(|request| format!("{} {}", request.method, short(&request.url))),
+        redirects => Serde(redirects),
         status => result.response().map(|response| response.status),
         bodies => Serde(bodies),
     };

@@ -67,11 +67,19 @@ pub fn has_address(item: &Item) -> bool {
 
 pub fn send_button(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
     if document.response.is_sending() {
-        if Button::new("Cancel").icon(icon::STOP).clicked(ui) {
+        let label = if document.response.is_connected() { "Disconnect" } else { "Cancel" };
+        if Button::new(label).icon(icon::STOP).clicked(ui) {
             document.response.cancel();
         }
-    } else if Button::primary("Send").icon(icon::PAPER_PLANE_TILT).clicked(ui) {
+        return;
+    }
+    if Button::primary("Send").icon(icon::PAPER_PLANE_TILT).clicked(ui) {
         shell.queue(Command::Send(document.target.clone()));
+    }
+    let can_stay = matches!(document.draft.kind(), "websocket" | "socketio" | "mqtt");
+    if can_stay && Button::new("Connect").icon(icon::PLUG).tooltip("Send, and stay connected").clicked(ui) {
+        document.is_preview = false;
+        document.response.send(document.send_input(shell), true, shell);
     }
 }
 

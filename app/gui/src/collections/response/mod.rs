@@ -1,6 +1,7 @@
 //! What a request answered: sending, and the pane that shows it.
 
 mod compare;
+mod connection;
 mod cookies;
 mod history;
 mod parts;
@@ -14,9 +15,10 @@ use testpion_format::step::http::HttpRequest;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
 use testpion_ops::Context;
-use testpion_ops::collections::{SendInput, SendRequest, Sent};
+use testpion_ops::collections::{SendInput, Sent, WatchInput, WatchRequest};
 
 use self::compare::Comparison;
+use self::connection::Connection;
 use self::history::Chosen;
 use super::document::Document;
 use super::{Command, Target};
@@ -33,6 +35,9 @@ pub struct Pane {
     sending: Option<Pending<Sent>>,
     /// What was last sent, for sending it again once the user agrees to production.
     input: SendInput,
+    stays_open: bool,
+    /// Set while `sending` is.
+    connection: Option<Connection>,
     confirming: bool,
     error: Option<Error>,
     shown: Option<Shown>,
@@ -131,23 +136,37 @@ impl Pane {
         self.shown.as_ref()?.sent.live.as_ref()
     }
 
-    pub fn cancel(&mut self) {
-        self.sending = None;
+    pub fn is_connected(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.tap.is_open())
     }
 
-    pub fn send(&mut self, input: SendInput, allow_production: bool, shell: &mut Shell) {
-        if self.is_sending() {
-            return;
+    /// What has come on an open connection is checked and kept.
+    pub fn cancel(&mut self) {
+        match self.connection.take_if(|connection| !connection.tap.is_open()) {
+            None if let Some(open) = &self.connection => open.tap.hang_up(),
+            _ => self.sending = None,
         }
-        self.input = input.clone();
+    }
+
+    pub fn send(&mut self, input: SendInput, stays_open: bool, shell: &mut Shell) {
+        if !self.is_sending() {
+            (self.input, self.stays_open) = (input, stays_open);
+            self.start(false, shell);
+        }
+    }
+
+    fn start(&mut self, allow_production: bool, shell: &mut Shell) {
+        let tap = self.connection.insert(Connection::new(self.stays_open, &shell.egui)).tap.clone();
+        let input = WatchInput { request: self.input.clone(), tap: Some(tap) };
         self.sending = Some(shell.load(move |context| {
             let mut context = Context::clone(context);
             context.allow_production = allow_production;
-            context.call::<SendRequest>(input)
+            context.call::<WatchRequest>(input)
         }));
     }
 
     fn receive(&mut self, answered: Result<Sent>, shell: &mut Shell) {
+        let connection = self.connection.take();
         match answered {
             Err(error) if error.kind == ErrorKind::NeedsConfirmation => self.confirming = true,
             Err(error) => (self.shown, self.error) = (None, Some(error)),
@@ -159,6 +178,7 @@ impl Pane {
                 if let Some(before) = self.shown.as_ref().and_then(|before| before.body.as_ref()) {
                     shown.body = shown.body.map(|body| body.like(before));
                 }
+                shown.messages = shown.messages.or_else(|| connection?.into_log());
                 if shown.messages.is_some()
                     && self.shown.as_ref().is_none_or(|before| before.messages.is_none())
                 {
@@ -181,7 +201,7 @@ impl Pane {
         if let Some(answer) = kit::confirm(ui, "Send to production?", &message, Button::danger("Send it")) {
             self.confirming = false;
             if answer == Answer::Yes {
-                self.send(self.input.clone(), true, shell);
+                self.start(true, shell);
             }
         }
     }
@@ -219,7 +239,7 @@ fn entries(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
 }
 
 pub fn show(ui: &mut Ui, document: &mut Document, is_beside: bool, shell: &mut Shell) {
-    let Document { response: pane, target, draft, .. } = document;
+    let Document { response: pane, target, draft, known, .. } = document;
     if let Some(answered) = Pending::finish(&mut pane.sending) {
         pane.receive(answered, shell);
     }
@@ -232,6 +252,13 @@ pub fn show(ui: &mut Ui, document: &mut Document, is_beside: bool, shell: &mut S
         pane.shown = pane.history.newest().map(Shown::from);
     }
     pane.comparison.take_if(|comparison| comparison.show(ui));
+    if let Some(connection) = pane.connection.as_mut().filter(|connection| connection.tap.is_open()) {
+        kit::bar(ui, |ui| {
+            text::strong(ui, "Response");
+            kit::badge(ui, "Connected", Tone::Success);
+        });
+        return crate::fill(ui, "connection", |ui| connection.show(ui, draft.kind() == "websocket", known));
+    }
     let subject = pane.shown.as_ref().map(|shown| subject(target, shown.sent.history.clone(), &shown.result));
     summary(ui, pane, subject.as_ref(), is_beside, shell);
     let tabs = parts::tabs(pane.shown.as_ref(), pane.history.len());

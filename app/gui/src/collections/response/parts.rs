@@ -25,6 +25,7 @@ pub enum Tab {
     Headers,
     Cookies,
     Checks,
+    Redirects,
     Timing,
     Request,
     Console,
@@ -50,6 +51,8 @@ pub fn tabs(shown: Option<&Shown>, sent_before: usize) -> Vec<(Tab, String)> {
             (Tab::Timing, "Timing".to_owned()),
             (Tab::Request, "Sent".to_owned()),
         ]);
+        let redirects = shown.exchange.as_ref().map_or(0, |exchange| exchange.redirects.len());
+        tabs.extend((redirects > 0).then(|| (Tab::Redirects, format!("Redirects\t{redirects}"))));
         tabs.extend((logs > 0).then(|| (Tab::Console, format!("Console\t{logs}"))));
     }
     tabs.push((Tab::History, format!("History\t{sent_before}")));
@@ -75,6 +78,9 @@ pub fn show(ui: &mut Ui, tab: Tab, shown: &mut Shown, draft: &mut Item, shell: &
             nothing(ui, "There are no checks. Add some under Tests.")
         }
         (Tab::Checks, _) => scrolled(ui, |ui| views::checks_view(ui, &shown.result.checks)),
+        (Tab::Redirects, _) if let Some(exchange) = &shown.result.exchange => {
+            scrolled(ui, |ui| views::redirects_view(ui, exchange))
+        }
         (Tab::Console, _) => scrolled(ui, |ui| {
             drop(text::mono(ui, words::prefix(&shown.result.metadata.logs.join("\n"), 50_000)))
         }),

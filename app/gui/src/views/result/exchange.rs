@@ -38,6 +38,9 @@ impl MessageView {
                 let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
                 text::muted(ui, facts.join("  ·  "));
             });
+            if !exchange.redirects.is_empty() {
+                redirects_view(ui, exchange);
+            }
         });
         self.parts(ui, "Response body", &response.headers, response.body.as_ref(), exchange.over_budget);
     }
@@ -91,6 +94,26 @@ pub(super) fn request_line(ui: &mut Ui, exchange: &Exchange) {
         let line = format!("{} {}", exchange.request.method, prefix(&exchange.request.url, 2_000));
         ui.add(Label::new(RichText::new(line).font(font::mono())).truncate());
     });
+}
+
+/// Each address that was asked, with the status that it answered.
+pub fn redirects_view(ui: &mut Ui, exchange: &Exchange) {
+    let urls =
+        std::iter::once(&exchange.request.url).chain(exchange.redirects.iter().map(|redirect| &redirect.to));
+    let mut statuses = exchange
+        .redirects
+        .iter()
+        .map(|redirect| redirect.status)
+        .chain(exchange.response.iter().map(|response| response.status));
+    for url in urls {
+        ui.horizontal_top(|ui| {
+            match statuses.next() {
+                Some(status) => kit::badge(ui, &status.to_string(), kit::http_status_tone(status)),
+                None => kit::badge(ui, "No response", Tone::Danger),
+            };
+            ui.add(Label::new(RichText::new(prefix(url, 2_000)).font(font::mono())).wrap());
+        });
+    }
 }
 
 /// The phases of a request as a waterfall.
