@@ -111,9 +111,6 @@ impl Mock {
 
 impl Tool {
     async fn answer(&self, arguments: &Arguments) -> Result<Value> {
-        if let Some(fault) = testpion_checks::schema_violations(&self.input_schema, &arguments.0)?.first() {
-            return Err(Error::config(format!("the arguments are not valid: {fault}")));
-        }
         let fits =
             |response: &&Response| response.when.as_ref().is_some_and(|when| is_part(when, &arguments.0));
         let response = self
@@ -121,6 +118,13 @@ impl Tool {
             .iter()
             .find(fits)
             .or_else(|| self.responses.iter().find(|response| response.when.is_none()));
+        if let Some(fault) = testpion_checks::schema_violations(&self.input_schema, &arguments.0)?.first() {
+            // The mock's own way to refuse them comes first.
+            if let Some(Response { script: Some(script), .. }) = response {
+                run_script(script, &arguments.0).await?;
+            }
+            return Err(Error::config(format!("the arguments are not valid: {fault}")));
+        }
         let response = response.ok_or_else(|| {
             Error::not_found(format!("the mock of {} has no response for these arguments", self.name))
         })?;
