@@ -1,4 +1,4 @@
-//! A Postman collection in testpion and in Newman, the same work in Bruno, and the opening of a large saved collection.
+//! A Postman collection in testpion and in Newman, the same work in k6 and Bruno, and the opening of a large saved collection.
 
 use std::process::Command;
 
@@ -26,6 +26,22 @@ fn collection(url: &str, requests: usize) -> String {
     };
     let info = json!({"name": "Large", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/collection.json"});
     json!({"info": info, "variable": [{"key": "id", "value": "0"}], "item": (0..requests).map(request).collect::<Value>()}).to_string()
+}
+
+/// One loop, as people write it for k6, though that spares it compiling a script for each request.
+fn k6_script(url: &str, requests: usize) -> String {
+    format!(
+        "import http from 'k6/http'; import {{ check }} from 'k6';
+        export const options = {{ vus: 1, iterations: 1, thresholds: {{ checks: ['rate==1'] }} }};
+        export default function () {{
+          for (let number = 0, id = 0; number < {requests}; number++) {{
+            const response = http.get(`{url}/patients/${{number}}?after=${{id}}`);
+            const body = response.json();
+            check(response, {{ [`status of ${{number}}`]: r => r.status === 200, name: () => body.name === 'Rex', city: () => body.owner.city === 'Oslo' }});
+            id = body.id;
+          }}
+        }}"
+    )
 }
 
 fn write_for_bruno(project: &Project, url: &str, requests: usize) {
@@ -63,11 +79,14 @@ pub fn run(bench: &Bench) {
     let project = Project::new();
     project.write("large.json", collection(&nginx.url, 1_000));
     let work = "1,000 requests, each with three pm.test and a pm.variables.set";
-    let ours = bench.race(
-        work,
-        7,
-        &mut [("testpion", project.command(&["run-collection", "large.json", "-r", "cli,junit"]))],
-    )[0];
+    let mut runners =
+        vec![("testpion", project.command(&["run-collection", "large.json", "-r", "cli,junit"]))];
+    if let Some(mut k6) = bench.program("k6").map(Command::new) {
+        project.write("k6.js", k6_script(&nginx.url, 1_000));
+        k6.args(["run", "--quiet", "--no-usage-report", "k6.js"]).current_dir(project.root());
+        runners.push(("k6", k6));
+    }
+    let ours = bench.race(work, 7, &mut runners)[0];
     write_for_bruno(&project, &nginx.url, 1_000);
     for (name, folder, line) in [
         ("Newman", ".", "newman run large.json -r cli,junit"),

@@ -14,11 +14,12 @@ use crate::limits::{self, Watch};
 use crate::pool::{Call, Link};
 use crate::variables::Overlay;
 use crate::{
-    Dialect, Event, Failure, FailureKind, Info, Log, Outcome, Request, Response, Script, ScriptJob, Services,
-    Test, TestStatus,
+    Dialect, Event, Failure, FailureKind, Info, Log, Outcome, Request, Response, Scope, Script, ScriptJob,
+    Services, Test, TestStatus,
 };
 
-/// The host of the running job, as the bindings of one thread share it.
+/// The host of the running job, as the bindings of one thread share it. It is empty between jobs, and
+/// never borrowed while a script's code runs.
 #[derive(Clone)]
 pub struct Shared {
     host: Rc<RefCell<Option<Host>>>,
@@ -92,6 +93,7 @@ pub enum Wake {
 }
 
 /// The state of one job while its scripts run: what they were given, and what they have done so far.
+/// Open tests, timers and requests in flight belong to one script, and end with it.
 pub struct Host {
     pub dialect: Dialect,
     pub info: Info,
@@ -171,6 +173,21 @@ impl Host {
             "location": self.info.location,
             "postman": self.dialect == Dialect::Postman,
         })
+    }
+
+    pub fn set_variable(
+        &mut self,
+        scope: Option<Scope>,
+        name: String,
+        mut value: Option<Value>,
+    ) -> Result<(), String> {
+        if let Some(plain @ (Value::Number(_) | Value::Bool(_))) = &mut value
+            && scope == Some(Scope::Collection)
+            && self.info.text_variables.contains(&name)
+        {
+            *plain = plain.to_string().into();
+        }
+        self.variables.set(scope, name, value)
     }
 
     pub fn request(&self) -> Option<&Request> {

@@ -47,7 +47,7 @@ pub enum Event {
     Script,
 }
 
-/// What `tp.info` shows.
+/// Where in its run a script is. `tp.info` shows most of it.
 #[derive(Clone, Debug, Default)]
 pub struct Info {
     pub event: Event,
@@ -60,6 +60,8 @@ pub struct Info {
     pub environment_name: Option<String>,
     /// The collection, folders and request that lead here.
     pub location: Vec<String>,
+    /// The collection's variables that Postman has typed as text. A number that is stored in one becomes text.
+    pub text_variables: Arc<[String]>,
 }
 
 /// An answer as scripts and expressions read it, whichever protocol gave it.

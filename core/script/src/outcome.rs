@@ -59,6 +59,7 @@ impl Test {
     }
 }
 
+/// A test's verdict. One that began and never ended has failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestStatus {
     Passed,
@@ -90,6 +91,7 @@ pub struct Visualization {
     pub data: Value,
 }
 
+/// What ended a script early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     Syntax,

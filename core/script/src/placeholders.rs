@@ -46,6 +46,7 @@ pub fn rewrite<'a>(
     scanner.out
 }
 
+/// Goes through a source once, token by token, to tell what surrounds each placeholder.
 struct Scanner<'a, 'f> {
     rest: &'a str,
     syntax: Syntax,

@@ -15,7 +15,7 @@ use crate::host::{Host, Shared};
 use crate::javascript::{Engine, Isolation};
 use crate::limits::{self, SharedDeadline};
 use crate::rhai_binding::RhaiEngine;
-use crate::{Failure, FailureKind, Language, Outcome, Response, Script, ScriptJob, Services};
+use crate::{Dialect, Failure, FailureKind, Language, Outcome, Response, Script, ScriptJob, Services};
 
 /// Scripts that wait for timers or requests each hold a thread; more than this many queue up.
 const MOST_THREADS: usize = 256;
@@ -34,28 +34,47 @@ pub async fn run(job: ScriptJob, services: &dyn Services) -> Outcome {
     POOL.run(job, services).await
 }
 
-/// One context for all the scripts of a collection run, which share their globals as in Postman.
-pub struct Session(Arc<Pool>);
+/// One context for all the scripts of a collection run, which share their globals as in Postman. It has
+/// one thread, so its jobs run in the order given.
+pub struct Session {
+    pool: Arc<Pool>,
+    text_variables: Arc<[String]>,
+}
 
 impl Default for Session {
     fn default() -> Self {
-        Self(Pool::new(Isolation::Own, 1))
+        Self::new([])
     }
 }
 
 impl Session {
-    pub async fn run(&self, job: ScriptJob, services: &dyn Services) -> Outcome {
-        self.0.run(job, services).await
+    /// See [`crate::Info::text_variables`].
+    pub fn new(text_variables: impl IntoIterator<Item = String>) -> Self {
+        Self { pool: Pool::new(Isolation::Own, 1), text_variables: text_variables.into_iter().collect() }
+    }
+
+    pub async fn run(&self, mut job: ScriptJob, services: &dyn Services) -> Outcome {
+        job.info.text_variables = self.text_variables.clone();
+        self.pool.run(job, services).await
+    }
+
+    /// Names the scripts that are likely to follow the next job. The thread compiles them after that
+    /// job, while it would else wait for a server.
+    pub fn expect<'a>(&self, scripts: impl IntoIterator<Item = &'a Script>) {
+        let mut state = self.pool.state.lock();
+        state.expected.clear();
+        state.expected.extend(scripts.into_iter().map(|script| script.source.clone()));
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.0.state.lock().closed = true;
-        self.0.work.notify_all();
+        self.pool.state.lock().closed = true;
+        self.pool.work.notify_all();
     }
 }
 
+/// Something quick that a script needs done with the caller's services, such as reading cookies.
 type Errand = Box<dyn FnOnce(&dyn Services) + Send>;
 
 /// From the script's thread to the task that awaits the job.
@@ -87,6 +106,7 @@ impl Link {
     }
 }
 
+/// Tells the script to stop once nobody awaits its job.
 struct CancelOnDrop(Arc<AtomicBool>);
 
 impl Drop for CancelOnDrop {
@@ -104,9 +124,13 @@ struct Pool {
     work: Condvar,
 }
 
+/// What a pool's threads share. A thread has its post in `posts` from its start until it retires or is
+/// given up, and counts in `idle` or `waiting` only while it is blocked.
 #[derive(Default)]
 struct State {
     queue: VecDeque<(ScriptJob, Link)>,
+    /// Sources to compile while the queue is empty.
+    expected: Vec<Arc<str>>,
     /// One for each thread that serves the pool.
     posts: Vec<Arc<Post>>,
     /// How many of those threads have no job.
@@ -122,6 +146,7 @@ struct State {
 /// The script that a thread is running. Whoever takes it out, the thread or the supervisor, answers the job.
 type Post = Mutex<Option<Running>>;
 
+/// What the supervisor needs in order to fail a job in place of its thread.
 struct Running {
     script: Script,
     allowed: Duration,
@@ -249,7 +274,17 @@ impl Pool {
                     worker = Worker::new(self.isolation);
                 }
             }
+            while let Some(engine) = &mut worker.javascript
+                && let Some(source) = self.next_expected()
+            {
+                engine.compile_ahead(&source, Dialect::Postman);
+            }
         }
+    }
+
+    fn next_expected(&self) -> Option<Arc<str>> {
+        let mut state = self.state.lock();
+        if state.queue.is_empty() { state.expected.pop() } else { None }
     }
 
     fn next(&self, post: &Arc<Post>) -> Option<(ScriptJob, Link)> {

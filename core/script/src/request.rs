@@ -39,6 +39,9 @@ pub struct Field {
     pub src: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_type: Option<String>,
+    /// The name that the server is told for a multipart field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
 }
 
 impl Field {
@@ -47,6 +50,7 @@ impl Field {
     }
 }
 
+/// A request's body, by Postman's modes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "mode", rename_all = "lowercase")]
 pub enum RequestBody {
@@ -70,6 +74,7 @@ impl RequestBody {
             disabled: !part.enabled,
             src: (part.kind == PartKind::File).then(|| part.value.clone()),
             content_type: part.content_type.clone(),
+            file_name: part.file_name.clone(),
             ..Field::new(&part.key, &part.value)
         };
         Some(match body {
@@ -208,7 +213,7 @@ fn body(now: Option<RequestBody>, before: Option<RequestBody>, written: &Body, d
         kind: if field.src.is_some() { PartKind::File } else { PartKind::Text },
         value: field.src.unwrap_or(field.value),
         content_type: field.content_type,
-        file_name: None,
+        file_name: field.file_name,
     };
     match now {
         None => Body::None,

@@ -27,6 +27,7 @@ struct TheRequest;
 #[derive(Clone)]
 struct TheResponse;
 
+/// Rhai with the host API, and its compiled scripts. Each run starts with no variables of its own.
 pub struct RhaiEngine {
     engine: Engine,
     compiled: HashMap<Arc<str>, Rc<AST>>,

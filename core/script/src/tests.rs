@@ -97,6 +97,25 @@ fn true_assertions_pass() {
     ));
 }
 
+/// `require("chai")` is an instance that has none of our shortcuts.
+#[test]
+fn the_quick_assertions_give_the_verdicts_of_chai() {
+    passes(js(r#"
+        const values = [0, -0, 1, NaN, "1", "", true, false, null, undefined, [1], { a: 1, b: undefined }, "a", "b"];
+        const chains = ["equal(b)", "eql(b)", "above(b)", "below(b)", "oneOf([b])", "property(b)", "true", "false",
+            "null", "undefined", "not.equal(b)", "deep.equal(b)", "property('a').equal(b)", "length.above(b)",
+            "a('number').equal(b)", "include(b)", "eqaul(b)"];
+        const verdict = (check, ...given) => { try { return check(...given), true; } catch { return false; } };
+        for (const chain of chains) pm.test(chain, () => {
+            const check = new Function("expect", "a", "b", `expect(a).to.${chain}`);
+            for (const a of values) for (const b of [0, 1, NaN, "a", "b", undefined, [1]]) {
+                if (verdict(check, pm.expect, a, b) !== verdict(check, require("chai").expect, a, b)) throw new Error(`${a}, ${b}`);
+            }
+        });
+        pm.test("a kept assertion", () => { const kept = pm.expect(1); kept.not; pm.expect(() => kept.equal(1)).to.throw(); });
+    "#));
+}
+
 #[test]
 fn bundled_libraries_work_on_frozen_built_ins() {
     for line in r#"for (const hash of ["MD5", "SHA256", "HmacSHA256"]) { const key = hash.length > 6 ? ["k"] : []; expect(btoa(CryptoJS[hash]("é", ...key))).to.equal(btoa(CryptoJS[hash](CryptoJS.enc.Utf8.parse("é"), ...key))) }
@@ -169,6 +188,20 @@ fn postman_scripts_have_sugar_blank_variables_and_auth() {
     passes(outcome);
     changed.unwrap().apply(&mut request, Dialect::Postman);
     assert_eq!(json!(request.auth), json!({"type": "bearer", "token": "t"}));
+}
+
+#[test]
+fn a_collection_stores_undefined_as_null_and_keeps_typed_text() {
+    let first = r#"pm.environment.set("host", undefined);
+        pm.test("at once", () => expect(pm.environment.get("host")).to.be.undefined);
+        pm.collectionVariables.set("typed", 5); pm.collectionVariables.set("free", 5);"#;
+    let second = r#"pm.test("later", () => expect(["host", "typed", "free"].map(pm.variables.get)).to.eql([null, "5", 5]));"#;
+    let mut job = ScriptJob { dialect: Dialect::Postman, ..job(first, Language::JavaScript) };
+    job.scripts.push(Script::new(second, Language::JavaScript, "second"));
+    let session = Session::new(["typed".to_owned()]);
+    session.expect(&[Script::new("not a script", Language::JavaScript, "next")]);
+    assert_eq!(passes(futures::executor::block_on(session.run(job, &Echo))).tests.len(), 2);
+    passes(futures::executor::block_on(session.run(self::job("1", Language::JavaScript), &Echo)));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use testpion_format::{Map, Result, Value};
 
 use crate::{Dialect, limits};
 
-/// In rising precedence.
+/// Where a variable lives. The order is that of rising precedence, and indexes arrays of scopes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     /// Also where `$env.NAME`, `$secret.NAME` and the like are asked for.
@@ -149,7 +149,8 @@ impl Variables for View<'_> {
     }
 }
 
-/// A job's changes, over the variables that it started from.
+/// A job's changes, over the variables that it started from. Those are never written, and `bytes`
+/// is the size of all that `changed` holds.
 pub struct Overlay {
     base: Arc<dyn Scopes>,
     changed: [IndexMap<String, Option<Value>>; Scope::ALL.len()],

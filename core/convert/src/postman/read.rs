@@ -35,6 +35,11 @@ pub fn read_collection(document: &Value, notes: &mut Notes) -> Result<Collection
         test_script: root.test_script,
         ..Collection::new(&name)
     };
+    for (variable, written) in collection.variables.iter_mut().zip(list(&document["variable"])) {
+        if written["type"] == "string" {
+            variable.other.insert("type".into(), "string".into());
+        }
+    }
     collection.complete_ids();
     Ok(collection)
 }

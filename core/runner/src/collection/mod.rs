@@ -19,8 +19,9 @@ pub(crate) use saved::SavedRequest;
 use testpion_format::collection::{Collection, Entry};
 use testpion_format::result::{Role, RowRef, Skip, TestResult};
 use testpion_format::step::Action;
+use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result, words};
-use testpion_script::{Next, Session};
+use testpion_script::{Event, Next, Session};
 
 pub(crate) use self::iterations::Iteration;
 use self::iterations::Iterations;
@@ -110,8 +111,9 @@ pub(crate) async fn run(asked: &CollectionRun, run: &Run, ending: &mut Ending) -
     let mut iterations = Iterations::open(asked, run, &variables).await?;
     let sequence = Sequence::new(asked, run)?;
     let requests = Requests::new(asked);
-    let mut passes =
-        Passes { session: Some(Session::default()), ..Passes::new(run, asked, &requests, variables) };
+    let typed = asked.collection.variables.enabled().filter(|variable| is_typed_as_text(variable));
+    let session = Session::new(typed.map(|variable| variable.key.clone()));
+    let mut passes = Passes { session: Some(session), ..Passes::new(run, asked, &requests, variables) };
     while !run.control.is_cancelled()
         && let Some(iteration) = iterations.next().await?
     {
@@ -119,6 +121,10 @@ pub(crate) async fn run(asked: &CollectionRun, run: &Run, ending: &mut Ending) -
     }
     ending.bailed = passes.has_bailed;
     Ok(())
+}
+
+fn is_typed_as_text(variable: &KeyValue) -> bool {
+    variable.other.get("type").is_some_and(|kind| kind == "string")
 }
 
 impl<'a> Passes<'a> {
@@ -156,6 +162,9 @@ impl<'a> Passes<'a> {
                 continue;
             }
             self.has_sent = true;
+            if let (Some(session), Some(next)) = (&self.session, self.requests.saved.get(position)) {
+                session.expect(next.scripts(Event::Test).iter().chain(next.scripts(Event::PreRequest)));
+            }
             let turn = Turn {
                 request,
                 session: self.session.as_ref(),

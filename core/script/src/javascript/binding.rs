@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use jsonschema::error::{TypeKind, ValidationErrorKind};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 use serde_json::Value as Json;
@@ -48,7 +49,7 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
         Data(s.with(|host| host.variables.value(Scope::named(&scope), &name)))
     });
     bind!("setVariable", s, move |ctx: Ctx<'js>, scope: String, Text(name), Data(value)| {
-        or_throw(&ctx, s.attempt(|host| host.variables.set(Scope::named(&scope), name, value)))
+        or_throw(&ctx, s.attempt(|host| host.set_variable(Scope::named(&scope), name, value)))
     });
     bind!("clearVariables", s, move |scope: String| s
         .with(|host| host.variables.clear(Scope::named(&scope))));
@@ -184,7 +185,13 @@ fn schema_faults(
     let in_words = |fault: jsonschema::ValidationError| {
         let pointer = fault.instance_path().to_string();
         let value = data.pointer(&pointer).map(Json::to_string).filter(|value| value.len() <= LONGEST_QUOTE);
-        format!("data{pointer}: {}", fault.masked_with(value.unwrap_or_else(|| "the value".to_owned())))
+        let (place, value) = (pointer.replace('/', "."), value.unwrap_or_else(|| "the value".to_owned()));
+        match fault.kind() {
+            ValidationErrorKind::Type { kind: TypeKind::Single(wanted) } => {
+                format!("data{place} should be {wanted}, and {value} is not")
+            }
+            _ => format!("data{place}: {}", fault.masked_with(value)),
+        }
     };
     Ok(faults.map(in_words).collect::<Vec<_>>().join("; "))
 }

@@ -10,6 +10,7 @@ use rquickjs::allocator::{Allocator, RustAllocator};
 
 use crate::limits::Watch;
 
+/// An allocator that asks the watch first. The watch's count is the size of its live blocks.
 pub struct Metered(pub Rc<Watch>);
 
 impl Metered {

@@ -51,7 +51,8 @@ pub fn failure(watch: &Watch, kind: FailureKind, fault: Fault) -> Failure {
     watch.failure(fault.line).unwrap_or_else(|| Failure::new(kind, fault.message, fault.line))
 }
 
-/// One QuickJS context with the sandbox installed. It belongs to the thread that made it.
+/// One QuickJS context with the sandbox installed. It belongs to the thread that made it, and runs
+/// one script at a time. After a script that passed a limit or left a trace, it is dropped.
 pub struct Engine {
     // Values must be dropped before their context.
     compiled: HashMap<(Dialect, Arc<str>), Persistent<Function<'static>>>,
@@ -108,12 +109,13 @@ impl Engine {
 
     /// Also tells whether the engine can serve another script.
     pub fn run(&mut self, source: &Arc<str>) -> (Result<(), Failure>, bool) {
-        let context = self.context.clone();
+        let (context, dialect) = (self.context.clone(), self.shared.with(|host| host.dialect));
         let (ended, clean) = context.with(|ctx| {
             let Ok(control) = self.control.clone().restore(&ctx) else {
                 return (Err(Failure::new(FailureKind::Thrown, "The script engine stopped", None)), false);
             };
-            let ended = self.compile(&ctx, source).and_then(|script| self.drive(&ctx, &control, script));
+            let ended =
+                self.compile(&ctx, source, dialect).and_then(|script| self.drive(&ctx, &control, script));
             let reset = control.get::<_, Function>("reset").and_then(|reset| reset.call(()));
             (ended, reset.unwrap_or(false))
         });
@@ -124,8 +126,20 @@ impl Engine {
         (ended.and(stopped.map_or(Ok(()), Err)).map_err(|failure| at_the_loop(failure, source)), reusable)
     }
 
-    fn compile<'js>(&mut self, ctx: &Ctx<'js>, source: &Arc<str>) -> Result<Function<'js>, Failure> {
-        let key = (self.shared.with(|host| host.dialect), source.clone());
+    /// Between two jobs. An error is found again, and reported, when the script runs.
+    pub fn compile_ahead(&mut self, source: &Arc<str>, dialect: Dialect) {
+        self.shared.watch.obey(Arc::default());
+        self.shared.watch.start(limits::SCRIPT_TIME, 0);
+        self.context.clone().with(|ctx| drop(self.compile(&ctx, source, dialect)));
+    }
+
+    fn compile<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        source: &Arc<str>,
+        dialect: Dialect,
+    ) -> Result<Function<'js>, Failure> {
+        let key = (dialect, source.clone());
         if let Some(known) = self.compiled.get(&key).and_then(|known| known.clone().restore(ctx).ok()) {
             return Ok(known);
         }

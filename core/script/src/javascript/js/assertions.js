@@ -156,8 +156,9 @@
     },
     jsonSchema(schema) {
       const value = subject(this);
+      // Scripts compare these messages, so they are worded as Postman's.
       const faults = host.schemaFaults(schema, isResponse(value) ? value.json() : value);
-      check(this, faults === "", (to) => `data ${to} satisfy the schema${faults && `, but ${faults}`}`);
+      check(this, faults === "", (to) => `data ${to} satisfy schema${faults && ` but found following errors: \n${faults}`}`);
     },
   };
 
@@ -193,5 +194,5 @@
   for (const [name, method] of Object.entries(methods)) Assertion.addMethod(name, method);
 
   Object.setPrototypeOf(Assertion.prototype, new Proxy({}, misspelt));
-  return { Assertion, AssertionError, expect };
+  return { Assertion, AssertionError, expect, eql: util.eql };
 });

@@ -7,6 +7,15 @@
   const pairs = (list) =>
     list.map(({ key, value, disabled }) => ({ key: text(key), value: text(value), disabled: Boolean(disabled) }));
 
+  // A file that a script gives as base64. A body is text on its way to the request.
+  function fromBase64(content) {
+    try {
+      return decodeURIComponent(escape(atob(content)));
+    } catch {
+      throw new TypeError("A script can give a file's content only as the base64 of UTF-8 text");
+    }
+  }
+
   function parseQuery(query) {
     return query.split("&").map((pair) => {
       const cut = pair.indexOf("=");
@@ -124,10 +133,15 @@
       const mode = this.mode ?? (this.raw === undefined ? undefined : "raw");
       if (this.disabled || mode === undefined) return undefined;
       if (mode === "urlencoded") return { mode, urlencoded: pairs(new PropertyList(this.urlencoded)) };
+      if (mode === "file" && !this.file?.src && this.file?.content) return { mode: "raw", raw: fromBase64(this.file.content), language: "text" };
       if (mode === "file") return { mode, src: text(this.file?.src) };
       if (mode === "formdata") {
         const fields = new PropertyList(this.formdata).members;
-        const parts = (pair, index) => [fields[index].src].flat().map((src) => ({ ...pair, src, contentType: fields[index].contentType }));
+        const parts = (pair, index) => {
+          const { src, type, contentType, fileName } = fields[index];
+          if (type === "file" && !src && pair.value) return { ...pair, value: fromBase64(pair.value), contentType, fileName: fileName ?? "" };
+          return [src].flat().map((src) => ({ ...pair, src, contentType, fileName }));
+        };
         return { mode, formdata: pairs(fields).flatMap(parts) };
       }
       let content = this.raw;
@@ -191,7 +205,7 @@
       this.#body = new Body(source instanceof Body ? source.describe() : source);
     }
     get to() {
-      return new (part("assertions").Assertion)(this);
+      return new (part("expect").Expectation)(this);
     }
     authorizeUsing(type, parameters) {
       if (typeof type !== "string") this.auth = type ? new Auth(type) : undefined;

@@ -17,7 +17,7 @@
       return true;
     }
     get to() {
-      return new (part("assertions").Assertion)(this);
+      return new (part("expect").Expectation)(this);
     }
     get headers() {
       return (this.#headers ??= new (part("list").PropertyList)(host.responseHeaders(this.#index), true));

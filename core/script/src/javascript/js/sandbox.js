@@ -54,19 +54,24 @@
     }
   }
 
-  // In Postman, a variable that was set to `undefined` hides older values, and is empty in a request.
+  // In Postman, a variable that was set to `undefined` hides older values. A local one stays so, and is
+  // empty in a request. One of another scope is `null` once the script has ended.
   const blanks = () => (memory().blanks ??= new Set());
+  const nulls = () => (run.nulls ??= new Set());
 
   function getVariable(scope, key) {
     const value = host.getVariable(scope, key);
-    return value === "" && blanks().has(key) ? undefined : value;
+    return (value === "" && blanks().has(key)) || (value === null && nulls().has(key)) ? undefined : value;
   }
 
   function setVariable(scope, key, value) {
-    const isBlank = value === undefined && host.info().postman;
-    if (isBlank) blanks().add(key);
-    else if (value === "") blanks().delete(key);
-    host.setVariable(scope, key, isBlank ? "" : value);
+    if (value === "") blanks().delete(key);
+    if (value === null) nulls().delete(key);
+    if (value === undefined && host.info().postman) {
+      (scope === ALL ? blanks() : nulls()).add(key);
+      value = scope === ALL ? "" : null;
+    }
+    host.setVariable(scope, key, value);
   }
 
   function scope(name) {
@@ -119,7 +124,7 @@
   }
   test.skip = (name) => test(name);
 
-  const expect = (value, message) => new (part("assertions").Assertion)(value, message);
+  const expect = (value, message) => new (part("expect").Expectation)(value, message);
   expect.fail = (...reasons) => part("assertions").expect.fail(...reasons);
 
   function timer(repeats) {

@@ -15,7 +15,7 @@ list("tp.variables, .environment, .globals, .collectionVariables, .iterationData
 for (const name of ["info", "execution", "crypto", "request", "response"]) list(`tp.${name}`, tp[name]);
 list("tp.request.url", tp.request.url);
 list("headers, query, cookies", tp.response.headers);
-const words = Object.getPrototypeOf(tp.expect());
+const words = Object.getPrototypeOf(tp.expect().not);
 list("tp.expect(v), tp.response.to", words, (name) => "value" in (Object.getOwnPropertyDescriptor(words, name) ?? {}));
 const provided = (name) => Object.getOwnPropertyDescriptor(globalThis, name).get;
 console.log(`globals: atob btoa ${Object.getOwnPropertyNames(globalThis).filter(provided).join(" ")}`);
