@@ -39,8 +39,7 @@ impl Jar {
         let Ok(mut cookie) = cookie_store::Cookie::parse(cookie.to_owned(), url) else { return };
         // A cookie for `co.uk` or `github.io` would go to strangers.
         if let CookieDomain::Suffix(domain) = &cookie.domain
-            && psl::suffix(domain.as_bytes())
-                .is_some_and(|suffix| suffix.is_known() && suffix.as_bytes() == domain.as_bytes())
+            && testpion_bulky::is_public_suffix(domain)
         {
             if url.host_str() != Some(domain) {
                 return;

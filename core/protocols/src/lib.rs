@@ -16,6 +16,7 @@ mod websocket;
 use std::path::Path;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use testpion_checks::Subject;
 use testpion_format::step::protocol::ProtocolAction;
 use testpion_format::template::{self, Variables};
@@ -53,7 +54,17 @@ pub struct Sessions {
 
 impl Sessions {
     /// `record` holds as much as happened, also after an error.
-    pub async fn perform(
+    // Boxed, since an `async fn` is compiled again in each crate that awaits it.
+    pub fn perform<'a>(
+        &'a self,
+        action: &'a ProtocolAction,
+        call: &'a Call<'_>,
+        record: &'a mut Record,
+    ) -> BoxFuture<'a, Result<Subject>> {
+        Box::pin(self.perform_in_time(action, call, record))
+    }
+
+    async fn perform_in_time(
         &self,
         action: &ProtocolAction,
         call: &Call<'_>,

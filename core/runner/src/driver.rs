@@ -7,6 +7,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::LocalBoxFuture;
 use testpion_data::{Row, Rows};
 use testpion_format::result::{Role, TestResult};
 use testpion_format::step::Step;
@@ -205,14 +206,16 @@ impl User {
     }
 
     /// Runs a flow once, as pass number `iteration` from 0. `output` gets each step's report as it ends.
-    pub async fn run(
-        &self,
-        flow: &Flow,
+    // Boxed, since an `async fn` is compiled again in each crate that awaits it.
+    pub fn run<'a>(
+        &'a self,
+        flow: &'a Flow,
         iteration: u64,
         row: Option<Arc<Row>>,
-        output: &mut dyn FnMut(Box<Report>),
-    ) {
-        self.run_with(flow, FileVariables { row, ..self.0.file_variables() }, iteration, false, output).await;
+        output: &'a mut dyn FnMut(Box<Report>),
+    ) -> LocalBoxFuture<'a, ()> {
+        let variables = FileVariables { row, ..self.0.file_variables() };
+        Box::pin(self.run_with(flow, variables, iteration, false, output))
     }
 
     async fn run_with(

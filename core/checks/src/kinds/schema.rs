@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jsonschema::Validator;
 use serde_json::json;
+use testpion_bulky::{Draft, ValidationError, Validator, compile_schema};
 use testpion_format::{Error, Map, Result, Value, json_path, yaml};
 
 use crate::item::quoted;
@@ -26,7 +26,7 @@ pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {
 }
 
 pub(super) fn compile(schema: &Value) -> Result<Validator> {
-    let built = jsonschema::options().should_validate_formats(true).build(schema);
+    let built = compile_schema(schema, Draft::default());
     built.map_err(|error| Error::parse(format!("the schema is not valid: {error}")))
 }
 
@@ -34,7 +34,7 @@ pub(super) fn violations(validator: &Validator, value: &Value) -> Vec<String> {
     if validator.is_valid(value) {
         return Vec::new();
     }
-    let in_words = |error: jsonschema::ValidationError| {
+    let in_words = |error: ValidationError| {
         let pointer = error.instance_path().to_string();
         let shown = value.pointer(&pointer).map(quoted).unwrap_or_default();
         format!("{}: {}", json_path::of_pointer(&pointer), error.masked_with(shown))

@@ -151,7 +151,7 @@ pub struct Condition {
 #[derive(Debug)]
 pub struct Pattern {
     pub source: String,
-    compiled: OnceLock<Option<jsonschema::Validator>>,
+    compiled: OnceLock<Option<testpion_bulky::Validator>>,
 }
 
 impl Pattern {
@@ -161,7 +161,8 @@ impl Pattern {
 
     /// Nothing when the pattern is not a regular expression.
     pub fn matches(&self, text: &str) -> Option<bool> {
-        let compile = || jsonschema::validator_for(&json!({ "pattern": self.source })).ok();
+        let compile =
+            || testpion_bulky::compile_schema(&json!({ "pattern": self.source }), Default::default()).ok();
         Some(self.compiled.get_or_init(compile).as_ref()?.is_valid(&text.into()))
     }
 }

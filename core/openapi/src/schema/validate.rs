@@ -412,10 +412,9 @@ fn text_rules(schema: &Schema, text: &str, value: &Value) -> Vec<(Rule, String)>
 fn has_format(format: &str, text: &Value) -> bool {
     const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
         uri-reference iri iri-reference uri-template uuid json-pointer relative-json-pointer regex";
-    static COMPILED: OnceLock<HashMap<&str, OnceLock<Option<jsonschema::Validator>>>> = OnceLock::new();
+    static COMPILED: OnceLock<HashMap<&str, OnceLock<Option<testpion_bulky::Validator>>>> = OnceLock::new();
     let known = COMPILED.get_or_init(|| FORMATS.split(' ').map(|name| (name, OnceLock::new())).collect());
-    let compile =
-        || jsonschema::options().should_validate_formats(true).build(&json!({ "format": format })).ok();
+    let compile = || testpion_bulky::compile_schema(&json!({ "format": format }), Default::default()).ok();
     known.get(format).and_then(|slot| slot.get_or_init(compile).as_ref()).is_none_or(|own| own.is_valid(text))
 }
 

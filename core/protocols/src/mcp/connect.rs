@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use http::header::{ACCEPT, ACCEPT_ENCODING};
 use parking_lot::Mutex;
 use rmcp::ServiceExt;
@@ -85,7 +86,17 @@ enum Address {
 
 impl Sessions {
     /// The session for the step's `server`. A server that has gone away is started anew.
-    pub async fn open(&self, step: &Mcp, call: &Call<'_>, record: &mut Record) -> Result<Arc<Session>> {
+    // Boxed, since an `async fn` is compiled again in each crate that awaits it.
+    pub fn open<'a>(
+        &'a self,
+        step: &'a Mcp,
+        call: &'a Call<'_>,
+        record: &'a mut Record,
+    ) -> BoxFuture<'a, Result<Arc<Session>>> {
+        Box::pin(self.find_or_start(step, call, record))
+    }
+
+    async fn find_or_start(&self, step: &Mcp, call: &Call<'_>, record: &mut Record) -> Result<Arc<Session>> {
         let mut address = Address::of(&self.find(&step.server, call).await?, call)?;
         let answers = Answers::written(step, call)?;
         let identity = match &mut address {

@@ -94,10 +94,10 @@ fn code_reads_status(code: &str) -> bool {
     static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^|\s)//.*|(?s:/\*.*?\*/)"));
     static OTHER_NAME: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m)([\w$]+)\s*=\s*(?:tp|pm|aps)\.response\s*(?:[;,]|$)"));
+    static LEGACY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bresponseCode\b"));
     static READ: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?x) \bresponseCode\b
-            | \{ [^{}]* \b(?:code|status)\b [^{}]* \} \s*=\s* (?:tp|pm|aps)\.response \s*(?:[;,\n]|$)
+            r#"(?x) \{ [^{}]* \b(?:code|status)\b [^{}]* \} \s*=\s* (?:tp|pm|aps)\.response \s*(?:[;,\n]|$)
             | (?:^|[^\w$.]|\b(?:tp|pm|aps)\.) (?P<name>[\w$]+) \s* (?:
                 \??\.\s* (?:code|status|reason)\b | \[ ["'](?:code|status)["'] \]
               | \)? \s* \.to (?:\s*\.\w+)*? \s*\. (?:status\w*|ok|success|info|redirection|\w*[eE]rror|accepted
@@ -109,11 +109,11 @@ fn code_reads_status(code: &str) -> bool {
     let is_response = |found: regex::Captures| match found.name("name") {
         Some(name) => {
             let is_own = name.as_str() == "response" && code[..name.start()].ends_with('.');
-            is_own || name.as_str() == "responseCode" || names.contains(&name.as_str())
+            is_own || names.contains(&name.as_str())
         }
         None => true,
     };
-    READ.captures_iter(&code).any(is_response)
+    LEGACY.is_match(&code) || READ.captures_iter(&code).any(is_response)
 }
 
 #[cfg(test)]

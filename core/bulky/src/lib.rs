@@ -1,0 +1,19 @@
+//! Library calls that put a megabyte of generic code into each optimised crate that names them.
+//! Behind these plain functions that code is compiled once, which shortens a release build by a minute.
+
+pub use jsonschema::{Draft, ValidationError, Validator};
+use serde_json::Value;
+
+/// A validator that also checks formats. `default` is the draft of a schema that has no `$schema`.
+pub fn compile_schema(schema: &Value, default: Draft) -> Result<Validator, ValidationError<'static>> {
+    let mut options = jsonschema::options().should_validate_formats(true);
+    if schema.get("$schema").is_none() {
+        options = options.with_draft(default);
+    }
+    options.build(schema)
+}
+
+/// Whether strangers can have names directly under `domain`, as under `co.uk` or `github.io`.
+pub fn is_public_suffix(domain: &str) -> bool {
+    psl::suffix(domain.as_bytes()).is_some_and(|suffix| suffix.is_known() && suffix == domain)
+}
