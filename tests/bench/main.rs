@@ -1,5 +1,6 @@
 //! The benchmarks: `cargo bench --bench speed [-- TOPIC…]`. docs/performance.md has the method.
 
+#![allow(clippy::disallowed_methods, reason = "a test sets up its files and settings directly")]
 #![allow(clippy::unwrap_used, reason = "a broken fixture should stop the benchmark")]
 
 mod collections;

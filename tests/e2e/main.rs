@@ -1,5 +1,6 @@
 //! End-to-end tests of the CLI and the window.
 
+#![allow(clippy::disallowed_methods, reason = "a test sets up its files and settings directly")]
 #![allow(clippy::unwrap_used)]
 
 mod ai;

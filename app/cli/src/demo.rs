@@ -33,7 +33,7 @@ pub fn run(Arguments { port, suite, copy }: Arguments, session: &Session) -> Res
         return Err(Error::config("`demo` has no --dry-run without --suite, so nothing was done"));
     }
     if let Some(folder) = copy {
-        let workspace = example::copy_to(&folder)?;
+        let workspace = session.call::<example::CopyExample>(folder)?;
         session.say(
             Line::new()
                 .good("✓ ")
@@ -52,7 +52,8 @@ pub fn run(Arguments { port, suite, copy }: Arguments, session: &Session) -> Res
 /// On a free port by default, since the window may be serving the usual one.
 fn run_suite(session: &Session, suite: String, port: u16) -> Result<Reply> {
     let demo = example::start_demo(port)?;
-    let session = session.in_workspace(example::open_copy(&session.context.home)?);
+    let session =
+        session.in_workspace(session.context.call::<example::OpenExample>(testpion_ops::NoInput {})?);
     let (usual, actual) = (format!("127.0.0.1:{EXAMPLE_PORT}"), format!("127.0.0.1:{}", demo.port()));
     let point_at_demo = |job: &mut RunJob| {
         for value in job.plans.iter_mut().flat_map(|draft| draft.plan.variables.environment.values_mut()) {

@@ -6,9 +6,10 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use testpion_format::duration::Millis;
 use testpion_format::{Error, Result};
+use testpion_ops::files::{ExportedFile, WriteExport};
 use testpion_ops::fuzz::{
-    AcceptFindings, DefinitionInput, Finding, FindingsInput, FuzzApi, FuzzInput, FuzzReport, LastFuzzRun,
-    OperationState, ReplayFinding, ReplayInput, SaveFindings, Server, Verdict, markdown,
+    AcceptFindings, CopyFuzzRun, DefinitionInput, Finding, FindingsInput, FuzzApi, FuzzInput, FuzzReport,
+    LastFuzzRun, OperationState, ReplayFinding, ReplayInput, SaveFindings, Server, Verdict, markdown,
 };
 use testpion_report::Format;
 use testpion_report::display::{counted, shorten};
@@ -121,10 +122,11 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
         return Reply::new(&output);
     }
     if let Some(folder) = &arguments.out {
-        output.copy_to(folder)?;
+        output = session.call::<CopyFuzzRun>((output, folder.clone()))?;
     }
     if let Some(path) = &arguments.markdown {
-        testpion_store::replace_file(path, markdown::of(&output.report))?;
+        let content = markdown::of(&output.report).into_bytes();
+        session.call::<WriteExport>(ExportedFile { path: path.clone(), content })?;
     }
     let report = &output.report;
     show(session, report);

@@ -7,7 +7,7 @@ use serde_json::json;
 use testpion_format::{Result, words};
 use testpion_ops::NoInput;
 use testpion_ops::problems::{ListProblems, Severity};
-use testpion_store::Workspace;
+use testpion_ops::setup::{InitWorkspace, NewWorkspace};
 
 use crate::{Line, Reply, Session};
 
@@ -40,7 +40,7 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
             Reply::new(&json!({ "path": folder }))
         }
         Command::Init { folder, name } => {
-            let workspace = Workspace::init(&folder, name.as_deref())?;
+            let workspace = session.call::<InitWorkspace>(NewWorkspace { folder, name })?;
             session.say(
                 Line::new().good("✓ ").plain(format!("Made a workspace in {}", workspace.root().display())),
             );

@@ -15,7 +15,6 @@ enum Weight {
     Danger,
     Plain,
     Ghost,
-    Tinted,
 }
 
 #[must_use]
@@ -61,10 +60,6 @@ impl<'a> Button<'a> {
     /// No frame until it is hovered; for toolbars.
     pub fn ghost(label: &'a str) -> Self {
         Self { weight: Weight::Ghost, ..Self::new(label) }
-    }
-
-    pub fn tinted(label: &'a str, tone: Tone) -> Self {
-        Self { weight: Weight::Tinted, tone: Some(tone), ..Self::new(label) }
     }
 
     /// The label becomes the tooltip and the accessible name.
@@ -129,7 +124,6 @@ impl<'a> Button<'a> {
             Weight::Plain => (colors.raised, colors.text),
             Weight::Ghost if self.selected => (colors.selected, colors.accent),
             Weight::Ghost => (Color32::TRANSPARENT, colors.muted),
-            Weight::Tinted => (colors.tint(self.tone.unwrap_or_default()), colors.text),
         };
         let ink = self.tone.map_or(ink, |tone| colors.tone(tone));
         let label =

@@ -23,10 +23,12 @@ fn follow_arrows(ui: &Ui) {
     let entries: Vec<Id> = ui.data_mut(|data| data.remove_temp(entries_key(ui))).unwrap_or_default();
     let pressed = |key| !entries.is_empty() && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
     let focused = ui.memory(|memory| entries.iter().position(|entry| memory.has_focus(*entry)));
-    let next = match () {
-        () if pressed(Key::ArrowDown) => focused.map_or(0, |index| index + 1),
-        () if pressed(Key::ArrowUp) => focused.unwrap_or(0) + entries.len() - 1,
-        () => return,
+    let next = if pressed(Key::ArrowDown) {
+        focused.map_or(0, |index| index + 1)
+    } else if pressed(Key::ArrowUp) {
+        focused.unwrap_or(0) + entries.len() - 1
+    } else {
+        return;
     };
     ui.memory_mut(|memory| {
         memory.move_focus(FocusDirection::None);

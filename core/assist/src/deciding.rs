@@ -7,8 +7,8 @@ use testpion_llm::usage::{Ledger, Outcome};
 use testpion_operation::Context;
 use testpion_workspace::known;
 
-use crate::asking::full_masker;
-use crate::proposal::{Change, Proposal, Shelf, Status};
+use crate::model_choice::full_masker;
+use crate::proposal::{Change, Item, Proposal, Shelf, Status};
 use crate::verify::{Responses, test_file};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -106,9 +106,36 @@ pub fn ai_discard_proposal(context: &Context, ProposalId { id }: ProposalId) -> 
     close(context, &id, Status::Discarded, Outcome::Discarded, Vec::new())
 }
 
-/// Notes that items went into an editor or to the clipboard, where the user saves them.
-pub fn accept_in_editor(context: &Context, id: &str, items: Vec<String>) -> Result<Proposal> {
-    close(context, id, Status::Applied, Outcome::Accepted, items)
+/// The ids of a proposal and of the items that the user took from it.
+pub struct AcceptedItems {
+    pub proposal: String,
+    pub items: Vec<String>,
+}
+
+pub fn ai_accept_in_editor(context: &Context, input: AcceptedItems) -> Result<Proposal> {
+    close(context, &input.proposal, Status::Applied, Outcome::Accepted, input.items)
+}
+
+/// Which of their safer forms some items of a proposal are to take.
+pub struct SaferForms {
+    pub proposal: String,
+    /// The items as a review shows them, with the user's ticks. Default: the stored ones.
+    pub shown: Option<Vec<Item>>,
+    /// An item's id, and the form's position from 0.
+    pub choices: Vec<(String, usize)>,
+}
+
+pub fn ai_choose_safer(context: &Context, input: SaferForms) -> Result<Proposal> {
+    let chosen = Shelf(context.workspace()?).update(&input.proposal, |proposal| {
+        if let Some(shown) = input.shown {
+            proposal.draft.items = shown;
+        }
+        for (item, form) in input.choices {
+            proposal.item_mut(&item)?.choose_safer(form)?;
+        }
+        Ok(())
+    });
+    chosen.map(|(proposal, ())| proposal)
 }
 
 fn close(
@@ -137,7 +164,7 @@ fn conclude(context: &Context, id: &str, outcome: Outcome) {
 }
 
 /// Puts the user's edit in the place of a generated test file, and verifies it.
-pub fn revise_file(context: &Context, id: &str, item: &str, text: &str) -> Result<Proposal> {
+pub(crate) fn revise_file(context: &Context, id: &str, item: &str, text: &str) -> Result<Proposal> {
     let (known, masker) = (known::known(context)?, full_masker(context)?);
     let revised = Shelf(context.workspace()?).update(id, |proposal| {
         let item = proposal.item_mut(item)?;

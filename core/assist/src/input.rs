@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_format::Value;
 use testpion_format::collection::Item;
 use testpion_llm::usage::Total;
+use testpion_operation::ItemRef;
 use testpion_privacy::Level;
 use testpion_runner::Live;
 
@@ -20,7 +21,7 @@ pub struct TaskInput {
     pub task: String,
     /// What it is about: request:c:r, folder:c:f, collection:c, run:id[:result], test:path[:step],
     /// test-case:id, flow:path, spec:path or history:id.
-    pub item: Option<String>,
+    pub item: Option<ItemRef>,
     /// A question, or a description of what to write.
     pub question: Option<String>,
     /// More to examine. Each key of an object is one section.
@@ -28,7 +29,7 @@ pub struct TaskInput {
     /// Where a generated file goes, under tests/.
     pub path: Option<String>,
     /// The request, step, collection or folder that receives what is generated. Default: the item.
-    pub target: Option<String>,
+    pub target: Option<ItemRef>,
     /// Something that the model should know or do differently.
     pub hint: Option<String>,
     /// Default: the user's setting.
@@ -60,8 +61,8 @@ impl TaskInput {
         Self { task: task.to_owned(), ..Self::default() }
     }
 
-    pub fn about(self, item: impl Into<String>) -> Self {
-        Self { item: Some(item.into()), ..self }
+    pub fn about(self, item: ItemRef) -> Self {
+        Self { item: Some(item), ..self }
     }
 
     pub fn with_context(self, context: Value) -> Self {

@@ -11,13 +11,13 @@ use crate::{ProposalContent, Work};
 type Finish = Box<dyn FnOnce(Vec<ProposalContent>) -> Result<ProposalContent> + Send>;
 
 /// A task's questions to the model, and how their answers become one proposal.
-pub struct Job {
+pub struct TaskPlan {
     pub parts: Vec<Box<dyn Work>>,
     pub finish: Option<Finish>,
     pub overview: Option<String>,
 }
 
-impl Job {
+impl TaskPlan {
     /// One call for each part. With no model there are none.
     pub fn new(parts: Vec<Box<dyn Work>>) -> Self {
         Self { parts, finish: None, overview: None }

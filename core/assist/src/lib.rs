@@ -3,12 +3,12 @@
 //! A [`Work`] supplies a task's context and judges its answer. [`Prepared::new`] redacts the context into
 //! messages, [`Preview`] shows them, and [`Prepared::send`] consumes that same value.
 
-pub mod asking;
 pub mod deciding;
 pub mod flow;
 pub mod input;
 pub mod job;
 pub mod material;
+pub mod model_choice;
 mod prepared;
 mod preview;
 pub mod proposal;

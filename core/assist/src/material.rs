@@ -124,8 +124,8 @@ impl Material {
         ))
     }
 
-    fn add_item(&mut self, context: &Context, reference: &str) -> Result<()> {
-        match &ItemRef::from(reference) {
+    fn add_item(&mut self, context: &Context, reference: &ItemRef) -> Result<()> {
+        match reference {
             ItemRef::Run { id, result } => self.add_run(context, id, result.as_deref()),
             ItemRef::Test { path, step } => self.add_test(context, path, step.as_deref()),
             ItemRef::TestCase(key) => {
@@ -139,10 +139,7 @@ impl Material {
             }
             ItemRef::Sent(id) => {
                 let sent = history_entry(context.workspace()?, id)?;
-                let saved = resolve(
-                    context.workspace()?,
-                    &ItemRef::request(&sent.collection, &sent.item).to_string(),
-                );
+                let saved = resolve(context.workspace()?, &ItemRef::request(&sent.collection, &sent.item));
                 if let Ok(found) = saved {
                     self.add_saved(context, &found, Some(id))?;
                 }

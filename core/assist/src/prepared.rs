@@ -75,10 +75,10 @@ impl ModelRules {
 }
 
 impl Prepared {
-    pub fn new(asking: &ModelRules, work: Box<dyn Work>) -> Self {
+    pub fn new(rules: &ModelRules, work: Box<dyn Work>) -> Self {
         let mut sections = work.sections();
         let data_count = sections.len();
-        for (name, words) in [("question", &asking.question), ("hint", &asking.hint)] {
+        for (name, words) in [("question", &rules.question), ("hint", &rules.hint)] {
             sections.extend(
                 words
                     .iter()
@@ -86,21 +86,18 @@ impl Prepared {
                     .map(|words| Section::reduced(name, words)),
             );
         }
-        let policy = Policy {
-            level: asking.level,
-            mask_personal_data: asking.mask_personal_data,
-            room: asking.room(),
-        };
-        let redacted = asking.masker.redact(&sections, policy);
+        let policy =
+            Policy { level: rules.level, mask_personal_data: rules.mask_personal_data, room: rules.room() };
+        let redacted = rules.masker.redact(&sections, policy);
         let (data, words) = redacted.sections().split_at(data_count);
 
         let schema = work.schema();
         let manner = if schema.is_some() { "Answer with JSON only." } else { AS_TEXT };
         let about_data = if data.is_empty() && schema.is_none() { "" } else { ABOUT_DATA };
         let system =
-            [ROLE, asking.task.prompt, work.reference().trim(), about_data, manner].map(str::to_owned);
+            [ROLE, rules.task.prompt, work.reference().trim(), about_data, manner].map(str::to_owned);
         let mut messages = vec![Message::system(paragraphs(system))];
-        for turn in &asking.conversation[asking.conversation.len().saturating_sub(TURNS_SENT)..] {
+        for turn in &rules.conversation[rules.conversation.len().saturating_sub(TURNS_SENT)..] {
             messages.push(Message::user(redacted.text(&turn.question)));
             messages.push(Message::new(Role::Assistant, redacted.text(&turn.answer)));
         }
@@ -110,10 +107,8 @@ impl Prepared {
                 ("hint", hint) => format!("Hint: {hint}"),
                 (_, question) => question.to_owned(),
             };
-        let task_line = words
-            .iter()
-            .all(|section| section.name == "hint")
-            .then(|| format!("Task: {}", asking.task.title));
+        let task_line =
+            words.iter().all(|section| section.name == "hint").then(|| format!("Task: {}", rules.task.title));
         messages.push(Message::user(paragraphs(
             [data_block(data)].into_iter().chain(task_line).chain(words.iter().map(said)),
         )));
@@ -121,14 +116,14 @@ impl Prepared {
         let chat = Chat {
             messages,
             format: schema.map_or(Format::Text, Format::Schema),
-            max_tokens: Some(asking.max_tokens),
+            max_tokens: Some(rules.max_tokens),
             // Newer cloud models refuse any temperature, and small local ones ramble without a low one.
-            temperature: asking.model.is_local().then_some(0.2),
+            temperature: rules.model.is_local().then_some(0.2),
             reasoning: Reasoning::Least,
             stream: true,
             ..Chat::default()
         };
-        Self { chat, redacted, level: asking.level, work }
+        Self { chat, redacted, level: rules.level, work }
     }
 
     pub fn chat(&self) -> &Chat {

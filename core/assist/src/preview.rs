@@ -54,8 +54,8 @@ pub struct SectionPreview {
 }
 
 impl Preview {
-    pub fn of(asking: &ModelRules, calls: &[Prepared]) -> Self {
-        let ModelRules { task, model, .. } = asking;
+    pub fn of(rules: &ModelRules, calls: &[Prepared]) -> Self {
+        let ModelRules { task, model, .. } = rules;
         let mut total = testpion_llm::usage::Total::default();
         for (tokens, cost) in calls.iter().map(|call| model.worst_case(&call.chat)) {
             total.add(tokens, cost);
@@ -77,7 +77,7 @@ impl Preview {
             source: model.source,
             local: model.is_local(),
             whereabouts: model.whereabouts(),
-            privacy: asking.level,
+            privacy: rules.level,
             calls: calls.len(),
             estimate: Estimate {
                 input_tokens: total.tokens.input_tokens,

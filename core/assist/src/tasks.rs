@@ -31,8 +31,11 @@ pub enum TaskKind {
     Explanation,
     /// Text about the item or, without one, the workspace's problems.
     Priorities,
-    /// Causes and fixes of failures, a flaky test's pattern, or a run's summary.
-    Diagnosis,
+    /// Causes and fixes of a run's failures.
+    Triage,
+    /// A flaky test's pattern, and a fix.
+    Flakiness,
+    FailureSummary,
     CommitMessage,
     Request,
     ToolArguments,
@@ -119,7 +122,7 @@ pub static TASKS: &[Task] = &[
         "Fix each problem (p1, p2 …) of the OpenAPI definition with the smallest change. `pointer` is the JSON Pointer to \
          set: the problem's `path`, or a key below it. `yaml` is the new value there, or empty to remove it. Keep what the \
          API promises: mend an example, not its schema. Leave out a problem that you cannot fix.").or_without_model() },
-    proposes(TaskKind::Diagnosis, "summarize-failures", "Summarise the failures", Small,
+    proposes(TaskKind::FailureSummary, "summarize-failures", "Summarise the failures", Small,
         "Sum up the failed run for its developer, in a sentence or two each: `whatFailed`, `likelyCause`, and up to three \
          `nextSteps`. Say \"Not clear from the evidence\" when it is not. A section marked [TestSource] is the failing \
          test's code: use it to say what the test checks.").or_without_model(),
@@ -149,14 +152,14 @@ pub static TASKS: &[Task] = &[
         "Turn the saved requests into one integration flow: sign in, create, read, change, delete. Use only these \
          requests, extract what later steps need, and check each response. A `draft` is a working start: keep what \
          is right in it. `yaml` is the whole file.").or_without_model(),
-    proposes(TaskKind::Diagnosis, "triage-run", "Explain and fix failures", Large,
+    proposes(TaskKind::Triage, "triage-run", "Explain and fix failures", Large,
         "Each group (g1, g2 …) holds failures of a test run. Give their causes; one cause may cover several groups. \
          `kind` is api-regression (the API broke), stale-test (the test is outdated or pins a generated value), auth, \
          environment, test-data, flaky or timing. Follow `likelyCause`, and decide where it cannot tell. To differ from it, \
          put in `fact` the name in brackets of the line of `facts` that shows you right. Keep `title` and \
          `explanation` short. `evidence` quotes values of the data. `confidence` is 0 to 1. Never weaken a check to hide \
          a regression: then leave `fixes` empty, and say what to do in `advice`.").or_without_model(),
-    proposes(TaskKind::Diagnosis, "analyze-flaky", "Why is this flaky?", Large,
+    proposes(TaskKind::Flakiness, "analyze-flaky", "Why is this flaky?", Large,
         "This test passes and fails without a change. Name its `pattern`, following `likelyPattern` unless the data \
          contradicts it. Keep `title` and `explanation` short. `evidence` quotes values of the data. `confidence` is 0 to 1. \
          Give one fix that makes the test stable and hides no failure: a wait, a stable check, or an edit that makes its \

@@ -21,7 +21,7 @@ use crate::saved::{Found, load, resolve};
 pub struct SaveTestInput {
     /// "Collection/Folder/Request", or a ref: request:c:r, folder:c:f, collection:c or history:id.
     #[serde(rename = "ref")]
-    pub reference: Option<String>,
+    pub reference: Option<ItemRef>,
     /// In place of `ref`: the collection's name or id.
     pub collection: Option<String>,
     /// With `collection`: the name, path or id of a request or folder.
@@ -40,7 +40,7 @@ pub struct SavedTest {
     /// How many tests the file has.
     pub tests: usize,
     #[serde(rename = "ref")]
-    pub reference: String,
+    pub reference: ItemRef,
     /// What works otherwise in a test file.
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,8 +52,8 @@ pub struct SavedTest {
 
 pub fn save_test(context: &Context, input: SaveTestInput) -> Result<SavedTest> {
     let workspace = context.workspace()?;
-    let sent = match input.reference.as_deref().map(ItemRef::from) {
-        Some(ItemRef::Sent(id)) => Some(history_entry(workspace, &id)?),
+    let sent = match &input.reference {
+        Some(ItemRef::Sent(id)) => Some(history_entry(workspace, id)?),
         _ => None,
     };
     let found = match (&sent, &input.reference) {
@@ -96,7 +96,7 @@ pub fn save_test(context: &Context, input: SaveTestInput) -> Result<SavedTest> {
     let commit = (!input.dry_run)
         .then(|| workspace.commit(&format!("Save {name} as a test"), [Change::create(&path, text.as_str())]));
     Ok(SavedTest {
-        reference: ItemRef::test_file(&path).to_string(),
+        reference: ItemRef::test_file(&path),
         tests: source.requests.len(),
         notes: notes.into_lines(),
         commit: commit.transpose()?,

@@ -105,21 +105,21 @@ impl Found {
 }
 
 /// Reads `request:c:r`, `folder:c:f`, `collection:c`, or `Collection/Folder/Request`.
-pub fn resolve(workspace: &Workspace, reference: &str) -> Result<Found> {
+pub fn resolve(workspace: &Workspace, reference: &ItemRef) -> Result<Found> {
     let within = |document: Document<Collection>, item: Option<&str>| {
         let item =
             item.map(|item| document.value.find(item).map(|entry| entry.item.id.clone())).transpose()?;
         Ok(Found { document, item })
     };
-    match ItemRef::from(reference) {
-        ItemRef::Collection(collection) => return within(load(workspace, &collection)?, None),
+    match reference {
+        ItemRef::Collection(collection) => return within(load(workspace, collection)?, None),
         ItemRef::Request { collection, id } | ItemRef::Folder { collection, id } => {
-            return within(load(workspace, &collection)?, Some(&id));
+            return within(load(workspace, collection)?, Some(id));
         }
         _ => {}
     }
     // A collection's name may hold a slash too.
-    let mut first_error = None;
+    let (reference, mut first_error) = (reference.to_string(), None);
     for end in reference.match_indices('/').map(|(at, _)| at).chain([reference.len()]) {
         match load(workspace, reference[..end].trim()) {
             Ok(document) => return within(document, reference.get(end + 1..).map(str::trim)),
@@ -130,11 +130,9 @@ pub fn resolve(workspace: &Workspace, reference: &str) -> Result<Found> {
 }
 
 /// What [`resolve`] reads back as this item.
-pub fn item_ref(collection: &Collection, item: &Item) -> String {
+pub fn item_ref(collection: &Collection, item: &Item) -> ItemRef {
     let (collection, id) = (&collection.id, &item.id);
-    let item =
-        if item.is_folder() { ItemRef::folder(collection, id) } else { ItemRef::request(collection, id) };
-    item.to_string()
+    if item.is_folder() { ItemRef::folder(collection, id) } else { ItemRef::request(collection, id) }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -166,13 +164,13 @@ pub fn list_collections(context: &Context) -> Result<CollectionList> {
 pub struct ItemInput {
     /// "Collection/Folder/Request", or a ref: collection:c, folder:c:f or request:c:r.
     #[serde(rename = "ref")]
-    pub reference: String,
+    pub reference: ItemRef,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ItemSummary {
     #[serde(rename = "ref")]
-    pub reference: String,
+    pub reference: ItemRef,
     pub path: String,
     /// The method of an HTTP request, else the item's kind.
     pub method: String,

@@ -73,13 +73,13 @@ pub fn take_typed(
             mover.auth(&mut request.auth);
             mover.pairs(&mut request.headers);
         }
-        Some(Item { content: Content::Protocol { request, .. }, .. }) => {
-            let parts =
-                request.iter_mut().filter(|(key, _)| ["auth", "headers", "metadata"].contains(&key.as_str()));
-            for (key, value) in parts {
-                mover.json(key, value);
+        Some(Item { content: Content::Protocol(request), .. }) => request.edit_keys(|keys| {
+            for (key, value) in keys {
+                if ["auth", "headers", "metadata"].contains(&key.as_str()) {
+                    mover.json(key, value);
+                }
             }
-        }
+        }),
     }
     mover.finish(collection)
 }
@@ -153,11 +153,11 @@ impl Mover {
         match &mut item.content {
             Content::Folder(_) => {}
             Content::Http(request) => self.request(request),
-            Content::Protocol { request, .. } => {
-                for (key, value) in request.iter_mut() {
+            Content::Protocol(request) => request.edit_keys(|keys| {
+                for (key, value) in keys {
                     self.json(key, value);
                 }
-            }
+            }),
         }
         for sent in item.examples.iter_mut().filter_map(|example| example.request.as_mut()) {
             self.url(&mut sent.url);

@@ -81,7 +81,7 @@ pub fn write(source: &Source, notes: &mut Notes) -> String {
 
 fn keys(source: &Source, entry: &Entry, notes: &mut Notes) -> Map {
     let (collection, item) = (source.collection, entry.item);
-    let mut keys = Map::from_iter((item.kind() != "http").then(|| ("type".to_owned(), json!(item.kind()))));
+    let mut keys = Map::from_iter(item.http().is_none().then(|| ("type".to_owned(), json!(item.kind()))));
     keys.extend(item.step_keys(entry.inherited_auth(collection)));
     if keys.get("auth").is_some_and(|auth| auth["type"] == "none") {
         keys.shift_remove("auth");
@@ -106,7 +106,7 @@ fn keys(source: &Source, entry: &Entry, notes: &mut Notes) -> Map {
     }
     let mut checks = json!(item.assertions);
     if item.assertions.is_empty()
-        && item.kind() == "http"
+        && item.http().is_some()
         && !after.contains(".test(")
         && !after.contains("tests[")
     {

@@ -139,10 +139,6 @@ pub fn stop_capture(context: &Context, input: CaptureName) -> Result<Status> {
     session.capture.failure().map_or_else(|| Ok(session.status()), Err)
 }
 
-pub fn capture_status(context: &Context, input: CaptureName) -> Result<Status> {
-    Ok(Session::find(context, &input)?.status())
-}
-
 /// The workspace's saved captures, newest first.
 pub fn list_captures(context: &Context) -> Result<Vec<String>> {
     let mut names = context.workspace()?.list(FOLDER, ".har")?;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::{Error, Result};
-use testpion_operation::Context;
+use testpion_operation::{Context, ItemRef};
 use testpion_store::Change;
 use testpion_triage::cause::Kind;
 use testpion_triage::rules::{RULES_FILE, Rule, Rules};
@@ -15,7 +15,7 @@ use crate::records::Study;
 pub struct CorrectionInput {
     /// The run's id. Default: the newest finished run with failures.
     #[serde(default)]
-    pub run: Option<String>,
+    pub run: Option<ItemRef>,
     /// A failed test of the finding, by key, id or name; or one of its groups, such as g1.
     pub test: String,
     /// The true cause.
@@ -42,7 +42,7 @@ pub struct Correction {
 }
 
 pub fn correct_cause(context: &Context, input: CorrectionInput) -> Result<Correction> {
-    let (workspace, run) = (context.workspace()?, crate::failed_run(context, input.run.as_deref())?);
+    let (workspace, run) = (context.workspace()?, crate::failed_run(context, input.run.as_ref())?);
     let analysis = Study::of(context, &run)?.analysis;
     let mut cases =
         analysis.groups.iter().flat_map(|group| group.cases.iter().map(move |case| (group, case)));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_assist::proposal::{self, Level, Proposal, Shelf};
 use testpion_format::result::TestResult;
 use testpion_format::{Error, Result, words};
-use testpion_operation::{Context, Progress};
+use testpion_operation::{Context, ItemRef, Progress};
 use testpion_store::runs::Run;
 use testpion_store::{json_text, replace_file};
 use testpion_triage::case::Case;
@@ -31,7 +31,7 @@ pub type Rerun<'a> = &'a dyn Fn(&Context, &Run, &Trial) -> Result<Vec<TestResult
 pub struct InvestigateInput {
     /// The run's id. Default: the newest finished run with failures.
     #[serde(alias = "runId")]
-    pub run: Option<String>,
+    pub run: Option<ItemRef>,
     /// Gives the plan, and sends nothing.
     pub dry_run: bool,
 }
@@ -112,7 +112,7 @@ impl Lab for Session<'_> {
 }
 
 pub fn investigate(context: &Context, input: &InvestigateInput, rerun: Rerun) -> Result<Investigation> {
-    let run = crate::failed_run(context, input.run.as_deref())?;
+    let run = crate::failed_run(context, input.run.as_ref())?;
     let Study { mut analysis, contracts, mut outcomes } = Study::before_experiments(context, &run)?;
     let session = Session::new(context, &run, rerun);
     let plan = if run.info.request.is_null() { Vec::new() } else { probe::plan(&analysis, &session) };

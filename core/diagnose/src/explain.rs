@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use testpion_assist::job::{Job, joined};
+use testpion_assist::job::{TaskPlan, joined};
 use testpion_assist::proposal::{Change, Item};
 use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer};
 use testpion_format::{Result, Value, words};
@@ -30,18 +30,18 @@ const EXAMPLES_SENT: usize = 2;
 const GROUPS_PER_LOCAL_CALL: usize = 3;
 const KINDS: FixKinds = &[FixKind::Check, FixKind::Edit, FixKind::Variable, FixKind::Until];
 
-pub(super) fn job(context: &Context, run: &Run, asking: Option<&ModelRules>) -> Result<Job> {
+pub fn job(context: &Context, run: &Run, rules: Option<&ModelRules>) -> Result<TaskPlan> {
     let Study { analysis, contracts, outcomes } = Study::of(context, run)?;
     let analysis = Arc::new(analysis);
     let environment = context
         .workspace_if_any()
         .zip(run.info.environment.as_ref())
         .and_then(|(own, name)| own.environment(name).ok());
-    let masker = asking.map_or_else(|| context.masker(), |asking| Ok(asking.masker.clone()))?;
+    let masker = rules.map_or_else(|| context.masker(), |rules| Ok(rules.masker.clone()))?;
     let bench = Workbench { masker, environment: environment.map(|saved| saved.path), outcomes };
-    let batches = asking.map(|asking| Batch::split(&analysis, &bench, asking)).unwrap_or_default();
-    let (mut overview, was_asked) = (Overview::of(run, &analysis), asking.is_some());
-    let job = Job::new(batches.into_iter().map(|batch| Box::new(batch) as Box<dyn Work>).collect());
+    let batches = rules.map(|rules| Batch::split(&analysis, &bench, rules)).unwrap_or_default();
+    let (mut overview, was_asked) = (Overview::of(run, &analysis), rules.is_some());
+    let job = TaskPlan::new(batches.into_iter().map(|batch| Box::new(batch) as Box<dyn Work>).collect());
     Ok(job.overview(overview.counts()).finish(move |drafts| {
         let mut draft = joined(drafts);
         let explained: HashSet<String> =
@@ -160,9 +160,9 @@ fn examples(group: &Diagnosed) -> impl Iterator<Item = (String, &Case)> {
 }
 
 impl Batch {
-    fn split(analysis: &Arc<Analysis>, bench: &Workbench, asking: &ModelRules) -> Vec<Self> {
-        let (level, room) = (asking.level, asking.room());
-        let most = if asking.model.is_local() { GROUPS_PER_LOCAL_CALL } else { GROUPS_SENT };
+    fn split(analysis: &Arc<Analysis>, bench: &Workbench, rules: &ModelRules) -> Vec<Self> {
+        let (level, room) = (rules.level, rules.room());
+        let most = if rules.model.is_local() { GROUPS_PER_LOCAL_CALL } else { GROUPS_SENT };
         let (mut batches, mut used) = (Vec::<Self>::new(), 0);
         let roots = analysis.groups.iter().enumerate().filter(|(_, group)| group.follows.is_none());
         for (position, group) in roots.take(GROUPS_SENT) {
@@ -204,8 +204,8 @@ impl Batch {
                         sent: vec![(position, sent)],
                         bench,
                         level,
-                        is_local: asking.model.is_local(),
-                        has_hint: asking.hint.as_ref().is_some_and(|hint| !hint.trim().is_empty()),
+                        is_local: rules.model.is_local(),
+                        has_hint: rules.hint.as_ref().is_some_and(|hint| !hint.trim().is_empty()),
                     });
                     used = size;
                 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use testpion_assist::job::Job;
+use testpion_assist::job::TaskPlan;
 use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer};
 use testpion_format::{Error, Result, Value};
 use testpion_operation::{Context, ItemRef, to_json};
@@ -23,11 +23,11 @@ const KINDS: FixKinds = &[FixKind::Until, FixKind::Timeout, FixKind::Check, FixK
 const FAILING: &str = "failing";
 pub(super) const FLAKY_KEY: &str = "flaky";
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct FlakyInput {
     /// The test's key as flaky_tests gives it, or its id or name.
     #[serde(alias = "testId")]
-    pub test: String,
+    pub test: ItemRef,
     #[serde(flatten)]
     pub options: ModelOptions,
 }
@@ -46,7 +46,7 @@ pub struct FlakyRecord {
     pub signature: Vec<String>,
 }
 
-pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&ModelRules>) -> Result<Job> {
+pub fn job(context: &Context, item: Option<&ItemRef>, rules: Option<&ModelRules>) -> Result<TaskPlan> {
     let memory = Memory::open(context)?;
     let test = find_test(context, &memory.history, item)?;
     let history: Vec<_> = memory.verdicts(&test.key).filter_map(|entry| memory.recall(entry)).collect();
@@ -68,13 +68,13 @@ pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&ModelRu
         signature: flakiness.signature_lines(),
     };
     let bench = Workbench { masker: context.masker()?, environment: None, outcomes: Default::default() };
-    let question = |asking: &ModelRules| Question {
+    let question = |rules: &ModelRules| Question {
         flakiness: Arc::clone(&flakiness),
         bench: bench.clone(),
-        level: asking.level,
-        is_local: asking.model.is_local(),
+        level: rules.level,
+        is_local: rules.model.is_local(),
     };
-    let job = asking.map(question).map_or_else(|| Job::new(Vec::new()), Job::of);
+    let job = rules.map(question).map_or_else(|| TaskPlan::new(Vec::new()), TaskPlan::of);
     Ok(job.overview(flakiness.signals.lines().first().cloned().unwrap_or_default()).finish(
         move |mut drafts| {
             let mut draft = drafts.pop().unwrap_or_default();
@@ -91,15 +91,15 @@ pub(super) fn job(context: &Context, item: Option<&str>, asking: Option<&ModelRu
 }
 
 /// Reads `test:<path>[:<step>]`, or a test's key, id or name with or without `test-case:`.
-fn find_test(context: &Context, history: &History, item: Option<&str>) -> Result<KnownTest> {
+fn find_test(context: &Context, history: &History, item: Option<&ItemRef>) -> Result<KnownTest> {
     let item = item.ok_or_else(|| {
         Error::config("name the flaky test")
             .hint("Add --item test:<path>[:<step>] or --item test-case:<key>.")
     })?;
-    let (path, step) = match ItemRef::from(item) {
+    let (path, step) = match item {
         ItemRef::Test { path, step } => (path, step),
-        ItemRef::TestCase(key) => return history.test(&key),
-        _ => return history.test(item),
+        ItemRef::TestCase(key) => return history.test(key),
+        _ => return history.test(&item.to_string()),
     };
     let (path, step) = (path.as_str(), step.as_deref());
     let file = testpion_store::relative_to(&context.root(), &context.locate(path)?);

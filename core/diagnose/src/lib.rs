@@ -9,7 +9,7 @@ pub mod corrections;
 pub mod definitions;
 mod evidence;
 pub mod experiments;
-mod explain;
+pub mod explain;
 mod fixes;
 pub mod flaky;
 pub mod ingest;
@@ -19,9 +19,6 @@ mod records;
 mod specs;
 pub mod summary;
 
-use testpion_assist::ModelRules;
-use testpion_assist::input::TaskInput;
-use testpion_assist::job::Job;
 use testpion_format::{Error, Result};
 use testpion_operation::{Context, ItemRef};
 use testpion_store::runs::{Run, RunState};
@@ -30,21 +27,12 @@ pub const TRIAGE_TASK: &str = "triage-run";
 pub const FLAKY_TASK: &str = "analyze-flaky";
 pub const SUMMARY_TASK: &str = "summarize-failures";
 
-/// The work of one of the three tasks.
-pub fn job(context: &Context, task: &str, input: &TaskInput, asking: Option<&ModelRules>) -> Result<Job> {
-    let item = input.item.as_deref();
-    match task {
-        FLAKY_TASK => flaky::job(context, item, asking),
-        SUMMARY_TASK => summary::job(context, failed_run(context, item)?, asking),
-        _ => explain::job(context, &failed_run(context, item)?, asking),
-    }
-}
-
 /// The run that `item` names, by its reference or its id alone. `last` is the newest finished run with failures.
-pub fn failed_run(context: &Context, item: Option<&str>) -> Result<Run> {
-    let id = match item.map(ItemRef::from) {
-        Some(ItemRef::Run { id, .. }) => id,
-        _ => item.unwrap_or("last").to_owned(),
+pub fn failed_run(context: &Context, item: Option<&ItemRef>) -> Result<Run> {
+    let id = match item {
+        Some(ItemRef::Run { id, .. }) => id.clone(),
+        Some(other) => other.to_string(),
+        None => "last".to_owned(),
     };
     let listed = "`testpion history` lists the runs.";
     if id == "last" {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_assist::input::{TaskInput, TaskOutput};
 use testpion_assist::proposal::{Change, Item};
 use testpion_format::Result;
-use testpion_operation::{Context, next_offset};
+use testpion_operation::{Context, ItemRef, next_offset};
 use testpion_privacy::Level;
 use testpion_report::{Markdown, TriageFinding, TriageSection};
 use testpion_store::runs::Run;
@@ -40,7 +40,7 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub fn input(self, task: &str, item: String) -> TaskInput {
+    pub fn input(self, task: &str, item: ItemRef) -> TaskInput {
         let Self { hint, privacy, provider, model, no_ai, dry_run } = self;
         TaskInput { hint, privacy, provider, model, no_ai, dry_run, ..TaskInput::new(task).about(item) }
     }
@@ -50,7 +50,7 @@ impl ModelOptions {
 pub struct TriageInput {
     /// The run's id. Default: the newest finished run with failures.
     #[serde(default, alias = "runId")]
-    pub run: Option<String>,
+    pub run: Option<ItemRef>,
     /// How many causes to pass over, from an earlier answer's nextOffset.
     #[serde(default)]
     pub offset: usize,
@@ -94,7 +94,7 @@ pub fn conclude(
     let Some((proposal, overview)) =
         output.proposal.as_ref().and_then(|proposal| Some((proposal, Overview::in_proposal(proposal)?)))
     else {
-        let (overview, findings) = overview(context, Some(run.id()))?;
+        let (overview, findings) = overview(context, run.id())?;
         return Ok(Triage {
             overview,
             findings,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use testpion_assist::proposal::Proposal;
 use testpion_format::{Result, words};
-use testpion_operation::Context;
+use testpion_operation::{Context, ItemRef};
 use testpion_store::runs::Run;
 use testpion_triage::cause::{Certainty, Kind};
 use testpion_triage::group::Signature;
@@ -105,8 +105,8 @@ impl Overview {
 }
 
 /// The grouping and its causes by rules. It asks no model and keeps nothing.
-pub fn overview(context: &Context, run: Option<&str>) -> Result<(Overview, Vec<Finding>)> {
-    let run = crate::failed_run(context, run)?;
+pub fn overview(context: &Context, run_id: &str) -> Result<(Overview, Vec<Finding>)> {
+    let run = crate::failed_run(context, Some(&ItemRef::run(run_id)))?;
     let analysis = Study::of(context, &run)?.analysis;
     Ok((Overview::of(&run, &analysis), analysis.findings()))
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use testpion_assist::job::Job;
+use testpion_assist::job::TaskPlan;
 use testpion_assist::{ModelRules, Problem, ProposalContent, Review, Work, read_answer, schema_of};
 use testpion_format::{Result, Value, words};
 use testpion_llm::Models;
@@ -68,12 +68,12 @@ pub fn summary_card(context: &Context, run_id: &str) -> Result<Option<SummaryCar
     Ok(saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
 }
 
-pub(super) fn job(context: &Context, run: Run, asking: Option<&ModelRules>) -> Result<Job> {
+pub fn job(context: &Context, run: Run, rules: Option<&ModelRules>) -> Result<TaskPlan> {
     let analysis = Study::of(context, &run)?.analysis;
     let (mut asked, mut parts) = (SummaryCard::default(), Vec::<Box<dyn Work>>::new());
-    if let Some(asking) = asking {
-        let may_read = asking.level == Level::Full
-            && Models::open(&context.home, context.workspace_if_any())?.shares_test_source(&asking.model);
+    if let Some(rules) = rules {
+        let may_read = rules.level == Level::Full
+            && Models::open(&context.home, context.workspace_if_any())?.shares_test_source(&rules.model);
         let failures =
             analysis.groups.iter().take(GROUPS_SENT).flat_map(|group| &group.cases).map(|case| &case.failure);
         let failures = failures.filter(|failure| failure.kind == foreign::RESULT_TYPE);
@@ -81,13 +81,13 @@ pub(super) fn job(context: &Context, run: Run, asking: Option<&ModelRules>) -> R
             Some(checkout) if may_read => source::excerpts(&checkout, failures),
             _ => Vec::new(),
         };
-        asked.model = Some(asking.model.label());
+        asked.model = Some(rules.model.label());
         asked.source_files = excerpts.iter().map(|excerpt| &excerpt.file).collect::<HashSet<_>>().len();
         asked.source_chars = excerpts.iter().map(|excerpt| excerpt.text.chars().count()).sum();
-        parts.push(Box::new(Question::new(&run, &analysis, &excerpts, asking)?));
+        parts.push(Box::new(Question::new(&run, &analysis, &excerpts, rules)?));
     }
-    let masker = asking.map_or_else(|| context.masker(), |asking| Ok(asking.masker.clone()))?;
-    Ok(Job::new(parts).finish(move |mut drafts| {
+    let masker = rules.map_or_else(|| context.masker(), |rules| Ok(rules.masker.clone()))?;
+    Ok(TaskPlan::new(parts).finish(move |mut drafts| {
         let told = drafts.pop().and_then(|mut draft| {
             masker.map(&mut draft.data);
             Account::deserialize(draft.data.get(CARD_KEY)?).ok()
@@ -138,13 +138,8 @@ struct Question {
 }
 
 impl Question {
-    fn new(
-        run: &Run,
-        analysis: &Analysis,
-        excerpts: &[source::Excerpt],
-        asking: &ModelRules,
-    ) -> Result<Self> {
-        let (summary, level) = (run.summary_so_far()?, asking.level);
+    fn new(run: &Run, analysis: &Analysis, excerpts: &[source::Excerpt], rules: &ModelRules) -> Result<Self> {
+        let (summary, level) = (run.summary_so_far()?, rules.level);
         let mut sections = vec![Section::reduced(
             "run",
             &json!({ "tests": summary.total, "passed": summary.passed, "failures": analysis.failures }),
@@ -160,7 +155,7 @@ impl Question {
             Section::reduced(format!("[TestSource] {} in {}", excerpt.test, excerpt.file), &excerpt.text)
         };
         sections.extend(excerpts.iter().map(marked));
-        Ok(Self { sections, is_local: asking.model.is_local() })
+        Ok(Self { sections, is_local: rules.model.is_local() })
     }
 }
 

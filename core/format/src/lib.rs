@@ -20,7 +20,7 @@ pub mod words;
 pub mod workspace;
 pub mod yaml;
 
-pub use error::{Error, ErrorKind, Location, Remedy, Result};
+pub use error::{Error, ErrorKind, Location, Remedy, Result, Severity};
 pub use fingerprint::Fingerprint;
 pub use serde_json::Value;
 pub use tally::Tally;

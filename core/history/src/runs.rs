@@ -53,7 +53,7 @@ pub fn list_runs(context: &Context, ListRunsInput { offset, limit }: ListRunsInp
     Ok(RunPage { runs, total: ids.len(), next_offset: next_offset(offset, limit, ids.len()) })
 }
 
-pub fn get_run(context: &Context, input: RunId) -> Result<Run> {
+fn get_run(context: &Context, input: RunId) -> Result<Run> {
     let run = context.runs().get(&input.run)?;
     Ok(Run { summary: Some(run.summary_so_far()?), ..run })
 }

@@ -1,8 +1,11 @@
 //! A model that can be asked: pacing, retries, timing and cost around a provider's wire format.
+//!
+//! Its futures are boxed, since an `async fn` is compiled again in each crate that awaits it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use testpion_format::template::Variables;
 use testpion_format::{Error, ErrorKind, Remedy, Result};
@@ -12,7 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::chat::{self, estimate_tokens};
 use crate::models::leaves_the_computer;
 use crate::wire::mock::Mock;
-use crate::wire::{Draft, Endpoint, Failure, anthropic, claude_code, ollama, openai};
+use crate::wire::{Endpoint, Failure, PartialAnswer, anthropic, claude_code, ollama, openai};
 use crate::{Answer, Chat, Choice, Embeddings, Format, Kind, Reasoning};
 
 const OWN_MEMBERS: [&str; 4] = ["model", "models", "messages", "stream"];
@@ -78,35 +81,39 @@ impl Model {
         }
     }
 
-    pub async fn chat(&self, chat: &Chat, on_text: OnText<'_>) -> Result<Answer> {
-        let model = self.ready().await?;
-        // With another `model` there, Local only and the caps would judge the wrong one.
-        if let Some(name) = chat.options.keys().find(|name| OWN_MEMBERS.contains(&&*name.to_lowercase())) {
-            return Err(Error::config(format!("a model's `options` cannot set `{name}`")));
-        }
-        let mut chat = Chat { max_tokens: self.0.choice.output_limit(chat), ..chat.clone() };
-        let mut retries = 0;
-        let mut answer = loop {
-            self.take_turn().await;
-            let mut draft = Draft::new(on_text);
-            let outcome = match &self.0.wire {
-                Wire::OpenAi(endpoint) => openai::chat(endpoint, model, &chat, &mut draft).await,
-                Wire::Anthropic(endpoint) => anthropic::chat(endpoint, model, &chat, &mut draft).await,
-                Wire::Ollama(endpoint) => ollama::chat(endpoint, model, &chat, &mut draft).await,
-                Wire::ClaudeCode => claude_code::chat(model, &chat, &mut draft).await,
-                Wire::Mock(mock) => mock.chat(&chat, &mut draft).await,
-            };
-            match outcome {
-                Ok(()) => break draft.finish(&chat)?,
-                // The listener has seen text that a second attempt would repeat.
-                Err(failure) if draft.has_text() => return Err(failure.error),
-                Err(failure) if failure.is_bad_request && self.adapt(&mut chat, &failure.error.message) => {}
-                Err(failure) => pause(failure, &mut retries).await?,
+    pub fn chat<'a>(&'a self, chat: &'a Chat, on_text: OnText<'a>) -> BoxFuture<'a, Result<Answer>> {
+        Box::pin(async move {
+            let model = self.ready().await?;
+            // With another `model` there, Local only and the caps would judge the wrong one.
+            if let Some(name) = chat.options.keys().find(|name| OWN_MEMBERS.contains(&&*name.to_lowercase()))
+            {
+                return Err(Error::config(format!("a model's `options` cannot set `{name}`")));
             }
-        };
-        answer.cost_usd = self.0.choice.price.as_ref().map(|price| price.of(answer.tokens));
-        tracing::info!(model = self.0.choice.label(), retries, usd = answer.cost_usd, "a model answered");
-        Ok(answer)
+            let mut chat = Chat { max_tokens: self.0.choice.output_limit(chat), ..chat.clone() };
+            let mut retries = 0;
+            let mut answer = loop {
+                self.take_turn().await;
+                let mut draft = PartialAnswer::new(on_text);
+                let outcome = match &self.0.wire {
+                    Wire::OpenAi(endpoint) => openai::chat(endpoint, model, &chat, &mut draft).await,
+                    Wire::Anthropic(endpoint) => anthropic::chat(endpoint, model, &chat, &mut draft).await,
+                    Wire::Ollama(endpoint) => ollama::chat(endpoint, model, &chat, &mut draft).await,
+                    Wire::ClaudeCode => claude_code::chat(model, &chat, &mut draft).await,
+                    Wire::Mock(mock) => mock.chat(&chat, &mut draft).await,
+                };
+                match outcome {
+                    Ok(()) => break draft.finish(&chat)?,
+                    // The listener has seen text that a second attempt would repeat.
+                    Err(failure) if draft.has_text() => return Err(failure.error),
+                    Err(failure)
+                        if failure.is_bad_request && self.adapt(&mut chat, &failure.error.message) => {}
+                    Err(failure) => pause(failure, &mut retries).await?,
+                }
+            };
+            answer.cost_usd = self.0.choice.price.as_ref().map(|price| price.of(answer.tokens));
+            tracing::info!(model = self.0.choice.label(), retries, usd = answer.cost_usd, "a model answered");
+            Ok(answer)
+        })
     }
 
     /// Changes what the provider complained of, where that was our choice and not the user's. What a model
@@ -130,71 +137,79 @@ impl Model {
     }
 
     /// Connect to the provider's `embedding_model` for this.
-    pub async fn embed(&self, texts: &[String]) -> Result<Embeddings> {
-        let model = self.ready().await?;
-        let mut retries = 0;
-        let vectors = loop {
-            self.take_turn().await;
-            let outcome = match &self.0.wire {
-                Wire::OpenAi(endpoint) => openai::embed(endpoint, model, texts).await,
-                Wire::Ollama(endpoint) => ollama::embed(endpoint, model, texts).await,
-                Wire::Mock(_) => Ok(texts.iter().map(|text| Mock::embed(text)).collect()),
-                Wire::Anthropic(_) | Wire::ClaudeCode => {
-                    let message = format!("{} has no embedding models", self.0.choice.provider.title());
-                    return Err(Error::new(ErrorKind::Unsupported, message));
+    pub fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Embeddings>> {
+        Box::pin(async move {
+            let model = self.ready().await?;
+            let mut retries = 0;
+            let vectors = loop {
+                self.take_turn().await;
+                let outcome = match &self.0.wire {
+                    Wire::OpenAi(endpoint) => openai::embed(endpoint, model, texts).await,
+                    Wire::Ollama(endpoint) => ollama::embed(endpoint, model, texts).await,
+                    Wire::Mock(_) => Ok(texts.iter().map(|text| Mock::embed(text)).collect()),
+                    Wire::Anthropic(_) | Wire::ClaudeCode => {
+                        let message = format!("{} has no embedding models", self.0.choice.provider.title());
+                        return Err(Error::new(ErrorKind::Unsupported, message));
+                    }
+                };
+                match outcome {
+                    Ok(vectors) => break vectors,
+                    Err(failure) => pause(failure, &mut retries).await?,
                 }
             };
-            match outcome {
-                Ok(vectors) => break vectors,
-                Err(failure) => pause(failure, &mut retries).await?,
+            if vectors.len() != texts.len() {
+                let message = format!(
+                    "{} gave {} embeddings for {} texts",
+                    self.0.choice.label(),
+                    vectors.len(),
+                    texts.len()
+                );
+                return Err(Error::new(ErrorKind::Model, message));
             }
-        };
-        if vectors.len() != texts.len() {
-            let message = format!(
-                "{} gave {} embeddings for {} texts",
-                self.0.choice.label(),
-                vectors.len(),
-                texts.len()
-            );
-            return Err(Error::new(ErrorKind::Model, message));
-        }
-        let tokens = chat::tokens(texts.iter().map(|text| estimate_tokens(text)).sum(), 0);
-        Ok(Embeddings {
-            vectors,
-            tokens,
-            cost_usd: self.0.choice.price.as_ref().map(|price| price.of(tokens)),
+            let tokens = chat::tokens(texts.iter().map(|text| estimate_tokens(text)).sum(), 0);
+            Ok(Embeddings {
+                vectors,
+                tokens,
+                cost_usd: self.0.choice.price.as_ref().map(|price| price.of(tokens)),
+            })
         })
     }
 
     /// The names of the provider's models.
-    pub async fn list(&self) -> Result<Vec<String>> {
-        let listed = match &self.0.wire {
-            Wire::OpenAi(endpoint) => openai::models(endpoint, "models").await,
-            Wire::Anthropic(endpoint) => openai::models(endpoint, "v1/models").await,
-            Wire::Ollama(endpoint) => ollama::models(endpoint).await.map(|models| {
-                let usable = models.into_iter().filter(|model| !(self.0.local_only && model.is_remote()));
-                usable.map(|model| model.name).collect()
-            }),
-            Wire::ClaudeCode => Ok(claude_code::ALIASES.map(String::from).into()),
-            Wire::Mock(_) => Ok(vec!["mock".into()]),
-        };
-        listed.map_err(|failure| failure.error)
+    pub fn list(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(async move {
+            let listed = match &self.0.wire {
+                Wire::OpenAi(endpoint) => openai::models(endpoint, "models").await,
+                Wire::Anthropic(endpoint) => openai::models(endpoint, "v1/models").await,
+                Wire::Ollama(endpoint) => ollama::models(endpoint).await.map(|models| {
+                    let usable = models.into_iter().filter(|model| !(self.0.local_only && model.is_remote()));
+                    usable.map(|model| model.name).collect()
+                }),
+                Wire::ClaudeCode => Ok(claude_code::ALIASES.map(String::from).into()),
+                Wire::Mock(_) => Ok(vec!["mock".into()]),
+            };
+            listed.map_err(|failure| failure.error)
+        })
     }
 
     /// Whether Ollama on this computer would pass the call on to its cloud.
-    pub async fn is_relayed(&self) -> Result<bool> {
-        let ask = || async {
-            let listed = match &self.0.wire {
-                Wire::Ollama(endpoint) => ollama::models(endpoint).await.map_err(|failure| failure.error)?,
-                // The server may be Ollama's compatible endpoint; any other has no such list.
-                Wire::OpenAi(endpoint) if self.0.local_only => {
-                    ollama::models(&endpoint.root()).await.unwrap_or_default()
-                }
-                _ => Vec::new(),
+    pub fn is_relayed(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            let ask = || async {
+                let listed = match &self.0.wire {
+                    Wire::Ollama(endpoint) => {
+                        ollama::models(endpoint).await.map_err(|failure| failure.error)?
+                    }
+                    // The server may be Ollama's compatible endpoint; any other has no such list.
+                    Wire::OpenAi(endpoint) if self.0.local_only => {
+                        ollama::models(&endpoint.root()).await.unwrap_or_default()
+                    }
+                    _ => Vec::new(),
+                };
+                Ok(listed.iter().any(|model| model.is_remote() && model.is_called(&self.0.choice.model)))
             };
-            Ok(listed.iter().any(|model| model.is_remote() && model.is_called(&self.0.choice.model)))
-        };
-        self.0.relayed.get_or_try_init(ask).await.copied()
+            self.0.relayed.get_or_try_init(ask).await.copied()
+        })
     }
 
     async fn ready(&self) -> Result<&str> {

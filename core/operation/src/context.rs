@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Effect, Operation};
 
+/// Who is calling. It decides which paths may be named, what comes back unmasked, and how a run is recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Surface {
@@ -80,16 +81,15 @@ impl Context {
         self
     }
 
+    /// For a call that the user has, or has not yet, agreed to make in production.
+    pub fn allowing_production(&self, allow_production: bool) -> Self {
+        Self { allow_production, ..self.clone() }
+    }
+
     pub fn call<O: Operation>(&self, input: O::Input) -> Result<O::Output> {
         let started = Instant::now();
         let outcome = O::run(self, input);
-        let ms = started.elapsed().as_millis();
-        // An error's message may quote what was typed, so only its kind is logged.
-        match &outcome {
-            Ok(_) if O::EFFECT == Effect::Read => tracing::debug!(name = O::NAME, ms, "operation done"),
-            Ok(_) => tracing::info!(name = O::NAME, ms, "operation done"),
-            Err(error) => tracing::info!(name = O::NAME, ms, kind = error.kind.code(), "operation failed"),
-        }
+        log_call(O::NAME, O::EFFECT, started, outcome.as_ref().err());
         outcome
     }
 
@@ -182,6 +182,16 @@ impl Context {
         // A name lookup that is still blocked must not hold up a cancel.
         runtime.shutdown_background();
         outcome.unwrap_or_else(|| Err(Error::cancelled()))
+    }
+}
+
+/// An error's message may quote what was typed, so only its kind is logged.
+fn log_call(name: &str, effect: Effect, started: Instant, error: Option<&Error>) {
+    let ms = started.elapsed().as_millis();
+    match error {
+        None if effect == Effect::Read => tracing::debug!(name, ms, "operation done"),
+        None => tracing::info!(name, ms, "operation done"),
+        Some(error) => tracing::info!(name, ms, kind = error.kind.code(), "operation failed"),
     }
 }
 

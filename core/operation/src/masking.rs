@@ -9,6 +9,7 @@ use crate::Context;
 
 const KEY_FILE: &str = "mask-key.v1.json";
 
+/// Kept with the user's settings, so that a workspace cannot widen what its files may read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SecretSettings {

@@ -17,22 +17,24 @@ pub enum Effect {
     Write,
     /// Replaces or removes what the user made. An agent's call waits for the user's yes.
     Replace,
-    /// Sends requests to the API under test.
+    /// Sends requests to the API under test, or to another server that the user named.
     Network,
     /// May send masked context to a model.
     Model,
 }
 
-/// One thing that the window, the CLI and an agent can all ask for. It blocks until it is done.
+/// One thing that a front end can ask for. It blocks until it is done.
+///
+/// Call it with [`Context::call`]. Agents can call only those that are [`Registered`].
 pub trait Operation {
     /// In snake case; also the name of the MCP tool.
     const NAME: &'static str;
     const DESCRIPTION: &'static str;
     const EFFECT: Effect;
 
-    /// A struct, whose doc comments describe the tool's arguments.
-    type Input: DeserializeOwned + JsonSchema;
-    type Output: Serialize;
+    /// For a tool, a struct whose doc comments describe the arguments.
+    type Input;
+    type Output;
 
     fn run(context: &Context, input: Self::Input) -> Result<Self::Output>;
 
@@ -95,7 +97,7 @@ pub struct Registered {
 }
 
 impl Registered {
-    pub fn of<O: Operation>() -> Self {
+    pub fn of<O: Operation<Input: DeserializeOwned + JsonSchema, Output: Serialize>>() -> Self {
         Self {
             name: O::NAME,
             description: O::DESCRIPTION,
@@ -107,7 +109,7 @@ impl Registered {
     }
 }
 
-fn read_input<O: Operation>(input: &Value) -> Result<O::Input> {
+fn read_input<O: Operation<Input: DeserializeOwned>>(input: &Value) -> Result<O::Input> {
     serde_path_to_error::deserialize(input)
         .map_err(|error| Error::config(format!("the arguments of {} are not valid: {error}", O::NAME)))
 }

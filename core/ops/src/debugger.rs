@@ -37,8 +37,7 @@ operations! {
     /// Stop recording, and finish the HAR file.
     StopCapture: Write, session::stop_capture(CaptureName) -> Status;
 
-    /// Open a capture, and say how many exchanges it has.
-    CaptureStatus: Read, session::capture_status(CaptureName) -> Status;
+
 
     /// List the workspace's saved captures, newest first.
     ListCaptures: Read, session::list_captures() -> Vec<String>;
@@ -73,6 +72,7 @@ operations! {
     SaveRules: Write, rules::save_rules(RulesInput) -> Commit;
 }
 
+/// How the proxy listens, and how it reaches the servers behind it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct CaptureInput {
     #[serde(flatten)]

@@ -1,27 +1,35 @@
 //! The example workspace and the demo API that it runs against.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 pub use testpion_demo::{Demo, EXAMPLE_PORT};
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_store::{Home, MANIFEST, Workspace};
+use testpion_store::{MANIFEST, Workspace};
+
+use crate::{Context, operations};
 
 static EXAMPLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../assets/example");
 
-/// The user's own copy of the example, made at the first call and theirs to edit from then on.
-pub fn open_copy(home: &Home) -> Result<Workspace> {
-    let folder = home.folder().join("example");
-    if folder.join(MANIFEST).exists() { Workspace::open(&folder) } else { copy_to(&folder) }
+operations! {
+    /// Open the user's own copy of the example, which the first call makes.
+    OpenExample: Write, self::open_example() -> Workspace;
+
+    /// Write the example into a folder, keeping any file that is there.
+    CopyExample: Write, self::copy_example(PathBuf) -> Workspace;
 }
 
-/// Writes the example into `folder`, keeping any file that is there.
-pub fn copy_to(folder: &Path) -> Result<Workspace> {
+fn open_example(context: &Context) -> Result<Workspace> {
+    let folder = context.home.folder().join("example");
+    if folder.join(MANIFEST).exists() { Workspace::open(&folder) } else { copy_example(context, folder) }
+}
+
+fn copy_example(_: &Context, folder: PathBuf) -> Result<Workspace> {
     if folder.join(MANIFEST).exists() {
         return Err(Error::new(ErrorKind::Conflict, format!("{} is a workspace already", folder.display())));
     }
-    extract(&EXAMPLE, folder).map_err(|error| Error::io("write the example in", folder, error))?;
-    Workspace::open(folder)
+    extract(&EXAMPLE, &folder).map_err(|error| Error::io("write the example in", &folder, error))?;
+    Workspace::open(&folder)
 }
 
 /// Whether this is a copy of the example, whose environments point at the demo API.
@@ -42,9 +50,13 @@ pub fn start_demo(port: u16) -> Result<Demo> {
 fn extract(source: &Dir<'_>, target: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(target.join(source.path()))?;
     let is_local = |folder: &&Dir<'_>| folder.path() == "runs" || folder.path() == ".local";
-    source.dirs().filter(|folder| !is_local(folder)).try_for_each(|folder| extract(folder, target))?;
-    let missing = source.files().filter(|file| !target.join(file.path()).exists());
-    missing.into_iter().try_for_each(|file| std::fs::write(target.join(file.path()), file.contents()))
+    for folder in source.dirs().filter(|folder| !is_local(folder)) {
+        extract(folder, target)?;
+    }
+    for file in source.files().filter(|file| !target.join(file.path()).exists()) {
+        std::fs::write(target.join(file.path()), file.contents())?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -54,10 +66,10 @@ mod tests {
     #[test]
     fn the_copy_is_made_once_and_keeps_edits() {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home::at(folder.path());
-        let workspace = open_copy(&home).unwrap();
+        let context = Context::new(None, testpion_store::Home::at(folder.path()), crate::Surface::App);
+        let workspace = open_example(&context).unwrap();
         assert!(is_example(&workspace) && workspace.exists("tests/smoke.suite.yaml"));
         std::fs::write(workspace.root().join("tests/health.yaml"), "mine").unwrap();
-        assert_eq!(open_copy(&home).unwrap().read("tests/health.yaml").unwrap().text, "mine");
+        assert_eq!(open_example(&context).unwrap().read("tests/health.yaml").unwrap().text, "mine");
     }
 }

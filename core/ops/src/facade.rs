@@ -50,8 +50,8 @@ pub mod script {
 
 pub mod store {
     pub use testpion_store::{
-        Change, Commit, ContentHash, Home, MANIFEST, Scope, SecretStorage, Secrets, SettingsSection,
-        TextFile, Workspace, real_path, relative_to, replace_file,
+        Commit, ContentHash, Home, MANIFEST, Scope, SecretStorage, Secrets, SettingsSection, TextFile,
+        Workspace, real_path, relative_to,
     };
 
     pub mod runs {

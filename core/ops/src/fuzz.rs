@@ -1,5 +1,6 @@
 //! Fuzzing a running API from its definition, and what is done with the findings.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,9 @@ pub fn tools() -> Vec<Registered> {
 }
 
 operations! {
+    /// Copy a fuzz run's record, reports and findings to a folder that the user named.
+    CopyFuzzRun: Replace, self::copy_fuzz_run((FuzzOutput, PathBuf)) -> FuzzOutput;
+
     /// Fuzz a running API from its OpenAPI definition: boundaries, hard values, sequences and access. It changes
     /// only records that it creates. Each finding is reproduced, and has its shortest sequence and a test.
     FuzzApi: Network, self::api_fuzz(FuzzInput) -> FuzzOutput, asks fuzz_question;
@@ -62,6 +66,7 @@ pub struct Server {
     pub http: HttpOptions,
 }
 
+/// The definition to fuzz, the server to try it on, and the bounds of the search.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FuzzInput {
@@ -88,6 +93,7 @@ pub struct FuzzInput {
     pub watch: Option<Arc<dyn Fn(FuzzReport) + Send + Sync>>,
 }
 
+/// The findings and, unless nothing was sent, the run that records them.
 #[derive(Clone, Debug, Serialize)]
 pub struct FuzzOutput {
     #[serde(flatten)]
@@ -97,12 +103,12 @@ pub struct FuzzOutput {
     pub run: Option<RunOutput>,
 }
 
-impl FuzzOutput {
-    /// Copies the record, the reports and the SARIF into `folder`.
-    pub fn copy_to(&mut self, folder: &std::path::Path) -> Result<()> {
-        self.run.as_mut().map_or(Ok(()), |run| run.copy_to(folder))?;
-        stored::write(folder, &self.report)
+fn copy_fuzz_run(_: &Context, (mut output, folder): (FuzzOutput, PathBuf)) -> Result<FuzzOutput> {
+    if let Some(run) = &mut output.run {
+        run.copy_to(&folder)?;
     }
+    stored::write(&folder, &output.report)?;
+    Ok(output)
 }
 
 impl Server {
@@ -172,6 +178,7 @@ fn api_fuzz(context: &Context, input: FuzzInput) -> Result<FuzzOutput> {
     Ok(FuzzOutput { report, run: Some(run) })
 }
 
+/// One finding of an earlier run, and the server to send its requests to again.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ReplayInput {
     /// The id of a fuzz run, or `last`.

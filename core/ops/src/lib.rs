@@ -27,7 +27,7 @@ pub use testpion_operation::{
 };
 pub use testpion_workspace::watch;
 pub use tokio_util::sync::CancellationToken;
-pub use workspace::{environments, files};
+pub use workspace::{environments, files, setup};
 
 /// Every operation that agents can call.
 pub fn tools() -> Vec<Registered> {

@@ -1,22 +1,22 @@
 //! What needs attention in a workspace, gathered from every area.
 
 use serde::Serialize;
+pub use testpion_format::Severity;
 use testpion_format::{Error, Location, Result};
 
-use crate::{Context, Effect, NoInput, Operation, Registered};
+use crate::{Context, Registered, operations};
 
 pub fn tools() -> Vec<Registered> {
     vec![Registered::of::<ListProblems>()]
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Info,
+operations! {
+    /// List what needs attention: lint findings, unreadable files, failing tests and monitors, and flaky
+    /// tests.
+    ListProblems: Read, self::list_problems() -> Problems;
 }
 
+/// The part of the product that found a problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -29,6 +29,7 @@ pub enum Source {
     Collection,
 }
 
+/// One thing that needs attention, in the same form whoever found it.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Problem {
@@ -72,33 +73,22 @@ pub struct Problems {
     pub problems: Vec<Problem>,
 }
 
-pub struct ListProblems;
-
-impl Operation for ListProblems {
-    const NAME: &'static str = "list_problems";
-    const DESCRIPTION: &'static str = "List what needs attention: lint findings, unreadable files, failing tests and monitors, and flaky tests.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = NoInput;
-    type Output = Problems;
-
-    fn run(context: &Context, _: NoInput) -> Result<Problems> {
-        context.workspace()?;
-        let areas = [
-            of_environments,
-            crate::history::problems,
-            crate::authoring::problems,
-            crate::collections::problems,
-            crate::deploy::problems,
-        ];
-        let mut problems = Vec::new();
-        for area in areas {
-            problems.extend(
-                area(context).unwrap_or_else(|error| vec![Problem::of_error(Source::Workspace, error)]),
-            );
-        }
-        problems.sort_by_key(|problem| problem.severity);
-        Ok(Problems { problems })
+fn list_problems(context: &Context) -> Result<Problems> {
+    context.workspace()?;
+    let areas = [
+        of_environments,
+        crate::history::problems,
+        crate::authoring::problems,
+        crate::collections::problems,
+        crate::deploy::problems,
+    ];
+    let mut problems = Vec::new();
+    for area in areas {
+        problems
+            .extend(area(context).unwrap_or_else(|error| vec![Problem::of_error(Source::Workspace, error)]));
     }
+    problems.sort_by_key(|problem| problem.severity);
+    Ok(Problems { problems })
 }
 
 fn of_environments(context: &Context) -> Result<Vec<Problem>> {

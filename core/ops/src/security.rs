@@ -42,6 +42,7 @@ pub struct ProbesInput {
     pub server: Server,
 }
 
+/// Each probe's verdict, and the run that records its requests.
 #[derive(Clone, Debug, Serialize)]
 pub struct ProbesOutput {
     pub probes: Vec<ProbeResult>,

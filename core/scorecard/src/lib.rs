@@ -118,9 +118,8 @@ fn score(context: &Context, scenario: &Scenario, model: &TaskInput) -> Result<(S
         Some(_) => (FLAKY_TASK, ItemRef::TestCase(format!("{FILE}#{}", scenario.steps.concat()))),
         None => (TRIAGE_TASK, ItemRef::run(last.summary.run_id)),
     };
-    let output = stage
-        .context
-        .call::<RunTask>(TaskInput { task: task.to_owned(), ..model.clone() }.about(item.to_string()))?;
+    let output =
+        stage.context.call::<RunTask>(TaskInput { task: task.to_owned(), ..model.clone() }.about(item))?;
     let proposal = output.proposal.ok_or_else(|| Error::config("a dry run has no answer to score"))?;
     let score = Score {
         name: scenario.name.clone(),

@@ -211,7 +211,12 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, changes: &
         }
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
             for index in 0..before.len().max(after.len()) {
-                compare(&format!("{path}[{index}]"), before.get(index), after.get(index), changes);
+                compare(
+                    &testpion_format::json_path::item(path, index),
+                    before.get(index),
+                    after.get(index),
+                    changes,
+                );
             }
         }
         _ => changes.push(Change { path: path.to_owned(), before: before.cloned(), after: after.cloned() }),

@@ -143,6 +143,8 @@ pub struct Fact {
     pub strength: f64,
     /// May quote the run.
     pub text: String,
+    /// The text is the API's own words and no more.
+    pub is_quote: bool,
 }
 
 /// The facts about one failure. A sign is there at most once, at its greatest strength.
@@ -157,7 +159,14 @@ impl Facts {
     pub fn add_at(&mut self, sign: Sign, strength: f64, text: impl Into<String>) {
         if strength > self.strength(sign) {
             self.remove(sign);
-            self.0.push(Fact { sign, strength, text: text.into() });
+            self.0.push(Fact { sign, strength, text: text.into(), is_quote: false });
+        }
+    }
+
+    pub fn add_quote(&mut self, sign: Sign, strength: f64, words: &str) {
+        if strength > self.strength(sign) {
+            self.remove(sign);
+            self.0.push(Fact { sign, strength, text: format!("The API said: {words}"), is_quote: true });
         }
     }
 

@@ -197,8 +197,7 @@ impl Analysis {
         };
         // The API's words have a place of their own.
         let is_quote = |fact: &Fact| {
-            fact.text.starts_with("The API said: ")
-                || Some(&fact.text) == case.failure.error.as_ref().map(|error| &error.message)
+            fact.is_quote || Some(&fact.text) == case.failure.error.as_ref().map(|error| &error.message)
         };
         let mut facts: Vec<&Fact> = group
             .facts

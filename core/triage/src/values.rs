@@ -102,7 +102,7 @@ pub(crate) fn leaves(root: &Value) -> Vec<Leaf<'_>> {
             Value::Array(items) if !items.is_empty() => {
                 keys.push("[]".to_owned());
                 for (index, item) in items.iter().take(ITEMS_READ).enumerate() {
-                    walk(item, format!("{path}[{index}]"), key, keys, found);
+                    walk(item, testpion_format::json_path::item(&path, index), key, keys, found);
                 }
                 keys.pop();
             }

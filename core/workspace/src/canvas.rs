@@ -67,15 +67,16 @@ impl Debugging {
     pub fn read(context: &Context, path: &str) -> Result<Self> {
         Ok(context.workspace()?.read_local(&Self::name(path))?.unwrap_or_default())
     }
+}
 
-    pub fn write(mut self, context: &Context, path: &str) -> Result<()> {
-        self.version = VERSION;
-        self.pins.retain(|_, pin| !pin.is_fleeting);
-        if self.breakpoints.is_empty() && self.pins.is_empty() {
-            context.workspace()?.remove_local(&Self::name(path))
-        } else {
-            context.workspace()?.write_local(&Self::name(path), &self)
-        }
+/// `path` is the flow's.
+pub fn save_debugging(context: &Context, (path, mut debugging): (String, Debugging)) -> Result<()> {
+    debugging.version = VERSION;
+    debugging.pins.retain(|_, pin| !pin.is_fleeting);
+    if debugging.breakpoints.is_empty() && debugging.pins.is_empty() {
+        context.workspace()?.remove_local(&Debugging::name(&path))
+    } else {
+        context.workspace()?.write_local(&Debugging::name(&path), &debugging)
     }
 }
 
@@ -125,7 +126,10 @@ impl StepResults {
         let mut results = Self::default();
         for result in context.runs().get(run_id)?.stream()? {
             context.check_cancelled()?;
-            Some(result?).filter(|result| result.file == path).map(|result| results.add(result));
+            let result = result?;
+            if result.file == path {
+                results.add(result);
+            }
         }
         Ok(results)
     }
@@ -163,7 +167,8 @@ mod tests {
         ];
         assert!(pins[0].1.response.body.as_ref().unwrap().text.contains("s3cret-value"));
         let pins = pins.map(|(id, pin)| (id.to_owned(), pin)).into();
-        Debugging { pins, ..Debugging::default() }.write(&context, "tests/a/b.yaml").unwrap();
+        save_debugging(&context, ("tests/a/b.yaml".into(), Debugging { pins, ..Debugging::default() }))
+            .unwrap();
         assert_eq!(
             Vec::from_iter(Debugging::read(&context, "tests/a/b.yaml").unwrap().pins.keys()),
             ["read"]

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use testpion_format::workspace::{Environment, Manifest, Pairs};
 use testpion_format::{Error, ErrorKind, Result, words};
 use testpion_operation::{Context, Surface};
-use testpion_store::{Change, Commit, ContentHash, Document, Owner, SecretStorage, Secrets, Workspace};
+use testpion_store::{
+    Change, Commit, ContentHash, Document, Owner, Scope, SecretStorage, Secrets, Workspace,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EnvironmentFile {
@@ -173,6 +175,10 @@ pub fn read_secret(context: &Context, input: SecretVariable) -> Result<SecretSta
 
 pub fn forget_secret(context: &Context, input: SecretVariable) -> Result<()> {
     context.workspace()?.secrets().delete(&input.name(context.workspace()?))
+}
+
+pub fn reset_current_values(context: &Context, scope: Scope) -> Result<()> {
+    context.workspace()?.reset_current_values(&scope)
 }
 
 /// Empties the secret variables and returns the values that they held.

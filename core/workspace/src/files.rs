@@ -1,5 +1,7 @@
 //! The files of a workspace.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::file::{self, MAX_FILE_BYTES};
@@ -46,11 +48,14 @@ pub fn list_files(context: &Context, input: PathInput) -> Result<Vec<FileEntry>>
     };
     let describe = |entry: walkdir::DirEntry| {
         let path = workspace.relative(entry.path());
-        let kind = match () {
-            () if entry.file_type().is_dir() => FileKind::Folder,
-            () if file::is_suite_file(&path) => FileKind::Suite,
-            () if file::is_test_file(&path) => FileKind::Test,
-            () => FileKind::Other,
+        let kind = if entry.file_type().is_dir() {
+            FileKind::Folder
+        } else if file::is_suite_file(&path) {
+            FileKind::Suite
+        } else if file::is_test_file(&path) {
+            FileKind::Test
+        } else {
+            FileKind::Other
         };
         FileEntry { path, kind }
     };
@@ -88,6 +93,16 @@ pub fn save_file(context: &Context, SaveFileInput { path, text, hash }: SaveFile
     let change = Change { path: path.clone(), content: Some(text.into_bytes()), expect: hash.into() };
     let commit = context.workspace()?.commit(&format!("Save {path}"), [change])?;
     Ok(Saved { path, hash: new_hash, change: commit.id })
+}
+
+/// A file anywhere, at a path that the user gave for it.
+pub struct ExportedFile {
+    pub path: PathBuf,
+    pub content: Vec<u8>,
+}
+
+pub fn write_export(_: &Context, file: ExportedFile) -> Result<()> {
+    testpion_store::replace_file(&file.path, &file.content)
 }
 
 pub fn create_folder(context: &Context, input: PathInput) -> Result<()> {

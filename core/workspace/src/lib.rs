@@ -7,6 +7,7 @@ pub mod files;
 pub mod git;
 pub mod known;
 pub mod lint;
+pub mod mcp_servers;
 pub mod search;
 pub mod test_files;
 pub mod watch;

@@ -87,7 +87,7 @@ fn a_typed_credential_reaches_no_file() {
     let sent = context
         .call::<SendRequest>(SendInput { draft: Some(draft.clone()), ..SendInput::default() })
         .unwrap();
-    let reference = Some(format!("history:{}", sent.history.unwrap()));
+    let reference = sent.history.map(testpion_ops::ItemRef::Sent);
     let test = context.call::<SaveAsTest>(SaveTestInput { reference, ..SaveTestInput::default() }).unwrap();
     assert!(project.read(test.path).contains("{{baseUrl}}/draft"));
 

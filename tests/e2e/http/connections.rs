@@ -144,6 +144,22 @@ fn a_collection_takes_its_certificates_from_newmans_flags() {
 }
 
 #[test]
+fn the_tls_flags_reach_test_files_and_data_urls() {
+    let Secured { project, _serving } = Secured::start(false);
+    let rows = format!(
+        "{}/echo/rows.jsonl",
+        project.read_json("workspace.json")["variables"][0]["value"].as_str().unwrap()
+    );
+    let request = serde_json::json!({ "name": "Health", "request": { "url": "{{baseUrl}}/health" } });
+    project.write("collections/c.json", serde_json::json!({ "name": "C", "items": [request] }).to_string());
+    project.write("tests/case.yaml", "url: '{{baseUrl}}/health'");
+    for command in [&["test"][..], &["test", "--data", &rows], &["run-collection", "C", "-d", &rows]] {
+        project.run(command).says("not signed by an authority");
+        project.run(&[command, &["-k"]].concat()).exits(0).says("1 passed");
+    }
+}
+
+#[test]
 fn other_protocols_share_the_tls_settings() {
     let Secured { project, _serving } = Secured::start(false);
     let address = project.read_json("workspace.json")["variables"][0]["value"]

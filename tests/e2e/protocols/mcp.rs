@@ -1,6 +1,6 @@
 use serde_json::json;
 use testpion_format::{ErrorKind, Remedy};
-use testpion_ops::protocols::{ListMcpTools, McpInput, command_to_trust, trust_command};
+use testpion_ops::protocols::{ListMcpTools, McpInput, TrustCommand, command_to_trust};
 use testpion_ops::{Context, Surface};
 use testpion_tests::binary;
 
@@ -73,9 +73,9 @@ fn the_window_asks_once_for_each_command() {
     let error = list(pharmacy_command()).unwrap_err();
     assert!(error.message.ends_with("mcp mock mocks/pharmacy.mcp-mock.yaml"), "{error}");
     let Some(Remedy::TrustCommand(fingerprint)) = error.remedy else { panic!("{error:?}") };
-    assert_eq!(trust_command(&context, "from a record").unwrap_err().kind, ErrorKind::Refused);
+    assert_eq!(context.call::<TrustCommand>("from a record".into()).unwrap_err().kind, ErrorKind::Refused);
     assert!(!command_to_trust(&fingerprint).unwrap().is_empty());
-    trust_command(&context, &fingerprint).unwrap();
+    context.call::<TrustCommand>(fingerprint.clone()).unwrap();
     assert_eq!(list(pharmacy_command()).unwrap()[0].name, "check_stock");
 
     let mut changed = pharmacy_command();

@@ -33,7 +33,9 @@ fn a_failed_run_shows_its_cause_and_its_fix_turns_the_rerun_green() {
 fn a_flaky_tests_fix_is_attempted_and_undone_in_the_review() {
     let (_demo, project) = flipped("Development");
     let (mut window, before) = (Window::open(&project), project.read(FILE));
-    window.queue(ai::Command::Start(TaskInput::new("analyze-flaky").about("test:jobs/report.yaml").into()));
+    window.queue(ai::Command::Start(
+        TaskInput::new("analyze-flaky").about("test:jobs/report.yaml".into()).into(),
+    ));
     window.sees("The result is read before it is ready").click("Attempt to fix").sees("Stable: passed 5/5");
     assert_ne!(project.read(FILE), before);
     window.click("Undo").sees("Undone");

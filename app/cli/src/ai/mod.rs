@@ -8,13 +8,13 @@ mod usage;
 use clap::{Args, Subcommand};
 pub use flow::{FlowCommand, run_flow};
 pub use show::{show, show_finding, show_proposal};
-use testpion_assist::proposal::{Shelf, Status};
+use testpion_assist::proposal::Status;
 use testpion_format::{Error, Result, Value, words};
-use testpion_ops::NoInput;
 use testpion_ops::ai::{
-    Applied, ApplyInput, ApplyProposal, DiscardProposal, ListProposals, ListTasks, ProposalId,
-    ProposalsInput, RunTask, TaskInput, UndoProposal,
+    Applied, ApplyInput, ApplyProposal, ChooseSafer, DiscardProposal, ListProposals, ListTasks, ProposalId,
+    ProposalsInput, RunTask, SaferForms, TaskInput, UndoProposal,
 };
+use testpion_ops::{ItemRef, NoInput};
 use testpion_privacy::Level;
 
 use crate::{Line, Reply, Session};
@@ -95,7 +95,7 @@ pub struct RunArguments {
     /// What it is about: request:c:r, folder:c:f, collection:c, run:id[:result], test:path[:step], test-case:id,
     /// flow:path, spec:path or history:id
     #[arg(long, value_name = "REF")]
-    item: Option<String>,
+    item: Option<ItemRef>,
     /// A question, or a description of what to write
     #[arg(short, long)]
     question: Option<String>,
@@ -107,7 +107,7 @@ pub struct RunArguments {
     path: Option<String>,
     /// The request, step, collection or folder that receives what is generated
     #[arg(long, value_name = "REF")]
-    target: Option<String>,
+    target: Option<ItemRef>,
     /// The most that the answer may take
     #[arg(long)]
     max_tokens: Option<u32>,
@@ -221,16 +221,13 @@ fn choose_safer(session: &Session, id: &str, choices: &[String]) -> Result<()> {
     if session.dry_run() {
         return Err(Error::config("--safer changes the proposal, so it has no --dry-run"));
     }
-    let chosen = Shelf(session.context.workspace()?).update(id, |proposal| {
-        choices.iter().try_for_each(|choice| {
-            let (item, form) = choice.split_once('=').unwrap_or((choice, "1"));
-            let number = form.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-            proposal
-                .item_mut(item)?
-                .choose_safer(number.ok_or_else(|| Error::config(format!("{choice} is not like i2=1")))?)
-        })
-    });
-    chosen.map(drop)
+    let read = |choice: &String| {
+        let (item, form) = choice.split_once('=').unwrap_or((choice, "1"));
+        let position = form.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        Ok((item.to_owned(), position.ok_or_else(|| Error::config(format!("{choice} is not like i2=1")))?))
+    };
+    let choices = choices.iter().map(read).collect::<Result<_>>()?;
+    session.call::<ChooseSafer>(SaferForms { proposal: id.to_owned(), shown: None, choices }).map(drop)
 }
 
 /// Text that is not JSON, such as a log, is taken as it is.

@@ -4,7 +4,10 @@ use clap::Args;
 use serde_json::json;
 use testpion_format::{Error, Result};
 use testpion_llm::{AiSettings, ModelRef, Models, Price};
-use testpion_ops::ai::{self, AiStatus, TierStatus};
+use testpion_ops::NoInput;
+use testpion_ops::ai::{
+    AiStatus, FindLocalServers, ProviderKey, ReadAiStatus, SaveAiSettings, SaveKey, TierStatus,
+};
 use testpion_privacy::Level;
 use testpion_store::{SecretStorage, Secrets};
 
@@ -132,7 +135,9 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
             models.provider(arguments.provider.as_ref().unwrap_or(&models.settings.assistant.provider))?;
         let key = std::io::read_to_string(std::io::stdin())
             .map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
-        if ai::save_key(context, &provider.id, &key)? == SecretStorage::Memory {
+        if context.call::<SaveKey>(ProviderKey { provider: provider.id.clone(), key })?
+            == SecretStorage::Memory
+        {
             let variable = Secrets::variable_name(&provider.key_name());
             return Err(Error::config("the key works, but there is no keychain to keep it in")
                 .hint(format!("Set {variable} instead.")));
@@ -140,9 +145,11 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
     }
     let shares = arguments.share_test_source;
     let mut status = if changes {
-        ai::update_settings(context, |settings| arguments.change(settings))?
+        let mut settings = context.home.settings()?;
+        arguments.change(&mut settings);
+        context.call::<SaveAiSettings>(settings)?
     } else {
-        ai::status(context)?
+        context.call::<ReadAiStatus>(NoInput {})?
     };
     if let Some(shares) = shares {
         let destination = if shares { status.small.destination.clone() } else { None };
@@ -152,12 +159,13 @@ pub fn run(mut arguments: Arguments, session: &Session) -> Result<Reply> {
         {
             return Err(problem);
         }
-        status = ai::update_settings(context, |settings| settings.share_test_source = destination)?;
+        status = context
+            .call::<SaveAiSettings>(AiSettings { share_test_source: destination, ..status.settings })?;
     }
     show(session, &status);
     let mut reply = Reply::new(&status)?;
     if detects {
-        let found = ai::find_local_servers(context)?;
+        let found = context.call::<FindLocalServers>(NoInput {})?;
         for server in &found {
             session.say(Line::new().bold(format!("\n{}", server.name)));
             for model in &server.models {

@@ -154,7 +154,7 @@ pub(super) fn next_steps(session: &Session, proposal: &Proposal) {
 pub(super) fn proposal_table(proposals: &[Proposal]) -> Line {
     Line::table(proposals.iter().map(|proposal| {
         let items = words::count(proposal.draft.items.len() as u64, "item");
-        let about = proposal.item.as_deref().unwrap_or_default();
+        let about = proposal.item.as_ref().map(ToString::to_string).unwrap_or_default();
         vec![
             Line::new().bold(&proposal.id),
             proposal.status.to_string().into(),

@@ -57,7 +57,7 @@ fn lint_tests(paths: Vec<String>, strict: bool, session: &Session) -> Result<Rep
 
 fn show(session: &Session, path: &str, text: &str, found: &Diagnostic) {
     session.show(&Snippet {
-        severity: found.severity.into(),
+        severity: found.severity,
         title: &found.message,
         hint: found.hint.as_deref(),
         path,

@@ -6,8 +6,8 @@ mod transfer;
 
 use clap::Subcommand;
 use testpion_format::{Result, words};
-use testpion_ops::NoInput;
 use testpion_ops::collections::{GetItem, ItemInput, ListCollections, SaveAsTest, SaveTestInput};
+use testpion_ops::{ItemRef, NoInput};
 
 use crate::{Line, Reply, Session};
 
@@ -18,7 +18,7 @@ pub enum Command {
     /// List the saved collections, or the requests of one
     Collections {
         /// A collection, or "Collection/Folder"
-        item: Option<String>,
+        item: Option<ItemRef>,
     },
     /// Import from Postman, Bruno, Insomnia, OpenAPI, HAR, curl or .http files
     Import(transfer::Import),
@@ -57,7 +57,7 @@ fn list_collections(session: &Session) -> Result<Reply> {
     Reply::new(&list)
 }
 
-fn list_requests(session: &Session, reference: String) -> Result<Reply> {
+fn list_requests(session: &Session, reference: ItemRef) -> Result<Reply> {
     let found = session.call::<GetItem>(ItemInput { reference })?;
     session.say(Line::table(found.requests.iter().map(|request| {
         vec![
@@ -74,7 +74,7 @@ pub enum TestCommand {
     /// Write a saved request, a folder, a collection or a history entry as a test file
     FromRequest {
         /// "Collection/Folder/Request", or a ref such as request:c:r or history:id
-        item: String,
+        item: ItemRef,
         /// The name of the test file [default: the item's]
         #[arg(short, long)]
         name: Option<String>,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use testpion_format::{Error, Result, words};
 use testpion_ops::collections::{self, ExportInput, ImportInput, Imported};
+use testpion_ops::files::{ExportedFile, WriteExport};
 
 use crate::{Line, Reply, Session};
 
@@ -119,7 +120,8 @@ impl Export {
             }
             None => exported.file_name.into(),
         };
-        testpion_store::replace_file(&path, &exported.text)?;
+        session
+            .call::<WriteExport>(ExportedFile { path: path.clone(), content: exported.text.into_bytes() })?;
         session.say(Line::new().good("✓ ").plain(format!("Wrote {}", path.display())));
         Reply::new(&serde_json::json!({ "path": path, "notes": exported.notes }))
     }

@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     let mut reply = Reply::new(&diff)?.failed_if(fail_on_breaking && diff.breaking_count > 0);
     if explain && diff.breaking_count + diff.non_breaking_count > 0 {
         let input = TaskInput {
-            target: Some(old),
+            target: Some(ItemRef::Named(old)),
             ..ai.input("explain-api-changes", session).about(ItemRef::Spec(new))
         };
         reply.data["explanation"] = carry_out(input, false, None, session)?.data;

@@ -9,7 +9,7 @@ use testpion_ops::generate::contracts::{
 };
 
 use crate::ai::{AiFlags, carry_out};
-use crate::{Line, Reply, Session, Snippet, snippet};
+use crate::{Line, Reply, Session, Snippet};
 
 /// Up to this many findings of a definition are shown with their source lines, and more take a line each.
 const MOST_SNIPPETS: usize = 20;
@@ -116,10 +116,11 @@ fn list_rules(session: &Session) -> Result<Reply> {
 
 fn show(report: &LintReport, fails: bool, lists_style: bool, session: &Session) {
     for problem in &report.problems {
-        let (severity, label) = match problem.severity {
-            Severity::Error => (snippet::Severity::Error, Line::new().bad("error")),
-            Severity::Warning => (snippet::Severity::Warning, Line::new().caution("warning")),
-            Severity::Info => (snippet::Severity::Info, Line::new().dim("info")),
+        let severity = problem.severity;
+        let label = match severity {
+            Severity::Error => Line::new().bad("error"),
+            Severity::Warning => Line::new().caution("warning"),
+            Severity::Info => Line::new().dim("info"),
         };
         match report.texts.get(&problem.file) {
             Some(text) if report.problems.len() <= MOST_SNIPPETS && problem.column <= LONGEST_LINE => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rmcp::model::{self, ToolAnnotations};
 use serde_json::Value;
 use testpion_format::Result;
-use testpion_ops::deploy::{Offered, call_flow, offered_flows, tool_name};
+use testpion_ops::deploy::{CallFlow, FlowCall, Offered, offered_flows, tool_name};
 use testpion_ops::{Context, Effect, Registered, to_json};
 use testpion_store::runs::Trigger;
 
@@ -119,13 +119,16 @@ impl Tool {
     pub fn call(&self, context: &Context, arguments: &Value, environment: Option<String>) -> Result<Value> {
         match self {
             Self::Operation(operation) => (operation.run)(context, arguments),
-            Self::Flow { flow, .. } => to_json(&call_flow(
-                context,
-                flow,
-                arguments.as_object().cloned().unwrap_or_default(),
-                environment,
-                Trigger::Mcp,
-            )?),
+            Self::Flow { flow, .. } => {
+                let (flow, inputs) =
+                    (Offered::clone(flow), arguments.as_object().cloned().unwrap_or_default());
+                to_json(&context.call::<CallFlow>(FlowCall {
+                    flow,
+                    inputs,
+                    environment,
+                    trigger: Trigger::Mcp,
+                })?)
+            }
         }
     }
 }

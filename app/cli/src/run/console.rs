@@ -31,10 +31,12 @@ pub struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn new(session: &'a Session, options: &OutputOptions) -> Self {
-        let listed = match () {
-            () if options.verbose => u64::MAX,
-            () if options.lists_results() => LISTED,
-            () => 0,
+        let listed = if options.verbose {
+            u64::MAX
+        } else if options.lists_results() {
+            LISTED
+        } else {
+            0
         };
         let (pending, file, last_written) = (String::new(), String::new(), Instant::now());
         Self { session, listed, pending, file, results: 0, failed: 0, failures: Vec::new(), last_written }

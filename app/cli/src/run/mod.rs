@@ -13,7 +13,9 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use testpion_format::Result;
 use testpion_ops::collections::{ExportScope, ScopeExport};
-use testpion_ops::run::{MergeInput, MergeRuns, PlanTests, RunJob, RunOutput, RunRequest};
+use testpion_ops::run::{
+    CopyRun, MergeInput, MergeRuns, PlanTests, RunJob, RunOutput, RunPrepared, RunRequest, WatchedRun,
+};
 use testpion_runner::Control;
 use testpion_store::Workspace;
 
@@ -118,11 +120,17 @@ fn run_job(session: &Session, mut job: RunJob, options: &RunOptions) -> Result<R
     let exports = job.plans.last().map(|draft| export::wanted(draft, options)).unwrap_or_default();
     let jar = job.plans.last().map(|planned| planned.plan.cookies.clone());
     let mut console = Console::new(session, &options.output);
-    let output =
-        job.run(&Control::with_cancel(session.context.cancel.clone()), &mut |event| console.follow(event));
+    let control = Control::with_cancel(session.context.cancel.clone());
+    let output = session.context.call::<RunPrepared>(WatchedRun {
+        job,
+        control,
+        watch: &mut |event| console.follow(event),
+    });
     console.finish();
     let output = output?;
-    exports.into_iter().try_for_each(|export| export.write(session, &output.changes))?;
+    for export in exports {
+        export.write(session, &output.changes)?;
+    }
     if let Some((path, jar)) = options.export_cookie_jar.clone().zip(jar) {
         session.call::<ExportScope>(ScopeExport::of_cookies(path, &jar))?;
     }
@@ -149,17 +157,19 @@ fn merge(
 pub fn conclude(session: &Session, mut output: RunOutput, options: &OutputOptions) -> Result<Reply> {
     let record = output.out_dir.clone();
     if let Some(folder) = &options.out {
-        output.copy_to(folder)?;
+        output = session.context.call::<CopyRun>((output, folder.clone()))?;
     }
     match &output.load {
         Some(load) => crate::load::show_result(session, load, &output),
         None => outcome::show(session, &output, options.allow_skipped),
     }
     let mut reply = Reply::new(&output)?;
-    reply.exit = match () {
-        () if output.summary.cancelled => Exit::CouldNotRun,
-        () if output.summary.has_failures() || (output.nothing_ran && !options.allow_skipped) => Exit::Failed,
-        () => Exit::Passed,
+    reply.exit = if output.summary.cancelled {
+        Exit::CouldNotRun
+    } else if output.summary.has_failures() || (output.nothing_ran && !options.allow_skipped) {
+        Exit::Failed
+    } else {
+        Exit::Passed
     };
     options.baseline.follow(session, &output, &mut reply)?;
     if options.triage && output.summary.has_failures() && !output.summary.cancelled {
@@ -170,7 +180,7 @@ pub fn conclude(session: &Session, mut output: RunOutput, options: &OutputOption
             });
         // Triage adds its files to the record, and a section to the reports.
         if let Some(folder) = &options.out {
-            RunOutput { out_dir: record, ..output }.copy_to(folder)?;
+            session.context.call::<CopyRun>((RunOutput { out_dir: record, ..output }, folder.clone()))?;
         }
     }
     Ok(reply)

@@ -51,11 +51,14 @@ pub fn show(session: &Session, output: &RunOutput, allow_skipped: bool) {
     for (name, value) in &output.output {
         text = text.dim(format!("\n{name} = ")).plain(display::shorten(&value.to_string(), 300));
     }
-    text = match () {
-        () if summary.cancelled => text.caution("\nStopped"),
-        () if summary.has_failures() => text.bad("\nFailed"),
-        () if output.nothing_ran => text.caution("\nNothing ran"),
-        () => text.good("\nPassed"),
+    text = if summary.cancelled {
+        text.caution("\nStopped")
+    } else if summary.has_failures() {
+        text.bad("\nFailed")
+    } else if output.nothing_ran {
+        text.caution("\nNothing ran")
+    } else {
+        text.good("\nPassed")
     };
     text = text.plain("  ").then(totals(summary)).dim(format!(" in {}", duration(summary.duration_ms)));
     if summary.latency.count > 1 {

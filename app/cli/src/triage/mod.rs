@@ -7,11 +7,12 @@ use clap::Subcommand;
 pub use compare::BaselineFlags;
 use testpion_format::{ErrorKind, Result, Value, words};
 use testpion_ops::ai::TaskInput;
-use testpion_ops::to_json;
 use testpion_ops::triage::{
-    AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Ingest, IngestInput, Investigate,
-    InvestigateInput, Investigation, Kind, Stability, TRIAGE_TASK, Triage, rerun_command, triage,
+    AddTriageToReports, AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Diagnose, DiagnoseInput,
+    Ingest, IngestInput, Investigate, InvestigateInput, Investigation, Kind, Stability, TRIAGE_TASK, Triage,
+    rerun_command,
 };
+use testpion_ops::{ItemRef, to_json};
 
 use crate::ai::{self, AiFlags};
 use crate::{Line, Reply, Session};
@@ -127,7 +128,8 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
                 return Reply::new(&investigate(session, &run)?);
             }
             let investigation = probe.then(|| investigate(session, &run)).transpose()?;
-            let triage = triage(&session.context, ai.input(TRIAGE_TASK, session).about(run), investigation)?;
+            let task = ai.input(TRIAGE_TASK, session).about(run.into());
+            let triage = session.context.call::<Diagnose>(DiagnoseInput { task, investigation })?;
             show(session, &triage, !apply)?;
             let mut reply = Reply::new(&triage)?;
             match &triage.output.proposal {
@@ -148,8 +150,14 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
         }
         AiCommand::NotTheCause { test, kind, says, note, run } => {
             let dry_run = session.dry_run();
-            let correction =
-                session.call::<CorrectCause>(CorrectionInput { run, test, kind, says, note, dry_run })?;
+            let correction = session.call::<CorrectCause>(CorrectionInput {
+                run: run.map(ItemRef::from),
+                test,
+                kind,
+                says,
+                note,
+                dry_run,
+            })?;
             session.say(format!(
                 "{} {}: {}.",
                 if dry_run { "Would add to" } else { "Added to" },
@@ -178,8 +186,7 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
 
 /// Shows the plan, then carries it out unless this is a dry run.
 fn investigate(session: &Session, run: &str) -> Result<Investigation> {
-    let planned =
-        session.call::<Investigate>(InvestigateInput { run: Some(run.to_owned()), dry_run: true })?;
+    let planned = session.call::<Investigate>(InvestigateInput { run: Some(run.into()), dry_run: true })?;
     session.terminal.end_progress();
     session.say(Line::new().bold("Experiments  ").plain(planned.headline()));
     for plan in &planned.plan {
@@ -193,23 +200,25 @@ fn investigate(session: &Session, run: &str) -> Result<Investigation> {
     if session.dry_run() || planned.plan.is_empty() {
         return Ok(planned);
     }
-    session.call::<Investigate>(InvestigateInput { run: Some(planned.run_id), dry_run: false })
+    session.call::<Investigate>(InvestigateInput { run: Some(ItemRef::run(planned.run_id)), dry_run: false })
 }
 
 /// What `--triage` does after a run with failures. The value joins the reply's data as `triage`.
 pub fn after_run(session: &Session, run_id: &str, probe: bool) -> Result<Value> {
     session.say("");
     let investigation = probe.then(|| investigate(session, run_id)).transpose()?;
-    let input = TaskInput::new(TRIAGE_TASK).about(run_id);
-    let mut triage = match triage(&session.context, input.clone(), investigation.clone()) {
+    let task = TaskInput::new(TRIAGE_TASK).about(ItemRef::run(run_id));
+    let asked = DiagnoseInput { task, investigation: investigation.clone() };
+    let triage = match session.context.call::<Diagnose>(asked) {
         Err(error) if error.kind != ErrorKind::Cancelled => {
-            let by_rules = triage(&session.context, TaskInput { no_ai: true, ..input }, investigation)?;
+            let by_rules =
+                session.context.call::<Diagnose>(DiagnoseInput::by_rules(run_id, investigation))?;
             session.context.warn(format!("no model answered, so the triage is by rules alone: {error}"));
             by_rules
         }
         triage => triage?,
     };
-    triage.put_in_reports(&session.context)?;
+    let triage = session.context.call::<AddTriageToReports>(triage)?;
     show(session, &triage, true)?;
     to_json(&triage)
 }

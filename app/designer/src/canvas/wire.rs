@@ -134,11 +134,14 @@ impl DisplayEdge<Arc<Card>, Arc<Wire>, Directed, u32, CardShape> for WireShape {
         let Some(mut pen) = Pen::within(context, bounds(ends, self.wire.lane)) else { return Vec::new() };
         let colors = pen.colors;
         let has_run = |node: &CardNode| node.payload().progress.is_some() && !node.payload().is_skipped();
-        let ink = match () {
-            () if self.is_selected => colors.accent,
-            () if has_run(start) && has_run(end) => colors.success.gamma_multiply(0.8),
-            () if end.payload().is_skipped() => colors.border_strong,
-            () => colors.faint,
+        let ink = if self.is_selected {
+            colors.accent
+        } else if has_run(start) && has_run(end) {
+            colors.success.gamma_multiply(0.8)
+        } else if end.payload().is_skipped() {
+            colors.border_strong
+        } else {
+            colors.faint
         };
         if pen.zoom() < OUTLINE_ZOOM {
             pen.line(&ends, 1.0, ink.gamma_multiply(0.5));

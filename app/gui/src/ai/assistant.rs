@@ -3,6 +3,7 @@
 use egui::{Frame, Key, Modifiers, Panel, ScrollArea, Ui};
 use testpion_format::{Error, ErrorKind, Remedy};
 use testpion_kit::{self as kit, Button, Field, MenuItem, Tone, colors, icon, space, text};
+use testpion_ops::ItemRef;
 use testpion_ops::ai::{ListProposals, Planned, ProposalsInput, TaskInput, TaskOutput};
 use testpion_ops::facade::assist::Turn;
 use testpion_ops::facade::assist::proposal::{Proposal, Status as ProposalStatus};
@@ -29,7 +30,7 @@ struct Exchange {
 }
 
 enum Progress {
-    Asking(Option<Pending<TaskOutput>>),
+    Waiting(Option<Pending<TaskOutput>>),
     /// With the model and its usage.
     Answered(String),
     Failed(Error),
@@ -46,7 +47,7 @@ impl Assistant {
         if ask.input.question.as_deref() == Some(self.typed.trim()) {
             self.typed.clear();
         }
-        let state = Progress::Asking(Some(ask.send(planned, shell)));
+        let state = Progress::Waiting(Some(ask.send(planned, shell)));
         self.exchanges.push(Exchange { ask, answer: Markdown::default(), state });
     }
 
@@ -184,29 +185,31 @@ impl Assistant {
         if let Some(explained) = self.exchanges.last().filter(|last| last.ask.input.task != "free") {
             return Some(Topic { label: "the same subject".into(), ask: explained.ask.clone() });
         }
-        let about = |label: &str, item: String| Topic {
+        let about = |label: &str, item: ItemRef| Topic {
             label: label.to_owned(),
             ask: TaskInput::default().about(item).into(),
         };
         match shell.view() {
             View::Tests => shell.files.active().and_then(|file| {
-                let kind = [("tests/", "test"), ("specs/", "spec")]
-                    .into_iter()
-                    .find(|(folder, _)| file.path.starts_with(folder))?
-                    .1;
-                Some(about(file.name(), format!("{kind}:{}", file.path)))
+                let item = match file.path.split_once('/')?.0 {
+                    "tests" => ItemRef::test_file(&file.path),
+                    "specs" => ItemRef::Spec(file.path.clone()),
+                    _ => return None,
+                };
+                Some(about(file.name(), item))
             }),
             View::Collections => {
                 let open = shell.open_request(None).filter(|open| !open.target.is_scratch())?;
                 let target = &open.target;
-                let item = target.item.as_ref().map_or(format!("collection:{}", target.collection), |id| {
-                    format!("request:{}:{id}", target.collection)
-                });
+                let item = match &target.item {
+                    Some(id) => ItemRef::request(&target.collection, id),
+                    None => ItemRef::Collection(target.collection.clone()),
+                };
                 let topic = about(&open.draft.name, item);
                 Some(Topic { ask: topic.ask.on_request(target.clone()), ..topic })
             }
             View::Runs | View::Home => {
-                Some(about("the latest run", format!("run:{}", shell.runs.latest_id.as_ref()?)))
+                Some(about("the latest run", ItemRef::run(shell.runs.latest_id.as_ref()?)))
             }
             _ => None,
         }
@@ -228,7 +231,7 @@ impl Exchange {
         ui.add_space(space::XS);
         self.answer.show(ui);
         match &self.state {
-            Progress::Asking(pending) => drop(ui.horizontal(|ui| {
+            Progress::Waiting(pending) => drop(ui.horizontal(|ui| {
                 kit::spinner(ui);
                 if let Some(pending) = pending.as_ref()
                     && Button::ghost("Stop").icon(icon::STOP).clicked(ui)
@@ -257,14 +260,14 @@ impl Exchange {
                 }
                 if remedies(ui, error, &mut self.ask, shell) {
                     self.answer.set("");
-                    self.state = Progress::Asking(Some(self.ask.send(None, shell)));
+                    self.state = Progress::Waiting(Some(self.ask.send(None, shell)));
                 }
             }
         }
     }
 
     fn catch_up(&mut self) {
-        let Progress::Asking(pending) = &mut self.state else { return };
+        let Progress::Waiting(pending) = &mut self.state else { return };
         for pending in pending.iter() {
             self.answer.set(&pending.job.progress().text);
         }

@@ -33,7 +33,7 @@ pub struct Changes {
 impl Changes {
     pub fn read(&mut self, shell: &mut Shell) {
         self.is_stale = self.reading.is_some();
-        self.reading.get_or_insert_with(|| shell.load(|context| context.call::<GitChanges>(NoInput {})));
+        self.reading.get_or_insert_with(|| shell.request::<GitChanges>(NoInput {}));
     }
 
     pub fn open(&mut self, shell: &mut Shell) {
@@ -150,7 +150,7 @@ impl Changes {
                 || (can_commit && Dialog::accept_pressed(ui))
             {
                 let input = CommitInput { message: self.message.clone(), files };
-                self.committing = Some(shell.load(|context| context.call::<GitCommit>(input)));
+                self.committing = Some(shell.request::<GitCommit>(input));
             }
             crate::views::ai_button(ui, shell, "Write message", || TaskInput::new("write-commit-message"));
         });

@@ -3,6 +3,7 @@
 use egui::Ui;
 use serde_json::json;
 use testpion_format::result::TestResult;
+use testpion_ops::ItemRef;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::problems::{Problem, Source};
 
@@ -14,45 +15,44 @@ use crate::{Shell, Subject};
 /// A toolbar with less room than this keeps only its first ✦ button; the menu has them all.
 const ROOM_FOR_ANOTHER: f32 = 170.0;
 
-fn about(task: &str, item: String) -> Ask {
+fn about(task: &str, item: ItemRef) -> Ask {
     TaskInput::new(task).about(item).into()
 }
 
 fn of_result(task: &str, run_id: &str, result: &TestResult) -> Ask {
-    about(task, format!("run:{run_id}:{}", result.key()))
+    about(task, ItemRef::result(run_id, result.key()))
 }
 
 fn of_response(task: &str, collection: &str, request: &str, history_id: Option<&str>) -> Ask {
     let item =
-        history_id.map_or_else(|| format!("request:{collection}:{request}"), |id| format!("history:{id}"));
+        history_id.map_or_else(|| ItemRef::request(collection, request), |id| ItemRef::Sent(id.to_owned()));
     about(task, item).on_request(Target::new(collection, Some(request)))
 }
 
 fn of_problem(problem: &Problem) -> Ask {
     let context = json!({"problems": [problem]});
     match (problem.source, problem.run_id.as_ref().zip(problem.test.as_ref())) {
-        (Source::Monitor, _) => TaskInput {
-            item: problem.run_id.as_ref().map(|id| format!("run:{id}")),
-            ..TaskInput::new("explain-monitor")
+        (Source::Monitor, _) => {
+            TaskInput { item: problem.run_id.as_ref().map(ItemRef::run), ..TaskInput::new("explain-monitor") }
+                .with_context(context)
+                .into()
         }
-        .with_context(context)
-        .into(),
-        (_, Some((run, test))) => about("explain-test-failure", format!("run:{run}:{test}")),
+        (_, Some((run, test))) => about("explain-test-failure", ItemRef::result(run, test)),
         _ => {
             let file = problem
                 .location
                 .as_ref()
                 .map(|location| &location.file)
                 .filter(|file| file.starts_with("tests/"));
-            TaskInput { item: file.map(|file| format!("test:{file}")), ..TaskInput::new("explain-error") }
+            TaskInput { item: file.map(ItemRef::test_file), ..TaskInput::new("explain-error") }
                 .with_context(context)
                 .into()
         }
     }
 }
 
-/// `place` is the reference of the collection or folder that gets the request.
-fn describe_request(place: Option<String>) -> Ask {
+/// `place` is the collection or folder that gets the request.
+fn describe_request(place: Option<ItemRef>) -> Ask {
     Ask::from(TaskInput { item: place, ..TaskInput::new("generate-request") })
         .described("Register a cat named Miso for owner 7")
 }
@@ -87,7 +87,7 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         }
         Subject::Request { collection, .. } => {
             ai_button(ui, shell, "Describe a request", || {
-                describe_request(Some(format!("collection:{collection}")))
+                describe_request(Some(ItemRef::Collection(collection.clone())))
             });
         }
         Subject::Result { run_id, result } if result.status.is_failure() => {
@@ -95,7 +95,7 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         }
         Subject::TestHistory { key, flaky: false, .. } => {
             ai_button(ui, shell, "Explain history", || {
-                about("explain-test-history", format!("test-case:{key}"))
+                about("explain-test-history", ItemRef::TestCase(key.clone()))
             });
         }
         Subject::Attention => {
@@ -140,11 +140,11 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         }
         Subject::Step { path, id } => {
             ai_menu_item(ui, shell, "Suggest assertions…", || {
-                about("generate-assertions", format!("test:{path}:{id}"))
+                about("generate-assertions", ItemRef::step(path, id))
             });
         }
         Subject::Run { id, .. } => {
-            ai_menu_item(ui, shell, "Analyze with AI…", || about("analyze", format!("run:{id}")))
+            ai_menu_item(ui, shell, "Analyze with AI…", || about("analyze", ItemRef::run(id)))
         }
         Subject::Problem(problem) if problem.source != Source::FlakyTest => {
             ai_menu_item(ui, shell, "Explain with AI…", || of_problem(problem))
@@ -152,19 +152,19 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         Subject::NewTest { .. } => ai_menu_item(ui, shell, "Write a test with AI…", write_test),
         Subject::NewCollection => ai_menu_item(ui, shell, "Describe a request…", || describe_request(None)),
         Subject::Collection { id } => ai_menu_item(ui, shell, "Describe a request…", || {
-            describe_request(Some(format!("collection:{id}")))
+            describe_request(Some(ItemRef::Collection(id.clone())))
         }),
         Subject::Folder { collection, id } => {
             ai_menu_item(ui, shell, "Describe a request…", || {
-                describe_request(Some(format!("folder:{collection}:{id}")))
+                describe_request(Some(ItemRef::folder(collection, id)))
             });
         }
         Subject::Spec { path } => {
             ai_menu_item(ui, shell, "Tests for coverage gaps…", || {
-                about("suggest-coverage-tests", format!("spec:{path}"))
+                about("suggest-coverage-tests", ItemRef::Spec(path.clone()))
             });
             ai_menu_item(ui, shell, "Find and fix problems with AI…", || {
-                about("fix-openapi-lint", format!("spec:{path}"))
+                about("fix-openapi-lint", ItemRef::Spec(path.clone()))
             });
         }
         _ => {}

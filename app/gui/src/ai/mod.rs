@@ -12,16 +12,18 @@ mod settings;
 mod usage;
 
 use egui::Ui;
+use testpion_ops::NoInput;
+use testpion_ops::ai::{AiStatus, Planned, ReadAiStatus};
 use testpion_ops::facade::assist::proposal::Status as ProposalStatus;
 
 use testpion_format::Remedy;
 use testpion_kit::icon;
-use testpion_ops::ai::{AiStatus, Planned};
 use testpion_ops::facade::llm::{CLAUDE_APP, PROVIDERS_FILE, Provider};
 
 use crate::commands::ai::{Ask, Command};
 use crate::commands::lab;
 
+use crate::shell::SettingsPage;
 use crate::{Action, Area, Event, Pending, Place, Shell, ShellCommand};
 
 #[derive(Default)]
@@ -56,7 +58,7 @@ impl Status {
     }
 
     fn read_again(&mut self, shell: &mut Shell) {
-        self.reading = Some(shell.load(testpion_ops::ai::status));
+        self.reading = Some(shell.request::<ReadAiStatus>(NoInput {}));
     }
 
     /// The status, or `None` after showing why there is none.
@@ -85,14 +87,14 @@ impl State {
         };
         match remedy {
             Remedy::OpenProvider(id) if !is_listed(id) => {
-                shell.queue(ShellCommand::Settings(settings::ASSISTANT))
+                shell.queue(ShellCommand::Settings(SettingsPage::Assistant))
             }
             Remedy::AddKey(id) | Remedy::OpenProvider(id) if id != CLAUDE_APP => {
                 self.providers.open(id);
                 shell.queue(lab::Command::Show(lab::Page::Providers));
             }
             Remedy::SetUpAi | Remedy::ChangeLimits | Remedy::AddKey(_) | Remedy::OpenProvider(_) => {
-                shell.queue(ShellCommand::Settings(settings::ASSISTANT));
+                shell.queue(ShellCommand::Settings(SettingsPage::Assistant));
             }
             _ => return,
         }
@@ -102,8 +104,6 @@ impl State {
 
 impl Area for State {
     type Command = Command;
-
-    const SETTINGS: &[&str] = &[settings::ASSISTANT, settings::PRICING];
 
     fn run(&mut self, command: Command, shell: &mut Shell) {
         match command {
@@ -140,8 +140,8 @@ impl Area for State {
     fn draw(&mut self, ui: &mut Ui, place: Place<'_>, shell: &mut Shell) {
         match place {
             Place::Assistant => self.assistant.show(ui, &mut self.status, shell),
-            Place::Settings(title) if Self::SETTINGS.contains(&title) => {
-                self.settings.show(ui, title, &mut self.status, shell)
+            Place::Settings(page @ (SettingsPage::Assistant | SettingsPage::Pricing)) => {
+                self.settings.show(ui, page, &mut self.status, shell)
             }
             Place::Providers => self.providers.show(ui, &mut self.status, shell),
             Place::Usage => self.usage.show(ui, shell),

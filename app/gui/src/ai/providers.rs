@@ -2,9 +2,11 @@
 
 use egui::{Panel, Ui};
 use testpion_format::collection::Ids;
-use testpion_format::{Error, Result, template};
+use testpion_format::{Error, Result};
 use testpion_kit::{self as kit, Button, Field, MenuItem, PairsTable, Row, Tone, colors, icon, space, text};
-use testpion_ops::ai::{self, AiStatus, ProviderStatus};
+use testpion_ops::ai::{
+    AiStatus, DeleteProvider, ForgetKey, ListModels, ProviderKey, ProviderStatus, SaveKey, SaveProvider,
+};
 use testpion_ops::facade::llm::{Kind, Provider};
 use testpion_ops::facade::store::{SecretStorage, Secrets};
 
@@ -140,19 +142,16 @@ impl Page {
         ui.horizontal(|ui| {
             if Button::primary("Save").enabled(is_unsaved).clicked(ui) || (is_unsaved && shell.save_pressed())
             {
-                let edited = provider.clone();
-                if let Some(()) = shell.ok(refuse_credentials(&edited)) {
-                    save(edited.clone(), shell);
-                }
+                shell.commit::<SaveProvider>(provider.clone(), format!("Saved {}", provider.title()));
             }
             if Button::new("Revert").enabled(is_unsaved).clicked(ui) {
                 provider = saved.provider.clone();
             }
             if kit::right(ui, |ui| Button::ghost("Delete").icon(icon::TRASH).tone(Tone::Danger).clicked(ui)) {
-                let id = saved.id.clone();
-                change(format!("Deleted {}", saved.provider.title()), shell, move |all| {
-                    all.retain(|other| other.id != id)
-                });
+                shell.commit::<DeleteProvider>(
+                    saved.provider.clone(),
+                    format!("Deleted {}", saved.provider.title()),
+                );
             }
         });
         self.edited = Some(provider).filter(|provider| *provider != saved.provider);
@@ -167,48 +166,15 @@ fn preset_label(preset: &Provider) -> String {
     }
 }
 
-fn refuse_credentials(provider: &Provider) -> Result<()> {
-    let mut typed = provider
-        .headers
-        .iter()
-        .filter(|header| !header.value.is_empty() && template::names(&header.value).next().is_none());
-    match typed.find(|header| testpion_ops::facade::privacy::is_sensitive_name(&header.key)) {
-        Some(header) => {
-            Err(Error::config(format!("{} would be saved in providers.json as it is typed", header.key))
-                .hint("Use the API key field, or a {{variable}} that is marked secret."))
-        }
-        None => Ok(()),
-    }
-}
-
 /// Returns the new provider's id.
 fn add(mut preset: Provider, status: &AiStatus, shell: &mut Shell) -> String {
     if status.providers.iter().any(|own| own.id == preset.id) {
         preset.id = status.providers.iter().map(|own| own.id.clone()).collect::<Ids>().claim(&preset.id);
     }
     let id = preset.id.clone();
-    change(format!("Added {}", preset.name), shell, |all| all.push(preset));
+    let message = format!("Added {}", preset.name);
+    shell.commit::<SaveProvider>(preset, message);
     id
-}
-
-fn save(edited: Provider, shell: &mut Shell) {
-    change(format!("Saved {}", edited.title()), shell, move |all| {
-        for saved in all.iter_mut().filter(|other| other.id == edited.id) {
-            saved.clone_from(&edited);
-        }
-    });
-}
-
-fn change(message: String, shell: &mut Shell, edit: impl FnOnce(&mut Vec<Provider>) + Send + 'static) {
-    let label = message.clone();
-    shell.start(
-        move |context| ai::edit_providers(context, &label, edit),
-        move |commit, shell| {
-            if let Some(commit) = &shell.ok(commit) {
-                shell.committed(commit, Toast::success(message.clone()));
-            }
-        },
-    );
 }
 
 #[derive(Default)]
@@ -234,17 +200,13 @@ impl KeyField {
             let can_save = !self.typed.trim().is_empty() && !self.saving.is_running();
             if Button::new("Save key").enabled(can_save).clicked(ui) || (can_save && Field::submitted(&field))
             {
-                let (id, key) = (provider.id.clone(), std::mem::take(&mut self.typed));
-                self.saving = shell.spawn(
-                    move |context| ai::save_key(context, &id, &key),
-                    after("The key works, and is saved"),
-                );
+                let key = ProviderKey { provider: provider.id.clone(), key: std::mem::take(&mut self.typed) };
+                self.saving = shell.call::<SaveKey, State>(key, after("The key works, and is saved"));
             }
             if matches!(provider.key, Some(SecretStorage::Keychain | SecretStorage::Memory))
                 && Button::ghost("Remove").clicked(ui)
             {
-                let id = provider.id.clone();
-                shell.spawn(move |context| ai::forget_key(context, &id), after("The key is removed"));
+                shell.call::<ForgetKey, State>(provider.id.clone(), after("The key is removed"));
             }
             if self.saving.is_running() {
                 kit::spinner(ui);
@@ -302,9 +264,7 @@ impl ModelField {
             .show(ui);
         let opener = kit::icon_button(ui, icon::LIST_MAGNIFYING_GLASS, "List the provider's models");
         if opener.clicked() {
-            let id = provider.to_owned();
-            (self.listing, self.listed) =
-                (Some(shell.load(move |context| ai::list_models(context, &id))), None);
+            (self.listing, self.listed) = (Some(shell.request::<ListModels>(provider.to_owned())), None);
         }
         self.listed = Pending::finish(&mut self.listing).or(self.listed.take());
         kit::menu(&opener, |ui| match self.listed.as_ref().map(Result::as_deref) {

@@ -3,18 +3,16 @@
 use egui::Ui;
 use testpion_format::{Error, Remedy};
 use testpion_kit::{self as kit, Button, Field, Tone, icon, space, text};
-use testpion_ops::ai::{AiStatus, FoundServer, find_local_servers, update_settings};
+use testpion_ops::NoInput;
+use testpion_ops::ai::{AiStatus, FindLocalServers, FoundServer, SaveAiSettings};
 use testpion_ops::facade::llm::{AiSettings, CLAUDE_APP, ModelRef, Price, Provider};
 use testpion_ops::facade::privacy::Level;
 
 use super::providers::{KeyField, ModelField};
 use super::{State, Status};
 use crate::commands::lab;
-use crate::shell::Toast;
+use crate::shell::{SettingsPage, Toast};
 use crate::{Pending, Shell, ShellCommand};
-
-pub const ASSISTANT: &str = "AI assistant";
-pub const PRICING: &str = "Model pricing";
 
 #[derive(Default)]
 pub struct Form {
@@ -27,10 +25,10 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn show(&mut self, ui: &mut Ui, title: &str, status: &mut Status, shell: &mut Shell) {
+    pub fn show(&mut self, ui: &mut Ui, page: SettingsPage, status: &mut Status, shell: &mut Shell) {
         let Some(status) = status.show(ui, shell) else { return };
         let mut settings = self.edited.take().unwrap_or_else(|| status.settings.clone());
-        if title == PRICING {
+        if page == SettingsPage::Pricing {
             prices(ui, &mut settings.prices);
         } else {
             self.model(ui, &mut settings, status, shell);
@@ -88,7 +86,7 @@ impl Form {
                 .enabled(self.finding.is_none())
                 .clicked(ui)
             {
-                self.finding = Some(shell.load(find_local_servers));
+                self.finding = Some(shell.request::<FindLocalServers>(NoInput {}));
             }
             if Button::ghost("Manage providers").clicked(ui) {
                 shell.queue(lab::Command::Show(lab::Page::Providers));
@@ -286,19 +284,16 @@ fn prices(ui: &mut Ui, prices: &mut Vec<Price>) {
 
 fn save(mut edited: AiSettings, shell: &mut Shell) {
     edited.prices.retain(|price| !price.model.trim().is_empty());
-    shell.spawn(
-        |context| update_settings(context, |settings| *settings = edited),
-        |state: &mut State, saved, shell| {
-            if let Some(status) = shell.ok(saved) {
-                let toast = Toast::success("Settings saved");
-                let is_ready = status.small.problem.is_none() && !shell.layout.assistant_open;
-                shell.toast(if is_ready {
-                    toast.action("Open the assistant", ShellCommand::ShowAssistant(true))
-                } else {
-                    toast
-                });
-                (state.status.known, state.settings.edited) = (Some(Ok(status)), None);
-            }
-        },
-    );
+    shell.call::<SaveAiSettings, State>(edited, |state, saved, shell| {
+        if let Some(status) = shell.ok(saved) {
+            let toast = Toast::success("Settings saved");
+            let is_ready = status.small.problem.is_none() && !shell.layout.assistant_open;
+            shell.toast(if is_ready {
+                toast.action("Open the assistant", ShellCommand::ShowAssistant(true))
+            } else {
+                toast
+            });
+            (state.status.known, state.settings.edited) = (Some(Ok(status)), None);
+        }
+    });
 }

@@ -28,7 +28,7 @@ impl Page {
                 kit::right(ui, |ui| {
                     reads |= kit::icon_button(ui, icon::ARROW_CLOCKWISE, "Refresh").clicked();
                     if Button::ghost("Change the limits").clicked(ui) {
-                        shell.queue(ShellCommand::Settings(super::settings::ASSISTANT));
+                        shell.queue(ShellCommand::Settings(crate::shell::SettingsPage::Assistant));
                     }
                 });
             });

@@ -60,7 +60,7 @@ impl AllHistory {
     }
 
     fn update(&mut self, shell: &mut Shell) {
-        if let Some(mut newest) = Pending::finish(&mut self.loading).and_then(|lines| shell.ok(lines)) {
+        if let Some(mut newest) = shell.receive(&mut self.loading) {
             let joint = newest.last().and_then(|last| self.lines.iter().position(|line| line.id == last.id));
             match joint {
                 Some(joint) => newest.extend(self.lines.drain(joint + 1..)),

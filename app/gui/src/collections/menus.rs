@@ -28,7 +28,7 @@ pub fn new_entries(ui: &mut Ui, parent: Option<&Target>, shell: &mut Shell) {
         None => Command::Scratch(item),
     };
     offer(ui, icon::PAPER_PLANE_TILT, "New request", shell, || add(new_request()));
-    for kind in &crate::collections::protocols::KINDS {
+    for kind in crate::collections::protocols::KINDS {
         offer(ui, kind.icon, &format!("New {} request", kind.title), shell, || add(kind.new_item()));
     }
 }

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use egui::{ScrollArea, Ui};
 use testpion_format::{Error, Result, words};
 use testpion_kit::{self as kit, Button, Code, Dialog, Tone, icon, text};
-use testpion_ops::Context;
 use testpion_ops::collections::{
     CopyAsCode, CopyInput, Export, ExportInput, FORMATS, Import, ImportInput, ImportUrl, Imported, Language,
     ListImports, SaveAsTest, SaveTestInput, SendInput, is_url,
 };
+use testpion_ops::files::{ExportedFile, WriteExport};
+use testpion_ops::{Context, ItemRef};
 
 use super::{Command, State, Target};
 use crate::commands::runs;
@@ -172,9 +173,9 @@ fn with_notes(message: String, notes: &[String]) -> Toast {
 }
 
 /// Asks where to, so it belongs in a job.
-pub fn save_as(paths: &PathDialogs, name: &str, content: &[u8]) -> Result<PathBuf> {
+pub fn save_as(context: &Context, paths: &PathDialogs, name: &str, content: Vec<u8>) -> Result<PathBuf> {
     let path = paths.new_file("Save", name)?;
-    testpion_ops::facade::store::replace_file(&path, content)?;
+    context.call::<WriteExport>(ExportedFile { path: path.clone(), content })?;
     Ok(path)
 }
 
@@ -183,7 +184,7 @@ pub fn export(input: ExportInput, shell: &mut Shell) {
     shell.start(
         move |context| {
             let exported = context.call::<Export>(input)?;
-            Ok((save_as(&paths, &exported.file_name, exported.text.as_bytes())?, exported.notes))
+            Ok((save_as(context, &paths, &exported.file_name, exported.text.into_bytes())?, exported.notes))
         },
         |exported, shell| {
             if let Some((path, notes)) = shell.ok(exported) {
@@ -207,22 +208,21 @@ pub fn save_as_test(SendInput { collection, request, draft, .. }: SendInput, she
 }
 
 pub fn save_sent_as_test(id: &str, shell: &mut Shell) {
-    save_test(SaveTestInput { reference: Some(format!("history:{id}")), ..SaveTestInput::default() }, shell);
+    save_test(
+        SaveTestInput { reference: Some(ItemRef::Sent(id.to_owned())), ..SaveTestInput::default() },
+        shell,
+    );
 }
 
 /// Writes the test file, and offers to run it or open it.
 pub fn save_test(input: SaveTestInput, shell: &mut Shell) {
-    shell.start(
-        |context| context.call::<SaveAsTest>(input),
-        |saved, shell| {
-            let Some(saved) = shell.ok(saved) else { return };
-            if let Some(commit) = &saved.commit {
-                shell.announce(commit);
-            }
-            let message = format!("Saved {} in {}", words::count(saved.tests as u64, "test"), saved.path);
-            let toast = with_notes(message, &saved.notes)
-                .action("Run now", runs::Command::RunPath(saved.path.clone()));
-            shell.toast(toast.action("Open test file", ShellCommand::open_file(saved.path)));
-        },
-    );
+    shell.perform::<SaveAsTest>(input, |saved, shell| {
+        if let Some(commit) = &saved.commit {
+            shell.announce(commit);
+        }
+        let message = format!("Saved {} in {}", words::count(saved.tests as u64, "test"), saved.path);
+        let toast =
+            with_notes(message, &saved.notes).action("Run now", runs::Command::RunPath(saved.path.clone()));
+        shell.toast(toast.action("Open test file", ShellCommand::open_file(saved.path)));
+    });
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use egui::Id;
-use testpion_ops::ai::{Planned, TaskInput, TaskOutput};
+use testpion_ops::ai::{Planned, SendPlanned, TaskInput, TaskOutput};
 use testpion_ops::facade::assist::proposal::Proposal;
 
 use super::collections::Target;
@@ -90,7 +90,8 @@ impl Ask {
     pub(crate) fn send(&self, planned: Option<Box<Planned>>, shell: &mut Shell) -> Pending<TaskOutput> {
         let input = self.input.clone();
         shell.load(move |context| {
-            planned.map_or_else(|| Planned::new(context, &input), |planned| Ok(*planned))?.send(context)
+            let planned = planned.map_or_else(|| Planned::new(context, &input), |planned| Ok(*planned))?;
+            context.call::<SendPlanned>(planned)
         })
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use testpion_format::Result;
+use testpion_ops::Context;
 use testpion_ops::reports::Export;
 use testpion_ops::run::{RunOutput, RunRequest, RunTests};
-use testpion_ops::{Context, Operation};
 
 use crate::{AreaCommand, Shell};
 
@@ -81,7 +81,7 @@ pub struct Start {
 
 impl Start {
     pub fn new(request: RunRequest) -> Self {
-        let work = Arc::new(Mutex::new(RunTests::run));
+        let work = Arc::new(Mutex::new(Context::call::<RunTests>));
         Self { request: Box::new(request), work, caller_shows_it: false, on_started: None }
     }
 

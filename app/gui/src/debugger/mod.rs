@@ -136,9 +136,7 @@ impl State {
     fn resend(&self, id: usize, allow_production: bool, shell: &mut Shell) {
         let input = self.exchange(id);
         let send = move |context: &Context| {
-            let mut context = context.clone();
-            context.allow_production = allow_production;
-            context.call::<ResendExchange>(input)
+            context.allowing_production(allow_production).call::<ResendExchange>(input)
         };
         let job = shell.spawn(send, move |state: &mut Self, sent, shell| match (sent, &mut state.shown) {
             (Ok(new), Some(shown)) => shown.grid.pick_only(new),

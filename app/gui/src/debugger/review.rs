@@ -23,7 +23,7 @@ pub struct Review {
     source: FlowSource,
     drafting: Option<Pending<RecordedFlow>>,
     saving: Option<Pending<SavedFlow>>,
-    draft: Option<Draft>,
+    draft: Option<DraftedFlow>,
     file: String,
     /// By name.
     environment: String,
@@ -31,7 +31,7 @@ pub struct Review {
     error: Option<Error>,
 }
 
-struct Draft {
+struct DraftedFlow {
     flow: RecordedFlow,
     canvas: Preview,
     yaml: Code,
@@ -41,7 +41,7 @@ impl Review {
     pub fn new(source: FlowSource, shell: &mut Shell) -> Self {
         let input = source.clone();
         Self {
-            drafting: Some(shell.load(|context| context.call::<FlowFromExchanges>(input))),
+            drafting: Some(shell.request::<FlowFromExchanges>(input)),
             source,
             saving: None,
             draft: None,
@@ -63,13 +63,9 @@ impl Review {
             Some(Err(error)) => self.error = Some(error),
             None => {}
         }
-        match Pending::finish(&mut self.saving) {
-            Some(Ok(saved)) => {
-                announce(saved, shell);
-                return false;
-            }
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+        if let Some(saved) = Pending::finish_or_note(&mut self.saving, &mut self.error) {
+            announce(saved, shell);
+            return false;
         }
         if let Some(question) = self.error.as_ref().filter(|error| error.kind == ErrorKind::NeedsConfirmation)
         {
@@ -125,11 +121,11 @@ impl Review {
         }
         let mut canvas = Preview::new(&flow.text, &flow.file);
         canvas.set_results(std::mem::take(&mut flow.results).into_iter().map(Arc::new));
-        self.draft = Some(Draft { canvas, yaml: Code::new(flow.text.clone(), Language::Yaml), flow });
+        self.draft = Some(DraftedFlow { canvas, yaml: Code::new(flow.text.clone(), Language::Yaml), flow });
     }
 
     fn content(&mut self, ui: &mut Ui) {
-        let Some(Draft { flow, canvas, yaml }) = &mut self.draft else { return };
+        let Some(DraftedFlow { flow, canvas, yaml }) = &mut self.draft else { return };
         ui.horizontal(|ui| {
             kit::segmented(ui, &mut self.on_yaml, &[(false, "Canvas"), (true, "YAML")]);
             let dropped: Vec<String> =
@@ -187,11 +183,7 @@ impl Review {
         let environment = known.map(|known| known.id.clone());
         let input = ReplayInput { source: self.source.clone(), environment, ..ReplayInput::default() };
         self.error = None;
-        self.drafting = Some(shell.load(move |context| {
-            let mut context = context.clone();
-            context.allow_production = allow_production;
-            context.call::<ProveFlow>(input)
-        }));
+        self.drafting = Some(shell.send::<ProveFlow>(input, allow_production));
     }
 
     fn save(&mut self, shell: &mut Shell) {
@@ -202,7 +194,7 @@ impl Review {
             text: draft.flow.text.clone(),
             environment: Some(self.environment.trim().to_owned()).filter(|name| !name.is_empty()),
         };
-        self.saving = Some(shell.load(|context| context.call::<SaveRecordedFlow>(input)));
+        self.saving = Some(shell.request::<SaveRecordedFlow>(input));
     }
 }
 

@@ -56,7 +56,7 @@ impl Compare {
                     let about =
                         || TaskInput::new("explain-api-changes").about(ItemRef::Spec(path.to_owned()));
                     ai_button(ui, shell, "Explain", || TaskInput {
-                        target: Some(self.old.clone()),
+                        target: Some(ItemRef::Named(self.old.clone())),
                         ..about()
                     });
                 });

@@ -2,12 +2,12 @@
 
 use egui::{Panel, Ui};
 use testpion_format::{ErrorKind, Location, words};
-use testpion_kit::{self as kit, Button, Icon, List, Marker, Row, Tone, colors, icon, text};
+use testpion_kit::{self as kit, Button, List, Marker, Row, colors, icon, text};
+use testpion_ops::ItemRef;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::generate::contracts::{
     AcceptFindings, AcceptInput, LintDefinitions, LintInput, LintReport, Problem, Severity, names_a_version,
 };
-use testpion_ops::{ItemRef, problems};
 
 use super::Loaded;
 use crate::Shell;
@@ -36,14 +36,6 @@ pub struct Lint {
     asked: Option<u64>,
     /// The latest revision, and when it appeared.
     typed: (u64, f64),
-}
-
-fn look(severity: Severity) -> (Icon, Tone) {
-    severity_look(match severity {
-        Severity::Error => problems::Severity::Error,
-        Severity::Warning => problems::Severity::Warning,
-        Severity::Info => problems::Severity::Info,
-    })
 }
 
 impl Lint {
@@ -103,7 +95,7 @@ impl Lint {
             self.document = *document;
             let marker = |found: &Problem| Marker {
                 span: found.span.start..found.span.end.max(found.span.start + 1),
-                tone: look(found.severity).1,
+                tone: severity_look(found.severity).1,
                 message: found.message.clone(),
             };
             if let Some(file) =
@@ -128,7 +120,7 @@ impl Lint {
         {
             let frame = kit::panel_frame(colors(ui).canvas).inner_margin(kit::space::S);
             Panel::bottom("finding").frame(frame).show_separator_line(false).show(ui, |ui| {
-                kit::banner(ui, look(found.severity).1, &found.message, |_| ());
+                kit::banner(ui, severity_look(found.severity).1, &found.message, |_| ());
             });
         }
         if file.code.edit(ui, "Editor").changed {
@@ -188,7 +180,7 @@ impl Lint {
         } else {
             List::new("findings", report.problems.len()).show(ui, |ui, row| {
                 let found = &report.problems[row];
-                let (icon, tone) = look(found.severity);
+                let (icon, tone) = severity_look(found.severity);
                 let place = if found.file == path {
                     format!("line {}", found.line)
                 } else {

@@ -79,7 +79,7 @@ impl CiForm {
             };
             if write.enabled(self.writing.is_none()).clicked(ui) {
                 let input = CiInput { force: self.would_replace, ..input };
-                self.writing = Some(shell.load(move |context| context.call::<WritePipeline>(input)));
+                self.writing = Some(shell.request::<WritePipeline>(input));
             }
             if Button::new("Copy").clicked(ui) {
                 ui.ctx().copy_text(pipeline.content.clone());
@@ -91,7 +91,7 @@ impl CiForm {
         if self.previewed.as_ref() != Some(input) {
             (self.previewed, self.would_replace) = (Some(input.clone()), false);
             let input = CiInput { dry_run: true, ..input.clone() };
-            self.loading = Some(shell.load(move |context| context.call::<WritePipeline>(input)));
+            self.loading = Some(shell.request::<WritePipeline>(input));
         }
         if let Some(loaded) = Pending::finish(&mut self.loading) {
             let with_code = |pipeline: Pipeline| {

@@ -16,8 +16,6 @@ use self::monitors::Monitors;
 use crate::shell::Toast;
 use crate::{Action, Area, Event, Place, Shell, Subject};
 
-const MONITORS: &str = "Monitors";
-
 #[derive(Default)]
 pub struct State {
     dialog: Option<Deploy>,
@@ -42,8 +40,6 @@ impl crate::AreaCommand for Command {}
 
 impl Area for State {
     type Command = Command;
-
-    const SETTINGS: &'static [&'static str] = &[MONITORS];
 
     fn run(&mut self, command: Command, shell: &mut Shell) {
         match command {
@@ -87,7 +83,7 @@ impl Area for State {
                 };
                 shell.queue(Command::SaveMonitor(Monitor { data, ..Monitor::default() }.into()));
             }
-            Place::Settings(MONITORS) => self.monitors.page(ui, shell),
+            Place::Settings(crate::shell::SettingsPage::Monitors) => self.monitors.page(ui, shell),
             Place::Dialogs => {
                 self.monitors.hear(shell);
                 self.dialog.take_if(|dialog| dialog.show(ui, &self.monitors, shell));

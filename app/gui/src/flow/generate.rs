@@ -3,9 +3,9 @@
 use egui::{ScrollArea, Ui};
 use testpion_format::Result;
 use testpion_kit::{self as kit, Button, icon};
-use testpion_ops::Context;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::collections::{item_ref, load_all};
+use testpion_ops::{Context, ItemRef};
 
 use crate::commands::ai::Ask;
 use crate::views::ai_menu_item;
@@ -17,8 +17,8 @@ const MOST_LISTED: usize = 100;
 /// The label and the reference of each collection and of its top folders.
 #[derive(Default)]
 pub struct Sources {
-    listed: Vec<(String, String)>,
-    listing: Option<Pending<Vec<(String, String)>>>,
+    listed: Vec<(String, ItemRef)>,
+    listing: Option<Pending<Vec<(String, ItemRef)>>>,
 }
 
 pub fn from_words() -> Ask {
@@ -26,14 +26,14 @@ pub fn from_words() -> Ask {
         .described("Log in, create an order, wait until it is paid, then cancel it")
 }
 
-fn from_saved(reference: impl Into<String>) -> TaskInput {
+fn from_saved(reference: ItemRef) -> TaskInput {
     TaskInput::new("flow-from-collection").about(reference)
 }
 
-fn list(context: &Context) -> Result<Vec<(String, String)>> {
+fn list(context: &Context) -> Result<Vec<(String, ItemRef)>> {
     let mut sources = Vec::new();
     for collection in load_all(context.workspace()?)?.list.into_iter().map(|document| document.value) {
-        sources.push((format!("From {}…", collection.name), format!("collection:{}", collection.id)));
+        sources.push((format!("From {}…", collection.name), ItemRef::Collection(collection.id.clone())));
         let folders = collection.items.iter().filter(|item| item.is_folder());
         sources.extend(folders.map(|folder| {
             (format!("From {} / {}…", collection.name, folder.name), item_ref(&collection, folder))
@@ -67,7 +67,7 @@ impl Sources {
             ai_menu_item(ui, shell, "Describe it in words…", from_words);
             ScrollArea::vertical().max_height(380.0).show(ui, |ui| {
                 for (label, reference) in &self.listed {
-                    ai_menu_item(ui, shell, label, || from_saved(reference));
+                    ai_menu_item(ui, shell, label, || from_saved(reference.clone()));
                 }
             });
         });
@@ -76,8 +76,8 @@ impl Sources {
 
 pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
     let reference = match subject {
-        Subject::Collection { id } => format!("collection:{id}"),
-        Subject::Folder { collection, id } => format!("folder:{collection}:{id}"),
+        Subject::Collection { id } => ItemRef::Collection(id.clone()),
+        Subject::Folder { collection, id } => ItemRef::folder(collection, id),
         _ => return,
     };
     ai_menu_item(ui, shell, "Generate integration flow with AI…", || from_saved(reference));

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use testpion_designer::{Item, Progress};
 use testpion_format::Result;
 use testpion_ops::Context;
-use testpion_ops::authoring::{Debugging, FlowRun, Pinned, StepResults};
+use testpion_ops::authoring::{Debugging, FlowRun, Pinned, SaveDebugging, StepResults};
 use testpion_ops::facade::checks::Subject;
 use testpion_ops::facade::runner::{Control, Resume, RunEvent};
-use testpion_ops::run::{RunJob, RunOutput, RunRequest};
+use testpion_ops::run::{RunJob, RunOutput, RunPrepared, RunRequest, WatchedRun};
 
 use super::debugger::Pause;
 use super::session::Session;
@@ -82,7 +82,7 @@ impl Watched {
             control.pause_at_next_step();
         }
         self.news.lock().control = Some(control.clone());
-        job.run(&control, &mut |event| {
+        let watch = &mut |event| {
             let mut news = self.news.lock();
             match event {
                 RunEvent::Started(step) if step.file == self.path => {
@@ -108,7 +108,8 @@ impl Watched {
                 _ => return,
             }
             self.egui.request_repaint_after(REPAINT_DELAY);
-        })
+        };
+        context.call::<RunPrepared>(WatchedRun { job, control, watch })
     }
 }
 
@@ -334,10 +335,6 @@ impl Session {
 
     fn keep_debugging(&mut self, shell: &mut Shell) {
         self.mark_debugging();
-        let (debugging, path) = (self.debugging.clone(), self.path.clone());
-        shell.start(
-            move |context| debugging.write(context, &path),
-            |written, shell| shell.ok(written).unwrap_or_default(),
-        );
+        shell.perform::<SaveDebugging>((self.path.clone(), self.debugging.clone()), |(), _| ());
     }
 }

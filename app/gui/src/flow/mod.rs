@@ -20,6 +20,7 @@ use testpion_designer as designer;
 use testpion_format::file::{is_suite_file, is_test_file};
 use testpion_format::{Error, Location, words};
 use testpion_kit::{self as kit, Button, Tone, colors, icon, panel_frame};
+use testpion_ops::ItemRef;
 use testpion_ops::ai::proposes_flows;
 use testpion_ops::authoring::{StepSource, step_sources};
 use testpion_ops::facade::runner::Resume;
@@ -102,7 +103,7 @@ impl State {
         if session.designer.is_adding() && !std::mem::replace(&mut self.saved_is_current, true) {
             self.listing = Some(shell.load(step_sources));
         }
-        if let Some(sources) = Pending::finish(&mut self.listing).and_then(|sources| shell.ok(sources)) {
+        if let Some(sources) = shell.receive(&mut self.listing) {
             self.saved = sources
                 .into_iter()
                 .map(|source| designer::SavedRequest::new(source.name, source.detail, source.reference))
@@ -162,19 +163,24 @@ impl State {
 fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
     let name =
         shell.files.active().filter(|file| is_flow(&file.path)).map(|file| words::prefix(file.name(), 40));
-    let add = |name, reference| {
+    let add = |name, item: ItemRef| {
         (
             format!("Add to the flow {name}"),
-            Command::Edit(FlowEdit::AddFromCollection { reference, after: None, when: None, at: None })
-                .into(),
+            Command::Edit(FlowEdit::AddFromCollection {
+                reference: item.into(),
+                after: None,
+                when: None,
+                at: None,
+            })
+            .into(),
         )
     };
     let (label, command): (_, crate::Command) = match (subject, name) {
         (Subject::TestFile { path }, _) if is_flow(path) => {
             ("Open in the designer".to_owned(), ShellCommand::OpenFlow(path.clone()).into())
         }
-        (Subject::Request { collection, id }, Some(name)) => add(name, format!("request:{collection}:{id}")),
-        (Subject::Folder { collection, id }, Some(name)) => add(name, format!("folder:{collection}:{id}")),
+        (Subject::Request { collection, id }, Some(name)) => add(name, ItemRef::request(collection, id)),
+        (Subject::Folder { collection, id }, Some(name)) => add(name, ItemRef::folder(collection, id)),
         (Subject::Run { id, .. }, Some(name)) => {
             (format!("Show on the canvas of {name}"), Command::ShowRun(Some(id.clone())).into())
         }

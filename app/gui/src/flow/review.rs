@@ -6,7 +6,7 @@ use egui::{Frame, Ui, vec2};
 use testpion_designer::Preview;
 use testpion_format::result::TestResult;
 use testpion_kit::{self as kit, Button, Code, Language, colors, icon, size};
-use testpion_ops::ai::revise_flow;
+use testpion_ops::ai::{ReviseFlow, Revision};
 use testpion_ops::facade::assist::proposal::{Level, Proposal, Status, Verdict};
 
 use crate::commands::ai;
@@ -133,15 +133,17 @@ impl FlowReview {
 
     fn check(&mut self, shell: &mut Shell) {
         let flow = &self.flows[self.current];
-        let (id, item, text) = (self.proposal.clone(), flow.item.clone(), flow.code.snapshot());
+        let revision = Revision {
+            proposal: self.proposal.clone(),
+            item: flow.item.clone(),
+            text: flow.code.text().to_owned(),
+        };
         self.checked = (self.current, flow.code.revision());
-        self.checking = Some(shell.load(move |context| revise_flow(context, &id, &item, &text)));
+        self.checking = Some(shell.request::<ReviseFlow>(revision));
     }
 
     fn receive(&mut self, shown: &Proposal, shell: &mut Shell) {
-        let Some((mut revised, results)) =
-            Pending::finish(&mut self.checking).and_then(|revised| shell.ok(revised))
-        else {
+        let Some((mut revised, results)) = shell.receive(&mut self.checking) else {
             return;
         };
         let (index, revision) = self.checked;

@@ -115,7 +115,7 @@ fn environment_menu(ui: &mut Ui, shell: &mut Shell) {
             shell.queue(crate::commands::settings::Command::EditInUse);
         }
         if kit::menu_item(ui, icon::PENCIL_SIMPLE, "Edit environments…") {
-            shell.queue(ShellCommand::Settings("Environments"));
+            shell.queue(ShellCommand::Settings(crate::shell::SettingsPage::Environments));
         }
     });
 }

@@ -57,11 +57,11 @@ impl Opened {
 
     pub fn show(&mut self, ui: &mut Ui, report: &mut FuzzReport, server: Server, shell: &mut Shell) {
         let Some(finding) = report.findings.iter_mut().find(|finding| finding.id == self.id) else { return };
-        if let Some(replayed) = Pending::finish(&mut self.replay).and_then(|replayed| shell.ok(replayed)) {
+        if let Some(replayed) = shell.receive(&mut self.replay) {
             (self.chosen, self.details) = (replayed.steps.len().saturating_sub(1), None);
             (self.steps, self.is_still_there) = (replayed.steps, Some(replayed.is_still_there));
         }
-        if Pending::finish(&mut self.marking).and_then(|marked| shell.ok(marked)).is_some() {
+        if shell.receive(&mut self.marking).is_some() {
             finding.accepted = !finding.accepted;
         }
         kit::bar(ui, |ui| self.actions(ui, finding, &report.run_id, server, shell));
@@ -146,7 +146,7 @@ impl Opened {
                 .clicked(ui)
             {
                 let input = ReplayInput { run: run.to_owned(), finding: finding.id.clone(), server };
-                self.replay = Some(shell.load(|context| context.call::<ReplayFinding>(input)));
+                self.replay = Some(shell.request::<ReplayFinding>(input));
             }
             for (label, task) in [("How to fix", "fix-security"), ("Explain", "explain-fuzz")] {
                 ai_button(ui, shell, label, || TaskInput::new(task).with_context(about(finding)));
@@ -156,19 +156,14 @@ impl Opened {
 }
 
 fn save(input: FindingsInput, shell: &mut Shell) {
-    shell.start(
-        |context| context.call::<SaveFindings>(input),
-        |saved, shell| {
-            let Some(saved) = shell.ok(saved) else { return };
-            if let Some(commit) = &saved.commit {
-                shell
-                    .committed(commit, Toast::success("Saved as a test. It fails until the fault is fixed."));
-            }
-            for path in saved.files {
-                shell.queue(ShellCommand::open_file(path));
-            }
-        },
-    );
+    shell.perform::<SaveFindings>(input, |saved, shell| {
+        if let Some(commit) = &saved.commit {
+            shell.committed(commit, Toast::success("Saved as a test. It fails until the fault is fixed."));
+        }
+        for path in saved.files {
+            shell.queue(ShellCommand::open_file(path));
+        }
+    });
 }
 
 /// Under the names by which the privacy levels know a request and a response.

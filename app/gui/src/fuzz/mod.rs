@@ -91,7 +91,7 @@ impl Page {
             question: None,
             job: BackgroundJob::default(),
             news: Arc::default(),
-            last_run: Some(shell.load(|context| context.call::<LastFuzzRun>(input))),
+            last_run: Some(shell.request::<LastFuzzRun>(input)),
             report: None,
             error: None,
             list: Listed::Findings,

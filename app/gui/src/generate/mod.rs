@@ -6,6 +6,7 @@ mod plan;
 use egui::Ui;
 use testpion_format::words;
 use testpion_kit::{self as kit, Button, icon};
+use testpion_ops::ItemRef;
 use testpion_ops::collections::{Import, ImportInput};
 
 use self::plan::Plan;
@@ -117,12 +118,12 @@ impl Area for State {
             }
             Place::Menu(Subject::Collection { id }) => {
                 entry(icon::FLOW_ARROW, "Integration flows…", &|| {
-                    Command::Plan(Recipe::Flows(format!("collection:{id}")))
+                    Command::Plan(Recipe::Flows(ItemRef::Collection(id.clone()).into()))
                 });
             }
             Place::Menu(Subject::Folder { collection, id }) => {
                 entry(icon::FLOW_ARROW, "Integration flows…", &|| {
-                    Command::Plan(Recipe::Flows(format!("folder:{collection}:{id}")))
+                    Command::Plan(Recipe::Flows(ItemRef::folder(collection, id).into()))
                 });
             }
             Place::Toolbar(subject @ Subject::Spec { path }) => {

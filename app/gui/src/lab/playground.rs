@@ -42,7 +42,7 @@ impl Playground {
         let input = TryPromptInput { form: self.form.clone(), environment: shell.environment_id() };
         let language = if self.form.wants_json { Language::Json } else { Language::Plain };
         (self.sent, self.outcome, self.answer) = (self.form.clone(), None, Code::new("", language));
-        self.sending = Some(shell.load(|context| context.call::<TryPrompt>(input)));
+        self.sending = Some(shell.request::<TryPrompt>(input));
     }
 
     pub fn save(&self, shell: &mut Shell) {
@@ -53,16 +53,12 @@ impl Playground {
         };
         let input =
             SavePromptInput { form: self.form.clone(), answer: tried.map(|tried| tried.text.clone()) };
-        shell.start(
-            |context| context.call::<SavePrompt>(input),
-            |saved, shell| {
-                let Some(saved) = shell.ok(saved) else { return };
-                let toast = Toast::success(format!("Saved {}", saved.path))
-                    .action("Run now", runs::Command::RunPath(saved.path.clone()))
-                    .action("Open test file", ShellCommand::open_file(saved.path));
-                shell.committed(&saved.commit, toast);
-            },
-        );
+        shell.perform::<SavePrompt>(input, |saved, shell| {
+            let toast = Toast::success(format!("Saved {}", saved.path))
+                .action("Run now", runs::Command::RunPath(saved.path.clone()))
+                .action("Open test file", ShellCommand::open_file(saved.path));
+            shell.committed(&saved.commit, toast);
+        });
     }
 
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {

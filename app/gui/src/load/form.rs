@@ -5,7 +5,7 @@ use testpion_format::{Error, Result};
 use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Tone, icon, space, text};
 use testpion_ops::collections::{ListCollections, open};
 use testpion_ops::load::{LoadTest, Model, Profile, SavedLoadTest, Stage, Target, check_thresholds};
-use testpion_ops::{Context, NoInput, Operation};
+use testpion_ops::{Context, NoInput};
 
 use super::{Command, charts};
 use crate::shell::FilePicker;
@@ -39,7 +39,7 @@ pub struct Form {
 }
 
 fn read_choices(context: &Context, chosen: &str) -> Result<(Choices, Choices)> {
-    let collections = ListCollections::run(context, NoInput {})?.collections;
+    let collections = context.call::<ListCollections>(NoInput {})?.collections;
     let mut items = vec![(String::new(), "All of it".to_owned())];
     if let Ok(document) = open(context, chosen) {
         items.extend(document.value.entries().map(|entry| (entry.item.id.clone(), entry.path())));

@@ -9,7 +9,7 @@ use testpion_format::{Error, Remedy, Result};
 use testpion_kit::{self as kit, Answer, Button, Tone};
 use testpion_ops::load::{LoadPlan, LoadRequest, PlanLoadTest, Reach, RunLoadTest};
 use testpion_ops::run::RunOutput;
-use testpion_ops::{Context, Operation, Progress};
+use testpion_ops::{Context, Progress};
 
 use super::{Command, Results, State};
 use crate::shell::Toast;
@@ -35,11 +35,7 @@ enum Stage {
 impl Launch {
     fn plan(&mut self, shell: &mut Shell) {
         let (request, allows_production) = (self.request.clone(), self.allows_production);
-        self.stage = Stage::Planning(Some(shell.load(move |context| {
-            let mut context = context.clone();
-            context.allow_production = allows_production;
-            PlanLoadTest::run(&context, request)
-        })));
+        self.stage = Stage::Planning(Some(shell.send::<PlanLoadTest>(request, allows_production)));
     }
 
     fn run(&mut self, plan: LoadPlan, shell: &mut Shell) {
@@ -69,7 +65,7 @@ impl Launch {
                 news => listener.report(news),
             });
             context.allow_production = allows_production;
-            RunLoadTest::run(&context, request)
+            context.call::<RunLoadTest>(request)
         };
         self.stage = Stage::Running(shell.spawn(work, State::finish).titled("Load test"), latest);
         shell.queue(Command::ShowLive);

@@ -11,11 +11,11 @@ use egui::{Key, Ui};
 use testpion_format::load::Ending;
 use testpion_format::result::Status;
 use testpion_kit::{self as kit, Button, List, Row, Tone, icon, text};
+use testpion_ops::NoInput;
 use testpion_ops::load::{
     DeleteLoadTest, GetLoadResult, HistoryInput, ListLoadTests, LoadHistory, LoadRunId, LoadTest, PastLoad,
     SaveLoadTest, SavedLoadTest, SavedName, Target,
 };
-use testpion_ops::{NoInput, Operation};
 
 use self::form::Form;
 use self::launch::Launch;
@@ -84,8 +84,8 @@ impl State {
     fn refresh(&mut self, shell: &mut Shell) {
         self.is_fresh = true;
         let read = |context: &testpion_ops::Context| {
-            let past = LoadHistory::run(context, HistoryInput { name: None, limit: Some(LISTED_RUNS) })?;
-            Ok((ListLoadTests::run(context, NoInput {}), past))
+            let past = context.call::<LoadHistory>(HistoryInput { name: None, limit: Some(LISTED_RUNS) })?;
+            Ok((context.call::<ListLoadTests>(NoInput {}), past))
         };
         shell.spawn(read, |state: &mut Self, read, shell| {
             if let Some((saved, past)) = shell.ok(read) {

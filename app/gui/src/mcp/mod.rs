@@ -47,7 +47,7 @@ pub struct State {
 }
 
 enum Listing {
-    Asking(Option<Pending<Vec<McpTool>>>),
+    Waiting(Option<Pending<Vec<McpTool>>>),
     Failed(Error),
     Tools(Vec<McpTool>),
 }
@@ -109,10 +109,7 @@ impl State {
     fn connect(&mut self, id: String, shell: &mut Shell) {
         let Some(server) = self.servers.iter().find(|server| server.id == id) else { return };
         let input = McpInput { server: reference(server), environment: shell.environment_id() };
-        self.listings.insert(
-            id.clone(),
-            Listing::Asking(Some(shell.load(|context| context.call::<ListMcpTools>(input)))),
-        );
+        self.listings.insert(id.clone(), Listing::Waiting(Some(shell.request::<ListMcpTools>(input))));
         if self.chosen.as_ref().is_none_or(|(chosen, _)| *chosen != id) {
             self.chosen = Some((id, None));
         }
@@ -120,7 +117,7 @@ impl State {
 
     fn receive_tools(&mut self) {
         for (id, listing) in &mut self.listings {
-            let Listing::Asking(pending) = listing else { continue };
+            let Listing::Waiting(pending) = listing else { continue };
             match Pending::finish(pending) {
                 Some(Ok(tools)) => *listing = Listing::Tools(tools),
                 Some(Err(error)) => {
@@ -180,7 +177,7 @@ impl State {
         };
         let listing = self.listings.get(&server.id);
         let advice = match listing {
-            Some(Listing::Asking(_)) => "Asking for its tools…".to_owned(),
+            Some(Listing::Waiting(_)) => "Asking for its tools…".to_owned(),
             Some(Listing::Tools(tools)) if tools.is_empty() => "It has no tools.".to_owned(),
             Some(Listing::Tools(_)) => "Choose one of its tools to call it.".to_owned(),
             Some(Listing::Failed(error)) => {
@@ -245,8 +242,7 @@ fn confirm_command(ui: &Ui, command: &str, label: &str) -> Option<Answer> {
 }
 
 fn trust(fingerprint: String, shell: &mut Shell, then: impl FnOnce(&mut Shell) + 'static) {
-    let done = move |trusted: Result<()>, shell: &mut Shell| shell.ok(trusted).map_or((), |()| then(shell));
-    shell.start(move |context| protocols::trust_command(context, &fingerprint), done);
+    shell.perform::<protocols::TrustCommand>(fingerprint, |(), shell| then(shell));
 }
 
 impl crate::AreaCommand for Command {}
@@ -264,11 +260,8 @@ impl Area for State {
             }
             Command::Edit(server) => self.dialog = Some(ServerDialog::new(*server)),
             Command::Remove(server) => {
-                let toast = Toast::success(format!("Removed {}", server.name));
-                shell.start(
-                    move |context| protocols::remove_mcp_server(context, &server),
-                    |removed, shell| shell.ok(removed).map_or((), |commit| shell.committed(&commit, toast)),
-                );
+                let message = format!("Removed {}", server.name);
+                shell.commit::<protocols::RemoveMcpServer>(*server, message);
             }
         }
     }

@@ -3,52 +3,22 @@
 use egui::Ui;
 use testpion_format::step::protocol::{McpServer, McpTransport};
 use testpion_format::workspace::KeyValue;
-use testpion_format::{Error, Result, Value, template, words};
+use testpion_format::{Error, Result, template};
 use testpion_kit::{self as kit, Button, Dialog, Field, PairsTable, text};
-use testpion_ops::Context;
-use testpion_ops::facade::store::{Commit, SecretStorage, Secrets};
-use testpion_ops::protocols::save_mcp_server;
+use testpion_ops::facade::store::Commit;
+use testpion_ops::protocols::SaveMcpServer;
 
 use crate::shell::Toast;
 use crate::{Pending, Shell, View};
 
 pub struct ServerDialog {
     server: McpServer,
-    before: McpServer,
     transport: McpTransport,
     /// The command and its arguments, as in a shell.
     line: String,
     environment: Vec<KeyValue>,
     saving: Option<Pending<Commit>>,
     error: Option<Error>,
-}
-
-/// Moves the credentials that are new since `before` from the headers and the environment to the secret store.
-fn save_without_credentials(context: &Context, mut server: McpServer, before: &McpServer) -> Result<Commit> {
-    let (masker, earlier) = (context.masker()?, serde_json::json!([before.env, before.headers]).to_string());
-    let prefix = format!("mcp.{}", words::slug(&server.name));
-    let headers = server.headers.iter_mut().map(|header| (&header.key, &mut header.value));
-    let variables = server
-        .env
-        .iter_mut()
-        .filter_map(|(name, value)| if let Value::String(text) = value { Some((name, text)) } else { None });
-    let mut secrets = Vec::new();
-    for (key, value) in headers.chain(variables) {
-        let is_new = !value.is_empty()
-            && !value.contains("{{")
-            && !earlier.contains(&Value::from(value.as_str()).to_string());
-        if is_new && masker.is_sensitive_name(key) {
-            let name = format!("{prefix}.{key}");
-            secrets.push((std::mem::replace(value, format!("{{{{$secret.{name}}}}}")), name));
-        }
-    }
-    let commit = save_mcp_server(context, server)?;
-    for (value, name) in secrets {
-        if context.workspace()?.secrets().set(&name, &value)? == SecretStorage::Memory {
-            context.warn(Secrets::memory_notice(&name));
-        }
-    }
-    Ok(commit)
 }
 
 impl ServerDialog {
@@ -62,7 +32,6 @@ impl ServerDialog {
                 .iter()
                 .map(|(name, value)| KeyValue::new(name, template::display(value)))
                 .collect(),
-            before: server.clone(),
             server,
             saving: None,
             error: None,
@@ -71,14 +40,10 @@ impl ServerDialog {
 
     /// Returns whether it is done with.
     pub fn show(&mut self, ui: &Ui, shell: &mut Shell) -> bool {
-        match Pending::finish(&mut self.saving) {
-            Some(Ok(commit)) => {
-                shell.committed(&commit, Toast::success(format!("Saved {}", self.server.name)));
-                shell.show_view(View::Mcp);
-                return true;
-            }
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+        if let Some(commit) = Pending::finish_or_note(&mut self.saving, &mut self.error) {
+            shell.committed(&commit, Toast::success(format!("Saved {}", self.server.name)));
+            shell.show_view(View::Mcp);
+            return true;
         }
         let (mut save, mut cancel) = (Dialog::accept_pressed(ui), false);
         let title = if self.server.id.is_empty() { "Add an MCP server" } else { "Edit the MCP server" };
@@ -93,9 +58,8 @@ impl ServerDialog {
             });
         });
         if save && self.saving.is_none() {
-            let (server, before) = (self.edited(), self.before.clone());
-            self.saving =
-                Some(shell.load(move |context| save_without_credentials(context, server?, &before)));
+            let server = self.edited();
+            self.saving = Some(shell.load(|context| context.call::<SaveMcpServer>(server?)));
         }
         dismissed || cancel
     }

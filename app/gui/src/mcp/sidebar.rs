@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
         let listing = listings.get(&server.id);
         let is_open = matches!(listing, Some(Listing::Tools(_)));
         let mark = match listing {
-            Some(Listing::Asking(_)) => Some((icon::HOURGLASS, Tone::Neutral)),
+            Some(Listing::Waiting(_)) => Some((icon::HOURGLASS, Tone::Neutral)),
             Some(Listing::Failed(_)) => Some((icon::WARNING_CIRCLE, Tone::Danger)),
             _ => None,
         };

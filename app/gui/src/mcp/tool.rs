@@ -2,12 +2,11 @@
 
 use egui::{Panel, Ui};
 use serde_json::json;
-use testpion_format::collection::{Content, Item};
+use testpion_format::collection::Item;
 use testpion_format::step::protocol::McpServer;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_forms::Arguments;
 use testpion_kit::{self as kit, Button, KnownVariables, Tone, colors, icon, text};
-use testpion_ops::Context;
 use testpion_ops::ai::TaskInput;
 use testpion_ops::collections::SaveTestInput;
 use testpion_ops::protocols::{CallMcpTool, McpTool, ToolCall, Tried};
@@ -70,9 +69,7 @@ impl ToolPage {
         let input = self.input(shell);
         self.calling.get_or_insert_with(|| {
             shell.load(move |context| {
-                let mut context = Context::clone(context);
-                context.allow_production = allow_production;
-                context.call::<CallMcpTool>(input?)
+                context.allowing_production(allow_production).call::<CallMcpTool>(input?)
             })
         });
     }
@@ -81,7 +78,7 @@ impl ToolPage {
         let Some(call) = shell.ok(self.input(shell)) else { return };
         let mut request = call.step().as_object().cloned().unwrap_or_default();
         request.retain(|key, _| key != "name" && key != "type");
-        let item = Item::new(call.tool, Content::Protocol { kind: "mcp".to_owned(), request });
+        let item = Item::of_step(call.tool, "mcp", request);
         let input = SaveTestInput { draft: Some(Box::new(item)), ..SaveTestInput::default() };
         shell.queue(collections::Command::SaveTest(Box::new(input)));
     }

@@ -48,8 +48,7 @@ impl Preview {
             let path = source.into();
             *self = Self {
                 source: source.to_owned(),
-                loading: (!source.is_empty())
-                    .then(|| shell.load(|context| context.call::<PreviewData>(path))),
+                loading: (!source.is_empty()).then(|| shell.request::<PreviewData>(path)),
                 rows: None,
             };
         }

@@ -38,12 +38,12 @@ impl Page {
             self.drafts = shell.recall(DRAFTS).unwrap_or_default();
         }
         if *event == Event::WorkspaceOpened || event.touches("environments") {
-            self.loading = Some(shell.load(|context| context.call::<ListEnvironments>(NoInput {})));
+            self.loading = Some(shell.request::<ListEnvironments>(NoInput {}));
         }
     }
 
     fn receive(&mut self, shell: &mut Shell) {
-        let Some(found) = Pending::finish(&mut self.loading).and_then(|found| shell.ok(found)) else {
+        let Some(found) = shell.receive(&mut self.loading) else {
             return;
         };
         let mut before = std::mem::take(&mut self.drafts);

@@ -8,6 +8,7 @@ use testpion_kit::{self as kit, space, text};
 use testpion_ops::facade::store::SettingsSection;
 use testpion_ops::facade::store::runs::Retention;
 use testpion_ops::masking::SecretSettings;
+use testpion_ops::setup::SaveSettings;
 
 use super::variables::Editable;
 use crate::shell::Theme;
@@ -36,7 +37,7 @@ pub struct Section<T> {
 impl<T: SettingsSection + Clone + PartialEq + Send + 'static> Section<T> {
     pub fn save(&mut self, shell: &mut Shell) {
         if let Some(Editable { edited, .. }) = self.draft.clone() {
-            self.loading = Some(shell.load(|context| context.home.update_settings(|saved| *saved = edited)));
+            self.loading = Some(shell.request::<SaveSettings<T>>(edited));
         }
     }
 

@@ -6,6 +6,7 @@ mod variables;
 mod workspace;
 
 use egui::Ui;
+use strum::VariantArray;
 use testpion_kit::{self as kit, Row, Tone, icon, space, text};
 use testpion_ops::collections::SendInput;
 use testpion_ops::collections::variables::{SetVariable, SetVariableInput};
@@ -14,13 +15,8 @@ use testpion_ops::masking::SecretSettings;
 
 use crate::commands::settings::Command;
 
+use crate::shell::SettingsPage;
 use crate::{Action, Area, Event, Place, Shell, ShellCommand, View};
-
-const ENVIRONMENTS: &str = "Environments";
-const WORKSPACE: &str = "Workspace";
-const MASKING: &str = "Masking";
-const HISTORY: &str = "Run history";
-const APPEARANCE: &str = "Appearance";
 
 #[derive(Default)]
 pub struct State {
@@ -30,21 +26,19 @@ pub struct State {
     masking: general::Section<SecretSettings>,
 }
 
-fn open_section(shell: &Shell) -> &'static str {
-    let mut sections = shell.settings_sections().into_iter();
-    sections.find(|title| *title == shell.layout.settings_section).unwrap_or(ENVIRONMENTS)
+fn open_page(shell: &Shell) -> SettingsPage {
+    let mut pages = SettingsPage::VARIANTS.iter().copied();
+    pages.find(|page| page.look().1 == shell.layout.settings_section).unwrap_or_default()
 }
 
 impl Area for State {
     type Command = Command;
 
-    const SETTINGS: &'static [&'static str] = &[ENVIRONMENTS, WORKSPACE, MASKING, HISTORY, APPEARANCE];
-
     fn run(&mut self, command: Command, shell: &mut Shell) {
-        match (command, open_section(shell)) {
-            (Command::Save, WORKSPACE) => self.workspace.save(shell),
-            (Command::Save, MASKING) => self.masking.save(shell),
-            (Command::Save, HISTORY) => self.history.save(shell),
+        match (command, open_page(shell)) {
+            (Command::Save, SettingsPage::Workspace) => self.workspace.save(shell),
+            (Command::Save, SettingsPage::Masking) => self.masking.save(shell),
+            (Command::Save, SettingsPage::History) => self.history.save(shell),
             (Command::Save, _) => self.environments.save(shell),
             (Command::EditInUse, _) => self.environments.is_dialog_open = true,
             (Command::SetVariable { name, value, request }, _) => {
@@ -63,7 +57,7 @@ impl Area for State {
             }
             (Command::NewEnvironment, _) => {
                 self.environments.ask_for_name();
-                shell.queue(ShellCommand::Settings(ENVIRONMENTS));
+                shell.queue(ShellCommand::Settings(SettingsPage::Environments));
             }
         }
     }
@@ -73,16 +67,17 @@ impl Area for State {
             Place::Dialogs => self.environments.dialog(ui, shell),
             Place::Sidebar(View::Settings) => sections(ui, shell),
             Place::Main(View::Settings) => {
-                let title = open_section(shell);
+                let page = open_page(shell);
+                let (_, title) = page.look();
                 kit::page(ui, title, |ui| {
                     text::title(ui, title);
-                    match title {
-                        ENVIRONMENTS => self.environments.show(ui, shell),
-                        WORKSPACE => self.workspace.show(ui, shell),
-                        MASKING => self.masking.show(ui, shell, general::masking),
-                        HISTORY => self.history.show(ui, shell, general::history),
-                        APPEARANCE => general::appearance(ui, shell),
-                        _ => shell.draw(ui, Place::Settings(title)),
+                    match page {
+                        SettingsPage::Environments => self.environments.show(ui, shell),
+                        SettingsPage::Workspace => self.workspace.show(ui, shell),
+                        SettingsPage::Masking => self.masking.show(ui, shell, general::masking),
+                        SettingsPage::History => self.history.show(ui, shell, general::history),
+                        SettingsPage::Appearance => general::appearance(ui, shell),
+                        _ => shell.draw(ui, Place::Settings(page)),
                     }
                 });
             }
@@ -93,7 +88,13 @@ impl Area for State {
     fn actions(&self, shell: &Shell) -> Vec<Action> {
         let mut actions = Vec::new();
         if shell.view() == View::Settings
-            && [ENVIRONMENTS, WORKSPACE, MASKING, HISTORY].contains(&open_section(shell))
+            && [
+                SettingsPage::Environments,
+                SettingsPage::Workspace,
+                SettingsPage::Masking,
+                SettingsPage::History,
+            ]
+            .contains(&open_page(shell))
         {
             actions.push(
                 Action::new(icon::FLOPPY_DISK, "Save", Command::Save)
@@ -114,21 +115,10 @@ fn sections(ui: &mut Ui, shell: &mut Shell) {
     kit::bar(ui, |ui| text::strong(ui, "Settings"));
     ui.add_space(space::XS);
     ui.spacing_mut().item_spacing.y = 1.0;
-    for title in shell.settings_sections() {
-        let icon = match title {
-            ENVIRONMENTS => icon::GLOBE_SIMPLE,
-            WORKSPACE => icon::FOLDER_SIMPLE,
-            MASKING => icon::EYE_SLASH,
-            HISTORY => icon::CLOCK_COUNTER_CLOCKWISE,
-            APPEARANCE => icon::CIRCLE_HALF,
-            "Model pricing" => icon::COINS,
-            "Monitors" => icon::HEARTBEAT,
-            _ if title.starts_with("AI") => icon::SPARKLE,
-            _ => icon::SLIDERS_HORIZONTAL,
-        };
-        if Row::new(title).icon(icon, Tone::Neutral).selected(title == open_section(shell)).show(ui).clicked()
-        {
-            shell.queue(ShellCommand::Settings(title));
+    for page in SettingsPage::VARIANTS {
+        let (icon, title) = page.look();
+        if Row::new(title).icon(icon, Tone::Neutral).selected(*page == open_page(shell)).show(ui).clicked() {
+            shell.queue(ShellCommand::Settings(*page));
         }
     }
 }

@@ -6,7 +6,7 @@ use testpion_format::workspace::Pairs;
 use testpion_format::{Result, template};
 use testpion_kit::{self as kit, Button, Tone, icon, space, text};
 use testpion_ops::Context;
-use testpion_ops::environments::{ForgetSecret, ReadSecret, SecretState, SecretVariable};
+use testpion_ops::environments::{ForgetSecret, ReadSecret, ResetCurrentValues, SecretState, SecretVariable};
 use testpion_ops::facade::store::{Scope, SecretStorage};
 
 use super::Command;
@@ -119,7 +119,7 @@ impl LocalValues {
             }
             self.loading = Some(shell.load(|context| find(context, wanted.0, wanted.1)));
         }
-        if let Some(found) = Pending::finish(&mut self.loading).and_then(|found| shell.ok(found)) {
+        if let Some(found) = shell.receive(&mut self.loading) {
             self.found = found;
         }
         self.secrets(ui, environment, shell);
@@ -183,7 +183,7 @@ impl LocalValues {
         ui.add_space(space::XS);
         if Button::new("Reset current values").icon(icon::ARROW_COUNTER_CLOCKWISE).clicked(ui) {
             let scope = scope_of(environment.map(Into::into));
-            change(shell, move |context| context.workspace()?.reset_current_values(&scope));
+            change(shell, move |context| context.call::<ResetCurrentValues>(scope));
         }
     }
 }

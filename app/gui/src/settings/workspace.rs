@@ -26,7 +26,7 @@ impl Page {
             self.draft = shell.recall(DRAFT);
         }
         if *event == Event::WorkspaceOpened || event.touches(MANIFEST) {
-            self.loading = Some(shell.load(|context| context.call::<ReadManifest>(NoInput {})));
+            self.loading = Some(shell.request::<ReadManifest>(NoInput {}));
         }
     }
 
@@ -54,7 +54,7 @@ impl Page {
     }
 
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {
-        if let Some(file) = Pending::finish(&mut self.loading).and_then(|file| shell.ok(file)) {
+        if let Some(file) = shell.receive(&mut self.loading) {
             self.draft.get_or_insert_with(|| Editable::new(file.clone())).meet(file);
         }
         let Some(draft) = &mut self.draft else { return };

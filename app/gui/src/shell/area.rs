@@ -16,9 +16,6 @@ pub trait Area: Default + 'static {
     /// In [`crate::commands`] if another area sends it, and else in the area itself.
     type Command: AreaCommand;
 
-    /// The titles of its sections in Settings.
-    const SETTINGS: &'static [&'static str] = &[];
-
     fn run(&mut self, command: Self::Command, shell: &mut Shell);
 
     /// Called for every place in every frame: match on those that this area has something for.
@@ -157,7 +154,6 @@ pub(super) trait Mounted: Any {
     fn on(&self, event: &Event, shell: &mut Shell);
     fn actions(&self, shell: &Shell) -> Vec<Action>;
     fn destinations(&self, shell: &Shell) -> Vec<Action>;
-    fn settings(&self) -> &'static [&'static str];
     fn has_unsaved_edits(&self) -> bool;
     fn open_request(&self, target: Option<&Target>) -> Option<OpenRequest>;
 }
@@ -183,10 +179,6 @@ impl<A: Area> Mounted for RefCell<A> {
 
     fn destinations(&self, shell: &Shell) -> Vec<Action> {
         self.borrow().destinations(shell)
-    }
-
-    fn settings(&self) -> &'static [&'static str] {
-        A::SETTINGS
     }
 
     fn has_unsaved_edits(&self) -> bool {

@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 
 use egui::{Key, Modifiers};
+use strum::VariantArray;
 use testpion_format::{Location, Remedy};
 use testpion_kit::icon;
 use testpion_ops::facade::store::Workspace;
+use testpion_ops::setup::{InitWorkspace, NewWorkspace};
 
 use super::undo::Direction;
-use super::{Shell, TestsTab, Theme};
+use super::{SettingsPage, Shell, TestsTab, Theme};
 use crate::{Action, Event, View};
 
 /// What changes the window as a whole: its view, panels, workspace and environment.
 pub enum ShellCommand {
     Show(View),
-    /// Opens Settings at the section with this title.
-    Settings(&'static str),
+
+    Settings(SettingsPage),
     ShowAssistant(bool),
     ShowProblems(bool),
     /// Opens Problems with the focus on the first one.
@@ -60,8 +62,8 @@ impl Shell {
     pub(crate) fn run(&mut self, command: ShellCommand) {
         match command {
             ShellCommand::Show(view) => self.show_view(view),
-            ShellCommand::Settings(section) => {
-                section.clone_into(&mut self.layout.settings_section);
+            ShellCommand::Settings(page) => {
+                page.look().1.clone_into(&mut self.layout.settings_section);
                 self.show_view(View::Settings);
             }
             ShellCommand::ShowAssistant(open) => self.layout.assistant_open = open,
@@ -87,19 +89,24 @@ impl Shell {
             ShellCommand::Palette => self.palette_wanted = Some(false),
             ShellCommand::GoTo => self.palette_wanted = Some(true),
             ShellCommand::ChooseEnvironment(id) => self.choose_environment(id),
-            ShellCommand::PickWorkspace => self.pick_workspace("Open a workspace", Workspace::open),
+            ShellCommand::PickWorkspace => {
+                let paths = self.paths.clone();
+                self.open_workspace(move |_| Workspace::open(&paths.folder("Open a workspace")?));
+            }
             ShellCommand::TypeWorkspacePath => {
                 let paths = self.paths.clone();
-                self.open_workspace(move || {
+                self.open_workspace(move |_| {
                     Workspace::open(&paths.typed("Open the workspace at a path", "Open", "")?)
                 });
             }
             ShellCommand::NewWorkspace => {
-                self.pick_workspace("Choose a folder for the workspace", |folder| {
-                    Workspace::init(folder, None)
+                let paths = self.paths.clone();
+                self.open_workspace(move |context| {
+                    let folder = paths.folder("Choose a folder for the workspace")?;
+                    context.call::<InitWorkspace>(NewWorkspace { folder, name: None })
                 });
             }
-            ShellCommand::OpenWorkspace(root) => self.open_workspace(move || Workspace::open(&root)),
+            ShellCommand::OpenWorkspace(root) => self.open_workspace(move |_| Workspace::open(&root)),
             ShellCommand::OpenExample => self.open_example(),
             ShellCommand::OpenOutside(path) => {
                 let show = move || {
@@ -114,7 +121,9 @@ impl Shell {
             }
             ShellCommand::Undo(id) => self.travel(&id, Direction::Undo),
             ShellCommand::Redo(id) => self.travel(&id, Direction::Redo),
-            ShellCommand::Remedy(Remedy::OpenEnvironment) => self.run(ShellCommand::Settings("Environments")),
+            ShellCommand::Remedy(Remedy::OpenEnvironment) => {
+                self.run(ShellCommand::Settings(SettingsPage::Environments))
+            }
             ShellCommand::Remedy(remedy) => self.emit(Event::Remedy(remedy)),
         }
     }
@@ -164,12 +173,9 @@ impl Shell {
             let (icon, name) = view.look();
             actions.push(Action::new(icon, format!("Go to {name}"), Show(view)).key(key));
         }
-        let sections = self.settings_sections();
-        actions.extend(
-            sections
-                .into_iter()
-                .map(|title| Action::new(icon::GEAR_SIX, format!("Settings: {title}"), Settings(title))),
-        );
+        actions.extend(SettingsPage::VARIANTS.iter().map(|page| {
+            Action::new(icon::GEAR_SIX, format!("Settings: {}", page.look().1), Settings(*page))
+        }));
         actions.extend(self.workspace.environments.iter().map(|environment| {
             let choose = ChooseEnvironment(Some(environment.id.clone()));
             Action::new(icon::GLOBE_SIMPLE, format!("Use environment: {}", environment.name), choose)

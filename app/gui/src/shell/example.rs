@@ -1,12 +1,14 @@
 //! The user's copy of the example workspace, and the demo API that it tests.
 
 use testpion_format::Result;
-use testpion_ops::example::{self, Demo};
+use testpion_ops::NoInput;
+use testpion_ops::example::{self, Demo, OpenExample};
 
 use super::{Shell, ShellCommand};
 
 const FIRST_FILE: &str = "tests/patients/lifecycle.yaml";
 
+/// The server behind the example workspace. It listens only while that workspace is open.
 pub struct DemoApi {
     port: u16,
     /// Set while the example is open. Starting fails when something else, such as `testpion demo`, has the port.
@@ -21,8 +23,7 @@ impl DemoApi {
 
 impl Shell {
     pub(super) fn open_example(&mut self) {
-        let home = self.context.home.clone();
-        self.open_workspace(move || example::open_copy(&home));
+        self.open_workspace(|context| context.call::<OpenExample>(NoInput {}));
     }
 
     pub(super) fn serve_demo_if_example(&mut self) {

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use testpion_format::{ErrorKind, Location, Map, Result};
 use testpion_kit::{Code, Language};
-use testpion_ops::facade::store::{Change, ContentHash, TextFile, Workspace};
-use testpion_ops::files::ReadFile;
+use testpion_ops::facade::store::{ContentHash, TextFile, Workspace};
+use testpion_ops::files::{ReadFile, SaveFile, SaveFileInput, Saved};
 
-use super::Shell;
+use super::{Event, Shell};
 use crate::View;
 use crate::shell::is_within;
 
 const KEY: &str = "files";
 
+/// What the middle of the Tests view shows: the active file as text or on the canvas, or the runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TestsTab {
     /// The text of the active file.
@@ -265,35 +266,25 @@ impl Shell {
         }
         file.saving = true;
         let (path, text) = (path.to_owned(), file.code.snapshot());
-        let change = if deleted {
-            Change::create(&path, text.as_str())
-        } else {
-            Change::replace(&path, text.as_str(), file.saved_hash.clone())
-        };
-        let label = format!("Save {path}");
+        let hash = if deleted { None } else { Some(file.saved_hash.clone()) };
+        let input = SaveFileInput { path: path.clone(), text: text.to_string(), hash };
         self.start(
-            move |context| context.workspace()?.commit(&label, [change]),
-            move |commit, shell| shell.file_saved(path, text, commit),
+            |context| context.call::<SaveFile>(input),
+            move |saved, shell| shell.file_saved(path, text, saved),
         );
     }
 
-    fn file_saved(
-        &mut self,
-        path: String,
-        text: Arc<String>,
-        commit: Result<testpion_ops::facade::store::Commit>,
-    ) {
-        if commit.as_ref().is_err_and(|error| error.kind == ErrorKind::Conflict) {
+    fn file_saved(&mut self, path: String, text: Arc<String>, saved: Result<Saved>) {
+        if saved.as_ref().is_err_and(|error| error.kind == ErrorKind::Conflict) {
             self.reload_files(std::slice::from_ref(&path));
         }
-        let commit = self.ok(commit);
+        let saved = self.ok(saved);
         let Some(file) = self.files.get_mut(&path) else { return };
         file.saving = false;
         let again = std::mem::take(&mut file.save_again);
-        if let Some(commit) = commit {
-            (file.saved_hash, file.saved, file.on_disk) =
-                (ContentHash::of(text.as_str()), text, OnDisk::Same);
-            self.announce(&commit);
+        if let Some(saved) = saved {
+            (file.saved_hash, file.saved, file.on_disk) = (saved.hash, text, OnDisk::Same);
+            self.emit(Event::FilesChanged(vec![saved.path]));
             if again {
                 self.save_file(&path);
             }

@@ -25,6 +25,7 @@ pub enum Reach {
     Anywhere,
 }
 
+/// Which pane the keyboard belongs to, so that a key never acts on something out of sight.
 #[derive(Default)]
 pub struct Focus {
     /// That of the widget with the keyboard, or else the one that was clicked last.

@@ -87,6 +87,11 @@ impl<T> Pending<T> {
         *pending = None;
         Some(result)
     }
+
+    /// The value once it is there. A failure goes to `error`, for the view to show.
+    pub fn finish_or_note(pending: &mut Option<Self>, error: &mut Option<Error>) -> Option<T> {
+        Self::finish(pending)?.map_err(|failure| *error = Some(failure)).ok()
+    }
 }
 
 impl<T> Drop for Pending<T> {
@@ -95,10 +100,17 @@ impl<T> Drop for Pending<T> {
     }
 }
 
+type Work = Box<dyn FnOnce(&Context) + Send>;
+type HandOver = Box<dyn FnOnce(&mut Shell)>;
+
+fn panicked() -> Error {
+    Error::new(ErrorKind::Other, "the work stopped on an internal error")
+}
+
 struct Started {
     job: BackgroundJob,
     finished: Arc<AtomicBool>,
-    hand_over: Box<dyn FnOnce(&mut Shell)>,
+    hand_over: HandOver,
 }
 
 /// The jobs whose results have not been handed over. Each is handed over once, unless it is abandoned.
@@ -159,12 +171,64 @@ impl Shell {
         Pending { job: self.start(work, move |result, _| filled.set(Some(result))), result }
     }
 
+    /// [`Self::load`] for one operation.
+    pub fn request<O>(&mut self, input: O::Input) -> Pending<O::Output>
+    where
+        O: Operation<Input: Send + 'static, Output: Send + 'static>,
+    {
+        self.send::<O>(input, false)
+    }
+
+    /// [`Self::request`] for an operation that the production guard may stop.
+    pub fn send<O>(&mut self, input: O::Input, allow_production: bool) -> Pending<O::Output>
+    where
+        O: Operation<Input: Send + 'static, Output: Send + 'static>,
+    {
+        self.load(move |context| context.allowing_production(allow_production).call::<O>(input))
+    }
+
+    /// The value of `pending` once it is there. A failure becomes a toast.
+    pub fn receive<T>(&mut self, pending: &mut Option<Pending<T>>) -> Option<T> {
+        self.ok(Pending::finish(pending)?)
+    }
+
+    /// Carries out an operation, then gives its output to `done`. A failure becomes a toast.
+    pub fn perform<O>(
+        &mut self,
+        input: O::Input,
+        done: impl FnOnce(O::Output, &mut Shell) + 'static,
+    ) -> BackgroundJob
+    where
+        O: Operation<Input: Send + 'static, Output: Send + 'static>,
+    {
+        self.start(
+            move |context| context.call::<O>(input),
+            |output, shell| match output {
+                Ok(output) => done(output, shell),
+                Err(error) => shell.fail(error),
+            },
+        )
+    }
+
     /// A job that belongs to no area.
     pub fn start<T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>, &mut Shell) + 'static,
     ) -> BackgroundJob {
+        let result = Arc::new(Mutex::new(None));
+        let filled = Arc::clone(&result);
+        self.start_thread(
+            Box::new(move |context| *filled.lock() = Some(work(context))),
+            Box::new(move |shell| {
+                let result = result.lock().take();
+                done(result.unwrap_or_else(|| Err(panicked())), shell);
+            }),
+        )
+    }
+
+    /// Not generic, so that it is compiled once and not for each of the many callers.
+    fn start_thread(&mut self, work: Work, hand_over: HandOver) -> BackgroundJob {
         let job = BackgroundJob { running: Arc::new(true.into()), ..BackgroundJob::default() };
         let (heard, egui) = (job.clone(), self.egui.clone());
         let last_repaint = Mutex::new(None::<Instant>);
@@ -177,17 +241,12 @@ impl Shell {
             }
         });
 
-        let (result, finished) = (Arc::new(Mutex::new(None)), Arc::new(AtomicBool::new(false)));
-        let (filled, ended, egui) = (Arc::clone(&result), Arc::clone(&finished), self.egui.clone());
+        let finished = Arc::new(AtomicBool::new(false));
+        let (ended, egui) = (Arc::clone(&finished), self.egui.clone());
         std::thread::spawn(move || {
-            *filled.lock() = catch_unwind(AssertUnwindSafe(|| work(&context))).ok();
+            catch_unwind(AssertUnwindSafe(|| work(&context))).ok();
             ended.store(true, Ordering::Release);
             egui.request_repaint();
-        });
-        let hand_over = Box::new(move |shell: &mut Shell| {
-            let crashed = || Err(Error::new(ErrorKind::Other, "the work stopped on an internal error"));
-            let result = result.lock().take().unwrap_or_else(crashed);
-            done(result, shell);
         });
         self.jobs.0.push(Started { job: job.clone(), finished, hand_over });
         job

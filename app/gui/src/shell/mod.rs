@@ -36,7 +36,7 @@ pub use self::memory::{Layout, Theme};
 pub use self::notices::{Toast, remedy_label};
 pub use self::paths::PathDialogs;
 pub use self::picker::FilePicker;
-pub use self::place::{Place, Subject, View};
+pub use self::place::{Place, SettingsPage, Subject, View};
 pub use self::problems::severity_look;
 pub use self::runs::Runs;
 pub use self::workspace::WorkspaceInfo;
@@ -153,11 +153,6 @@ impl Shell {
     /// A request as its tab has it: that of `target`, or with none the one in front.
     pub fn open_request(&self, target: Option<&Target>) -> Option<OpenRequest> {
         self.areas.0.iter().find_map(|area| area.open_request(target))
-    }
-
-    /// The titles of all sections in Settings.
-    pub fn settings_sections(&self) -> Vec<&'static str> {
-        self.areas.0.iter().flat_map(|area| area.settings()).copied().collect()
     }
 
     /// Gives a callback its own area's state. `None` while that area is being called.

@@ -37,6 +37,16 @@ impl PathDialogs {
         self.ask(title, "Open", &typed, |dialog| dialog.set_directory(start).pick_file())
     }
 
+    /// Only one can be typed.
+    pub fn files(&self, title: &str, start: &Path) -> Result<Vec<PathBuf>> {
+        let began = Instant::now();
+        if let Some(paths) = rfd::FileDialog::new().set_title(title).set_directory(start).pick_files() {
+            return Ok(paths);
+        }
+        let typed = format!("{}{}", start.display(), std::path::MAIN_SEPARATOR);
+        Ok(vec![self.fall_back(began, title, "Open", &typed)?])
+    }
+
     /// A typed path must be free, since nothing has asked about replacing a file.
     pub fn new_file(&self, title: &str, name: &str) -> Result<PathBuf> {
         let began = Instant::now();

@@ -20,8 +20,8 @@ pub struct FilePicker {
 
 enum Picked {
     /// From the workspace's root.
-    Inside(String),
-    Outside(String),
+    InWorkspace(String),
+    Elsewhere(String),
 }
 
 impl FilePicker {
@@ -44,9 +44,9 @@ impl FilePicker {
 
     /// Sets `path`, from the workspace's root, once a file has been chosen.
     pub fn fill(&mut self, path: &mut String, shell: &mut Shell) {
-        match Pending::finish(&mut self.picking).and_then(|picked| shell.ok(picked)) {
-            Some(Picked::Inside(picked)) => *path = picked,
-            Some(Picked::Outside(picked)) => self.outside = Some(picked),
+        match shell.receive(&mut self.picking) {
+            Some(Picked::InWorkspace(picked)) => *path = picked,
+            Some(Picked::Elsewhere(picked)) => self.outside = Some(picked),
             None => {}
         }
         let Some(outside) = self.outside.clone() else { return };
@@ -59,7 +59,7 @@ impl FilePicker {
         self.outside = None;
         if answer == kit::Answer::Yes {
             self.picking =
-                Some(shell.load(|context| context.call::<CopyIn>(outside.into()).map(Picked::Inside)));
+                Some(shell.load(|context| context.call::<CopyIn>(outside.into()).map(Picked::InWorkspace)));
         }
     }
 }
@@ -68,7 +68,7 @@ fn in_workspace(picked: &std::path::Path, context: &Context) -> Result<Picked> {
     let path =
         testpion_ops::facade::store::real_path(picked).map_err(|error| Error::io("open", picked, error))?;
     if !path.starts_with(context.root()) {
-        return Ok(Picked::Outside(path.to_string_lossy().into_owned()));
+        return Ok(Picked::Elsewhere(path.to_string_lossy().into_owned()));
     }
-    Ok(Picked::Inside(context.workspace()?.relative(&path)))
+    Ok(Picked::InWorkspace(context.workspace()?.relative(&path)))
 }

@@ -50,6 +50,35 @@ impl View {
     }
 }
 
+/// The pages of Settings, in their order. The layout remembers one by its title.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::VariantArray)]
+pub enum SettingsPage {
+    #[default]
+    Environments,
+    Workspace,
+    Masking,
+    History,
+    Appearance,
+    Assistant,
+    Pricing,
+    Monitors,
+}
+
+impl SettingsPage {
+    pub fn look(self) -> (Icon, &'static str) {
+        match self {
+            Self::Environments => (icon::GLOBE_SIMPLE, "Environments"),
+            Self::Workspace => (icon::FOLDER_SIMPLE, "Workspace"),
+            Self::Masking => (icon::EYE_SLASH, "Masking"),
+            Self::History => (icon::CLOCK_COUNTER_CLOCKWISE, "Run history"),
+            Self::Appearance => (icon::CIRCLE_HALF, "Appearance"),
+            Self::Assistant => (icon::SPARKLE, "AI assistant"),
+            Self::Pricing => (icon::COINS, "Model pricing"),
+            Self::Monitors => (icon::HEARTBEAT, "Monitors"),
+        }
+    }
+}
+
 /// Where a `Ui` is. Whoever owns a place calls [`crate::Shell::draw`], and every other area may add to it.
 #[derive(Clone, Copy, Debug)]
 pub enum Place<'a> {
@@ -69,8 +98,8 @@ pub enum Place<'a> {
     DefinitionTab { path: &'a str, tab: DefinitionTab },
     /// The whole panel on the right.
     Assistant,
-    /// The page of one of the [`crate::Area::SETTINGS`], below its title.
-    Settings(&'a str),
+    /// A page of Settings, below its title.
+    Settings(SettingsPage),
     /// The AI Lab's page of providers, with no margin.
     Providers,
     /// The AI Lab's page of usage, with no margin.

@@ -2,10 +2,11 @@
 
 use testpion_format::Result;
 use testpion_kit::icon;
-use testpion_ops::Context;
 use testpion_ops::ai::{ApplyInput, ApplyProposal, ProposalId, UndoProposal};
 use testpion_ops::facade::assist::proposal::Proposal;
 use testpion_ops::facade::store::Commit;
+use testpion_ops::files::{UndoChange, UndoInput};
+use testpion_ops::{Context, Operation};
 
 use super::{Action, Event, Pane, Reach, Shell, ShellCommand, Toast, View};
 use crate::commands::ai;
@@ -60,8 +61,8 @@ impl Step {
                 context.call::<ApplyProposal>(ApplyInput { id, items: items.clone(), dry_run: false })?
             }
             (Change::Commits(ids), _) => {
-                let commits: Vec<_> =
-                    ids.iter().rev().map(|id| context.workspace()?.undo(id)).collect::<Result<_>>()?;
+                let undo = |id: &String| context.call::<UndoChange>(UndoInput { change: id.clone() });
+                let commits: Vec<_> = ids.iter().rev().map(undo).collect::<Result<_>>()?;
                 *ids = commits.iter().map(|commit| commit.id.clone()).collect();
                 return Ok((
                     commits.into_iter().flat_map(|commit| commit.files).map(|file| file.path).collect(),
@@ -77,6 +78,15 @@ impl Shell {
     /// Tells the areas of a change to the workspace, and shows `toast` with Undo added.
     pub fn committed(&mut self, commit: &Commit, toast: Toast) {
         self.committed_together(std::slice::from_ref(commit), &commit.label, toast);
+    }
+
+    /// Carries out an operation that changes files, then shows `message` with Undo, or the error.
+    pub fn commit<O: Operation<Input: Send + 'static, Output = Commit>>(
+        &mut self,
+        input: O::Input,
+        message: String,
+    ) {
+        self.perform::<O>(input, |commit, shell| shell.committed(&commit, Toast::success(message)));
     }
 
     /// For several commits that one Undo is to take back.

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use testpion_ops::watch::{Watch, watch};
 
+/// Collects the paths that changed on disk until a frame takes them. Dropping it ends the watch.
 pub(super) struct Watcher {
     changed: Arc<Mutex<BTreeSet<String>>>,
     _watch: Arc<OnceLock<Option<Watch>>>,

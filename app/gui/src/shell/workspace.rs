@@ -1,12 +1,14 @@
 //! Opening and closing a workspace, and its environments.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use testpion_format::workspace::{Environment, Manifest};
 use testpion_format::{Map, Result};
+use testpion_ops::example::OpenExample;
 use testpion_ops::facade::store::Workspace;
+use testpion_ops::{Context, NoInput};
 
 use super::memory::Memory;
 use super::{OpenFiles, Shell, files, watch};
@@ -78,18 +80,16 @@ impl Shell {
         let workspace = match (given, self.layout.recent.first()) {
             (Some(workspace), _) => Ok(workspace),
             (None, Some(last)) => Workspace::open(last),
-            (None, None) => testpion_ops::example::open_copy(&self.context.home),
+            (None, None) => self.context.call::<OpenExample>(NoInput {}),
         };
         self.enter(workspace.and_then(Opened::read));
     }
 
-    pub(super) fn open_workspace(&mut self, find: impl FnOnce() -> Result<Workspace> + Send + 'static) {
-        self.start(|_| find().and_then(Opened::read), |opened, shell| shell.enter(opened));
-    }
-
-    pub(super) fn pick_workspace(&mut self, title: &'static str, open: fn(&Path) -> Result<Workspace>) {
-        let paths = self.paths.clone();
-        self.open_workspace(move || open(&paths.folder(title)?));
+    pub(super) fn open_workspace(
+        &mut self,
+        find: impl FnOnce(&Context) -> Result<Workspace> + Send + 'static,
+    ) {
+        self.start(|context| find(context).and_then(Opened::read), |opened, shell| shell.enter(opened));
     }
 
     fn enter(&mut self, opened: Result<Opened>) {

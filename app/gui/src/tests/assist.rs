@@ -101,7 +101,7 @@ impl Assist {
     fn mark(&mut self, Checked { findings, steps }: Checked, file: &mut OpenFile) {
         let marker = |found: &Diagnostic| Marker {
             span: found.span.start..found.span.end.max(found.span.start + 1),
-            tone: severity_look(found.severity.into()).1,
+            tone: severity_look(found.severity).1,
             message: explain(found),
         };
         self.findings = findings;

@@ -136,7 +136,7 @@ fn mistake_at_cursor(ui: &mut Ui, assist: &Assist, shell: &mut Shell) {
     let Some(found) = shell.files.active().and_then(|file| assist.at_cursor(file)) else { return };
     let frame = kit::panel_frame(colors(ui).canvas).inner_margin(kit::space::S);
     Panel::bottom("mistake").frame(frame).show_separator_line(false).show(ui, |ui| {
-        kit::banner(ui, severity_look(found.severity.into()).1, &explain(found), |ui| {
+        kit::banner(ui, severity_look(found.severity).1, &explain(found), |ui| {
             if let Some(replacement) = &found.replacement
                 && Button::new(&format!("Change to {replacement}")).icon(icon::WRENCH).clicked(ui)
             {

@@ -2,8 +2,7 @@
 
 use testpion_format::{Value, yaml};
 use testpion_kit::{Answer, Prompt};
-use testpion_ops::facade::store::Change;
-use testpion_ops::files::{CreateFolder, DeletePath, MoveInput, MovePath};
+use testpion_ops::files::{CreateFolder, DeletePath, MoveInput, MovePath, SaveFile, SaveFileInput};
 
 use super::sidebar::Files;
 use super::{NewKind, TESTS, parent};
@@ -59,14 +58,16 @@ impl Naming {
 
     fn fault(&self, path: &str, files: &Files) -> Option<String> {
         let from = if let Purpose::Rename { from } = &self.purpose { from.as_str() } else { "" };
-        match () {
-            () if self.prompt.value().is_empty() || path == from => None,
-            () if path.split('/').any(|name| name.is_empty() || name.starts_with('.')) => {
-                Some("A name cannot be empty or start with a dot.".to_owned())
-            }
-            () if files.contains(path) => Some(format!("{path} already exists.")),
-            () if is_within(path, from) => Some("A folder cannot be moved into itself.".to_owned()),
-            () => None,
+        if self.prompt.value().is_empty() || path == from {
+            None
+        } else if path.split('/').any(|name| name.is_empty() || name.starts_with('.')) {
+            Some("A name cannot be empty or start with a dot.".to_owned())
+        } else if files.contains(path) {
+            Some(format!("{path} already exists."))
+        } else if is_within(path, from) {
+            Some("A folder cannot be moved into itself.".to_owned())
+        } else {
+            None
         }
     }
 
@@ -95,16 +96,10 @@ fn create(path: String, text: String, shell: &mut Shell) {
     } else {
         ShellCommand::OpenFile(testpion_format::Location { file: path.clone(), line: 1, column: 1 })
     };
-    let (label, change) = (format!("Create {path}"), Change::create(&path, text));
-    shell.start(
-        move |context| context.workspace()?.commit(&label, [change]),
-        |commit, shell| {
-            if let Some(commit) = shell.ok(commit) {
-                shell.announce(&commit);
-                shell.queue(open);
-            }
-        },
-    );
+    shell.perform::<SaveFile>(SaveFileInput { path, text, hash: None }, |saved, shell| {
+        shell.emit(Event::FilesChanged(vec![saved.path]));
+        shell.queue(open);
+    });
 }
 
 fn create_folder(path: String, shell: &mut Shell) {
@@ -119,15 +114,10 @@ fn create_folder(path: String, shell: &mut Shell) {
 
 pub fn move_path(from: String, to: String, shell: &mut Shell) {
     let input = MoveInput { from: from.clone(), to: to.clone() };
-    shell.start(
-        move |context| context.call::<MovePath>(input),
-        move |commit, shell| {
-            if let Some(commit) = shell.ok(commit) {
-                shell.files.renamed(&from, &to);
-                shell.committed(&commit, Toast::success(format!("Moved to {to}")));
-            }
-        },
-    );
+    shell.perform::<MovePath>(input, move |commit, shell| {
+        shell.files.renamed(&from, &to);
+        shell.committed(&commit, Toast::success(format!("Moved to {to}")));
+    });
 }
 
 pub fn duplicate(path: String, shell: &mut Shell) {

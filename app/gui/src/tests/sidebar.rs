@@ -58,7 +58,7 @@ impl Files {
     }
 
     pub fn receive(&mut self, shell: &mut Shell) {
-        if let Some(nodes) = Pending::finish(&mut self.loading).and_then(|nodes| shell.ok(nodes)) {
+        if let Some(nodes) = shell.receive(&mut self.loading) {
             self.tree.set_nodes(nodes);
         }
     }

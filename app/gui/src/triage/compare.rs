@@ -45,7 +45,7 @@ impl CompareDialog {
             ))
         });
         let choices = choices.collect();
-        let listing = Some(shell.load(|context| context.call::<ListBaselines>(NoInput {})));
+        let listing = Some(shell.request::<ListBaselines>(NoInput {}));
         let mut dialog = Self {
             run_id,
             choices,
@@ -62,7 +62,7 @@ impl CompareDialog {
     fn compare(&mut self, shell: &mut Shell) {
         let before = Some(self.chosen.clone()).filter(|chosen| !chosen.is_empty());
         let input = CompareInput { before, after: Some(self.run_id.clone()), limit: Some(TESTS_LISTED) };
-        self.comparing = Some(shell.load(move |context| context.call::<CompareRuns>(input)));
+        self.comparing = Some(shell.request::<CompareRuns>(input));
     }
 
     fn catch_up(&mut self) {
@@ -206,15 +206,11 @@ fn mark(tone: Tone) -> kit::Icon {
 }
 
 fn save(input: SaveBaselineInput, shell: &mut Shell) {
-    shell.start(
-        move |context| context.call::<SaveBaseline>(input),
-        |saved, shell| {
-            let Some(saved) = shell.ok(saved) else { return };
-            shell.toast(
-                Toast::success(format!("Saved {}", saved.path))
-                    .detail("Commit it, and a fresh clone knows each test's last pass."),
-            );
-            shell.emit(Event::FilesChanged(vec![saved.path]));
-        },
-    );
+    shell.perform::<SaveBaseline>(input, |saved, shell| {
+        shell.toast(
+            Toast::success(format!("Saved {}", saved.path))
+                .detail("Commit it, and a fresh clone knows each test's last pass."),
+        );
+        shell.emit(Event::FilesChanged(vec![saved.path]));
+    });
 }

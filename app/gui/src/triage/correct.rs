@@ -3,8 +3,10 @@
 use egui::Ui;
 use testpion_format::{Error, Result};
 use testpion_kit::{self as kit, Button, Dialog, Field, space, text};
-use testpion_ops::ai::TaskInput;
-use testpion_ops::triage::{CorrectCause, Correction, CorrectionInput, Kind, TRIAGE_TASK, Triage, triage};
+use testpion_ops::ItemRef;
+use testpion_ops::triage::{
+    CorrectCause, Correction, CorrectionInput, Diagnose, DiagnoseInput, Kind, Triage,
+};
 
 use crate::commands::ai;
 use crate::shell::Toast;
@@ -15,6 +17,7 @@ const PURPOSE: &str =
 
 /// The dialog for one finding.
 pub struct CorrectionDialog {
+    run_id: String,
     input: CorrectionInput,
     /// The rule that would be written, for its conditions.
     drafting: Option<Pending<Correction>>,
@@ -30,16 +33,16 @@ impl CorrectionDialog {
     pub fn open(run: String, group: String, kind: Option<Kind>, shell: &mut Shell) -> Self {
         let other = if kind == Some(Kind::ApiRegression) { Kind::StaleTest } else { Kind::ApiRegression };
         let input = CorrectionInput {
-            run: Some(run),
+            run: Some(ItemRef::run(&run)),
             test: group,
             kind: other,
             says: None,
             note: None,
             dry_run: true,
         };
-        let asked = input.clone();
-        let drafting = Some(shell.load(move |context| context.call::<CorrectCause>(asked)));
+        let drafting = Some(shell.request::<CorrectCause>(input.clone()));
         Self {
+            run_id: run,
             input,
             drafting,
             draft: None,
@@ -54,37 +57,26 @@ impl CorrectionDialog {
         let says = Some(self.says.trim().to_owned()).filter(|says| !says.is_empty());
         let input =
             CorrectionInput { says, note: Some(self.note.clone()), dry_run: false, ..self.input.clone() };
+        let again = DiagnoseInput::by_rules(&self.run_id, None);
         self.saving = Some(shell.load(move |context| -> Result<_> {
-            let again = TaskInput {
-                no_ai: true,
-                ..TaskInput::new(TRIAGE_TASK).about(input.run.clone().unwrap_or_default())
-            };
-            Ok((context.call::<CorrectCause>(input)?, triage(context, again, None)?))
+            Ok((context.call::<CorrectCause>(input)?, context.call::<Diagnose>(again)?))
         }));
     }
 
     /// Returns whether it stays open.
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) -> bool {
-        match Pending::finish(&mut self.drafting) {
-            Some(Ok(draft)) => {
-                (self.says, self.draft) = (draft.rule.says.clone().unwrap_or_default(), Some(draft))
-            }
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+        if let Some(draft) = Pending::finish_or_note(&mut self.drafting, &mut self.error) {
+            (self.says, self.draft) = (draft.rule.says.clone().unwrap_or_default(), Some(draft))
         }
-        match Pending::finish(&mut self.saving) {
-            Some(Ok((correction, triage))) => {
-                shell.toast(
-                    Toast::success(format!("Added a rule to {}", correction.path)).detail(correction.text),
-                );
-                shell.emit(Event::FilesChanged(vec![correction.path.to_owned()]));
-                if let Some(proposal) = triage.output.proposal {
-                    shell.queue(ai::Command::Review(Box::new(proposal)));
-                }
-                return false;
+        if let Some((correction, triage)) = Pending::finish_or_note(&mut self.saving, &mut self.error) {
+            shell.toast(
+                Toast::success(format!("Added a rule to {}", correction.path)).detail(correction.text),
+            );
+            shell.emit(Event::FilesChanged(vec![correction.path.to_owned()]));
+            if let Some(proposal) = triage.output.proposal {
+                shell.queue(ai::Command::Review(Box::new(proposal)));
             }
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+            return false;
         }
         let mut stays = true;
         let dismissed = Dialog::new("Not the cause?").width(560.0).show(ui.ctx(), |ui| {

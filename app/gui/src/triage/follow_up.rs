@@ -94,8 +94,7 @@ impl FollowUp {
         let ticked = proposal.draft.items.iter().filter(|item| item.ticked).map(|item| item.id.clone());
         let input = AttemptInput { id: proposal.id.clone(), times: None, items: Some(ticked.collect()) };
         let attempt = move |context: &testpion_ops::Context| {
-            let mut context = context.clone();
-            context.allow_production = allow_production;
+            let context = context.allowing_production(allow_production);
             let outcome = context.call::<AttemptFix>(input.clone());
             // A stopped attempt has applied its fix, and the review must say so.
             Ok((outcome, Shelf(context.workspace()?).get(&input.id)?))

@@ -3,8 +3,8 @@
 use egui::{Label, ScrollArea, Ui};
 use testpion_format::{Error, ErrorKind};
 use testpion_kit::{self as kit, Button, Dialog, Tone, icon, space, text};
-use testpion_ops::ai::TaskInput;
-use testpion_ops::triage::{Investigate, InvestigateInput, Investigation, TRIAGE_TASK, Triage, triage};
+use testpion_ops::ItemRef;
+use testpion_ops::triage::{Diagnose, DiagnoseInput, Investigate, InvestigateInput, Investigation, Triage};
 
 use crate::commands::ai;
 use crate::{Pending, Shell};
@@ -22,8 +22,8 @@ pub struct InvestigateDialog {
 
 impl InvestigateDialog {
     pub fn open(run_id: String, shell: &mut Shell) -> Self {
-        let input = InvestigateInput { run: Some(run_id.clone()), dry_run: true };
-        let planning = shell.load(move |context| context.call::<Investigate>(input));
+        let input = InvestigateInput { run: Some(ItemRef::run(&run_id)), dry_run: true };
+        let planning = shell.request::<Investigate>(input);
         Self { run_id, planning: Some(planning), plan: None, running: None, error: None }
     }
 
@@ -31,31 +31,24 @@ impl InvestigateDialog {
         let run = self.run_id.clone();
         self.error = None;
         self.running = Some(shell.load(move |context| {
-            let mut context = context.clone();
-            context.allow_production = allow_production;
-            let found =
-                context.call::<Investigate>(InvestigateInput { run: Some(run.clone()), dry_run: false })?;
+            let context = context.allowing_production(allow_production);
+            let found = context
+                .call::<Investigate>(InvestigateInput { run: Some(ItemRef::run(&run)), dry_run: false })?;
             // Nobody has asked for a model.
-            triage(&context, TaskInput { no_ai: true, ..TaskInput::new(TRIAGE_TASK).about(run) }, Some(found))
+            context.call::<Diagnose>(DiagnoseInput::by_rules(&run, Some(found)))
         }));
     }
 
     /// Returns whether it stays open.
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) -> bool {
-        match Pending::finish(&mut self.planning) {
-            Some(Ok(plan)) => self.plan = Some(plan),
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+        if let Some(plan) = Pending::finish_or_note(&mut self.planning, &mut self.error) {
+            self.plan = Some(plan);
         }
-        match Pending::finish(&mut self.running) {
-            Some(Ok(triage)) => {
-                if let Some(proposal) = triage.output.proposal {
-                    shell.queue(ai::Command::Review(Box::new(proposal)));
-                }
-                return false;
+        if let Some(triage) = Pending::finish_or_note(&mut self.running, &mut self.error) {
+            if let Some(proposal) = triage.output.proposal {
+                shell.queue(ai::Command::Review(Box::new(proposal)));
             }
-            Some(Err(error)) => self.error = Some(error),
-            None => {}
+            return false;
         }
         let mut stays = true;
         let dismissed = Dialog::new("Investigate the failures").width(620.0).show(ui.ctx(), |ui| {

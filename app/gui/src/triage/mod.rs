@@ -7,7 +7,7 @@ mod investigate;
 mod run_card;
 
 use egui::Ui;
-use testpion_format::{Error, words};
+use testpion_format::words;
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::ItemRef;
 use testpion_ops::ai::TaskInput;
@@ -55,11 +55,11 @@ pub enum Command {
 }
 
 fn about_run(task: &str, id: &str) -> TaskInput {
-    TaskInput::new(task).about(ItemRef::run(id).to_string())
+    TaskInput::new(task).about(ItemRef::run(id))
 }
 
 fn about_test(key: &str) -> TaskInput {
-    TaskInput::new(FLAKY_TASK).about(ItemRef::TestCase(key.to_owned()).to_string())
+    TaskInput::new(FLAKY_TASK).about(ItemRef::TestCase(key.to_owned()))
 }
 
 impl crate::AreaCommand for Command {}
@@ -132,7 +132,7 @@ impl Area for State {
             }
             // A summary has nothing to accept, so it goes straight to its run's card.
             Place::Toolbar(Subject::Proposal(proposal)) if proposal.task == SUMMARY_TASK => {
-                if let Some(ItemRef::Run { id, .. }) = proposal.item.as_deref().map(ItemRef::from) {
+                if let Some(ItemRef::Run { id, .. }) = proposal.item.clone() {
                     self.card = None;
                     shell.queue(ai::Command::CloseReview);
                     shell.queue(runs::Command::Open { run_id: id, test: None });
@@ -177,16 +177,10 @@ fn run_entries(ui: &mut Ui, id: &str, shell: &mut Shell) {
 }
 
 fn ingest(shell: &mut Shell) {
-    let ingest = |context: &testpion_ops::Context| {
-        let picked = rfd::FileDialog::new()
-            .set_title("Choose JUnit reports")
-            .add_filter("JUnit XML", &["xml"])
-            .pick_files();
-        let reports = picked
-            .ok_or_else(Error::cancelled)?
-            .iter()
-            .map(|path| path.to_string_lossy().into_owned())
-            .collect();
+    let paths = shell.paths.clone();
+    let ingest = move |context: &testpion_ops::Context| {
+        let picked = paths.files("Choose JUnit reports", &context.root())?;
+        let reports = picked.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         context.call::<Ingest>(IngestInput { reports, ..IngestInput::default() })
     };
     shell.start(ingest, |recorded, shell| {

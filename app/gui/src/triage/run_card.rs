@@ -29,7 +29,7 @@ impl RunCard {
     pub fn load(run_id: &str, shell: &mut Shell) -> Self {
         let id = run_id.to_owned();
         let loading = shell.load(move |context| {
-            let (overview, findings) = overview(context, Some(&id))?;
+            let (overview, findings) = overview(context, &id)?;
             Ok(Known { overview, findings, summary: summary_card(context, &id)? })
         });
         Self { run_id: run_id.to_owned(), loading: Some(loading), known: None }

@@ -18,10 +18,10 @@ use testpion_operation::{Context, ItemRef};
 use testpion_privacy::{self as privacy, Masker, Section};
 use testpion_workspace::known;
 
-use crate::asking::full_masker;
 use crate::deciding::revise_file;
 use crate::input::TaskInput;
-use crate::job::{Job, confine, destination, joined};
+use crate::job::{TaskPlan, confine, destination, joined};
+use crate::model_choice::full_masker;
 use crate::proposal::{Change, Item, Level, Proposal, Shelf, Verdict};
 use crate::verify::{CheckedFile, test_file};
 use crate::works::{Destination, WriteTestFile};
@@ -54,8 +54,10 @@ impl FlowRequest {
         let Self { collection, folder, description, path, privacy, no_ai, dry_run } = self;
         let question = description.filter(|words| !words.trim().is_empty());
         let (task, item) = match (collection, folder) {
-            (Some(collection), Some(folder)) => (FROM_COLLECTION, Some(format!("{collection}/{folder}"))),
-            (Some(collection), None) => (FROM_COLLECTION, Some(ItemRef::Collection(collection).to_string())),
+            (Some(collection), Some(folder)) => {
+                (FROM_COLLECTION, Some(ItemRef::Named(format!("{collection}/{folder}"))))
+            }
+            (Some(collection), None) => (FROM_COLLECTION, Some(ItemRef::Collection(collection))),
             (None, None) if question.is_some() => (FROM_WORDS, None),
             (None, _) => return Err(Error::config("name a collection, or describe the flow")),
         };
@@ -78,7 +80,7 @@ pub struct EngineFlows {
 }
 
 /// Drafts the flows of the collection or folder that a ref names.
-pub type DraftFlows = fn(&Context, &str, &Found) -> Result<EngineFlows>;
+pub type DraftFlows = fn(&Context, &ItemRef, &Found) -> Result<EngineFlows>;
 
 /// A collection, or one of its folders, and what a flow that is made from it may rely on.
 struct Source {
@@ -93,7 +95,7 @@ struct Source {
 }
 
 impl Source {
-    fn of(context: &Context, reference: &str, found: &Found, draft: DraftFlows) -> Result<Self> {
+    fn of(context: &Context, reference: &ItemRef, found: &Found, draft: DraftFlows) -> Result<Self> {
         let collection = found.document.value.clone();
         let EngineFlows { drafts, notes, mut lacking } = draft(context, reference, found)?;
         // The `flow-vars` verifier: a flow stands alone, so what other files set does not count.
@@ -263,27 +265,27 @@ fn sections(source: &Source, found: &Found, level: privacy::Level) -> Vec<Sectio
 pub fn job(
     context: &Context,
     input: &TaskInput,
-    asking: Option<&ModelRules>,
+    rules: Option<&ModelRules>,
     draft: DraftFlows,
-) -> Result<Job> {
+) -> Result<TaskPlan> {
     let reference = input
         .item
-        .as_deref()
+        .as_ref()
         .ok_or_else(|| Error::config("name the collection or folder to make a flow from"))?;
     let found = resolve(context.workspace()?, reference)?;
     let source = Arc::new(Source::of(context, reference, &found, draft)?);
     let destination = destination(input, &source.known);
     confine(context, destination.path.as_deref(), "tests/")?;
-    let work = asking.map(|asking| {
+    let work = rules.map(|rules| {
         let file = WriteTestFile {
-            sections: sections(&source, &found, asking.level),
+            sections: sections(&source, &found, rules.level),
             destination: destination.clone(),
             known: source.known.clone(),
         };
         Box::new(WriteFlow { file, source: Arc::clone(&source) }) as Box<dyn Work>
     });
     let overview = format!("From {}", words::count(found.requests().count() as u64, "saved request"));
-    Ok(Job::new(work.into_iter().collect()).overview(overview).finish(move |answers| {
+    Ok(TaskPlan::new(work.into_iter().collect()).overview(overview).finish(move |answers| {
         let mut answer = joined(answers);
         let is_sound = |item: &Item| item.verdict.level != Level::Failed;
         if answer.items.iter().any(is_sound) {
@@ -317,7 +319,7 @@ pub fn revise_flow(
 ) -> Result<(Proposal, Vec<TestResult>)> {
     let shelf = Shelf(context.workspace()?);
     let proposal = shelf.get(id)?;
-    let (Some(reference), FROM_COLLECTION) = (proposal.item.as_deref(), proposal.task.as_str()) else {
+    let (Some(reference), FROM_COLLECTION) = (proposal.item.as_ref(), proposal.task.as_str()) else {
         return Ok((revise_file(context, id, item, text)?, Vec::new()));
     };
     let source = Source::of(context, reference, &resolve(context.workspace()?, reference)?, draft)?;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use shelf::Shelf;
 use testpion_format::{Error, Result};
+use testpion_operation::ItemRef;
 pub use testpion_triage::case::Place;
 pub use testpion_triage::fix::{Level, Verdict};
 
@@ -23,8 +24,8 @@ pub struct Proposal {
     pub created_at: Timestamp,
     /// `None` when the engine made it alone.
     pub model: Option<String>,
-    /// The reference of what it is about, such as `request:clinic:list`.
-    pub item: Option<String>,
+    /// What it is about.
+    pub item: Option<ItemRef>,
     pub question: Option<String>,
     pub status: Status,
     /// What is still wrong after the repairs.

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::json;
 use testpion_format::check::Check;
-use testpion_format::{Map, Value};
+use testpion_format::{Map, Value, json_path};
 use testpion_privacy::{Level as Privacy, Section, masked_type};
 use testpion_triage::{Format, is_volatile, type_name};
 
@@ -38,11 +38,11 @@ struct Choice {
 }
 
 /// A model on this computer chooses among candidates, unless the user asked for something in particular.
-pub fn suggest_checks(tested: Tested, asking: &ModelRules) -> Box<dyn Work> {
+pub fn suggest_checks(tested: Tested, rules: &ModelRules) -> Box<dyn Work> {
     let is_directed =
-        [&asking.question, &asking.hint].into_iter().flatten().any(|words| !words.trim().is_empty());
-    let chooses = asking.model.is_local() && !is_directed && asking.level != Privacy::Names;
-    let candidates = if chooses { candidates(&tested, asking.level) } else { Vec::new() };
+        [&rules.question, &rules.hint].into_iter().flatten().any(|words| !words.trim().is_empty());
+    let chooses = rules.model.is_local() && !is_directed && rules.level != Privacy::Names;
+    let candidates = if chooses { candidates(&tested, rules.level) } else { Vec::new() };
     let own = SuggestChecks(tested);
     if candidates.len() < FEWEST { Box::new(own) } else { Box::new(ChooseChecks { own, candidates }) }
 }
@@ -98,7 +98,7 @@ fn describe(path: &str, value: &Value, depth: usize, all: &mut Vec<Candidate>) {
                 name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_')
             };
             for (name, field) in fields.iter().filter(|(name, _)| is_plain(name)).take(MOST) {
-                describe(&format!("{path}.{name}"), field, depth + 1, all);
+                describe(&json_path::member(path, name), field, depth + 1, all);
             }
         }
         Value::Array(items) if depth < DEEPEST => {

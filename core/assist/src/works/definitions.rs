@@ -17,7 +17,7 @@ use testpion_privacy::Section;
 
 use super::Explain;
 use crate::input::TaskInput;
-use crate::job::{Job, joined};
+use crate::job::{TaskPlan, joined};
 use crate::proposal::{Change, Item, Level, Verdict};
 use crate::{Problem, ProposalContent, Review, Work, read_answer, schema_of};
 
@@ -28,8 +28,8 @@ const BYTES_TO_LINT: usize = 40 << 20;
 const MOST_FOR_A_MODEL: usize = 10;
 
 /// The changes from `input.target`, by default the last commit, to the definition that is the item.
-pub fn explain_changes(context: &Context, input: &TaskInput, spec: String) -> Result<Job> {
-    let old = input.target.clone().unwrap_or_else(|| "HEAD".to_owned());
+pub fn explain_changes(context: &Context, input: &TaskInput, spec: String) -> Result<TaskPlan> {
+    let old = input.target.as_ref().map_or("HEAD".to_owned(), ItemRef::to_string);
     let diff =
         openapi_diff(context, DiffInput { old, new: spec, breaking_only: false, limit: Some(MOST_CHANGES) })?;
     if diff.breaking_count + diff.non_breaking_count == 0 {
@@ -46,12 +46,12 @@ pub fn explain_changes(context: &Context, input: &TaskInput, spec: String) -> Re
     );
     let sections =
         vec![Section::data("summary", &overview), Section::data("changes", &changes.collect::<Vec<_>>())];
-    Ok(Job::of(Explain(sections)).overview(overview))
+    Ok(TaskPlan::of(Explain(sections)).overview(overview))
 }
 
 /// The engine fixes what has one right fix. A model, if there is one, is asked for the rest.
-pub fn fix_lint(context: &Context, input: &TaskInput) -> Result<Job> {
-    let Some(ItemRef::Spec(spec)) = input.item.as_deref().map(ItemRef::from) else {
+pub fn fix_lint(context: &Context, input: &TaskInput) -> Result<TaskPlan> {
+    let Some(ItemRef::Spec(spec)) = input.item.clone() else {
         return Err(Error::config("name the definition to fix").hint("As in --item spec:specs/api.yaml."));
     };
     let source = Source::file(context, &spec)?;
@@ -95,7 +95,7 @@ pub fn fix_lint(context: &Context, input: &TaskInput) -> Result<Job> {
     } else {
         vec![Box::new(FixLint { trial: Arc::clone(&trial), problems: open })]
     };
-    Ok(Job::new(parts).overview(overview).finish(move |drafts| {
+    Ok(TaskPlan::new(parts).overview(overview).finish(move |drafts| {
         let mut items = own;
         items.extend(joined(drafts).items);
         let items = in_order(items);

@@ -9,7 +9,7 @@ use super::{Edit, Path, Segment};
 
 const MERGE_KEY: &str = "<<";
 
-pub(super) enum Draft<'n> {
+pub(super) enum EditedNode<'n> {
     Kept(&'n Node<'n>),
     New(Value),
     Open(Collection<'n>),
@@ -29,16 +29,16 @@ pub(super) struct Entry<'n> {
     pub origin: Option<usize>,
     /// Empty in a list.
     pub key: String,
-    pub value: Draft<'n>,
+    pub value: EditedNode<'n>,
 }
 
 impl Entry<'_> {
     fn new(key: &str, value: Value) -> Self {
-        Self { origin: None, key: key.to_owned(), value: Draft::New(value) }
+        Self { origin: None, key: key.to_owned(), value: EditedNode::New(value) }
     }
 }
 
-impl<'n> Draft<'n> {
+impl<'n> EditedNode<'n> {
     pub fn to_value(&self) -> Value {
         match self {
             Self::Kept(node) => node.to_value(),
@@ -115,7 +115,7 @@ impl<'n> Draft<'n> {
         let kept = |(index, (key, node)): (usize, (&str, &'n Node<'n>))| Entry {
             origin: Some(index),
             key: key.to_owned(),
-            value: Draft::Kept(node),
+            value: EditedNode::Kept(node),
         };
         match *self {
             Self::Open(_) => {}

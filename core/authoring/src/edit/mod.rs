@@ -1,6 +1,6 @@
 //! Changes to YAML and JSON text that leave everything else as it was typed.
 //!
-//! Edits change a [`Draft`] of the parsed tree. Only the changed parts are written anew, and the
+//! Edits change a [`EditedNode`] of the parsed tree. Only the changed parts are written anew, and the
 //! result is parsed again and compared with the draft before it is returned.
 
 mod draft;
@@ -11,7 +11,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use draft::Draft;
+use draft::EditedNode;
 pub(crate) use nest::nest_under_tests;
 pub use path::{Path, Segment};
 use render::Renderer;
@@ -39,7 +39,7 @@ pub fn apply(text: &str, edits: &[Edit]) -> Result<String> {
         return Err(error.hint("save it with LF or CRLF line endings"));
     }
     let root = yaml::parse(text)?;
-    let mut draft = Draft::Kept(&root);
+    let mut draft = EditedNode::Kept(&root);
     for edit in edits {
         draft.apply(edit)?;
     }

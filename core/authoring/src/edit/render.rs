@@ -8,7 +8,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use testpion_format::Value;
 use testpion_format::yaml::{self, Kind, Layout, Node, Style};
 
-use super::draft::{Collection, Draft, Entry};
+use super::draft::{Collection, EditedNode, Entry};
 use super::source::{Place, Source};
 
 /// A range of the source and the text that takes its place.
@@ -44,7 +44,7 @@ impl<'t> Renderer<'t> {
     }
 
     /// Gives up, with `None`, on text that is laid out in a way that it does not know.
-    pub fn document(&self, root: &Node, draft: &Draft) -> Option<String> {
+    pub fn document(&self, root: &Node, draft: &EditedNode) -> Option<String> {
         let splice = self.value(root, draft, 0, Slot::Root)?;
         self.spliced(0..self.text.len(), splice)
     }
@@ -55,11 +55,11 @@ impl<'t> Renderer<'t> {
         )
     }
 
-    fn value(&self, node: &Node, draft: &Draft, from: usize, slot: Slot) -> Option<Splice> {
+    fn value(&self, node: &Node, draft: &EditedNode, from: usize, slot: Slot) -> Option<Splice> {
         let unchanged = Some((from..from, String::new()));
         match (draft, &node.kind) {
-            (Draft::Kept(_), _) => unchanged,
-            (Draft::Open(collection), Kind::Map(_, layout) | Kind::List(_, layout))
+            (EditedNode::Kept(_), _) => unchanged,
+            (EditedNode::Open(collection), Kind::Map(_, layout) | Kind::List(_, layout))
                 if collection.in_source && !collection.entries.is_empty() =>
             {
                 let places = self.source.places(node, from)?;

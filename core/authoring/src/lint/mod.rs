@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Serialize;
+pub use testpion_format::Severity;
 use testpion_format::file::{Suite, is_suite_file, step_nodes};
 use testpion_format::shape::stray;
 use testpion_format::step::{Action, Step, read_keys, step_type};
@@ -23,15 +24,6 @@ use crate::flow::Flow;
 
 /// Past this many, the rest of a file's findings are left out.
 const MAX_DIAGNOSTICS: usize = 1_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Info,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]

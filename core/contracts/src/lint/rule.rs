@@ -1,32 +1,9 @@
 //! The rules, each with its severity and what it looks for.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use strum::{EnumMessage, IntoEnumIterator};
+pub use testpion_format::Severity;
 use testpion_format::{Error, Result, words};
-
-/// An error makes a definition invalid, a warning is a likely mistake in a valid one, and `Info` is style.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Info,
-}
 
 /// A variant's doc comment is the description that `--rules` prints.
 #[derive(

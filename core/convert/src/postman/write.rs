@@ -1,10 +1,11 @@
 //! To Postman's format 2.1. A secret's value is never written.
 
 use serde_json::json;
-use testpion_format::collection::{Collection, Content, Example, Item, postman_auth};
+use testpion_format::Value;
+use testpion_format::collection::{Collection, Content, Example, Item, Protocol, postman_auth};
 use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind};
+use testpion_format::step::protocol::GraphQl;
 use testpion_format::workspace::{KeyValue, Pairs};
-use testpion_format::{Map, Value};
 
 use super::read::METHODS_WITHOUT_BODY;
 use crate::curl::query_pair;
@@ -123,10 +124,11 @@ fn item(item: &Item, inherited: &Auth, notes: &mut Notes) -> Option<Value> {
                 notes.add(&item.name, "Proxy, certificate and timeout settings are left out");
             }
         }
-        Content::Protocol { kind, request: keys } if kind == "graphql" => {
-            written["request"] = graphql(keys, inherited)
+        Content::Protocol(saved) if let Protocol::GraphQl(operation) = &saved.protocol => {
+            written["request"] = graphql(operation, inherited)
         }
-        Content::Protocol { kind, .. } => {
+        Content::Protocol(_) => {
+            let kind = item.kind();
             notes.add(&item.name, format!("Postman's format has no {kind} requests, so these are left out"));
             return None;
         }
@@ -134,13 +136,12 @@ fn item(item: &Item, inherited: &Auth, notes: &mut Notes) -> Option<Value> {
     Some(pruned(written))
 }
 
-fn graphql(keys: &Map, inherited: &Auth) -> Value {
-    let key = |names: &[&str]| names.iter().find_map(|name| keys.get(*name)).cloned().unwrap_or_default();
-    let http = json!({"method": "POST", "url": key(&["endpoint", "url"]), "headers": key(&["headers"]), "auth": key(&["auth"])});
-    let mut written = request(&serde_json::from_value(http).unwrap_or_default(), inherited);
-    let variables = text(&key(&["graphqlVariables", "variables"]));
+fn graphql(operation: &GraphQl, inherited: &Auth) -> Value {
+    let GraphQl { url, headers, auth, query, graphql_variables, operation_name, .. } = operation.clone();
+    let http = HttpRequest { method: "POST".to_owned(), url, headers, auth, ..HttpRequest::default() };
+    let mut written = request(&http, inherited);
     let query = pruned(
-        json!({"query": key(&["query"]), "variables": variables, "operationName": key(&["operationName"])}),
+        json!({"query": query, "variables": text(&graphql_variables), "operationName": operation_name}),
     );
     written["body"] = json!({"mode": "graphql", "graphql": query});
     written

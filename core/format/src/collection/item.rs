@@ -8,6 +8,7 @@ use serde::de::Error as _;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::{Protocol, ProtocolRequest};
 use crate::check::Check;
 use crate::lenient::{self, is_default};
 use crate::step::http::{Auth, Body, HttpRequest};
@@ -54,11 +55,7 @@ pub struct Item {
 pub enum Content {
     Folder(Vec<Item>),
     Http(Box<HttpRequest>),
-    /// `kind` is a step type, such as `graphql`, `grpc` or `websocket`, and `request` has that type's keys.
-    Protocol {
-        kind: String,
-        request: Map,
-    },
+    Protocol(Box<ProtocolRequest>),
 }
 
 impl Default for Content {
@@ -81,6 +78,12 @@ impl Item {
         Self::new(name, Content::Http(Box::new(request)))
     }
 
+    /// A request of any other kind, from the keys of a step of that type.
+    pub fn of_step(name: impl Into<String>, type_name: &str, keys: Map) -> Self {
+        Self::new(name, Content::Protocol(Box::new(ProtocolRequest::new(type_name, keys))))
+    }
+
+    /// For showing and storing. To branch, match on [`Self::content`].
     pub fn kind(&self) -> &str {
         self.content.kind()
     }
@@ -95,6 +98,14 @@ impl Item {
 
     pub fn http_mut(&mut self) -> Option<&mut HttpRequest> {
         if let Content::Http(request) = &mut self.content { Some(request) } else { None }
+    }
+
+    pub fn protocol(&self) -> Option<&Protocol> {
+        if let Content::Protocol(request) = &self.content { Some(&request.protocol) } else { None }
+    }
+
+    pub fn protocol_mut(&mut self) -> Option<&mut Protocol> {
+        if let Content::Protocol(request) = &mut self.content { Some(&mut request.protocol) } else { None }
     }
 
     pub fn children(&self) -> &[Item] {
@@ -118,10 +129,10 @@ impl Item {
         let mut keys = match &self.content {
             Content::Folder(_) => return Map::new(),
             Content::Http(request) => serde_json::json!(request).as_object().cloned().unwrap_or_default(),
-            Content::Protocol { request, .. } => request.clone(),
+            Content::Protocol(request) => request.keys(),
         };
         let inherits = keys.get("auth").is_none_or(|auth| auth.is_null() || auth["type"] == "inherit");
-        if inherits && ["http", "graphql", "grpc", "websocket"].contains(&self.kind()) {
+        if inherits && !matches!(self.protocol(), Some(Protocol::Other(_))) {
             match inherited {
                 Auth::Inherit | Auth::None => keys.shift_remove("auth"),
                 auth => keys.insert("auth".into(), serde_json::json!(auth)),
@@ -136,7 +147,7 @@ impl Content {
         match self {
             Self::Folder(_) => "folder",
             Self::Http(_) => "http",
-            Self::Protocol { kind, .. } => kind,
+            Self::Protocol(request) => request.protocol.type_name(),
         }
     }
 }
@@ -148,7 +159,7 @@ impl Serialize for Content {
         match self {
             Self::Folder(items) => map.serialize_entry("items", items),
             Self::Http(request) => map.serialize_entry("request", request),
-            Self::Protocol { request, .. } => map.serialize_entry("request", request),
+            Self::Protocol(request) => map.serialize_entry("request", &request.keys()),
         }?;
         map.end()
     }
@@ -174,7 +185,7 @@ impl<'de> Deserialize<'de> for Content {
                 }
                 Self::Http(Box::new(request))
             }
-            other => Self::Protocol { kind: other.to_owned(), request },
+            other => Self::Protocol(Box::new(ProtocolRequest::new(other, request))),
         })
     }
 }

@@ -3,11 +3,13 @@
 mod edit;
 mod item;
 pub mod postman_auth;
+mod protocol;
 
 use std::collections::HashSet;
 
 pub use edit::{Details, Edit};
 pub use item::{Content, Example, ExampleRequest, Item};
+pub use protocol::{OtherStep, Protocol, ProtocolRequest};
 use serde::{Deserialize, Serialize};
 
 use crate::lenient::{self, is_default};

@@ -26,7 +26,7 @@ pub enum AiAction {
 /// The keys that the three types share.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Asking {
+pub struct ModelKeys {
     /// provider/name, or a map with its settings. `mock` answers offline.
     pub model: Option<ModelTemplate>,
     /// The system prompt.
@@ -50,7 +50,7 @@ pub struct Llm {
     /// Streams the answer, which measures its first token. Default: only for a first-token check.
     pub stream: Option<bool>,
     #[serde(flatten)]
-    pub asking: Asking,
+    pub model_keys: ModelKeys,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ pub struct Rag {
     /// A service to ask, whose response gives the answer and the contexts.
     pub target: Option<RagTarget>,
     #[serde(flatten)]
-    pub asking: Asking,
+    pub model_keys: ModelKeys,
 }
 
 /// The service that a rag step sends its question to.
@@ -141,7 +141,7 @@ pub struct Agent {
     /// The most turns of the model. Default: 8.
     pub max_steps: Option<u32>,
     #[serde(flatten)]
-    pub asking: Asking,
+    pub model_keys: ModelKeys,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -321,7 +321,7 @@ fn action(action: AiAction) -> Action {
 
 /// Serde loses the path of a flattened key, so those are read first by themselves.
 fn read_all<T: serde::de::DeserializeOwned>(keys: &Value) -> Result<T> {
-    read_keys(keys).or_else(|error| read_keys::<Asking>(keys).and(Err(error)))
+    read_keys(keys).or_else(|error| read_keys::<ModelKeys>(keys).and(Err(error)))
 }
 
 fn has_rows(keys: &Value) -> bool {

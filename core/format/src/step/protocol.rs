@@ -22,7 +22,7 @@ pub enum ProtocolAction {
     Mcp(Mcp),
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GraphQl {
     /// The GraphQL endpoint.
@@ -48,7 +48,7 @@ pub struct GraphQl {
     pub wait_ms: Option<Millis>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Grpc {
     /// The server, as host:port, or grpcs://host:port for TLS.
@@ -78,7 +78,7 @@ pub struct Grpc {
     pub wait_ms: Option<Millis>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WebSocket {
     /// The address, with ws:// or wss://.

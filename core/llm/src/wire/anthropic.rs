@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use testpion_format::Map;
 
 use super::{
-    Attempt, Draft, Endpoint, PartialCall, anthropic_schema, append, merged, parse, some_list, without_unset,
+    Attempt, Endpoint, PartialAnswer, PartialCall, anthropic_schema, append, merged, parse, some_list,
+    without_unset,
 };
 use crate::reasoning::thinks;
 use crate::{Chat, Format, Reasoning, Role, Stop};
@@ -36,7 +37,7 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub(super) fn add_to(&self, draft: &mut Draft<'_>) {
+    pub(super) fn add_to(&self, draft: &mut PartialAnswer<'_>) {
         let cached = [self.cache_creation_input_tokens, self.cache_read_input_tokens].into_iter().flatten();
         draft.input_tokens =
             self.input_tokens.map(|fresh| cached.fold(fresh, u64::saturating_add)).or(draft.input_tokens);
@@ -45,7 +46,7 @@ impl Usage {
 }
 
 impl Event {
-    pub(super) fn add_to(self, draft: &mut Draft<'_>) {
+    pub(super) fn add_to(self, draft: &mut PartialAnswer<'_>) {
         if let Some(message) = self.message {
             message.add_to(draft);
         }
@@ -66,7 +67,12 @@ impl Event {
     }
 }
 
-pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
+pub async fn chat(
+    endpoint: &Endpoint,
+    model: &str,
+    chat: &Chat,
+    draft: &mut PartialAnswer<'_>,
+) -> Attempt<()> {
     let read = |piece: &str| {
         let event: Event = parse(piece)?;
         if let Some(error) = &event.error {
@@ -86,7 +92,7 @@ pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Dra
     Ok(())
 }
 
-fn start_block(block: Map, draft: &mut Draft<'_>) {
+fn start_block(block: Map, draft: &mut PartialAnswer<'_>) {
     let block = Value::Object(block);
     let text = |name: &str| block[name].as_str().unwrap_or_default().to_owned();
     draft.push(&text("text"));
@@ -98,7 +104,7 @@ fn start_block(block: Map, draft: &mut Draft<'_>) {
     draft.keep("content", Some(json!([block])));
 }
 
-fn continue_block(delta: &Value, draft: &mut Draft<'_>) {
+fn continue_block(delta: &Value, draft: &mut PartialAnswer<'_>) {
     draft.push(delta["text"].as_str().unwrap_or_default());
     if let (Some(call), Some(piece)) = (draft.calls.last_mut(), delta["partial_json"].as_str()) {
         call.arguments.push_str(piece);

@@ -11,7 +11,7 @@ use testpion_format::{Error, ErrorKind, Map, Remedy, Value, words};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
-use super::{Attempt, Draft, anthropic};
+use super::{Attempt, PartialAnswer, anthropic};
 use crate::models::environment;
 use crate::{Chat, Reasoning, Role, Stop};
 
@@ -42,7 +42,7 @@ struct Line {
     usage: Option<anthropic::Usage>,
 }
 
-pub async fn chat(model: &str, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
+pub async fn chat(model: &str, chat: &Chat, draft: &mut PartialAnswer<'_>) -> Attempt<()> {
     if !chat.tools.is_empty() {
         return Err(Error::new(
             ErrorKind::Unsupported,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use testpion_format::lenient::into_text;
 use testpion_format::{Error, Remedy, Result};
 
-use super::{Attempt, Draft, PartialCall};
+use super::{Attempt, PartialAnswer, PartialCall};
 use crate::{Chat, Format, Provider, Role, Stop, estimate_tokens};
 
 const DIMENSIONS: usize = 256;
@@ -59,7 +59,7 @@ impl Mock {
         })
     }
 
-    pub async fn chat(&self, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
+    pub async fn chat(&self, chat: &Chat, draft: &mut PartialAnswer<'_>) -> Attempt<()> {
         if !self.latency.is_zero() {
             tokio::time::sleep(self.latency).await;
         }

@@ -36,7 +36,7 @@ impl From<Error> for Failure {
 }
 
 /// An answer that is still arriving.
-pub struct Draft<'a> {
+pub struct PartialAnswer<'a> {
     on_text: OnText<'a>,
     started: Instant,
     first_token: Option<Duration>,
@@ -56,7 +56,7 @@ pub struct PartialCall {
     pub extra_content: Option<Value>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PartialAnswer<'a> {
     pub fn new(on_text: OnText<'a>) -> Self {
         Self {
             on_text,

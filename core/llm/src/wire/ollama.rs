@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Attempt, Draft, Endpoint, merged, openai, parse, some_list};
+use super::{Attempt, Endpoint, PartialAnswer, merged, openai, parse, some_list};
 use crate::reasoning::thinks;
 use crate::{Chat, Format, Message, Reasoning, Role, Stop};
 
@@ -55,7 +55,12 @@ impl Listed {
     }
 }
 
-pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
+pub async fn chat(
+    endpoint: &Endpoint,
+    model: &str,
+    chat: &Chat,
+    draft: &mut PartialAnswer<'_>,
+) -> Attempt<()> {
     let read = |piece: &str| {
         let chunk: Chunk = parse(piece)?;
         if let Some(error) = chunk.error {

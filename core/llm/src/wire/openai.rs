@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testpion_format::lenient::{self, or_default};
 use testpion_http::is_loopback;
 
-use super::{Attempt, Draft, Endpoint, PartialCall, merged, parse, some_list, without_unset};
+use super::{Attempt, Endpoint, PartialAnswer, PartialCall, merged, parse, some_list, without_unset};
 use crate::reasoning::{is_openai_reasoner, thinks};
 use crate::{Chat, Format, Kind, Message, Reasoning, Role, Stop, Tool};
 
@@ -100,7 +100,12 @@ impl Call {
     }
 }
 
-pub async fn chat(endpoint: &Endpoint, model: &str, chat: &Chat, draft: &mut Draft<'_>) -> Attempt<()> {
+pub async fn chat(
+    endpoint: &Endpoint,
+    model: &str,
+    chat: &Chat,
+    draft: &mut PartialAnswer<'_>,
+) -> Attempt<()> {
     let mut refused = false;
     let read = |piece: &str| {
         let completion: Completion = parse(piece)?;

@@ -5,12 +5,18 @@ use testpion_format::{Error, Result, Value, yaml};
 use testpion_privacy::Masker;
 use testpion_store::Git;
 
-use crate::{Context, Effect, NoInput, Operation};
+use crate::{Context, NoInput, operations};
 
 /// Of any other file only the name is sent: it may hold values of variables, or a checkout's source.
 const WITH_CONTENT: [&str; 5] = ["tests/", "collections/", "specs/", "mocks/", "library/"];
 const MOST_DIFFS: usize = 30;
 
+operations! {
+    /// List the workspace's files that differ from the last git commit.
+    GitChanges: Read, self::git_changes() -> Vec<Changed>;
+}
+
+/// A file that differs from the last git commit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Changed {
     pub file: String,
@@ -20,34 +26,24 @@ pub struct Changed {
     pub diff: Option<String>,
 }
 
-pub struct GitChanges;
-
-impl Operation for GitChanges {
-    const NAME: &'static str = "git_changes";
-    const DESCRIPTION: &'static str = "List the workspace's files that differ from the last git commit.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = NoInput;
-    type Output = Vec<Changed>;
-
-    fn run(context: &Context, _: NoInput) -> Result<Vec<Changed>> {
-        let git = Git::at(context.workspace()?.root())?;
-        let prefix = git.run(&["rev-parse", "--show-prefix"])?;
-        // A submodule has a configuration of its own.
-        let status = "status --porcelain -z --no-renames --untracked-files=all --ignore-submodules=all -- .";
-        let status = git.run(&status.split(' ').collect::<Vec<_>>())?;
-        let changed = |line: &str| {
-            let (state, path) = line.split_at_checked(3)?;
-            let change = if state.contains(['A', '?']) {
-                "added"
-            } else if state.contains('D') {
-                "deleted"
-            } else {
-                "changed"
-            };
-            Some(Changed { file: path.strip_prefix(prefix.trim_end())?.to_owned(), change, diff: None })
+fn git_changes(context: &Context) -> Result<Vec<Changed>> {
+    let git = Git::at(context.workspace()?.root())?;
+    let prefix = git.run(&["rev-parse", "--show-prefix"])?;
+    // A submodule has a configuration of its own.
+    let status = "status --porcelain -z --no-renames --untracked-files=all --ignore-submodules=all -- .";
+    let status = git.run(&status.split(' ').collect::<Vec<_>>())?;
+    let changed = |line: &str| {
+        let (state, path) = line.split_at_checked(3)?;
+        let change = if state.contains(['A', '?']) {
+            "added"
+        } else if state.contains('D') {
+            "deleted"
+        } else {
+            "changed"
         };
-        Ok(status.split('\0').filter_map(changed).collect())
-    }
+        Some(Changed { file: path.strip_prefix(prefix.trim_end())?.to_owned(), change, diff: None })
+    };
+    Ok(status.split('\0').filter_map(changed).collect())
 }
 
 pub(super) fn described_changes(context: &Context, masker: &Masker) -> Result<Vec<Changed>> {

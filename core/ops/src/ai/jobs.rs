@@ -1,7 +1,7 @@
 //! The work that each task does.
 
 use serde_json::json;
-use testpion_assist::job::{Job, confine, destination, joined};
+use testpion_assist::job::{TaskPlan, confine, destination, joined};
 use testpion_assist::material::Material;
 use testpion_assist::proposal::NEW_REQUESTS;
 use testpion_assist::works::{
@@ -10,58 +10,61 @@ use testpion_assist::works::{
 };
 use testpion_assist::{ModelRules, ProposalContent, Task, TaskKind};
 use testpion_authoring::Known;
+use testpion_diagnose::{explain, failed_run, flaky, summary};
 use testpion_format::{Error, Result, words};
 
 use super::{TaskInput, git};
 use crate::generate::{PreviewDefinition, PreviewInput};
 use crate::problems::ListProblems;
-use crate::{Context, ItemRef, NoInput, authoring, collections, triage};
+use crate::{Context, ItemRef, NoInput, authoring, collections};
 
 const GAPS_SHOWN: usize = 12;
 
-/// `asking` is `None` only for a task that works without a model.
+/// `rules` is `None` only for a task that works without a model.
 pub(super) fn job(
     context: &Context,
     task: &Task,
     input: &TaskInput,
-    asking: Option<&ModelRules>,
-) -> Result<Job> {
-    let material = || gather(context, task, input, asking);
+    rules: Option<&ModelRules>,
+) -> Result<TaskPlan> {
+    let material = || gather(context, task, input, rules);
     Ok(match task.kind {
-        TaskKind::Diagnosis => triage::job(context, task.id, input, asking)?,
-        TaskKind::FlowFromCollection => super::flows::job(context, input, asking)?,
-        TaskKind::Explanation | TaskKind::Priorities => Job::of(Explain(material()?.sections)),
-        TaskKind::ApiChanges => match input.item.as_deref().map(ItemRef::from) {
+        TaskKind::Triage => explain::job(context, &failed_run(context, input.item.as_ref())?, rules)?,
+        TaskKind::FailureSummary => summary::job(context, failed_run(context, input.item.as_ref())?, rules)?,
+        TaskKind::Flakiness => flaky::job(context, input.item.as_ref(), rules)?,
+        TaskKind::FlowFromCollection => super::flows::job(context, input, rules)?,
+        TaskKind::Explanation | TaskKind::Priorities => TaskPlan::of(Explain(material()?.sections)),
+        TaskKind::ApiChanges => match input.item.clone() {
             Some(ItemRef::Spec(spec)) => definitions::explain_changes(context, input, spec)?,
-            _ => Job::of(Explain(material()?.sections)),
+            _ => TaskPlan::of(Explain(material()?.sections)),
         },
         TaskKind::LintFixes => definitions::fix_lint(context, input)?,
         TaskKind::Checks | TaskKind::Scripts => {
-            let asking = required(task, asking)?;
+            let rules = required(task, rules)?;
             let (mut tested, files) = material()?.into_tested(context)?;
-            tested.responses = tested.responses.masked(&asking.masker);
+            tested.responses = tested.responses.masked(&rules.masker);
             let job = if task.kind == TaskKind::Checks {
-                Job::new(vec![suggest_checks(tested, asking)])
+                TaskPlan::new(vec![suggest_checks(tested, rules)])
             } else {
-                Job::of(WriteScripts(tested))
+                TaskPlan::of(WriteScripts(tested))
             };
             job.finish(move |drafts| Ok(ProposalContent { files, ..joined(drafts) }))
         }
         TaskKind::TestFile | TaskKind::CoverageTests => {
             let mut material = material()?;
-            if let Some(ItemRef::Spec(spec)) = input.item.as_deref().map(ItemRef::from) {
-                add_gaps(context, &spec, task, &mut material)?;
+            if let Some(ItemRef::Spec(spec)) = &input.item {
+                add_gaps(context, spec, task, &mut material)?;
             }
             let known = authoring::known(context)?;
             let destination = destination(input, &known);
             confine(context, destination.path.as_deref(), "tests/")?;
             add_variable_names(&known, &mut material);
-            Job::of(WriteTestFile { sections: material.sections, destination, known })
+            TaskPlan::of(WriteTestFile { sections: material.sections, destination, known })
         }
         TaskKind::Toolset => {
             let material = material()?;
             confine(context, input.path.as_deref(), "mocks/")?;
-            Job::of(DesignToolset {
+            TaskPlan::of(DesignToolset {
                 sections: material.sections,
                 destination: destination(input, &authoring::known(context)?),
             })
@@ -71,16 +74,14 @@ pub(super) fn job(
             let known = authoring::known(context)?;
             add_variable_names(&known, &mut material);
             let variables = known.variables.unwrap_or_default();
-            let is_container = |reference: &&str| {
-                matches!(ItemRef::from(*reference), ItemRef::Collection(_) | ItemRef::Folder { .. })
-            };
-            let (path, folder) = match input.target.as_deref().or(input.item.as_deref().filter(is_container))
-            {
+            let is_container =
+                |item: &&ItemRef| matches!(item, ItemRef::Collection(_) | ItemRef::Folder { .. });
+            let (path, folder) = match input.target.as_ref().or(input.item.as_ref().filter(is_container)) {
                 Some(target) => collections::resolve(context.workspace()?, target)
                     .map(|found| (found.document.path, found.item))?,
                 None => (format!("collections/{}.json", words::slug(NEW_REQUESTS)), None),
             };
-            Job::of(WriteRequest { sections: material.sections, variables, path, folder })
+            TaskPlan::of(WriteRequest { sections: material.sections, variables, path, folder })
         }
         TaskKind::ToolArguments | TaskKind::MockData => {
             let material = material()?;
@@ -95,25 +96,20 @@ pub(super) fn job(
                 .find(|schema| schema.is_object())
                 .cloned();
             confine(context, input.path.as_deref(), "datasets/")?;
-            Job::of(WriteJson { title, sections: material.sections, schema, path: input.path.clone() })
+            TaskPlan::of(WriteJson { title, sections: material.sections, schema, path: input.path.clone() })
         }
-        TaskKind::Query => Job::of(WriteQuery(material()?.sections)),
-        TaskKind::CommitMessage => Job::of(WriteCommitMessage(material()?.sections)),
+        TaskKind::Query => TaskPlan::of(WriteQuery(material()?.sections)),
+        TaskKind::CommitMessage => TaskPlan::of(WriteCommitMessage(material()?.sections)),
     })
 }
 
-fn required<'a>(task: &Task, asking: Option<&'a ModelRules>) -> Result<&'a ModelRules> {
-    asking.ok_or_else(|| Error::config(format!("{} needs a model", task.id)))
+fn required<'a>(task: &Task, rules: Option<&'a ModelRules>) -> Result<&'a ModelRules> {
+    rules.ok_or_else(|| Error::config(format!("{} needs a model", task.id)))
 }
 
 /// What the input names or, where it names nothing, what the task is about by default.
-fn gather(
-    context: &Context,
-    task: &Task,
-    input: &TaskInput,
-    asking: Option<&ModelRules>,
-) -> Result<Material> {
-    let masker = &required(task, asking)?.masker;
+fn gather(context: &Context, task: &Task, input: &TaskInput, rules: Option<&ModelRules>) -> Result<Material> {
+    let masker = &required(task, rules)?.masker;
     let mut material = Material::gather(context, input)?;
     if !material.sections.is_empty() {
         return Ok(material);

@@ -7,24 +7,23 @@ mod run;
 mod run_now;
 mod setup;
 
-pub use flows::revise_flow;
+pub use flows::Revision;
 pub use git::{Changed, GitChanges};
 pub use run::{ListTasks, Planned, RunTask, TaskList};
-pub use run_now::run_now;
-pub use setup::{
-    AiStatus, FoundServer, ProviderStatus, TierStatus, edit_providers, find_local_servers, forget_key,
-    list_models, save_key, status, update_settings,
-};
+pub use run_now::RunNowInput;
+pub use setup::{AiStatus, FoundServer, ProviderKey, ProviderStatus, TierStatus};
 pub use testpion_assist::ModelRules;
 pub use testpion_assist::deciding::{
-    Applied, ApplyInput, ProposalId, ProposalList, ProposalsInput, accept_in_editor, revise_file,
+    AcceptedItems, Applied, ApplyInput, ProposalId, ProposalList, ProposalsInput, SaferForms,
 };
 pub use testpion_assist::flow::{FlowRequest, proposes_flows};
 pub use testpion_assist::input::{TaskInput, TaskOutput};
-pub use testpion_assist::job::Job;
 use testpion_assist::proposal::Proposal;
 pub use testpion_assist::usage::{Share, Usage, UsageInput};
 use testpion_assist::{deciding, usage};
+use testpion_format::result::TestResult;
+use testpion_llm::{AiSettings, Provider};
+use testpion_store::{Commit, SecretStorage};
 
 use crate::{Registered, operations};
 
@@ -62,4 +61,43 @@ operations! {
     /// Propose an integration flow from a collection, a folder or a description, verified on a mock of the
     /// saved examples. ai_apply_proposal writes it.
     GenerateFlow: Model, flows::flow_generate(FlowRequest) -> TaskOutput;
+
+    /// Send what a preview showed, and keep the proposal that comes of it.
+    SendPlanned: Model, run::ai_send_planned(Planned) -> TaskOutput;
+
+    /// Note that items went into an editor or to the clipboard, where the user saves them.
+    AcceptInEditor: Write, deciding::ai_accept_in_editor(AcceptedItems) -> Proposal;
+
+    /// Put safer forms in the place of a proposal's items.
+    ChooseSafer: Write, deciding::ai_choose_safer(SaferForms) -> Proposal;
+
+    /// Put the user's edit in the place of a proposed flow, and verify it. The results are those on the mock.
+    ReviseFlow: Write, flows::ai_revise_flow(Revision) -> (Proposal, Vec<TestResult>);
+
+    /// Send a proposal's request again, and try every item on the new response and the one before it.
+    RunNow: Network, run_now::ai_run_now(RunNowInput) -> Proposal;
+
+    /// Say which models the tasks would use now, and where each provider's key is.
+    ReadAiStatus: Read, setup::ai_status() -> AiStatus;
+
+    /// Save the AI settings. Consent to share test source ends when its model's destination changes.
+    SaveAiSettings: Write, setup::ai_save_settings(AiSettings) -> AiStatus;
+
+    /// Add a provider to the workspace, or change the one with its id.
+    SaveProvider: Write, setup::ai_save_provider(Provider) -> Commit;
+
+    /// Remove a provider from the workspace. It can be undone.
+    DeleteProvider: Replace, setup::ai_delete_provider(Provider) -> Commit;
+
+    /// Have a provider check a key, then keep it.
+    SaveKey: Network, setup::ai_save_key(ProviderKey) -> SecretStorage;
+
+    /// Remove the key of the provider with this id from this computer.
+    ForgetKey: Replace, setup::ai_forget_key(String) -> ();
+
+    /// Ask the provider with this id for its models.
+    ListModels: Network, setup::ai_list_models(String) -> Vec<String>;
+
+    /// Ask Ollama and LM Studio, at their addresses on this computer, for their models.
+    FindLocalServers: Network, setup::ai_find_local_servers() -> Vec<FoundServer>;
 }

@@ -1,9 +1,9 @@
 //! Running a task: plan it, show it, send it.
 
 use serde::Serialize;
-use testpion_assist::job::{Job, joined};
+use testpion_assist::job::{TaskPlan, joined};
 use testpion_assist::proposal::{Proposal, Shelf};
-use testpion_assist::{Line, ModelRules, Prepared, Preview, ProposalContent, TASKS, Task, asking};
+use testpion_assist::{Line, ModelRules, Prepared, Preview, ProposalContent, TASKS, Task, model_choice};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_llm::usage::{Call, Ledger, Total};
 use testpion_llm::{Answer, Chat, Format, Model, Models};
@@ -13,58 +13,50 @@ use testpion_store::new_id;
 use super::jobs;
 use super::setup::{ProviderVariables, provider_variables};
 use super::{TaskInput, TaskOutput};
-use crate::{Context, Effect, NoInput, Operation, Progress, Surface, to_json};
+use crate::{Context, ItemRef, Progress, Surface, operations, to_json};
+
+operations! {
+    /// List the AI tasks, with each one's tier and whether it makes a proposal.
+    ListTasks: Read, self::ai_list_tasks() -> TaskList;
+
+    /// Run an AI task on the user's configured model. Gives an answer, or a verified proposal that
+    /// ai_apply_proposal writes.
+    RunTask: Model, self::ai_run_task(TaskInput) -> TaskOutput;
+}
 
 #[derive(Serialize)]
 pub struct TaskList {
     pub tasks: &'static [Task],
 }
 
-pub struct ListTasks;
-
-impl Operation for ListTasks {
-    const NAME: &'static str = "ai_list_tasks";
-    const DESCRIPTION: &'static str =
-        "List the AI tasks, with each one's tier and whether it makes a proposal.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = NoInput;
-    type Output = TaskList;
-
-    fn run(_: &Context, _: NoInput) -> Result<TaskList> {
-        Ok(TaskList { tasks: TASKS })
-    }
+fn ai_list_tasks(_: &Context) -> Result<TaskList> {
+    Ok(TaskList { tasks: TASKS })
 }
 
-pub struct RunTask;
-
-impl Operation for RunTask {
-    const NAME: &'static str = "ai_run_task";
-    const DESCRIPTION: &'static str = "Run an AI task on the user's configured model. Gives an answer, or a verified proposal that ai_apply_proposal writes.";
-    const EFFECT: Effect = Effect::Model;
-    type Input = TaskInput;
-    type Output = TaskOutput;
-
-    fn run(context: &Context, input: TaskInput) -> Result<TaskOutput> {
-        let planned = Planned::new(context, &input)?;
-        if !input.dry_run {
-            return planned.send(context);
-        }
-        let Planned { task, preview, fallback, .. } = planned;
-        Ok(TaskOutput { task: task.id, preview, fallback, ..TaskOutput::default() })
+fn ai_run_task(context: &Context, input: TaskInput) -> Result<TaskOutput> {
+    let planned = Planned::new(context, &input)?;
+    if !input.dry_run {
+        return planned.send(context);
     }
+    let Planned { task, preview, fallback, .. } = planned;
+    Ok(TaskOutput { task: task.id, preview, fallback, ..TaskOutput::default() })
+}
+
+pub(super) fn ai_send_planned(context: &Context, planned: Planned) -> Result<TaskOutput> {
+    planned.send(context)
 }
 
 /// A task that is ready to send. Making one sends nothing.
 pub struct Planned {
     task: &'static Task,
-    item: Option<String>,
+    item: Option<ItemRef>,
     question: Option<String>,
     models: Models,
     variables: ProviderVariables,
     masker: Masker,
-    asking: Option<ModelRules>,
+    rules: Option<ModelRules>,
     calls: Vec<Prepared>,
-    job: Job,
+    job: TaskPlan,
     /// `None` when no model is asked.
     pub preview: Option<Preview>,
     /// Why no model is asked.
@@ -77,7 +69,7 @@ impl Planned {
         let task = testpion_assist::task(&input.task)?;
         let models = Models::open(&context.home, context.workspace_if_any())?;
         let variables = provider_variables(context, input.environment.as_deref())?;
-        let (model, fallback) = match (input.no_ai, asking::choose(&models, task, input, &*variables)) {
+        let (model, fallback) = match (input.no_ai, model_choice::choose(&models, task, input, &*variables)) {
             (true, _) if task.works_without_model => (None, Some("as asked".to_owned())),
             (true, _) => {
                 return Err(Error::config(format!("\"{}\" has no answer without a model", task.title)));
@@ -88,19 +80,19 @@ impl Planned {
             }
             (_, Err(error)) => return Err(error),
         };
-        let masker = asking::full_masker(context)?;
-        let asking = model.map(|model| asking::asking(&models, task, input, model, &masker));
-        let mut job = jobs::job(context, task, input, asking.as_ref())?;
+        let masker = model_choice::full_masker(context)?;
+        let rules = model.map(|model| model_choice::rules(&models, task, input, model, &masker));
+        let mut job = jobs::job(context, task, input, rules.as_ref())?;
         let (mut calls, mut preview) = (Vec::new(), None);
         if !job.parts.is_empty()
-            && let Some(asking) = asking.as_ref()
+            && let Some(rules) = rules.as_ref()
         {
-            calls.extend(job.parts.drain(..).map(|work| Prepared::new(asking, work)));
+            calls.extend(job.parts.drain(..).map(|work| Prepared::new(rules, work)));
             let ledger = Ledger::of(&context.home, context.workspace_if_any())?;
             let obstacle = calls
                 .iter()
-                .find_map(|call| ledger.check(models.settings.limits, &asking.model, call.chat()).err());
-            preview = Some(Preview { obstacle, ..Preview::of(asking, &calls) });
+                .find_map(|call| ledger.check(models.settings.limits, &rules.model, call.chat()).err());
+            preview = Some(Preview { obstacle, ..Preview::of(rules, &calls) });
         }
         let (item, question) = (input.item.clone(), input.question.clone());
         let overview = job.overview.take();
@@ -111,7 +103,7 @@ impl Planned {
             models,
             variables,
             masker,
-            asking,
+            rules,
             calls,
             job,
             preview,
@@ -121,7 +113,7 @@ impl Planned {
     }
 
     /// Sends what [`Self::preview`] shows, and keeps the proposal that comes of it.
-    pub fn send(mut self, context: &Context) -> Result<TaskOutput> {
+    fn send(mut self, context: &Context) -> Result<TaskOutput> {
         let id = new_id("ai");
         let mut output =
             TaskOutput { task: self.task.id, fallback: self.fallback.take(), ..TaskOutput::default() };
@@ -142,7 +134,7 @@ impl Planned {
         };
         proposal.finish(
             context.workspace_if_any(),
-            self.asking.as_ref().map_or(&self.masker, |asking| &asking.masker),
+            self.rules.as_ref().map_or(&self.masker, |rules| &rules.masker),
         );
         if let Some(shelf) = context.workspace_if_any().map(Shelf) {
             shelf.list()?;
@@ -152,7 +144,7 @@ impl Planned {
     }
 
     fn ask(&mut self, context: &Context, id: &str, output: &mut TaskOutput) -> Result<Vec<ProposalContent>> {
-        let Some(asking) = self.asking.as_ref() else {
+        let Some(rules) = self.rules.as_ref() else {
             return Ok(Vec::new());
         };
         if self.calls.is_empty() {
@@ -161,9 +153,9 @@ impl Planned {
         if let Some(obstacle) = self.preview.take().and_then(|preview| preview.obstacle) {
             return Err(obstacle);
         }
-        let model = self.models.connect(&asking.model, &*self.variables)?;
-        if asking.model.is_local() && context.block_on(model.is_relayed())? {
-            return Err(self.models.relayed(&asking.model));
+        let model = self.models.connect(&rules.model, &*self.variables)?;
+        if rules.model.is_local() && context.block_on(model.is_relayed())? {
+            return Err(self.models.relayed(&rules.model));
         }
         let call = Call {
             job: id.into(),
@@ -185,7 +177,7 @@ impl Planned {
             output.problems.extend(reply.problems);
             drafts.extend(reply.draft);
         }
-        (output.model, output.usage) = (Some(asking.model.label()), line.used);
+        (output.model, output.usage) = (Some(rules.model.label()), line.used);
         Ok(drafts)
     }
 }

@@ -14,11 +14,16 @@ use crate::collections::{SendInput, SendRequest};
 use crate::run::{RunRequest, RunTests};
 use crate::{Context, ItemRef};
 
-/// Sends a proposal's request again, under the production guard, and tries every item on the new response
-/// and the one before it. `input` is what the proposal was made from.
-pub fn run_now(context: &Context, id: &str, input: &TaskInput) -> Result<Proposal> {
-    let before = Material::gather(context, input)?;
-    let (environment, draft) = (input.environment.clone(), input.draft.as_deref().cloned().map(Box::new));
+/// A proposal to try again, under the production guard.
+pub struct RunNowInput {
+    pub proposal: String,
+    /// What the proposal was made from.
+    pub task: TaskInput,
+}
+
+pub(super) fn ai_run_now(context: &Context, RunNowInput { proposal, task }: RunNowInput) -> Result<Proposal> {
+    let before = Material::gather(context, &task)?;
+    let (environment, draft) = (task.environment, task.draft.as_deref().cloned().map(Box::new));
     let mut after = match &before.place {
         Some(place) if !place.is_saved_request() => {
             let request = RunRequest {
@@ -49,5 +54,5 @@ pub fn run_now(context: &Context, id: &str, input: &TaskInput) -> Result<Proposa
         }
     };
     after.previous = if before.responses.is_cut { None } else { before.responses.current };
-    verify_again(context, id, after)
+    verify_again(context, &proposal, after)
 }

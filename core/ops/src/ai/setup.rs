@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use testpion_format::template::{self, Variables};
 use testpion_format::{Error, Result};
 use testpion_llm::{AiSettings, CLAUDE_APP, Models, Overrides, PROVIDERS_FILE, Provider, ProviderList, Tier};
+use testpion_privacy::is_sensitive_name;
 use testpion_store::{Commit, SecretStorage};
 
 use crate::Context;
 use crate::run::EnvironmentPlan;
-use testpion_format::template::Variables;
 
 const PROBE_TIME: Duration = Duration::from_secs(2);
 
+/// The AI settings with what follows from them now. Working it out asks no provider.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AiStatus {
@@ -34,6 +36,7 @@ pub struct TierStatus {
     pub problem: Option<Error>,
 }
 
+/// A provider, whether it stays on this computer, and whether it has a key.
 #[derive(Clone, Debug, Serialize)]
 pub struct ProviderStatus {
     /// It may hold a key that was typed into the file.
@@ -56,7 +59,7 @@ fn open(context: &Context) -> Result<(Models, ProviderVariables)> {
     Ok((Models::open(&context.home, context.workspace_if_any())?, provider_variables(context, None)?))
 }
 
-pub fn status(context: &Context) -> Result<AiStatus> {
+pub(super) fn ai_status(context: &Context) -> Result<AiStatus> {
     let (models, variables) = open(context)?;
     let tier = |tier| match models.assistant(tier, &Overrides::default(), &*variables) {
         Ok(choice) => TierStatus {
@@ -88,8 +91,11 @@ pub fn status(context: &Context) -> Result<AiStatus> {
     })
 }
 
-/// Edits the settings. Consent to share test source ends when its model's destination changes.
-pub fn update_settings(context: &Context, edit: impl FnOnce(&mut AiSettings)) -> Result<AiStatus> {
+pub(super) fn ai_save_settings(context: &Context, edited: AiSettings) -> Result<AiStatus> {
+    update_settings(context, |settings| *settings = edited)
+}
+
+fn update_settings(context: &Context, edit: impl FnOnce(&mut AiSettings)) -> Result<AiStatus> {
     let opened = open(context);
     context.home.update_settings(|settings: &mut AiSettings| {
         edit(settings);
@@ -97,31 +103,40 @@ pub fn update_settings(context: &Context, edit: impl FnOnce(&mut AiSettings)) ->
             models.note_addresses(settings, &**variables);
         }
     })?;
-    let now = status(context)?;
+    let now = ai_status(context)?;
     let consent = &now.settings.share_test_source;
     if consent.is_none() || *consent == now.small.destination {
         return Ok(now);
     }
     context.home.update_settings(|settings: &mut AiSettings| settings.share_test_source = None)?;
-    status(context)
+    ai_status(context)
 }
 
-/// Has the provider check the key, then keeps it.
-pub fn save_key(context: &Context, provider: &str, key: &str) -> Result<SecretStorage> {
+/// A key as the user typed it, for the provider with this id.
+pub struct ProviderKey {
+    pub provider: String,
+    pub key: String,
+}
+
+pub(super) fn ai_save_key(
+    context: &Context,
+    ProviderKey { provider, key }: ProviderKey,
+) -> Result<SecretStorage> {
     let (models, variables) = open(context)?;
-    context.block_on(models.save_key(&models.choose(provider, None, &*variables)?, key, &*variables))
+    context.block_on(models.save_key(&models.choose(&provider, None, &*variables)?, &key, &*variables))
 }
 
-pub fn forget_key(context: &Context, provider: &str) -> Result<()> {
+pub(super) fn ai_forget_key(context: &Context, provider: String) -> Result<()> {
     let (models, variables) = open(context)?;
-    models.choose(provider, None, &*variables)?.provider.forget_key()
+    models.choose(&provider, None, &*variables)?.provider.forget_key()
 }
 
-pub fn list_models(context: &Context, provider: &str) -> Result<Vec<String>> {
+pub(super) fn ai_list_models(context: &Context, provider: String) -> Result<Vec<String>> {
     let (models, variables) = open(context)?;
-    context.block_on(models.connect(&models.choose(provider, None, &*variables)?, &*variables)?.list())
+    context.block_on(models.connect(&models.choose(&provider, None, &*variables)?, &*variables)?.list())
 }
 
+/// A model server that answered on this computer.
 #[derive(Clone, Debug, Serialize)]
 pub struct FoundServer {
     /// The id that chooses it.
@@ -130,8 +145,7 @@ pub struct FoundServer {
     pub models: Vec<String>,
 }
 
-/// Asks Ollama and LM Studio, at their addresses on this computer, for their models.
-pub fn find_local_servers(context: &Context) -> Result<Vec<FoundServer>> {
+pub(super) fn ai_find_local_servers(context: &Context) -> Result<Vec<FoundServer>> {
     let (models, variables) = open(context)?;
     let mut found = Vec::new();
     for id in ["ollama", "lm-studio"] {
@@ -153,12 +167,29 @@ pub fn find_local_servers(context: &Context) -> Result<Vec<FoundServer>> {
     Ok(found)
 }
 
-/// Changes `providers.json` through the workspace's writer.
-pub fn edit_providers(
-    context: &Context,
-    label: &str,
-    edit: impl FnOnce(&mut Vec<Provider>),
-) -> Result<Commit> {
+/// The file goes into git, so a credential that was typed into a header is refused.
+pub(super) fn ai_save_provider(context: &Context, provider: Provider) -> Result<Commit> {
+    let is_typed = |value: &str| !value.is_empty() && template::names(value).next().is_none();
+    if let Some(header) =
+        provider.headers.iter().find(|header| is_typed(&header.value) && is_sensitive_name(&header.key))
+    {
+        return Err(Error::config(format!("{} would be saved in providers.json as it is typed", header.key))
+            .hint("Use the API key field, or a {{variable}} that is marked secret."));
+    }
+    edit_providers(context, &format!("Save the provider {}", provider.title()), |all| {
+        match all.iter_mut().find(|saved| saved.id == provider.id) {
+            Some(saved) => *saved = provider,
+            None => all.push(provider),
+        }
+    })
+}
+
+pub(super) fn ai_delete_provider(context: &Context, provider: Provider) -> Result<Commit> {
+    let label = format!("Delete the provider {}", provider.title());
+    edit_providers(context, &label, |all| all.retain(|other| other.id != provider.id))
+}
+
+fn edit_providers(context: &Context, label: &str, edit: impl FnOnce(&mut Vec<Provider>)) -> Result<Commit> {
     let workspace = context.workspace()?;
     let mut document = workspace.read_json_or_default::<ProviderList>(PROVIDERS_FILE)?;
     let before = document.value.providers.clone();

@@ -10,7 +10,17 @@ use testpion_format::file::{Input, is_test_file};
 use testpion_store::{Change, TextFile};
 
 use super::Linter;
-use crate::{Context, Effect, Operation};
+use crate::{Context, operations};
+
+operations! {
+    /// Outline a test file as a flow: its steps, what each waits for, and the variables that each uses and
+    /// provides.
+    ReadFlow: Read, self::flow_read(FlowInput) -> FlowOutline;
+
+    /// Edit a test file as the designer does: add, change, connect and remove steps. Comments and every other
+    /// line stay as they are.
+    EditFlow: Write, self::flow_edit(EditFlowInput) -> FlowEdited;
+}
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct FlowInput {
@@ -18,6 +28,7 @@ pub struct FlowInput {
     pub file: String,
 }
 
+/// A flow's shape without its requests: enough for an agent to aim an edit.
 #[derive(Debug, Serialize)]
 pub struct FlowOutline {
     pub file: String,
@@ -27,6 +38,7 @@ pub struct FlowOutline {
     pub problems: Vec<Diagnostic>,
 }
 
+/// One step by what it waits for, and by the variables that it reads and sets.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StepOutline {
@@ -50,38 +62,29 @@ fn open(context: &Context, file: &str) -> Result<TextFile> {
     workspace.read(&workspace.relative(&context.locate(file)?))
 }
 
-pub struct ReadFlow;
-
-impl Operation for ReadFlow {
-    const NAME: &'static str = "flow_read";
-    const DESCRIPTION: &'static str = "Outline a test file as a flow: its steps, what each waits for, and the variables that each uses and provides.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = FlowInput;
-    type Output = FlowOutline;
-
-    fn run(context: &Context, input: FlowInput) -> Result<FlowOutline> {
-        let TextFile { path, text, .. } = open(context, &input.file)?;
-        let flow = Flow::read(&text, &path)?;
-        let outline = |flow::FlowStep { step, uses, provides, .. }| StepOutline {
-            id: step.id,
-            name: step.name,
-            kind: step.type_name,
-            line: step.line,
-            depends_on: step.depends_on,
-            when: step.when,
-            uses,
-            provides,
-        };
-        Ok(FlowOutline {
-            problems: Linter::new(context)?.lint(&text, &path)?,
-            file: path,
-            inputs: flow.inputs(),
-            name: flow.file.name,
-            steps: flow.steps.into_iter().map(outline).collect(),
-        })
-    }
+fn flow_read(context: &Context, input: FlowInput) -> Result<FlowOutline> {
+    let TextFile { path, text, .. } = open(context, &input.file)?;
+    let flow = Flow::read(&text, &path)?;
+    let outline = |flow::FlowStep { step, uses, provides, .. }| StepOutline {
+        id: step.id,
+        name: step.name,
+        kind: step.type_name,
+        line: step.line,
+        depends_on: step.depends_on,
+        when: step.when,
+        uses,
+        provides,
+    };
+    Ok(FlowOutline {
+        problems: Linter::new(context)?.lint(&text, &path)?,
+        file: path,
+        inputs: flow.inputs(),
+        name: flow.file.name,
+        steps: flow.steps.into_iter().map(outline).collect(),
+    })
 }
 
+/// Edits of one file, made in order. Either all of them are written or none.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EditFlowInput {
@@ -97,6 +100,7 @@ pub struct EditFlowInput {
     pub dry_run: bool,
 }
 
+/// What the edits did, and what lint finds in the file after them.
 #[derive(Debug, Serialize)]
 pub struct FlowEdited {
     pub file: String,
@@ -128,43 +132,32 @@ pub fn apply_edits(context: &Context, text: &str, path: &str, edits: Vec<FlowEdi
     flow::apply(text, path, &resolved)
 }
 
-pub struct EditFlow;
-
-impl Operation for EditFlow {
-    const NAME: &'static str = "flow_edit";
-    const DESCRIPTION: &'static str = "Edit a test file as the designer does: add, change, connect and remove steps. \
-        Comments and every other line stay as they are.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = EditFlowInput;
-    type Output = FlowEdited;
-
-    fn run(context: &Context, input: EditFlowInput) -> Result<FlowEdited> {
-        let workspace = context.workspace()?;
-        let (path, before, hash) = match open(context, &input.file) {
-            Ok(TextFile { path, text, hash }) => (path, text, Some(hash)),
-            Err(error) if input.create && error.kind == testpion_format::ErrorKind::NotFound => {
-                let inside = input.file.strip_prefix("tests/").unwrap_or(&input.file);
-                (format!("tests/{inside}"), String::new(), None)
-            }
-            Err(error) => return Err(error),
-        };
-        let is_workspace_file = ["environments/", "collections/", "library/", "runs/", "."]
-            .iter()
-            .any(|folder| path.starts_with(folder))
-            || (!path.contains('/') && path.ends_with(".json"));
-        if is_workspace_file || !(is_test_file(&path) || testpion_format::file::is_suite_file(&path)) {
-            return Err(Error::config(format!("{path} is not a test file")));
+fn flow_edit(context: &Context, input: EditFlowInput) -> Result<FlowEdited> {
+    let workspace = context.workspace()?;
+    let (path, before, hash) = match open(context, &input.file) {
+        Ok(TextFile { path, text, hash }) => (path, text, Some(hash)),
+        Err(error) if input.create && error.kind == testpion_format::ErrorKind::NotFound => {
+            let inside = input.file.strip_prefix("tests/").unwrap_or(&input.file);
+            (format!("tests/{inside}"), String::new(), None)
         }
-        let edited = apply_edits(context, &before, &path, input.edits)?;
-        let changed = edited.text != before;
-        if changed && !input.dry_run {
-            let change = match hash {
-                Some(hash) => Change::replace(&path, edited.text.as_str(), hash),
-                None => Change::create(&path, edited.text.as_str()),
-            };
-            workspace.commit(&format!("Edit {path}"), [change])?;
-        }
-        let problems = Linter::new(context)?.lint(&edited.text, &path)?;
-        Ok(FlowEdited { file: path, changed, added: edited.added, problems, texts: [before, edited.text] })
+        Err(error) => return Err(error),
+    };
+    let is_workspace_file = ["environments/", "collections/", "library/", "runs/", "."]
+        .iter()
+        .any(|folder| path.starts_with(folder))
+        || (!path.contains('/') && path.ends_with(".json"));
+    if is_workspace_file || !(is_test_file(&path) || testpion_format::file::is_suite_file(&path)) {
+        return Err(Error::config(format!("{path} is not a test file")));
     }
+    let edited = apply_edits(context, &before, &path, input.edits)?;
+    let changed = edited.text != before;
+    if changed && !input.dry_run {
+        let change = match hash {
+            Some(hash) => Change::replace(&path, edited.text.as_str(), hash),
+            None => Change::create(&path, edited.text.as_str()),
+        };
+        workspace.commit(&format!("Edit {path}"), [change])?;
+    }
+    let problems = Linter::new(context)?.lint(&edited.text, &path)?;
+    Ok(FlowEdited { file: path, changed, added: edited.added, problems, texts: [before, edited.text] })
 }

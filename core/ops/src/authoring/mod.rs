@@ -11,11 +11,11 @@ use testpion_authoring::Severity;
 use testpion_format::{Location, Result};
 pub use testpion_workspace::canvas::{Debugging, FlowRun, Pinned, StepResults};
 pub use testpion_workspace::known::{Linter, known};
-use testpion_workspace::lint;
 pub use testpion_workspace::lint::{Finding, LintInput, LintReport};
+use testpion_workspace::{canvas, lint};
 
-use crate::problems::{self, Problem, Source};
-use crate::{Context, Effect, Operation, Registered, operations};
+use crate::problems::{Problem, Source};
+use crate::{Context, Registered, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
@@ -28,6 +28,12 @@ pub fn tools() -> Vec<Registered> {
 }
 
 operations! {
+    /// Describe the keys of test files, step types and checks, for writing or editing tests.
+    DescribeFormat: Read, self::describe_test_format(FormatInput) -> FormatText;
+
+    /// Keep a flow's breakpoints and pinned responses on this computer.
+    SaveDebugging: Write, canvas::save_debugging((String, Debugging)) -> ();
+
     /// Check test files and suites, or unsaved text, for mistakes without running them. Each finding has
     /// its line and, where it can be told, what was meant.
     LintTests: Read, lint::lint_tests(LintInput) -> LintReport;
@@ -38,7 +44,7 @@ pub fn problems(context: &Context) -> Result<Vec<Problem>> {
     let problem = |Finding { file, diagnostic: found }| Problem {
         hint: found.hint,
         location: Some(Location { file, line: found.line, column: found.column }),
-        ..Problem::new(found.severity.into(), Source::Lint, found.message)
+        ..Problem::new(found.severity, Source::Lint, found.message)
     };
     let findings = context.call::<LintTests>(LintInput::default())?.problems;
     Ok(findings
@@ -46,16 +52,6 @@ pub fn problems(context: &Context) -> Result<Vec<Problem>> {
         .filter(|finding| finding.diagnostic.severity != Severity::Info)
         .map(problem)
         .collect())
-}
-
-impl From<Severity> for problems::Severity {
-    fn from(severity: Severity) -> Self {
-        match severity {
-            Severity::Error => Self::Error,
-            Severity::Warning => Self::Warning,
-            Severity::Info => Self::Info,
-        }
-    }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -70,18 +66,7 @@ pub struct FormatText {
     pub reference: String,
 }
 
-pub struct DescribeFormat;
-
-impl Operation for DescribeFormat {
-    const NAME: &'static str = "describe_test_format";
-    const DESCRIPTION: &'static str =
-        "Describe the keys of test files, step types and checks, for writing or editing tests.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = FormatInput;
-    type Output = FormatText;
-
-    fn run(_: &Context, input: FormatInput) -> Result<FormatText> {
-        let types: Vec<_> = input.types.iter().map(String::as_str).collect();
-        Ok(FormatText { reference: testpion_authoring::format_reference(&types) })
-    }
+fn describe_test_format(_: &Context, input: FormatInput) -> Result<FormatText> {
+    let types: Vec<_> = input.types.iter().map(String::as_str).collect();
+    Ok(FormatText { reference: testpion_authoring::format_reference(&types) })
 }

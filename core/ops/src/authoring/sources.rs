@@ -9,6 +9,7 @@ use testpion_format::{Error, Result, file};
 use crate::Context;
 use crate::collections::{SaveAsTest, SaveTestInput, item_ref, load_all};
 
+/// A saved request or a definition's operation, as Add block lists it.
 pub struct StepSource {
     pub name: String,
     /// Its method, address and origin, to search by.
@@ -39,11 +40,9 @@ pub fn step_sources(context: &Context) -> Result<Vec<StepSource>> {
     };
     let mut sources = Vec::new();
     for collection in load_all(workspace)?.list.into_iter().map(|document| document.value) {
-        sources.extend(
-            collection
-                .requests()
-                .map(|entry| source(entry.item, &collection.name, item_ref(&collection, entry.item))),
-        );
+        sources.extend(collection.requests().map(|entry| {
+            source(entry.item, &collection.name, item_ref(&collection, entry.item).to_string())
+        }));
     }
     for spec in workspace.list("specs", "")?.into_iter().filter(|path| file::is_test_file(path)) {
         let Ok(collection) = as_collection(context, &spec) else { continue };
@@ -69,7 +68,7 @@ pub(super) fn steps_of(context: &Context, reference: String) -> Result<String> {
         }
         input.draft = Some(Box::new(item));
     } else {
-        input.reference = Some(reference);
+        input.reference = Some(reference.into());
     }
     Ok(context.call::<SaveAsTest>(input)?.text.unwrap_or_default())
 }

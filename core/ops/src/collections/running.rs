@@ -14,8 +14,14 @@ use testpion_store::{Document, Owner, relative_to};
 
 use super::load;
 use crate::run::{DataRequest, EnvironmentPlan, RunOutput, RunRequest, RunTests};
-use crate::{Context, Effect, Operation};
+use crate::{Context, operations};
 use testpion_collections::transfer::{read_file, read_variables_file};
+
+operations! {
+    /// Run a collection, or some of its folders and requests. Returns the totals, the first failures and the
+    /// run's id.
+    RunCollection: Network, self::run_collection(RunCollectionInput) -> RunOutput;
+}
 
 /// Recorded with the run as `RunRequest::collection`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -168,6 +174,7 @@ pub(crate) fn plan(context: &Context, asked: CollectionRequest, planned: &mut En
     Ok(())
 }
 
+/// The few options of a collection run that an agent needs. It becomes a [`RunRequest`].
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct RunCollectionInput {
@@ -187,21 +194,9 @@ pub struct RunCollectionInput {
     pub bail: bool,
 }
 
-pub struct RunCollection;
-
-impl Operation for RunCollection {
-    const NAME: &'static str = "run_collection";
-    const DESCRIPTION: &'static str = "Run a collection, or some of its folders and requests. Returns the totals, the first failures and the run's id.";
-    const EFFECT: Effect = Effect::Network;
-    type Input = RunCollectionInput;
-    type Output = RunOutput;
-
-    fn run(context: &Context, input: RunCollectionInput) -> Result<RunOutput> {
-        let RunCollectionInput { collection, folders, environment, variables, data, iterations, bail } =
-            input;
-        let data = data.map(|source| DataRequest { source: Some(source), ..DataRequest::default() });
-        let request =
-            CollectionRequest { folders, iterations, ..CollectionRequest::of(collection) }.into_run();
-        RunTests::run(context, RunRequest { environment, variables, data, bail, ..request })
-    }
+fn run_collection(context: &Context, input: RunCollectionInput) -> Result<RunOutput> {
+    let RunCollectionInput { collection, folders, environment, variables, data, iterations, bail } = input;
+    let data = data.map(|source| DataRequest { source: Some(source), ..DataRequest::default() });
+    let request = CollectionRequest { folders, iterations, ..CollectionRequest::of(collection) }.into_run();
+    context.call::<RunTests>(RunRequest { environment, variables, data, bail, ..request })
 }

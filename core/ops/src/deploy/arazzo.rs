@@ -13,7 +13,15 @@ use testpion_store::{Change, Commit, Files};
 
 use crate::files::ListFiles;
 use crate::generate::{files_around, locate, read_text};
-use crate::{Context, Effect, Operation};
+use crate::{Context, operations};
+
+operations! {
+    /// Make a flow of each workflow of an Arazzo 1.0 document. No file is replaced.
+    ImportArazzo: Write, self::import_arazzo(ImportArazzoInput) -> ImportedArazzo;
+
+    /// Write a flow as an Arazzo 1.0 workflow, and list what does not map.
+    ExportArazzo: Write, self::export_arazzo(ExportArazzoInput) -> ExportedArazzo;
+}
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,6 +32,7 @@ pub struct ImportArazzoInput {
     pub dry_run: bool,
 }
 
+/// The flows that an Arazzo document became, and what the user must still set or check.
 #[derive(Clone, Debug, Serialize)]
 pub struct ImportedArazzo {
     /// A flow for each workflow, then their suite.
@@ -35,57 +44,44 @@ pub struct ImportedArazzo {
     pub commit: Option<Commit>,
 }
 
-pub struct ImportArazzo;
-
-impl Operation for ImportArazzo {
-    const NAME: &'static str = "import_arazzo";
-    const DESCRIPTION: &'static str =
-        "Make a flow of each workflow of an Arazzo 1.0 document. No file is replaced.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = ImportArazzoInput;
-    type Output = ImportedArazzo;
-
-    fn run(context: &Context, input: ImportArazzoInput) -> Result<ImportedArazzo> {
-        let (workspace, path) = (context.workspace()?, locate(context, &input.path)?);
-        let document =
-            yaml::parse(&read_text(&path)?).map_err(|error| error.in_file(&input.path))?.to_value();
-        let (files, mut definitions) = (files_around(context, &path)?, Vec::new());
-        for source in list(&document["sourceDescriptions"]).iter().filter(|source| source["type"] != "arazzo")
-        {
-            let (name, beside) = (text(&source["name"]), path.with_file_name(text(&source["url"])));
-            // An address is never fetched: importing a file sends nothing.
-            let found = if files.resolve(&beside).is_ok_and(|path| path.is_file()) {
-                vec![(beside.clone(), load(&files, &beside)?)]
-            } else {
-                known_definitions(context, &input.specs)?
-            };
-            definitions.extend(found.into_iter().map(|(_, api)| Source {
-                name: name.to_owned(),
-                url: String::new(),
-                api,
-            }));
-        }
-        let stem = file_stem(file::stem(&input.path).trim_end_matches(".arazzo"));
-        let folders = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
-        let is_free = |folder: &String| {
-            !workspace.exists(&format!("tests/{folder}"))
-                && !workspace.exists(&format!("tests/{folder}.suite.yaml"))
+fn import_arazzo(context: &Context, input: ImportArazzoInput) -> Result<ImportedArazzo> {
+    let (workspace, path) = (context.workspace()?, locate(context, &input.path)?);
+    let document = yaml::parse(&read_text(&path)?).map_err(|error| error.in_file(&input.path))?.to_value();
+    let (files, mut definitions) = (files_around(context, &path)?, Vec::new());
+    for source in list(&document["sourceDescriptions"]).iter().filter(|source| source["type"] != "arazzo") {
+        let (name, beside) = (text(&source["name"]), path.with_file_name(text(&source["url"])));
+        // An address is never fetched: importing a file sends nothing.
+        let found = if files.resolve(&beside).is_ok_and(|path| path.is_file()) {
+            vec![(beside.clone(), load(&files, &beside)?)]
+        } else {
+            known_definitions(context, &input.specs)?
         };
-        let folder = folders.into_iter().find(is_free).unwrap_or_default();
-        let generated =
-            arazzo::import(&document, &definitions, &folder).map_err(|error| error.in_file(&input.path))?;
-        let changes = generated.files.iter().map(|(path, text)| Change::create(path, text.as_str()));
-        let commit =
-            (!input.dry_run).then(|| workspace.commit(&format!("Import {folder}"), changes)).transpose()?;
-        let files = generated.files.into_iter().map(|(path, _)| path).collect();
-        Ok(ImportedArazzo {
-            files,
-            suite: generated.suite,
-            variables: generated.variables.into_iter().collect(),
-            notes: generated.notes,
-            commit,
-        })
+        definitions.extend(found.into_iter().map(|(_, api)| Source {
+            name: name.to_owned(),
+            url: String::new(),
+            api,
+        }));
     }
+    let stem = file_stem(file::stem(&input.path).trim_end_matches(".arazzo"));
+    let folders = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+    let is_free = |folder: &String| {
+        !workspace.exists(&format!("tests/{folder}"))
+            && !workspace.exists(&format!("tests/{folder}.suite.yaml"))
+    };
+    let folder = folders.into_iter().find(is_free).unwrap_or_default();
+    let generated =
+        arazzo::import(&document, &definitions, &folder).map_err(|error| error.in_file(&input.path))?;
+    let changes = generated.files.iter().map(|(path, text)| Change::create(path, text.as_str()));
+    let commit =
+        (!input.dry_run).then(|| workspace.commit(&format!("Import {folder}"), changes)).transpose()?;
+    let files = generated.files.into_iter().map(|(path, _)| path).collect();
+    Ok(ImportedArazzo {
+        files,
+        suite: generated.suite,
+        variables: generated.variables.into_iter().collect(),
+        notes: generated.notes,
+        commit,
+    })
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -99,6 +95,7 @@ pub struct ExportArazzoInput {
     pub out: Option<PathBuf>,
 }
 
+/// An Arazzo document, with notes on what it could not express.
 #[derive(Clone, Debug, Serialize)]
 pub struct ExportedArazzo {
     pub path: Option<PathBuf>,
@@ -106,58 +103,46 @@ pub struct ExportedArazzo {
     pub notes: Vec<String>,
 }
 
-pub struct ExportArazzo;
-
-impl Operation for ExportArazzo {
-    const NAME: &'static str = "export_arazzo";
-    const DESCRIPTION: &'static str = "Write a flow as an Arazzo 1.0 workflow, and list what does not map.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = ExportArazzoInput;
-    type Output = ExportedArazzo;
-
-    fn run(context: &Context, input: ExportArazzoInput) -> Result<ExportedArazzo> {
-        let read_flow = |path: PathBuf| {
-            let name = testpion_store::relative_to(&context.root(), &path);
-            TestFile::load(&read_text(&path)?, &name).map(|flow| (name, flow))
-        };
-        let sub_flow = |caller: &str, named: &str| {
-            let (caller, tests) = (context.root().join(caller), context.root().join("tests"));
-            read_flow(
-                context.files()?.around(&caller).find(named, &[caller.parent().unwrap_or(&tests), &tests])?,
-            )
-        };
-        let (path, flow) = read_flow(context.locate(&input.file)?)?;
-        let out = input
-            .out
-            .map(|out| std::path::absolute(&out).map_err(|error| Error::io("write", &out, error)))
-            .transpose()?;
-        let from =
-            url::Url::from_file_path(out.clone().unwrap_or_else(|| context.root().join("arazzo.yaml"))).ok();
-        let mut definitions: Vec<Source> = Vec::new();
-        for (path, api) in known_definitions(context, &input.specs)? {
-            let url = url::Url::from_file_path(&path).ok().and_then(|to| from.as_ref()?.make_relative(&to));
-            let mut name = file_stem(file::stem(&path.to_string_lossy()));
-            while definitions.iter().any(|source| source.name == name) {
-                name.push('_');
-            }
-            definitions.push(Source { name, url: url.unwrap_or_else(|| path.display().to_string()), api });
+fn export_arazzo(context: &Context, input: ExportArazzoInput) -> Result<ExportedArazzo> {
+    let read_flow = |path: PathBuf| {
+        let name = testpion_store::relative_to(&context.root(), &path);
+        TestFile::load(&read_text(&path)?, &name).map(|flow| (name, flow))
+    };
+    let sub_flow = |caller: &str, named: &str| {
+        let (caller, tests) = (context.root().join(caller), context.root().join("tests"));
+        read_flow(context.files()?.around(&caller).find(named, &[caller.parent().unwrap_or(&tests), &tests])?)
+    };
+    let (path, flow) = read_flow(context.locate(&input.file)?)?;
+    let out = input
+        .out
+        .map(|out| std::path::absolute(&out).map_err(|error| Error::io("write", &out, error)))
+        .transpose()?;
+    let from =
+        url::Url::from_file_path(out.clone().unwrap_or_else(|| context.root().join("arazzo.yaml"))).ok();
+    let mut definitions: Vec<Source> = Vec::new();
+    for (path, api) in known_definitions(context, &input.specs)? {
+        let url = url::Url::from_file_path(&path).ok().and_then(|to| from.as_ref()?.make_relative(&to));
+        let mut name = file_stem(file::stem(&path.to_string_lossy()));
+        while definitions.iter().any(|source| source.name == name) {
+            name.push('_');
         }
-        let (document, notes) = arazzo::export(&flow, &path, &definitions, &sub_flow)?;
-        let content = yaml::to_text(&document);
-        if let Some(out) = &out {
-            let is_other = |old: String| {
-                !old.is_empty() && !yaml::parse(&old).is_ok_and(|root| root.get("arazzo").is_some())
-            };
-            if out.exists() && read_text(out).is_ok_and(is_other) {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    format!("{} exists and is no Arazzo document", out.display()),
-                ));
-            }
-            testpion_store::replace_file(out, &content)?;
-        }
-        Ok(ExportedArazzo { path: out, content, notes })
+        definitions.push(Source { name, url: url.unwrap_or_else(|| path.display().to_string()), api });
     }
+    let (document, notes) = arazzo::export(&flow, &path, &definitions, &sub_flow)?;
+    let content = yaml::to_text(&document);
+    if let Some(out) = &out {
+        let is_other = |old: String| {
+            !old.is_empty() && !yaml::parse(&old).is_ok_and(|root| root.get("arazzo").is_some())
+        };
+        if out.exists() && read_text(out).is_ok_and(is_other) {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                format!("{} exists and is no Arazzo document", out.display()),
+            ));
+        }
+        testpion_store::replace_file(out, &content)?;
+    }
+    Ok(ExportedArazzo { path: out, content, notes })
 }
 
 fn load(files: &Files, path: &Path) -> Result<Api> {

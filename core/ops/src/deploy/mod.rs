@@ -6,7 +6,7 @@ mod running;
 pub use arazzo::{
     ExportArazzo, ExportArazzoInput, ExportedArazzo, ImportArazzo, ImportArazzoInput, ImportedArazzo,
 };
-pub use running::{Scheduler, call_flow, find_webhooks};
+pub use running::{FlowCall, Scheduler, find_webhooks};
 pub use testpion_deploy::ci::{CiInput, CiSystem, Needed, Pipeline};
 pub use testpion_deploy::flows::{FlowReply, Offered, offered_flows, tool_name};
 pub use testpion_deploy::monitors::{Monitor, MonitorId, MonitorState, Outcome, Schedule};
@@ -49,6 +49,9 @@ operations! {
 
     /// Offer a flow as a webhook or as an agent's tool, or take that back.
     OfferFlow: Write, offer::offer_flow(OfferInput) -> Commit;
+
+    /// Run and record a flow that a webhook or an agent called.
+    CallFlow: Network, running::call_flow(FlowCall) -> FlowReply;
 
     /// Run a monitor now.
     RunMonitor: Network, running::run_monitor(MonitorId) -> Outcome;

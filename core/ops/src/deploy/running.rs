@@ -8,7 +8,7 @@ use testpion_format::{Map, Result, words};
 use testpion_runner::{Control, RunEvent};
 use testpion_store::runs::Trigger;
 
-use super::{CiInput, FlowReply, Monitor, MonitorId, Offered, Outcome, Pipeline, Webhooks};
+use super::{CallFlow, CiInput, FlowReply, Monitor, MonitorId, Offered, Outcome, Pipeline, Webhooks};
 use crate::Context;
 use crate::history::ResultRow;
 use crate::run::{EnvironmentPlan, RunJob, RunOutput, RunRequest};
@@ -50,7 +50,11 @@ fn alert(context: &Context, monitor: &Monitor, result: &MonitorResult) -> Result
     let cause = result.run_id.clone().and_then(|run| {
         let options = ModelOptions { no_ai: true, ..ModelOptions::default() };
         let finding = context
-            .call::<TriageRun>(TriageInput { run: Some(run), options, ..TriageInput::default() })
+            .call::<TriageRun>(TriageInput {
+                run: Some(crate::ItemRef::run(run)),
+                options,
+                ..TriageInput::default()
+            })
             .ok()?
             .findings
             .into_iter()
@@ -104,17 +108,21 @@ fn problem(output: &RunOutput) -> Option<String> {
 /// Every flow with a `webhook`, ready to serve.
 pub fn find_webhooks(context: &Context, environment: Option<String>) -> Result<Webhooks> {
     let starting = EnvironmentPlan::new(context, environment.as_deref())?.plan.variables;
-    Webhooks::find(context, environment, &starting, call_flow)
+    Webhooks::find(context, environment, &starting, |context, flow, inputs, environment, trigger| {
+        context.call::<CallFlow>(FlowCall { flow: flow.clone(), inputs, environment, trigger })
+    })
 }
 
-/// Runs and records a flow that a webhook or an agent called.
-pub fn call_flow(
-    context: &Context,
-    flow: &Offered,
-    mut inputs: Map,
-    environment: Option<String>,
-    trigger: Trigger,
-) -> Result<FlowReply> {
+/// What a webhook or an agent asks of a flow that is offered to it.
+pub struct FlowCall {
+    pub flow: Offered,
+    pub inputs: Map,
+    pub environment: Option<String>,
+    pub trigger: Trigger,
+}
+
+pub(super) fn call_flow(context: &Context, call: FlowCall) -> Result<FlowReply> {
+    let FlowCall { flow, mut inputs, environment, trigger } = call;
     let request = RunRequest {
         environment,
         ..RunRequest::of_paths([context.root().join(&flow.path).to_string_lossy()])

@@ -105,7 +105,7 @@ impl Operation for GenerateFlows {
                 integration_suite(&api_of(context, &input.source, source.document)?, &source.path, &name)?;
             return write(context, generated, source.copies, None, input.dry_run);
         }
-        let found = collections::resolve(context.workspace()?, &input.source)?;
+        let found = collections::resolve(context.workspace()?, &input.source.into())?;
         let collection = &found.document.value;
         let generated = draft_flows(
             collection,

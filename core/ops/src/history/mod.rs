@@ -12,7 +12,6 @@ pub use testpion_history::tests_over_time::{
     FlakyInput, FlakyList, Latest, LatestInput, TestHistoryInput, Timeline,
 };
 use testpion_history::{runs, tests_over_time};
-use testpion_store::runs::Run;
 
 use crate::{Registered, operations};
 
@@ -31,8 +30,7 @@ operations! {
     /// List the recorded runs, newest first, with their totals.
     ListRuns: Read, runs::list_runs(ListRunsInput) -> RunPage;
 
-    /// Read what a run ran, its state and its totals so far.
-    GetRun: Read, runs::get_run(RunId) -> Run;
+
 
     /// List a page of a run's results in brief, filtered by status or text.
     ListResults: Read, runs::list_results(ListResultsInput) -> ResultPage;

@@ -14,10 +14,18 @@ use testpion_runner::steps::ai::prompt_of;
 use testpion_store::{Change, Commit};
 
 use crate::run::EnvironmentPlan;
-use crate::{Context, Effect, Operation, Progress};
+use crate::{Context, Progress, operations};
 
 /// A saved test passes while the answer stays about this close to the one that was saved.
 const SIMILARITY: f64 = 0.5;
+
+operations! {
+    /// Send one prompt to a model.
+    TryPrompt: Model, self::try_prompt(TryPromptInput) -> Tried;
+
+    /// Write a prompt as a new test file under tests/.
+    SavePrompt: Write, self::save_prompt(SavePromptInput) -> SavedPrompt;
+}
 
 /// What the Playground's form holds. Empty settings are left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +87,7 @@ pub struct TryPromptInput {
     pub environment: Option<String>,
 }
 
+/// A model's answer in the playground, with what it took.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tried {
@@ -92,42 +101,27 @@ pub struct Tried {
 }
 
 /// Sends the prompt as it is written, like an `llm` step. The answer also comes as `Progress::Text`.
-pub struct TryPrompt;
-
-impl Operation for TryPrompt {
-    const NAME: &'static str = "try_prompt";
-    const DESCRIPTION: &'static str = "Send one prompt to a model.";
-    const EFFECT: Effect = Effect::Model;
-    type Input = TryPromptInput;
-    type Output = Tried;
-
-    fn run(context: &Context, TryPromptInput { form, environment }: TryPromptInput) -> Result<Tried> {
-        let variables = EnvironmentPlan::new(context, environment.as_deref())?.plan.starting_variables();
-        let mut prompt = prompt_of(&form.step()?, None, &variables)?;
-        prompt.chat.stream = true;
-        let workspace = context.workspace_if_any();
-        let model = prompt.connect(&Models::open(&context.home, workspace)?, &variables)?;
-        let call = Call { task: LAB_TASK.to_owned(), surface: "app".to_owned(), ..Call::default() };
-        let reserved = Ledger::of(&context.home, workspace)?.reserve(
-            Caps::default(),
-            model.choice(),
-            &prompt.chat,
-            call,
-        )?;
-        let answer =
-            context.block_on(model.chat(&prompt.chat, &mut |text| context.report(Progress::Text(text))));
-        reserved.settle(&answer);
-        let answer = answer?;
-        Ok(Tried {
-            model: model.choice().label(),
-            is_cut: answer.stop == Stop::Cut,
-            text: answer.text,
-            tokens: answer.tokens,
-            cost_usd: answer.cost_usd,
-            latency_ms: answer.latency_ms,
-            first_token_ms: answer.first_token_ms,
-        })
-    }
+fn try_prompt(context: &Context, TryPromptInput { form, environment }: TryPromptInput) -> Result<Tried> {
+    let variables = EnvironmentPlan::new(context, environment.as_deref())?.plan.starting_variables();
+    let mut prompt = prompt_of(&form.step()?, None, &variables)?;
+    prompt.chat.stream = true;
+    let workspace = context.workspace_if_any();
+    let model = prompt.connect(&Models::open(&context.home, workspace)?, &variables)?;
+    let call = Call { task: LAB_TASK.to_owned(), surface: "app".to_owned(), ..Call::default() };
+    let reserved =
+        Ledger::of(&context.home, workspace)?.reserve(Caps::default(), model.choice(), &prompt.chat, call)?;
+    let answer = context.block_on(model.chat(&prompt.chat, &mut |text| context.report(Progress::Text(text))));
+    reserved.settle(&answer);
+    let answer = answer?;
+    Ok(Tried {
+        model: model.choice().label(),
+        is_cut: answer.stop == Stop::Cut,
+        text: answer.text,
+        tokens: answer.tokens,
+        cost_usd: answer.cost_usd,
+        latency_ms: answer.latency_ms,
+        first_token_ms: answer.first_token_ms,
+    })
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -143,34 +137,24 @@ pub struct SavedPrompt {
     pub commit: Commit,
 }
 
-pub struct SavePrompt;
-
-impl Operation for SavePrompt {
-    const NAME: &'static str = "save_prompt";
-    const DESCRIPTION: &'static str = "Write a prompt as a new test file under tests/.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = SavePromptInput;
-    type Output = SavedPrompt;
-
-    fn run(context: &Context, SavePromptInput { form, answer }: SavePromptInput) -> Result<SavedPrompt> {
-        form.step()?;
-        let masker = EnvironmentPlan::new(context, None)?.plan.masker;
-        let first_words: Vec<_> = form.prompt.split_whitespace().take(6).collect();
-        let name = words::prefix(&first_words.join(" "), 60).replace(['{', '}'], "");
-        let mut test = present([("name", Some(name.clone().into()))]);
-        test.extend(form.keys());
-        let mut check = json!({"type": "not-refusal"});
-        if let Some(answer) = answer.filter(|answer| !answer.trim().is_empty()) {
-            // An answer is data: braces in it must not be read as a variable.
-            test.insert("expected".to_owned(), masker.text(&answer).replace("{{", "\\{{").into());
-            check = json!({"type": "similarity", "threshold": SIMILARITY});
-        }
-        test.insert("assertions".to_owned(), json!([check]));
-        let workspace = context.workspace()?;
-        let path = crate::collections::free_test_path(workspace, &name);
-        let text = yaml::to_text(&test.into());
-        let commit =
-            workspace.commit(&format!("Save {name} as a test"), [Change::create(&path, text.as_str())])?;
-        Ok(SavedPrompt { path, commit })
+fn save_prompt(context: &Context, SavePromptInput { form, answer }: SavePromptInput) -> Result<SavedPrompt> {
+    form.step()?;
+    let masker = EnvironmentPlan::new(context, None)?.plan.masker;
+    let first_words: Vec<_> = form.prompt.split_whitespace().take(6).collect();
+    let name = words::prefix(&first_words.join(" "), 60).replace(['{', '}'], "");
+    let mut test = present([("name", Some(name.clone().into()))]);
+    test.extend(form.keys());
+    let mut check = json!({"type": "not-refusal"});
+    if let Some(answer) = answer.filter(|answer| !answer.trim().is_empty()) {
+        // An answer is data: braces in it must not be read as a variable.
+        test.insert("expected".to_owned(), masker.text(&answer).replace("{{", "\\{{").into());
+        check = json!({"type": "similarity", "threshold": SIMILARITY});
     }
+    test.insert("assertions".to_owned(), json!([check]));
+    let workspace = context.workspace()?;
+    let path = crate::collections::free_test_path(workspace, &name);
+    let text = yaml::to_text(&test.into());
+    let commit =
+        workspace.commit(&format!("Save {name} as a test"), [Change::create(&path, text.as_str())])?;
+    Ok(SavedPrompt { path, commit })
 }

@@ -6,7 +6,7 @@ pub use mcp::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use testpion_format::collection::{Collection, Content, Item};
+use testpion_format::collection::{Collection, Item};
 use testpion_format::result::TestResult;
 use testpion_format::step::read_keys;
 use testpion_format::{Error, Map, Result, Value, template};
@@ -16,7 +16,7 @@ use testpion_runner::collection::CollectionRun;
 use testpion_runner::{Control, RunEvent};
 
 use crate::run::EnvironmentPlan;
-use crate::{Context, Effect, Operation, Registered, Surface};
+use crate::{Context, Registered, Surface, operations};
 
 /// The operations of this area that agents can call.
 pub fn tools() -> Vec<Registered> {
@@ -26,6 +26,14 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<ListMcpServers>(),
         Registered::of::<ListMcpTools>(),
     ]
+}
+
+operations! {
+    /// Asks a GraphQL server for its types, fields and arguments.
+    IntrospectGraphQl: Network, self::graphql_schema(ServerInput) -> Schema;
+
+    /// Lists the methods of a gRPC server, from .proto files or by reflection, each with an example request.
+    ListGrpcMethods: Network, self::grpc_methods(ServerInput) -> Vec<GrpcMethod>;
 }
 
 /// What one step gave.
@@ -38,8 +46,8 @@ pub struct Tried {
 
 /// Runs one step with no record. A step that could not be carried out is an error; one that failed is not.
 fn try_step(context: &Context, mut draft: EnvironmentPlan, keys: Value) -> Result<Tried> {
-    let kind = keys["type"].as_str().unwrap_or_default().to_owned();
-    let item = Item::new(kind.clone(), Content::Protocol { kind, request: read_keys(&keys)? });
+    let type_name = keys["type"].as_str().unwrap_or_default();
+    let item = Item::of_step(type_name, type_name, read_keys(&keys)?);
     let collection = Collection { items: vec![item], ..Collection::default() };
     let masker = draft.plan.masker.clone();
     draft.plan.workload =
@@ -81,6 +89,7 @@ fn ask<T: serde::de::DeserializeOwned>(
     read_keys(&body.remove(field).unwrap_or_default())
 }
 
+/// How to reach a GraphQL or gRPC server that is to be asked what it offers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ServerInput {
@@ -108,25 +117,16 @@ impl ServerInput {
     }
 }
 
-pub struct IntrospectGraphQl;
-
-impl Operation for IntrospectGraphQl {
-    const NAME: &'static str = "graphql_schema";
-    const DESCRIPTION: &'static str = "Asks a GraphQL server for its types, fields and arguments.";
-    const EFFECT: Effect = Effect::Network;
-    type Input = ServerInput;
-    type Output = Schema;
-
-    fn run(context: &Context, input: ServerInput) -> Result<Schema> {
-        let (draft, keys) =
-            input.into_step(context, json!({ "type": "graphql", "query": INTROSPECTION_QUERY }))?;
-        let Tried { result, body } = try_step(context, draft, keys)?;
-        let status = result.response().map_or(0, |response| response.status);
-        Schema::from_response(&body.parse().unwrap_or_default())
-            .map_err(|error| error.context(format!("status {status}")))
-    }
+fn graphql_schema(context: &Context, input: ServerInput) -> Result<Schema> {
+    let (draft, keys) =
+        input.into_step(context, json!({ "type": "graphql", "query": INTROSPECTION_QUERY }))?;
+    let Tried { result, body } = try_step(context, draft, keys)?;
+    let status = result.response().map_or(0, |response| response.status);
+    Schema::from_response(&body.parse().unwrap_or_default())
+        .map_err(|error| error.context(format!("status {status}")))
 }
 
+/// A method that a server offers, with a request to start from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GrpcMethod {
@@ -138,17 +138,7 @@ pub struct GrpcMethod {
     pub example: Value,
 }
 
-pub struct ListGrpcMethods;
-
-impl Operation for ListGrpcMethods {
-    const NAME: &'static str = "grpc_methods";
-    const DESCRIPTION: &'static str = "Lists the methods of a gRPC server, from .proto files or by reflection, each with an example request.";
-    const EFFECT: Effect = Effect::Network;
-    type Input = ServerInput;
-    type Output = Vec<GrpcMethod>;
-
-    fn run(context: &Context, input: ServerInput) -> Result<Vec<GrpcMethod>> {
-        let (draft, keys) = input.into_step(context, json!({ "type": "grpc" }))?;
-        ask(context, draft, keys, "methods")
-    }
+fn grpc_methods(context: &Context, input: ServerInput) -> Result<Vec<GrpcMethod>> {
+    let (draft, keys) = input.into_step(context, json!({ "type": "grpc" }))?;
+    ask(context, draft, keys, "methods")
 }

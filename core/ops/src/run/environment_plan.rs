@@ -182,6 +182,7 @@ impl EnvironmentPlan {
     }
 }
 
+/// Which stored scope each of a script's scopes writes to, if it has one.
 pub struct Scopes([(StepScope, Option<Scope>); 3]);
 
 impl Scopes {

@@ -13,6 +13,8 @@ use crate::Context;
 /// A run that is over sooner pays nothing for a progress bar.
 const PATIENCE: Duration = Duration::from_millis(300);
 
+/// Counts a run's steps on another thread, so that the run need not wait for its total. Dropping it ends the
+/// count.
 pub(super) struct Forecast {
     total: Arc<OnceLock<u64>>,
     _running: Sender<()>,

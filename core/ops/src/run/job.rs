@@ -19,7 +19,7 @@ use super::inputs::Survey;
 use super::{EnvironmentPlan, Recording, RunOutput, RunRequest, TestPlan, inputs, targets};
 use crate::{Context, Progress, Surface, to_json};
 
-/// A request that has been checked and turned into plans. Nothing is sent or recorded until [`Self::run`].
+/// A request that has been checked and turned into plans. Nothing is sent or recorded until it is run.
 pub struct RunJob<'a> {
     context: &'a Context,
     request: RunRequest,
@@ -132,9 +132,8 @@ impl<'a> RunJob<'a> {
         Ok(survey.inputs)
     }
 
-    /// Runs and records. `watch` gets each event, a result after it is recorded. Make `control` with
-    /// `Control::with_cancel(context.cancel.clone())`.
-    pub fn run(mut self, control: &Control, watch: &mut dyn FnMut(RunEvent)) -> Result<RunOutput> {
+    /// Runs and records. `watch` gets each event, a result after it is recorded.
+    pub(crate) fn run(mut self, control: &Control, watch: &mut dyn FnMut(RunEvent)) -> Result<RunOutput> {
         let mut recording = self.start_recording().inspect_err(|_| self.note_refusal())?;
         let forecast = self.forecasts.then(|| Forecast::start(self.context, &self.request));
         let mut whole = Ending::default();

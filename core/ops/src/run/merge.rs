@@ -13,11 +13,17 @@ use walkdir::WalkDir;
 
 use super::earlier::{SELECTION, agrees_with_summary, first_difference};
 use super::{Recording, RunOutput};
-use crate::{Context, Effect, Operation};
+use crate::{Context, operations};
 
 /// Deep enough for `artifacts/shard-1/runs/<id>/results.jsonl`.
 const SEARCH_DEPTH: usize = 5;
 
+operations! {
+    /// Join the shards of a run into one run with one set of reports.
+    MergeRuns: Write, self::merge_runs(MergeInput) -> RunOutput;
+}
+
+/// The runs to join into one, such as the shards of a CI job.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct MergeInput {
@@ -27,58 +33,45 @@ pub struct MergeInput {
     pub reports: Option<Vec<Format>>,
 }
 
-pub struct MergeRuns;
-
-impl Operation for MergeRuns {
-    const NAME: &'static str = "merge_runs";
-    const DESCRIPTION: &'static str = "Join the shards of a run into one run with one set of reports.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = MergeInput;
-    type Output = RunOutput;
-
-    fn run(context: &Context, input: MergeInput) -> Result<RunOutput> {
-        let parts = gather(context, &input.sources)?;
-        if parts.iter().any(|part| part.info.is_load_test) {
-            // Without an earlier merge of these shards, which may lie beside them.
-            let shards: Vec<Run> =
-                parts.into_iter().filter(|part| part.info.trigger != Trigger::Merge).collect();
-            return crate::load::merge(context, &shards, input);
-        }
-        let first = parts.first().ok_or_else(|| Error::config("name the runs to merge"))?;
-        let are_shards = check_shards(&parts)?;
-        for part in &parts {
-            require_whole(part)?;
-            if are_shards {
-                require_same_run(first, part)?;
-            }
-        }
-        let mut info = RunInfo::new(input.name.unwrap_or_else(|| first.info.name.clone()), Trigger::Merge);
-        info.started_at = parts.iter().map(|part| part.info.started_at).min().unwrap_or(info.started_at);
-        if parts.iter().all(|part| part.info.environment == first.info.environment) {
-            info.environment.clone_from(&first.info.environment);
-        }
-        if are_shards {
-            info.request = first.info.request.clone();
-            info.request.as_object_mut().map(|request| request.shift_remove("shard"));
-        }
-        let inputs = if are_shards { shared_inputs(context, first) } else { Inputs::new() };
-        let mut recording = Recording::start(context, info, &inputs, input.reports.as_deref())?;
-        if let Err(error) = copy_results(context, &parts, are_shards, &mut recording) {
-            return Err(recording.abandon(error));
-        }
-        let unfinished: Vec<_> = parts.iter().filter(|part| part.state != RunState::Finished).collect();
-        for part in &unfinished {
-            context
-                .warn(format!("{} did not finish, so the merged run is incomplete", part.folder.display()));
-        }
-        let summaries = || parts.iter().filter_map(|part| part.summary.as_ref());
-        recording.finish(|summary| {
-            summary.cancelled = !unfinished.is_empty();
-            summary.finished_at =
-                summaries().map(|part| part.finished_at).max().unwrap_or(summary.started_at);
-            summary.duration_ms = summary.finished_at.duration_since(summary.started_at).as_millis_f64();
-        })
+fn merge_runs(context: &Context, input: MergeInput) -> Result<RunOutput> {
+    let parts = gather(context, &input.sources)?;
+    if parts.iter().any(|part| part.info.is_load_test) {
+        // Without an earlier merge of these shards, which may lie beside them.
+        let shards: Vec<Run> = parts.into_iter().filter(|part| part.info.trigger != Trigger::Merge).collect();
+        return crate::load::merge(context, &shards, input);
     }
+    let first = parts.first().ok_or_else(|| Error::config("name the runs to merge"))?;
+    let are_shards = check_shards(&parts)?;
+    for part in &parts {
+        require_whole(part)?;
+        if are_shards {
+            require_same_run(first, part)?;
+        }
+    }
+    let mut info = RunInfo::new(input.name.unwrap_or_else(|| first.info.name.clone()), Trigger::Merge);
+    info.started_at = parts.iter().map(|part| part.info.started_at).min().unwrap_or(info.started_at);
+    if parts.iter().all(|part| part.info.environment == first.info.environment) {
+        info.environment.clone_from(&first.info.environment);
+    }
+    if are_shards {
+        info.request = first.info.request.clone();
+        info.request.as_object_mut().map(|request| request.shift_remove("shard"));
+    }
+    let inputs = if are_shards { shared_inputs(context, first) } else { Inputs::new() };
+    let mut recording = Recording::start(context, info, &inputs, input.reports.as_deref())?;
+    if let Err(error) = copy_results(context, &parts, are_shards, &mut recording) {
+        return Err(recording.abandon(error));
+    }
+    let unfinished: Vec<_> = parts.iter().filter(|part| part.state != RunState::Finished).collect();
+    for part in &unfinished {
+        context.warn(format!("{} did not finish, so the merged run is incomplete", part.folder.display()));
+    }
+    let summaries = || parts.iter().filter_map(|part| part.summary.as_ref());
+    recording.finish(|summary| {
+        summary.cancelled = !unfinished.is_empty();
+        summary.finished_at = summaries().map(|part| part.finished_at).max().unwrap_or(summary.started_at);
+        summary.duration_ms = summary.finished_at.duration_since(summary.started_at).as_millis_f64();
+    })
 }
 
 /// The files that the shards read, if this checkout has just those. A later triage compares their versions.

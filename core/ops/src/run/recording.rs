@@ -13,6 +13,7 @@ use testpion_store::runs::{INFO, Inputs, RESULTS, Recorder, Run, RunInfo, SUMMAR
 
 use crate::{Context, Progress};
 
+/// A finished run in brief. Its size does not grow with the run: the results stay in the record.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunOutput {
@@ -43,7 +44,7 @@ impl RunOutput {
     }
 
     /// Copies the record and the reports into `folder`, and points at them there.
-    pub fn copy_to(&mut self, folder: &Path) -> Result<()> {
+    pub(crate) fn copy_to(&mut self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::io("create", folder, error))?;
         let folder = testpion_store::real_path(folder).map_err(|error| Error::io("open", folder, error))?;
         if folder == self.out_dir {
@@ -74,7 +75,9 @@ impl RunOutput {
             copy(name)?;
         }
         // The summary last, since it says that the rest is whole.
-        [RESULTS, INFO, SUMMARY].into_iter().try_for_each(|name| copy(name).map(drop))?;
+        for name in [RESULTS, INFO, SUMMARY] {
+            copy(name)?;
+        }
         self.out_dir = folder;
         Ok(())
     }
@@ -83,6 +86,7 @@ impl RunOutput {
 const TRIAGE_FILES: [&str; 2] = ["triage.md", "triage.json"];
 const FAILURES_SHOWN: usize = 20;
 
+/// A run's record and reports while they are written. It ends in [`Self::finish`] or [`Self::abandon`].
 pub struct Recording<'a> {
     context: &'a Context,
     recorder: Recorder,

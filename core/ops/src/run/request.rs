@@ -8,6 +8,8 @@ use testpion_report::Format;
 
 use crate::collections::CollectionRequest;
 
+/// All that a front end says about a run. It is recorded with the run, so that resume and rerun can repeat
+/// it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct RunRequest {
@@ -90,6 +92,7 @@ pub struct RunRequest {
     pub name: Option<String>,
 }
 
+/// Rows to run each file once for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DataRequest {

@@ -9,65 +9,57 @@ use testpion_runner::Control;
 use super::rerun::{job_of, recorded_request};
 use crate::ai::{ApplyInput, ApplyProposal};
 use crate::run::{RunJob, RunRequest, TestPlan};
-use crate::{Context, Effect, Operation, Progress, Surface, to_json};
+use crate::{Context, Progress, Surface, operations, to_json};
 
 const USUAL_TIMES: u32 = 5;
 const MOST_TIMES: u32 = 20;
 
-pub struct AttemptFix;
+operations! {
+    /// Apply a flaky analysis's fix and run the test several times. The verdict is stable, flaky or failing;
+    /// ai_undo_proposal puts the test back.
+    AttemptFix: Network, self::ai_attempt_fix(AttemptInput) -> Attempted, asks ai_attempt_fix_question;
+}
 
-impl Operation for AttemptFix {
-    const NAME: &'static str = "ai_attempt_fix";
-    const DESCRIPTION: &'static str = "Apply a flaky analysis's fix and run the test several times. The verdict is \
-        stable, flaky or failing; ai_undo_proposal puts the test back.";
-    const EFFECT: Effect = Effect::Network;
-    type Input = AttemptInput;
-    type Output = Attempted;
-
-    fn run(context: &Context, input: AttemptInput) -> Result<Attempted> {
-        let times = input.times.unwrap_or(USUAL_TIMES);
-        if !(1..=MOST_TIMES).contains(&times) {
-            return Err(Error::config(format!("a fix is attempted 1 to {MOST_TIMES} times")));
-        }
-        let shelf = Shelf(context.workspace()?);
-        let proposal = shelf.get(&input.id)?;
-        let test = flaky_test(&proposal)?;
-        require_runnable(context, &test)?;
-        if proposal.status != Status::Applied {
-            context.call::<ApplyProposal>(ApplyInput {
-                id: input.id.clone(),
-                items: input.items,
-                dry_run: false,
-            })?;
-        }
-        let (mut failures, mut run_ids) = (Vec::new(), Vec::new());
-        let quiet = context.clone().with_listener(|_| {});
-        for number in 1..=times {
-            context.report(Progress::Stage(&format!("Running \"{}\", {number} of {times}", test.name)));
-            let output =
-                prepare(&quiet, &test)?.run(&Control::with_cancel(context.cancel.clone()), &mut drop)?;
-            context.check_cancelled()?;
-            failures.extend(
-                match context.runs().get(&output.summary.run_id)?.results()?.find(&test.key)? {
-                    Some((_, result)) if result.status == result::Status::Passed => None,
-                    Some((_, result)) => Some(result.problem().unwrap_or_default()),
-                    None => Some("the test did not run".to_owned()),
-                },
-            );
-            run_ids.push(output.summary.run_id);
-        }
-        let attempt = Attempt::of(run_ids, failures);
-        let (proposal, _) = shelf.update(&input.id, |proposal| {
-            Ok(proposal.draft.data.insert(ATTEMPT_KEY.to_owned(), to_json(&attempt)?))
+fn ai_attempt_fix(context: &Context, input: AttemptInput) -> Result<Attempted> {
+    let times = input.times.unwrap_or(USUAL_TIMES);
+    if !(1..=MOST_TIMES).contains(&times) {
+        return Err(Error::config(format!("a fix is attempted 1 to {MOST_TIMES} times")));
+    }
+    let shelf = Shelf(context.workspace()?);
+    let proposal = shelf.get(&input.id)?;
+    let test = flaky_test(&proposal)?;
+    require_runnable(context, &test)?;
+    if proposal.status != Status::Applied {
+        context.call::<ApplyProposal>(ApplyInput {
+            id: input.id.clone(),
+            items: input.items,
+            dry_run: false,
         })?;
-        Ok(Attempted { attempt, proposal })
     }
+    let (mut failures, mut run_ids) = (Vec::new(), Vec::new());
+    let quiet = context.clone().with_listener(|_| {});
+    for number in 1..=times {
+        context.report(Progress::Stage(&format!("Running \"{}\", {number} of {times}", test.name)));
+        let output = prepare(&quiet, &test)?.run(&Control::with_cancel(context.cancel.clone()), &mut drop)?;
+        context.check_cancelled()?;
+        failures.extend(match context.runs().get(&output.summary.run_id)?.results()?.find(&test.key)? {
+            Some((_, result)) if result.status == result::Status::Passed => None,
+            Some((_, result)) => Some(result.problem().unwrap_or_default()),
+            None => Some("the test did not run".to_owned()),
+        });
+        run_ids.push(output.summary.run_id);
+    }
+    let attempt = Attempt::of(run_ids, failures);
+    let (proposal, _) = shelf.update(&input.id, |proposal| {
+        Ok(proposal.draft.data.insert(ATTEMPT_KEY.to_owned(), to_json(&attempt)?))
+    })?;
+    Ok(Attempted { attempt, proposal })
+}
 
-    fn confirmation(context: &Context, input: &AttemptInput) -> Option<String> {
-        let test = context.workspace().and_then(|workspace| flaky_test(&Shelf(workspace).get(&input.id)?));
-        let what = test.map_or(input.id.clone(), |test| format!("\"{}\" in {}", test.name, test.file));
-        Some(format!("Change {what} and send its requests {} times?", input.times.unwrap_or(USUAL_TIMES)))
-    }
+fn ai_attempt_fix_question(context: &Context, input: &AttemptInput) -> Option<String> {
+    let test = context.workspace().and_then(|workspace| flaky_test(&Shelf(workspace).get(&input.id)?));
+    let what = test.map_or(input.id.clone(), |test| format!("\"{}\" in {}", test.name, test.file));
+    Some(format!("Change {what} and send its requests {} times?", input.times.unwrap_or(USUAL_TIMES)))
 }
 
 /// Asked before the fix is applied, so that a refusal changes nothing.

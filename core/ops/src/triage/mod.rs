@@ -15,7 +15,6 @@ pub use testpion_diagnose::corrections::{Correction, CorrectionInput};
 pub use testpion_diagnose::experiments::{InvestigateInput, Investigation};
 pub use testpion_diagnose::flaky::FlakyInput;
 pub use testpion_diagnose::ingest::IngestInput;
-pub(crate) use testpion_diagnose::job;
 pub use testpion_diagnose::outcome::{ModelOptions, Triage, TriageInput, rerun_command};
 pub use testpion_diagnose::overview::{GroupSummary, Overview, overview};
 pub use testpion_diagnose::summary::{Account, SummaryCard, summary_card};
@@ -50,9 +49,16 @@ operations! {
     /// writes. It works with no model too.
     TriageRun: Model, self::ai_triage_run(TriageInput) -> Triage;
 
+    /// Run the triage task, and write its outcome beside the run. After an investigation, a model's fixes are
+    /// tried too.
+    Diagnose: Model, self::diagnose(DiagnoseInput) -> Triage;
+
     /// Find a failed run's causes by experiment: rerun its failing files a few times, and try each fix from
     /// memory. dryRun gives the plan. ai_triage_run then uses the outcomes.
     Investigate: Network, self::investigate_run(InvestigateInput) -> Investigation, asks may_investigate;
+
+    /// Add a triage to its run's reports, unless they have it.
+    AddTriageToReports: Write, self::add_triage_to_reports(Triage) -> Triage;
 
     /// Correct the cause of a failure, and keep that as a rule in triage.yaml.
     CorrectCause: Write, corrections::correct_cause(CorrectionInput) -> Correction;
@@ -76,7 +82,11 @@ operations! {
 
 fn ai_triage_run(context: &Context, input: TriageInput) -> Result<Triage> {
     let task = input.options.input(TRIAGE_TASK, input.run.unwrap_or("last".into()));
-    Ok(triage(context, task, None)?.page(input.offset, input.limit))
+    Ok(diagnose(context, DiagnoseInput { task, investigation: None })?.page(input.offset, input.limit))
+}
+
+fn add_triage_to_reports(context: &Context, mut triage: Triage) -> Result<Triage> {
+    triage.put_in_reports(context).map(|()| triage)
 }
 
 fn ai_analyze_flaky(context: &Context, input: FlakyInput) -> Result<TaskOutput> {
@@ -93,10 +103,23 @@ fn may_investigate(context: &Context, input: &InvestigateInput) -> Option<String
     (!input.dry_run && !files.is_empty()).then(|| format!("{} Run {}?", planned.headline(), files.join(", ")))
 }
 
-/// Runs the task, and writes its outcome beside the run. After an investigation, a model's fixes are tried too.
-pub fn triage(context: &Context, input: TaskInput, investigation: Option<Investigation>) -> Result<Triage> {
-    let run = failed_run(context, input.item.as_deref())?;
-    let mut output = context.call::<RunTask>(input.about(ItemRef::run(run.id()).to_string()))?;
+/// A triage as the window and the terminal ask for it: whole, and with what experiments showed.
+pub struct DiagnoseInput {
+    pub task: TaskInput,
+    pub investigation: Option<Investigation>,
+}
+
+impl DiagnoseInput {
+    /// Asks no model.
+    pub fn by_rules(run_id: &str, investigation: Option<Investigation>) -> Self {
+        let task = TaskInput { no_ai: true, ..TaskInput::new(TRIAGE_TASK).about(ItemRef::run(run_id)) };
+        Self { task, investigation }
+    }
+}
+
+fn diagnose(context: &Context, DiagnoseInput { task, investigation }: DiagnoseInput) -> Result<Triage> {
+    let run = failed_run(context, task.item.as_ref())?;
+    let mut output = context.call::<RunTask>(task.about(ItemRef::run(run.id())))?;
     if let Some((proposal, _)) = output.proposal.as_mut().zip(investigation.as_ref()) {
         experiments::try_remaining(context, &run, proposal, &rerun::trial)?;
     }

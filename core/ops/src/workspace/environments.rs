@@ -1,6 +1,6 @@
 //! Environments, workspace variables and their secrets.
 
-use testpion_store::Commit;
+use testpion_store::{Commit, Scope};
 use testpion_workspace::environments;
 pub use testpion_workspace::environments::{
     EnvironmentFile, EnvironmentList, EnvironmentName, ManifestFile, SavedVariables, SecretState,
@@ -30,4 +30,7 @@ operations! {
 
     /// Remove a secret variable's value from this computer.
     ForgetSecret: Replace, environments::forget_secret(SecretVariable) -> ();
+
+    /// Drop the values that scripts and set steps left on this computer.
+    ResetCurrentValues: Replace, environments::reset_current_values(Scope) -> ();
 }

@@ -6,7 +6,7 @@ pub use testpion_workspace::search::{ReplaceInput, SearchInput, SearchResult};
 use testpion_workspace::{copy_in, files, git, search};
 
 pub use testpion_workspace::files::{
-    FileEntry, FileKind, MoveInput, PathInput, SaveFileInput, Saved, UndoInput,
+    ExportedFile, FileEntry, FileKind, MoveInput, PathInput, SaveFileInput, Saved, UndoInput,
 };
 
 use super::data_preview;
@@ -21,6 +21,9 @@ operations! {
 
     /// Write a text file, unless it changed since it was read.
     SaveFile: Write, files::save_file(SaveFileInput) -> Saved;
+
+    /// Write a file at a path that the user gave, in the workspace or not.
+    WriteExport: Replace, files::write_export(ExportedFile) -> ();
 
     /// Make an empty folder.
     CreateFolder: Write, files::create_folder(PathInput) -> ();

@@ -3,4 +3,5 @@
 mod data_preview;
 pub mod environments;
 pub mod files;
+pub mod setup;
 pub(crate) mod test_files;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
-use testpion_format::collection::{Collection, Example, Item};
+use testpion_format::collection::{Collection, Example, Item, Protocol};
 use testpion_format::{Value, template};
 use testpion_openapi::{Mock, Operation};
 
@@ -74,15 +74,10 @@ pub fn of(collection: &Collection) -> Vec<MockRoute> {
 }
 
 fn route(item: &Item, example: &Example) -> Option<MockRoute> {
-    let keys = item.step_keys(&Default::default());
-    let (method, url) = match item.http() {
-        Some(request) => (request.method.as_str(), request.url.as_str()),
-        None => {
-            if item.kind() != "graphql" {
-                return None;
-            }
-            ("POST", keys.get("endpoint").or(keys.get("url"))?.as_str()?)
-        }
+    let (method, url) = match (item.http(), item.protocol()) {
+        (Some(request), _) => (request.method.as_str(), request.url.as_str()),
+        (_, Some(Protocol::GraphQl(operation))) => ("POST", operation.url.as_str()),
+        _ => return None,
     };
     let own = example.request.as_ref().filter(|request| !request.url.is_empty());
     let mut addresses: Vec<_> =

@@ -5,13 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
-use testpion_format::collection::{Collection, Entry, UNSUPPORTED_AUTH, typed_value};
+use testpion_format::collection::{Collection, Entry, ProtocolRequest, UNSUPPORTED_AUTH, typed_value};
 use testpion_format::step::http::{Auth, HttpRequest};
 use testpion_format::step::{Action, Language, Step};
-use testpion_format::workspace::Pairs;
-use testpion_format::{Error, ErrorKind, Map, Value, template};
+use testpion_format::{Error, ErrorKind, Map, template};
 use testpion_script::{Dialect, Event, Request, Script};
 
 use super::CollectionRun;
@@ -20,8 +17,6 @@ use crate::steps;
 
 /// Postman sets no limit, and scripts that sleep for a minute are common.
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(300);
-/// The keys under which the other protocols hold what scripts see as the URL and the headers.
-const ADDRESS_KEYS: [&str; 3] = ["endpoint", "target", "url"];
 
 /// A request of a collection, ready to run any number of times.
 pub struct SavedRequest {
@@ -39,7 +34,7 @@ pub struct SavedRequest {
     pre_request_scripts: Vec<Script>,
     test_scripts: Vec<Script>,
     /// What the step was read from, unless it is HTTP.
-    protocol_keys: Map,
+    protocol: Option<ProtocolRequest>,
 }
 
 /// The pre-request and test scripts that a request inherits, then its own, each pair with its owner's name.
@@ -82,12 +77,13 @@ impl SavedRequest {
         let [pre_request_scripts, test_scripts] = chains;
         let item = entry.item;
         let inherited = entry.inherited_auth(&asked.collection);
-        let protocol_keys = if item.http().is_some() { Map::new() } else { item.step_keys(inherited) };
+        let protocol =
+            item.protocol().map(|own| ProtocolRequest::new(own.type_name(), item.step_keys(inherited)));
         let Step { type_name, mut action, timeout_ms, .. } = match item.http() {
             Some(saved) => {
                 Step { type_name: "http", action: http_action(asked, saved, inherited), ..Step::default() }
             }
-            None => protocol_step(item.kind(), protocol_keys.clone()),
+            None => protocol.as_ref().map(protocol_step).unwrap_or_default(),
         };
         if let Some(reason) = item.other.get(UNSUPPORTED_AUTH)
             && matches!(&action, Action::Http(request) if matches!(request.auth, Auth::None | Auth::Inherit))
@@ -119,7 +115,7 @@ impl SavedRequest {
             script_timeout: asked.script_timeout.unwrap_or(SCRIPT_TIMEOUT),
             pre_request_scripts,
             test_scripts,
-            protocol_keys,
+            protocol,
         }
     }
 
@@ -140,34 +136,24 @@ impl SavedRequest {
                 || scripts.any(|script| steps::code_may_change_data(&script.source)))
     }
 
-    fn headers_key(&self) -> &'static str {
-        if self.kind == "grpc" { "metadata" } else { "headers" }
-    }
-
     /// The address and the headers of a request that is not HTTP, as `pm.request` shows them.
     pub fn protocol_as_http(&self) -> HttpRequest {
-        let keys = &self.protocol_keys;
-        HttpRequest {
-            method: "POST".to_owned(),
-            url: ADDRESS_KEYS.iter().find_map(|key| keys.get(*key)?.as_str()).unwrap_or_default().to_owned(),
-            headers: keys
-                .get(self.headers_key())
-                .and_then(|headers| Pairs::deserialize(headers).ok())
-                .unwrap_or_default(),
-            ..HttpRequest::default()
+        let mut request = HttpRequest { method: "POST".to_owned(), ..HttpRequest::default() };
+        if let Some(mut saved) = self.protocol.clone() {
+            let (address, headers) = saved.protocol.address_and_headers();
+            (request.url, request.headers) = (std::mem::take(address), std::mem::take(headers));
         }
+        request
     }
 
     /// That request with the address and the headers that a script gave it.
     pub fn changed_protocol(&self, changed: Request) -> Action {
         let mut request = self.protocol_as_http();
         changed.apply(&mut request, Dialect::Postman);
-        let mut keys = self.protocol_keys.clone();
-        if let Some((_, address)) = keys.iter_mut().find(|(key, _)| ADDRESS_KEYS.contains(&key.as_str())) {
-            *address = Value::String(request.url);
-        }
-        keys.insert(self.headers_key().to_owned(), json!(request.headers));
-        protocol_step(&self.kind, keys).action
+        let Some(mut saved) = self.protocol.clone() else { return self.step().action.clone() };
+        let (address, headers) = saved.protocol.address_and_headers();
+        (*address, *headers) = (request.url, request.headers);
+        protocol_step(&saved).action
     }
 }
 
@@ -182,7 +168,8 @@ fn http_action(asked: &CollectionRun, saved: &HttpRequest, inherited: &Auth) -> 
     Action::Http(request)
 }
 
-fn protocol_step(kind: &str, mut keys: Map) -> Step {
-    keys.insert("type".to_owned(), kind.into());
+fn protocol_step(request: &ProtocolRequest) -> Step {
+    let mut keys = request.keys();
+    keys.insert("type".to_owned(), request.protocol.type_name().into());
     Step::from_value(keys.into())
 }

@@ -286,7 +286,7 @@ impl<'a> Linker<'a> {
     }
 
     fn is_made_by_client(&self, slot: Slot) -> bool {
-        let words = names::words(slot.name());
+        let words = testpion_format::words::of_name(slot.name());
         let says = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
         says(&["idempotency", "correlation", "nonce", "mutation"])
             || (matches!(slot, Slot::Header { .. }) && says(&["request", "trace"]))
@@ -395,7 +395,8 @@ fn support(slot: Slot, source: &Source) -> Option<i32> {
             let is_passed_on = ["cursor", "etag", "version", "revision", "nonce"]
                 .iter()
                 .any(|word| name.to_lowercase().contains(word));
-            let is_same_name = names::words(name) == names::words(&source.field);
+            let is_same_name =
+                testpion_format::words::of_name(name) == testpion_format::words::of_name(&source.field);
             let is_form_id = source.identifies && source.path.starts_with("$form.");
             (is_same_name && (is_passed_on || is_form_id)).then_some(3)
         }

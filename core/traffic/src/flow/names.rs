@@ -8,25 +8,6 @@ const ID_WORDS: [&str; 14] = [
     "handle",
 ];
 
-/// `cartItemIds`, `cart_item_ids` and `X-Cart-Item-IDs` as lower-case words.
-pub fn words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut previous = ' ';
-    for letter in name.chars() {
-        if !letter.is_alphanumeric() || (letter.is_uppercase() && previous.is_lowercase()) {
-            words.push(String::new());
-        }
-        if letter.is_alphanumeric()
-            && let Some(word) = words.last_mut()
-        {
-            word.extend(letter.to_lowercase());
-        }
-        previous = letter;
-    }
-    words.retain(|word| !word.is_empty());
-    words
-}
-
 pub fn singular(word: &str) -> String {
     if let Some(stem) = word.strip_suffix("ies") {
         return format!("{stem}y");
@@ -50,7 +31,8 @@ pub struct Meaning {
 
 impl Meaning {
     pub fn of(name: &str) -> Self {
-        let mut words: Vec<String> = words(name).iter().map(|word| singular(word)).collect();
+        let mut words: Vec<String> =
+            testpion_format::words::of_name(name).iter().map(|word| singular(word)).collect();
         let id_word = words.pop_if(|word| ID_WORDS.contains(&word.as_str()));
         Self { thing: words.pop(), id_word }
     }
@@ -64,7 +46,7 @@ pub fn is_same_thing(one: &str, other: &str) -> bool {
 /// A variable's name from some words.
 pub fn camel(text: &str) -> String {
     let mut name = String::new();
-    for word in words(text).iter().skip_while(|word| *word == "x") {
+    for word in testpion_format::words::of_name(text).iter().skip_while(|word| *word == "x") {
         let mut letters = word.chars();
         if !name.is_empty() {
             name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
@@ -111,11 +93,4 @@ fn is_media_type(value: &str) -> bool {
 /// Whether a segment of a path is a word of the route, and not a value in it.
 pub fn is_route_word(segment: &str) -> bool {
     segment.starts_with(char::is_alphabetic) && !segment.contains(|letter: char| letter.is_ascii_digit())
-}
-
-/// The path of a map's member.
-pub fn member(parent: &str, key: &str) -> String {
-    let is_plain = key.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
-        && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    if is_plain { format!("{parent}.{key}") } else { format!("{parent}[{}]", serde_json::json!(key)) }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::json;
 use testpion_format::template::display;
-use testpion_format::{Map, Result, Value};
+use testpion_format::{Map, Result, Value, json_path};
 use testpion_privacy::is_masked;
 
 use super::names::{self, Meaning};
@@ -133,13 +133,16 @@ fn taken_names(flow: &Flow, failed: &Replayed, exchanges: &[Exchange]) -> Vec<St
     for index in 0..flow.steps.len() {
         let exchange = recorded(index);
         let fields = sent_fields(exchange);
-        let signs_in = fields.iter().any(|(name, _)| names::words(name).contains(&"password".to_owned()));
+        let signs_in = fields
+            .iter()
+            .any(|(name, _)| testpion_format::words::of_name(name).contains(&"password".to_owned()));
         let creates = index == at || (exchange.status() == Some(201) && !signs_in);
         // A milestone called v1 must not rename the route /api/v1.
         earlier.extend(exchange.request.path().split('/').map(str::to_owned));
         for (name, value) in fields {
-            let names_it =
-                names::words(&name).last().is_some_and(|word| UNIQUE_WORDS.contains(&word.as_str()));
+            let names_it = testpion_format::words::of_name(&name)
+                .last()
+                .is_some_and(|word| UNIQUE_WORDS.contains(&word.as_str()));
             let is_new = earlier.insert(value.clone());
             if creates && names_it && is_new && !value.is_empty() && !is_masked(&value) {
                 taken.push(value);
@@ -173,7 +176,7 @@ fn steady_values(recorded: &Exchange, again: &Replayed, all: &[Exchange], option
     let mut steady = Vec::new();
     for leaf in leaves(&first) {
         let was_sent = sent.iter().any(|sent| (sent.name, sent.value) == (leaf.name, leaf.value));
-        let last_word = names::words(leaf.name).pop().unwrap_or_default();
+        let last_word = testpion_format::words::of_name(leaf.name).pop().unwrap_or_default();
         let text = display(leaf.value);
         let is_unsteady = Meaning::of(leaf.name).id_word.is_some()
             || (!was_sent && (UNSTEADY_WORDS.contains(&last_word.as_str()) || names::is_distinctive(&text)))
@@ -219,7 +222,7 @@ fn leaves(body: &Value) -> Vec<Leaf<'_>> {
     let mut open = std::collections::VecDeque::from([("$".to_owned(), body, 0)]);
     while let Some((path, value, depth)) = open.pop_front() {
         for (name, value) in value.as_object().into_iter().flatten() {
-            let path = names::member(&path, name);
+            let path = json_path::member(&path, name);
             match value {
                 Value::Object(_) => open.push_back((path, value, depth + 1)),
                 Value::Array(_) | Value::Null => {}

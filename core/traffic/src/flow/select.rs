@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use testpion_format::Value;
 use testpion_format::step::http::is_read_only;
+use testpion_format::{Value, json_path};
 
 use super::{Options, names};
 use crate::{Exchange, Request, header};
@@ -233,8 +233,8 @@ fn states(body: &Value) -> Vec<State<'_>> {
     let mut open = vec![("$".to_owned(), body)];
     while let Some((path, value)) = open.pop() {
         for (key, value) in value.as_object().into_iter().flatten() {
-            let last_word = names::words(key).pop().unwrap_or_default();
-            let path = names::member(&path, key);
+            let last_word = testpion_format::words::of_name(key).pop().unwrap_or_default();
+            let path = json_path::member(&path, key);
             match (value, STATE_WORDS.iter().position(|word| *word == last_word)) {
                 (Value::Object(_), _) => open.push((path, value)),
                 (Value::String(_) | Value::Bool(_) | Value::Number(_), Some(clarity)) => {

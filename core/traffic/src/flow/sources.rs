@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use percent_encoding::percent_decode_str;
 use regex::Regex;
-use testpion_format::Value;
 use testpion_format::template::display;
+use testpion_format::{Value, json_path};
 
-use super::names::{self, Meaning, is_distinctive, is_number, is_route_word};
+use super::names::{Meaning, is_distinctive, is_number, is_route_word};
 use crate::{Exchange, Response};
 
 /// A longer text is content, which nobody sends back as a reference.
@@ -163,7 +163,7 @@ impl Sources {
                     }
                 }
                 for (field, member) in members {
-                    let path = names::member(&place.path, field);
+                    let path = json_path::member(&place.path, field);
                     self.json(member, &Place { path, field, owners: owners.clone(), reliability });
                 }
             }
@@ -173,7 +173,7 @@ impl Sources {
                     // A list's order is the likeliest thing to change.
                     let path = match label {
                         Some(label) => format!("{}[?(@.{label} == {})]", place.path, item[label]),
-                        None => format!("{}[{index}]", place.path),
+                        None => json_path::item(&place.path, index),
                     };
                     let (field, owners) = (place.field, place.owners.clone());
                     self.json(item, &Place { path, field, owners, reliability: place.reliability - 3 });

@@ -7,13 +7,14 @@ use testpion_format::{Value, template, words};
 
 use super::lists::Listing;
 use super::mismatch::{Mismatch, mismatches};
-use super::{pinned, wants_refusal};
+use super::unfinished::{self, accepted_for_later, write_not_seen};
+use super::{moved_data, pinned, wants_refusal};
 use crate::case::{Case, Recorded, is_time_limit};
-use crate::diff::{body_value, header};
+use crate::diff::header;
 use crate::fact::{Facts, Sign};
 use crate::said::{self, Said};
 use crate::sent::{self, Part};
-use crate::values::{self, brief, field_name, field_words, leaves, plain_path};
+use crate::values::{self, brief, field_name, leaves, plain_path};
 
 /// A page that came where data was expected.
 pub(super) fn unexpected_page(case: &Case) -> Option<Said> {
@@ -72,7 +73,7 @@ pub(super) fn gather(case: &Case, history: &[Recorded], facts: &mut Facts) {
         ]) {
             against_requests(case, wrong, facts);
             value(case, wrong, facts);
-            moved_data(case, wrong, listing.as_ref(), history, facts);
+            moved_data::gather(case, wrong, listing.as_ref(), history, facts);
         }
     }
     // One pinned id does not excuse the other checks that fail beside it.
@@ -83,7 +84,7 @@ pub(super) fn gather(case: &Case, history: &[Recorded], facts: &mut Facts) {
     }
     empty_lookup(case, facts);
     by_check_type(case, facts);
-    unfinished(case, facts);
+    unfinished::gather(case, facts);
     if !facts.has(Sign::PinsGenerated) {
         changed(case, if facts.has(Sign::Unfinished) { 0.5 } else { 1.0 }, facts);
     }
@@ -168,130 +169,6 @@ fn redirect(case: &Case, facts: &mut Facts) {
             Sign::StatusGone,
             format!("The address has moved for good, to {}", values::shorten(target, 100)),
         );
-    }
-}
-
-/// Adds that a write is not to be seen, and whatever says that it may yet come.
-pub(super) fn write_not_seen(case: &Case, text: String, facts: &mut Facts) {
-    facts.add(Sign::WriteNotSeen, text);
-    accepted_for_later(case, facts);
-    let is_search = sent::fields(&case.failure).iter().any(|field| {
-        matches!(field.name().as_str(), "q" | "search")
-            || (field.part == Part::Path && field.value.to_lowercase().contains("search"))
-    });
-    if is_search {
-        facts.add_at(Sign::AcceptedForLater, 0.75, "It is a search, whose index may lag behind a write");
-    }
-}
-
-fn accepted_for_later(case: &Case, facts: &mut Facts) {
-    let Some(write) = case.writes().into_iter().next() else { return };
-    let Some(response) = write.response() else { return };
-    let body = body_value(response).unwrap_or_default();
-    let is_queued = |leaf: &values::Leaf| {
-        let names_task = matches!(leaf.name.as_str(), "taskid" | "taskuid" | "jobid" | "operationid");
-        // A new order is `pending` too, and is there at once.
-        leaf.depth() <= 2
-            && (names_task
-                || (values::is_unfinished(&leaf.path, leaf.value)
-                    && (response.status != 201 || field_name(&template::display(leaf.value)) != "pending")))
-    };
-    if response.status == 202 || leaves(&body).iter().any(is_queued) {
-        facts.add(Sign::AcceptedForLater, format!("\"{}\" was only accepted, to be done later", write.name));
-    }
-}
-
-/// The field of the answer that says that the work is still going on, and did not say so at the last pass.
-pub(crate) fn unfinished_field(case: &Case) -> Option<(String, Value)> {
-    let before = case.passing_body.as_ref().map(leaves).unwrap_or_default();
-    let wrong = mismatches(case);
-    let is_checked = |path: &str| wrong.iter().any(|wrong| field_name(&wrong.path) == field_name(path));
-    let lacks_result = wrong.is_empty()
-        || wrong.iter().any(|wrong| {
-            wrong.actual.as_ref().is_none_or(|actual| {
-                matches!(&*template::display(actual), "null" | "" | "0" | "[]" | "false")
-            })
-        });
-    let is_news = |leaf: &values::Leaf| match before.iter().find(|old| old.path == leaf.path) {
-        Some(old) => old.value != leaf.value,
-        None => is_checked(&leaf.path) || lacks_result,
-    };
-    // The state in which the record was born is one that it leaves by itself, in whatever words.
-    let births: Vec<Value> = case
-        .writes()
-        .iter()
-        .take(1)
-        .filter(|write| case.uses_value_of(write) && case.passing_body.is_some())
-        .filter_map(|write| body_value(write.response()?))
-        .collect();
-    let is_initial = |leaf: &values::Leaf| {
-        values::is_state(leaf.key)
-            && (leaf.value.is_string() || leaf.value.is_number())
-            && births.iter().flat_map(leaves).any(|born| born.name == leaf.name && born.value == leaf.value)
-    };
-    let mut fields = leaves(case.body.as_ref()?);
-    fields.retain(|leaf| {
-        leaf.depth() <= 5
-            && (!leaf.is_listed() || (is_checked(&leaf.path) && case.is_about_own_record()))
-            && is_news(leaf)
-    });
-    fields.sort_by_key(|leaf| (!is_checked(&leaf.path), leaf.value.is_number()));
-    let found =
-        fields.iter().find(|leaf| values::is_unfinished(&leaf.path, leaf.value) || is_initial(leaf))?;
-    Some((found.path.clone(), found.value.clone()))
-}
-
-fn unfinished(case: &Case, facts: &mut Facts) {
-    let Some(response) = case.failure.response() else { return };
-    // A fixture that goes back to `pending` has changed; no work is under way on it.
-    let is_fixture = case.writes().is_empty()
-        && case.request().zip(case.passing_request()).is_some_and(|(now, before)| now.url == before.url);
-    let state = unfinished_field(case);
-    if let Some((path, state)) = &state {
-        let text = format!("{path} is still {}", brief(state));
-        let is_resting = matches!(
-            field_name(&template::display(state)).as_str(),
-            "pending" | "scheduled" | "submitted" | "accepted" | "received" | "requested"
-        );
-        let strength = if facts.has_any(&[Sign::WriteLost, Sign::QueryIgnored]) || (is_fixture && is_resting)
-        {
-            0.0
-        } else if case.only_reads() {
-            1.0
-        } else {
-            0.55
-        };
-        if case.failure.failed_checks().any(|check| check.kind == "until") {
-            facts.add_at(Sign::WaitRanOut, strength, format!("{text} after the step's wait"));
-        } else {
-            facts.add_at(Sign::Unfinished, strength, text);
-        }
-    }
-    if matches!(response.status, 202 | 204) && case.expected_status() == Some(200) && case.only_reads() {
-        facts.add_at(
-            Sign::StatusTooEarly,
-            if response.status == 202 { 1.2 } else { 0.4 },
-            format!("The status is {}, with no result yet", response.status),
-        );
-    }
-    if header(response, "retry-after").is_some()
-        && case
-            .passing()
-            .and_then(TestResult::response)
-            .is_none_or(|old| header(old, "retry-after").is_none())
-    {
-        facts.add(Sign::RetryAfter, "The answer asks to come back later, with Retry-After");
-    }
-    let is_hit = |response: &testpion_format::result::RecordedResponse| {
-        response.headers.iter().any(|(name, value)| {
-            name.to_lowercase().contains("cache") && value.to_uppercase().contains("HIT")
-        })
-    };
-    if facts.has_any(&[Sign::WriteLost, Sign::WriteNotSeen])
-        && is_hit(response)
-        && !case.passing().and_then(TestResult::response).is_some_and(is_hit)
-    {
-        facts.add(Sign::CachedAnswer, "By its headers the answer comes from a cache");
     }
 }
 
@@ -418,112 +295,6 @@ pub(crate) fn near_path(case: &Case, path: &str) -> Option<String> {
     let meant = words::nearest(slip, keys.iter().map(String::as_str))
         .filter(|meant| field_name(meant) != field_name(slip))?;
     Some(path.replacen(slip, meant, 1))
-}
-
-/// Signs that somebody else has worked on the data that the test reads.
-fn moved_data(
-    case: &Case,
-    wrong: &Mismatch,
-    listing: Option<&Listing>,
-    history: &[Recorded],
-    facts: &mut Facts,
-) {
-    const STAMPS: [&str; 9] = [
-        "updated",
-        "modified",
-        "changed",
-        "edited",
-        "version",
-        "revision",
-        "rev",
-        "geaendert",
-        "actualizado",
-    ];
-    let Some(actual) = &wrong.actual else { return };
-    let is_alike = wrong
-        .expected
-        .as_ref()
-        .is_none_or(|expected| values::type_name(expected) == values::type_name(actual));
-    let is_fault = facts.has_any(&[
-        Sign::MangledValue,
-        Sign::WriteLost,
-        Sign::TieBroken,
-        Sign::RowsRepeated,
-        Sign::RowsForeign,
-        Sign::QueryIgnored,
-        Sign::CountDisagrees,
-    ]);
-    // A record that the run's own writes name is theirs to change, as an order changes a product's stock.
-    let own: Vec<sent::SentField> =
-        sent::fields(&case.failure).into_iter().filter(|field| field.part == Part::Path).collect();
-    let is_touched = case.writes().iter().flat_map(|write| sent::fields(write)).any(|field| {
-        own.iter().rev().take(2).any(|own| {
-            own.value == field.value
-                && (field.part == Part::Body
-                    || own.value.contains(|letter: char| letter.is_ascii_digit())
-                        && own.key == field.key
-                        && !own.value.starts_with('v'))
-        })
-    });
-    if !is_alike
-        || is_fault
-        || is_touched
-        || !wrong.is_literal
-        || !case.only_reads()
-        || case.is_about_own_record()
-        || wrong.check.kind == "type"
-    {
-        return;
-    }
-    let is_stamp = |path: &str| {
-        field_words(path).iter().any(|word| STAMPS.contains(&word.as_str()))
-            && !field_name(path).contains("api")
-            && plain_path(path) != plain_path(&wrong.path)
-    };
-    let older =
-        history.iter().filter(|past| past.result.status == testpion_format::result::Status::Passed).nth(1);
-    let older = older.and_then(|past| body_value(past.result.response()?));
-    let stamp = case.difference.iter().flat_map(|difference| &difference.body).find(|change| {
-        // A stamp that moved between two passes moves by itself.
-        let has_rested = older.as_ref().is_none_or(|older| {
-            leaves(older)
-                .iter()
-                .any(|leaf| leaf.path == change.path && Some(leaf.value) == change.before.as_ref())
-        });
-        let is_new_time = change.before == Some(Value::Null)
-            && change.after.as_ref().and_then(values::moment_of).is_some()
-            && plain_path(&change.path) != plain_path(&wrong.path);
-        (is_stamp(&change.path) || is_new_time)
-            && change.after.is_some()
-            && change.before.is_some()
-            && has_rested
-    });
-    if let Some(stamp) = stamp {
-        facts.add(Sign::RecordModified, format!("The record was written to since the last pass: {stamp}"));
-    }
-    let is_stock = field_words(&wrong.path).iter().any(|word| {
-        matches!(
-            word.as_str(),
-            "stock"
-                | "balance"
-                | "available"
-                | "remaining"
-                | "inventory"
-                | "views"
-                | "likes"
-                | "stars"
-                | "followers"
-                | "bestand"
-                | "saldo"
-        )
-    });
-    // A bare `total` beside no list is a sum of money.
-    let is_count = values::is_counter(&wrong.path)
-        && (listing.is_some() || field_name(&wrong.path) != "total")
-        && wrong.check.kind != "length";
-    if (is_count || is_stock) && template::display(actual).parse::<f64>().is_ok_and(|number| number >= 0.0) {
-        facts.add(Sign::CounterMoved, format!("{} counts records that this run did not create", wrong.path));
-    }
 }
 
 /// Some APIs answer the lookup of a missing record with a null in its place.

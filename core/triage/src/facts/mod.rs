@@ -7,9 +7,11 @@ mod error;
 pub(crate) mod history;
 pub(crate) mod lists;
 pub(crate) mod mismatch;
+mod moved_data;
 pub(crate) mod pinned;
 mod refusal;
 mod run;
+pub(crate) mod unfinished;
 
 use crate::analysis::Records;
 use crate::case::{Case, Recorded};

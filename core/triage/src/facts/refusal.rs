@@ -44,7 +44,7 @@ pub(super) fn is_unasked(case: &Case, said: &Said) -> bool {
 }
 
 pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
-    let quote = format!("The API said: {}", said.quote());
+    let quote = said.quote();
     for (rank, meaning) in said.meanings.iter().enumerate() {
         let is_about_caller = matches!(meaning.sign, Sign::SaidBadCredential | Sign::SaidNoPermission);
         // Under these statuses, such words are as often about a record, or about the server's own credentials.
@@ -54,7 +54,7 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
             (0, _) => 0.55,
             _ => 0.2,
         };
-        facts.add_at(meaning.sign, strength, &quote);
+        facts.add_quote(meaning.sign, strength, &quote);
     }
     // These meanings say what is wrong with the request, and not whose fault that is.
     let is_open = matches!(
@@ -381,7 +381,7 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
     } else if let Some(field) = record {
         let value = shorten(&field.value, 60);
         if is_made(case, &field) {
-            super::answer::write_not_seen(
+            super::unfinished::write_not_seen(
                 case,
                 format!("The missing record, {value}, comes from an earlier step"),
                 facts,

@@ -9,7 +9,7 @@ use super::edit::linted;
 use super::{Change, Fix, Level, NotMade, Verdict};
 use crate::case::{Case, is_equality, is_status_check, is_time_limit};
 use crate::fact::Sign;
-use crate::facts::answer::unfinished_field;
+use crate::facts::unfinished::unfinished_field;
 use crate::outline::Trouble;
 use crate::values::{is_unfinished, leaves};
 

@@ -2,7 +2,7 @@
 
 use egui::Id;
 use testpion_format::words;
-use testpion_ops::ai::{ApplyInput, ApplyProposal, accept_in_editor};
+use testpion_ops::ai::{AcceptInEditor, AcceptedItems, ApplyInput, ApplyProposal};
 use testpion_ops::facade::assist::proposal::{Change, Item, Level, Proposal};
 
 use super::Ready;
@@ -104,7 +104,7 @@ impl Way {
                 shell.toast(Toast::success("Copied"));
             }
         }
-        shell.start(move |context| accept_in_editor(context, &id, ids), |noted, shell| drop(shell.ok(noted)));
+        shell.perform::<AcceptInEditor>(AcceptedItems { proposal: id, items: ids }, |_, _| ());
         false
     }
 }
@@ -129,7 +129,7 @@ fn applied(
     let message = format!("Wrote {}", applied.files.join(", "));
     shell.toast(Toast::success(message).action("Undo", Command::Undo(applied.id)));
     match applied.proposal.draft.items.first().map(|item| &item.change) {
-        Some(Change::File { path, .. }) if applied.proposal.task.contains("flow") => {
+        Some(Change::File { path, .. }) if testpion_ops::ai::proposes_flows(&applied.proposal) => {
             shell.queue(ShellCommand::OpenFlow(path.clone()))
         }
         Some(Change::File { path, .. }) if path.starts_with("tests/") => {

@@ -47,7 +47,7 @@ impl Content {
         let repeats_finding = |item: &Item| item.tag.is_some() && matches!(item.change, Change::Text(_));
         let starts_open = |item: &&Item| {
             !matches!(item.change, Change::AddCheck { .. })
-                && !proposal.task.contains("flow")
+                && !testpion_ops::ai::proposes_flows(&proposal)
                 && !repeats_finding(item)
         };
         let opened = proposal

@@ -7,11 +7,12 @@ mod finding;
 use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
-use testpion_format::{Error, ErrorKind, Result};
+use testpion_format::{Error, ErrorKind};
 use testpion_kit::{self as kit, Answer, Button, Dialog, Field, Tone, icon, space, text};
-use testpion_ops::Context;
-use testpion_ops::ai::{DiscardProposal, Planned, ProposalId, TaskInput, TaskOutput, run_now};
-use testpion_ops::facade::assist::proposal::{Change, Proposal, Shelf, Status};
+use testpion_ops::ai::{
+    ChooseSafer, DiscardProposal, Planned, ProposalId, RunNow, RunNowInput, SaferForms, TaskInput, TaskOutput,
+};
+use testpion_ops::facade::assist::proposal::{Change, Proposal, Status};
 
 use self::content::Content;
 use super::assistant::remedies;
@@ -26,7 +27,7 @@ pub struct Review {
 
 enum Stage {
     /// `in_background` hides the dialog until the answer is there.
-    Asking {
+    Waiting {
         pending: Option<Pending<TaskOutput>>,
         in_background: bool,
     },
@@ -47,22 +48,9 @@ impl Ready {
         Stage::Ready(Box::new(Self { content: Content::new(proposal), usage, working: None, error: None }))
     }
 
-    fn work(
-        &mut self,
-        shell: &mut Shell,
-        work: impl FnOnce(&Context, &str) -> Result<Proposal> + Send + 'static,
-    ) {
-        let id = self.content.proposal.id.clone();
-        (self.working, self.error) = (Some(shell.load(move |context| work(context, &id))), None);
-    }
-
-    fn run_now(&mut self, input: &TaskInput, allow_production: bool, shell: &mut Shell) {
-        let input = input.clone();
-        self.work(shell, move |context, id| {
-            let mut context = context.clone();
-            context.allow_production = allow_production;
-            run_now(&context, id, &input)
-        });
+    fn run_now(&mut self, task: &TaskInput, allow_production: bool, shell: &mut Shell) {
+        let input = RunNowInput { proposal: self.content.proposal.id.clone(), task: task.clone() };
+        (self.working, self.error) = (Some(shell.send::<RunNow>(input, allow_production)), None);
     }
 }
 
@@ -72,7 +60,7 @@ impl Review {
         pending.job.clone().titled(ask.title());
         Self {
             ask,
-            stage: Stage::Asking { pending: Some(pending), in_background: false },
+            stage: Stage::Waiting { pending: Some(pending), in_background: false },
             hint: String::new(),
         }
     }
@@ -103,8 +91,8 @@ impl Review {
         let title = self.ask.title();
         let mut stays = true;
         let dismissed = match &mut self.stage {
-            Stage::Asking { in_background: true, .. } => false,
-            Stage::Asking { pending, in_background } => Dialog::new(title).show(ui.ctx(), |ui| {
+            Stage::Waiting { in_background: true, .. } => false,
+            Stage::Waiting { pending, in_background } => Dialog::new(title).show(ui.ctx(), |ui| {
                 ui.horizontal(|ui| {
                     kit::spinner(ui);
                     let progress =
@@ -144,7 +132,7 @@ impl Review {
 
     fn catch_up(&mut self) {
         match &mut self.stage {
-            Stage::Asking { pending, .. } => match Pending::finish(pending) {
+            Stage::Waiting { pending, .. } => match Pending::finish(pending) {
                 None => {}
                 Some(Err(error)) => self.stage = Stage::Failed(error),
                 Some(Ok(output)) => {
@@ -159,11 +147,11 @@ impl Review {
                         .map_or(Stage::Failed(unusable), |proposal| Ready::stage(proposal, usage));
                 }
             },
-            Stage::Ready(ready) => match Pending::finish(&mut ready.working) {
-                None => {}
-                Some(Ok(proposal)) => ready.content.replace(proposal),
-                Some(Err(error)) => ready.error = Some(error),
-            },
+            Stage::Ready(ready) => {
+                if let Some(proposal) = Pending::finish_or_note(&mut ready.working, &mut ready.error) {
+                    ready.content.replace(proposal);
+                }
+            }
             Stage::Failed(_) => {}
         }
     }
@@ -186,15 +174,11 @@ fn body(ui: &mut Ui, ready: &mut Ready, shell: &mut Shell) {
         shell.error_banner(ui, error);
     }
     let chosen = ScrollArea::vertical().auto_shrink(false).show(ui, |ui| ready.content.show(ui, shell)).inner;
-    if let Some((item, form)) = chosen {
-        let shown = Arc::clone(&ready.content.proposal);
-        ready.work(shell, move |context, id| {
-            let chosen = Shelf(context.workspace()?).update(id, |proposal| {
-                proposal.draft.items.clone_from(&shown.draft.items);
-                proposal.item_mut(&item)?.choose_safer(form)
-            });
-            chosen.map(|(proposal, ())| proposal)
-        });
+    if let Some(choice) = chosen {
+        let Proposal { id, draft, .. } = &*ready.content.proposal;
+        let input =
+            SaferForms { proposal: id.clone(), shown: Some(draft.items.clone()), choices: vec![choice] };
+        (ready.working, ready.error) = (Some(shell.request::<ChooseSafer>(input)), None);
     }
 }
 
@@ -233,11 +217,7 @@ fn buttons(ui: &mut Ui, ready: &mut Ready, ask: &Ask, hint: &mut String, shell: 
                 }
             }
             if Button::new("Discard").clicked(ui) {
-                let id = ProposalId { id: proposal.id.clone() };
-                shell.start(
-                    |context| context.call::<DiscardProposal>(id),
-                    |discarded, shell| drop(shell.ok(discarded)),
-                );
+                shell.perform::<DiscardProposal>(ProposalId { id: proposal.id.clone() }, |_, _| ());
                 stays = false;
             }
             let has_checks = proposal

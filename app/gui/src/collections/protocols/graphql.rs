@@ -5,6 +5,7 @@ use std::sync::Arc;
 use egui::Ui;
 use serde_json::json;
 use testpion_format::Error;
+use testpion_format::step::protocol::GraphQl;
 use testpion_kit::{
     self as kit, Button, Code, Completion, Completions, Field, Help, Hover, KnownVariables, Language,
     TextEditor, icon,
@@ -13,10 +14,9 @@ use testpion_ops::ai::TaskInput;
 use testpion_ops::collections::SendInput;
 use testpion_ops::protocols::{self, IntrospectGraphQl, Schema};
 
-use super::{Keys, ask_server, listening};
+use super::{ask_server, rows};
 use crate::commands::ai;
-use crate::views::ai_button;
-use crate::views::scrolled;
+use crate::views::{ai_button, scrolled};
 use crate::{Pending, Shell};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -43,7 +43,7 @@ impl Editor {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        keys: &mut Keys,
+        operation: &mut GraphQl,
         known: &KnownVariables,
         saved: SendInput,
         shell: &mut Shell,
@@ -66,7 +66,7 @@ impl Editor {
                 {
                     (self.loading, self.error) = (Some(ask_server::<IntrospectGraphQl>(saved, shell)), None);
                 }
-                self.write_with_ai(ui, keys, shell);
+                self.write_with_ai(ui, operation, shell);
                 if self.loading.is_some() {
                     kit::spinner(ui);
                 }
@@ -78,51 +78,47 @@ impl Editor {
         match (self.page, &mut self.sdl) {
             (Page::Schema, Some(sdl)) => sdl.view(ui, "Schema"),
             (Page::Variables, _) => {
-                keys.edit_text("variables", |text| {
+                rows::edit_as_text(&mut operation.graphql_variables, |text| {
                     self.variables.show(ui, "GraphQL variables", text, Language::Json, Some(known))
                 });
             }
             (Page::Options, _) => scrolled(ui, |ui| {
-                keys.edit_text("operationName", |name| {
-                    kit::form_row(ui, "Operation name", |ui| {
-                        Field::new("Operation name", name)
-                            .hint("When the query holds several")
-                            .mono()
-                            .show(ui)
-                    })
+                kit::form_row(ui, "Operation name", |ui| {
+                    Field::new("Operation name", &mut operation.operation_name)
+                        .hint("When the query holds several")
+                        .mono()
+                        .show(ui)
                 });
                 kit::section(ui, "A subscription");
-                listening(ui, keys, "10000");
+                rows::listening(ui, &mut operation.events, &mut operation.wait_ms, "10000");
             }),
-            _ => keys.edit_text("query", |text| self.edit_query(ui, text)),
+            _ => self.edit_query(ui, &mut operation.query),
         }
     }
 
     /// Offered once there is a schema to hold the model to.
-    fn write_with_ai(&self, ui: &mut Ui, keys: &mut Keys, shell: &mut Shell) {
+    fn write_with_ai(&self, ui: &mut Ui, operation: &mut GraphQl, shell: &mut Shell) {
         let Some(sdl) = &self.sdl else { return };
         let ask = || {
             let input = TaskInput::new("generate-query").with_context(json!({"schema": sdl.text()}));
             ai::Ask::from(input).described("The names and prices of all treatments").for_caller()
         };
-        for (key, text) in ["query", "variables"]
-            .into_iter()
-            .zip(ai_button(ui, shell, "Write a query", ask).unwrap_or_default())
-        {
-            keys.set(key, text.into());
+        let mut written = ai_button(ui, shell, "Write a query", ask).unwrap_or_default().into_iter();
+        if let Some(query) = written.next() {
+            operation.query = query;
+        }
+        if let Some(variables) = written.next() {
+            operation.graphql_variables = variables.into();
         }
     }
 
     fn receive(&mut self, known: &KnownVariables) {
         let mut schema = self.help.schema.clone();
-        match Pending::finish(&mut self.loading) {
-            Some(Ok(loaded)) => {
-                self.sdl = Some(Code::new(loaded.sdl(), Language::Plain));
-                schema = Some(Arc::new(loaded));
-            }
-            Some(Err(error)) => self.error = Some(error),
-            None if self.help.variables == *known => return,
-            None => {}
+        if let Some(loaded) = Pending::finish_or_note(&mut self.loading, &mut self.error) {
+            self.sdl = Some(Code::new(loaded.sdl(), Language::Plain));
+            schema = Some(Arc::new(loaded));
+        } else if self.help.variables == *known {
+            return;
         }
         self.help = Arc::new(QueryHelp { schema, variables: known.clone() });
     }

@@ -1,14 +1,14 @@
 //! A gRPC request's method, message and definition.
 
 use egui::{ScrollArea, Ui};
+use testpion_format::step::protocol::Grpc;
 use testpion_format::{Error, Value};
 use testpion_kit::{self as kit, Button, Field, KnownVariables, Language, MenuItem, TextEditor, icon};
 use testpion_ops::collections::SendInput;
 use testpion_ops::protocols::{GrpcMethod, ListGrpcMethods};
 
-use super::{Keys, ask_server, listening};
-use crate::views::as_text;
-use crate::views::scrolled;
+use super::{ask_server, rows};
+use crate::views::{as_text, scrolled};
 use crate::{Pending, Shell};
 
 #[derive(Default)]
@@ -24,15 +24,13 @@ impl Editor {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        keys: &mut Keys,
+        call: &mut Grpc,
         known: &KnownVariables,
         saved: SendInput,
         shell: &mut Shell,
     ) {
-        match Pending::finish(&mut self.loading) {
-            Some(Ok(methods)) => self.methods = methods,
-            Some(Err(error)) => (self.methods, self.error) = (Vec::new(), Some(error)),
-            None => {}
+        if let Some(methods) = Pending::finish_or_note(&mut self.loading, &mut self.error) {
+            self.methods = methods;
         }
         kit::bar(ui, |ui| {
             kit::segmented(ui, &mut self.shows_options, &[(false, "JSON"), (true, "Options")]);
@@ -45,36 +43,40 @@ impl Editor {
                     (self.loading, self.error) = (Some(ask_server::<ListGrpcMethods>(saved, shell)), None);
                 }
                 if self.error.is_none() {
-                    kit::menu(&button, |ui| self.choose_method(ui, keys));
+                    kit::menu(&button, |ui| self.choose_method(ui, call));
                 }
-                keys.edit_text("method", |method| {
-                    Field::new("gRPC method", method)
-                        .hint("package.Service/Method")
-                        .mono()
-                        .variables(known)
-                        .show(ui)
-                });
+                Field::new("gRPC method", &mut call.method)
+                    .hint("package.Service/Method")
+                    .mono()
+                    .variables(known)
+                    .show(ui);
             });
         });
         if let Some(error) = &self.error {
             kit::padded(ui, |ui| shell.error_banner(ui, error));
         }
         if !self.shows_options {
-            keys.edit_text("message", |text| {
+            rows::edit_as_text(&mut call.message, |text| {
                 self.message.show(ui, "gRPC message", text, Language::Json, Some(known))
             });
             return;
         }
         scrolled(ui, |ui| {
-            keys.names_row(ui, "protos", ".proto files", "None: the server is asked by reflection", known);
-            keys.edit("tls", |tls: &mut bool| kit::checkbox(ui, tls, "Connect with TLS"));
-            keys.millis_row(ui, "deadlineMs", "Deadline in ms", "None");
+            rows::names(
+                ui,
+                &mut call.protos,
+                ".proto files",
+                "None: the server is asked by reflection",
+                known,
+            );
+            kit::checkbox(ui, &mut call.tls, "Connect with TLS");
+            rows::millis(ui, &mut call.deadline_ms, "Deadline in ms", "None");
             kit::section(ui, "A stream from the server");
-            listening(ui, keys, "To its end");
+            rows::listening(ui, &mut call.events, &mut call.wait_ms, "To its end");
         });
     }
 
-    fn choose_method(&self, ui: &mut Ui, keys: &mut Keys) {
+    fn choose_method(&self, ui: &mut Ui, call: &mut Grpc) {
         if self.methods.is_empty() {
             let note = if self.loading.is_some() { "Asking…" } else { "There are no methods" };
             MenuItem::new(icon::HOURGLASS, note).enabled(false).show(ui);
@@ -87,17 +89,14 @@ impl Editor {
                     (false, true) => "server stream",
                     (true, true) => "both stream",
                 };
-                if MenuItem::choice(&method.method, *keys.get("method") == method.method.as_str())
-                    .hint(streams)
-                    .clicked(ui)
-                {
+                if MenuItem::choice(&method.method, call.method == method.method).hint(streams).clicked(ui) {
                     // An example replaces another example, never what the user wrote.
-                    let written = as_text(keys.get("message"));
+                    let written = as_text(&call.message);
                     if written.trim().is_empty() || self.methods.iter().any(|other| example(other) == written)
                     {
-                        keys.set("message", example(method).into());
+                        call.message = example(method).into();
                     }
-                    keys.set("method", method.method.as_str().into());
+                    call.method.clone_from(&method.method);
                 }
             }
         });

@@ -2,24 +2,21 @@
 
 mod graphql;
 mod grpc;
-mod keys;
-
+pub mod rows;
 mod websocket;
 
 use egui::Ui;
 use serde_json::json;
-use testpion_format::collection::{Content, Item};
-use testpion_format::workspace::Pairs;
+use testpion_format::collection::{Item, Protocol};
 use testpion_kit::{self as kit, Field, KnownVariables, PairsTable, Tone, icon};
 use testpion_ops::Operation;
 use testpion_ops::collections::{SendInput, server_input};
 use testpion_ops::protocols::ServerInput;
 
-pub use self::keys::Keys;
-
+use crate::views::scrolled;
 use crate::{Pending, Shell};
 
-/// A kind of saved request that has an editor here.
+/// How a protocol that has an editor here is presented.
 pub struct Kind {
     name: &'static str,
     pub title: &'static str,
@@ -32,47 +29,55 @@ pub struct Kind {
     pub headers: (&'static str, &'static str),
 }
 
-pub const KINDS: [Kind; 3] = [
-    Kind {
-        name: "graphql",
-        title: "GraphQL",
-        icon: icon::GRAPH,
-        address_key: "endpoint",
-        address_hint: "{{baseUrl}}/graphql",
-        part: "Query",
-        headers: ("Headers", "Header"),
-    },
-    Kind {
-        name: "grpc",
-        title: "gRPC",
-        icon: icon::CUBE,
-        address_key: "target",
-        address_hint: "host:port, or grpcs://host:port for TLS",
-        part: "Message",
-        headers: ("Metadata", "Metadata"),
-    },
-    Kind {
-        name: "websocket",
-        title: "WebSocket",
-        icon: icon::ARROWS_LEFT_RIGHT,
-        address_key: "url",
-        address_hint: "ws://host/path",
-        part: "Conversation",
-        headers: ("Headers", "Header"),
-    },
-];
+pub const KINDS: [&Kind; 3] = [&GRAPHQL, &GRPC, &WEBSOCKET];
+
+const GRAPHQL: Kind = Kind {
+    name: "graphql",
+    title: "GraphQL",
+    icon: icon::GRAPH,
+    address_key: "endpoint",
+    address_hint: "{{baseUrl}}/graphql",
+    part: "Query",
+    headers: ("Headers", "Header"),
+};
+
+const GRPC: Kind = Kind {
+    name: "grpc",
+    title: "gRPC",
+    icon: icon::CUBE,
+    address_key: "target",
+    address_hint: "host:port, or grpcs://host:port for TLS",
+    part: "Message",
+    headers: ("Metadata", "Metadata"),
+};
+
+const WEBSOCKET: Kind = Kind {
+    name: "websocket",
+    title: "WebSocket",
+    icon: icon::ARROWS_LEFT_RIGHT,
+    address_key: "url",
+    address_hint: "ws://host/path",
+    part: "Conversation",
+    headers: ("Headers", "Header"),
+};
 
 impl Kind {
     pub fn of(item: &Item) -> Option<&'static Self> {
-        KINDS.iter().find(|kind| kind.name == item.kind())
+        Self::of_protocol(item.protocol()?)
+    }
+
+    fn of_protocol(protocol: &Protocol) -> Option<&'static Self> {
+        match protocol {
+            Protocol::GraphQl(_) => Some(&GRAPHQL),
+            Protocol::Grpc(_) => Some(&GRPC),
+            Protocol::WebSocket(_) => Some(&WEBSOCKET),
+            Protocol::Other(_) => None,
+        }
     }
 
     pub fn new_item(&self) -> Box<Item> {
         let request = [(self.address_key.to_owned(), json!(""))].into_iter().collect();
-        Box::new(Item::new(
-            format!("New {} request", self.title),
-            Content::Protocol { kind: self.name.to_owned(), request },
-        ))
+        Box::new(Item::of_step(format!("New {} request", self.title), self.name, request))
     }
 }
 
@@ -86,40 +91,42 @@ pub struct Editor {
 
 impl Editor {
     /// Returns whether Enter was pressed in it.
-    pub fn address(&mut self, ui: &mut Ui, keys: &mut Keys, known: &KnownVariables) -> bool {
-        let kind = keys.kind;
+    pub fn address(&mut self, ui: &mut Ui, protocol: &mut Protocol, known: &KnownVariables) -> bool {
+        let Some(kind) = Kind::of_protocol(protocol) else { return false };
         kit::badge(ui, kind.title, Tone::Accent);
-        keys.edit_text(kind.address_key, |address| {
-            let field = Field::new("URL", address).hint(kind.address_hint).mono().variables(known).show(ui);
-            if !std::mem::replace(&mut self.has_shown_address, true) && address.is_empty() {
-                field.request_focus();
-            }
-            Field::submitted(&field)
-        })
+        let (address, _) = protocol.address_and_headers();
+        let field = Field::new("URL", address).hint(kind.address_hint).mono().variables(known).show(ui);
+        if !std::mem::replace(&mut self.has_shown_address, true) && address.is_empty() {
+            field.request_focus();
+        }
+        Field::submitted(&field)
     }
 
     /// The main tab. `saved` names the request, for asking its server what it offers.
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        keys: &mut Keys,
+        item: &mut Item,
         known: &KnownVariables,
         saved: SendInput,
         shell: &mut Shell,
     ) {
-        match keys.kind.name {
-            "graphql" => self.graphql.show(ui, keys, known, saved, shell),
-            "grpc" => self.grpc.show(ui, keys, known, saved, shell),
-            _ => websocket::show(ui, keys, known),
+        match item.protocol_mut() {
+            Some(Protocol::GraphQl(operation)) => self.graphql.show(ui, operation, known, saved, shell),
+            Some(Protocol::Grpc(call)) => self.grpc.show(ui, call, known, saved, shell),
+            Some(Protocol::WebSocket(conversation)) => websocket::show(ui, conversation, known),
+            Some(Protocol::Other(_)) | None => {
+                let keys = item.step_keys(&Default::default());
+                scrolled(ui, |ui| kit::text::mono(ui, testpion_format::yaml::to_text(&keys.into())));
+            }
         }
     }
 }
 
-pub fn headers(ui: &mut Ui, keys: &mut Keys, known: &KnownVariables) {
-    let (title, one) = keys.kind.headers;
-    keys.edit(&title.to_lowercase(), |pairs: &mut Pairs| {
-        PairsTable::new(one, pairs).names(testpion_forms::HEADER_NAMES).variables(known).show(ui)
-    });
+pub fn headers(ui: &mut Ui, protocol: &mut Protocol, known: &KnownVariables) {
+    let Some(kind) = Kind::of_protocol(protocol) else { return };
+    let (_, headers) = protocol.address_and_headers();
+    PairsTable::new(kind.headers.1, headers).names(testpion_forms::HEADER_NAMES).variables(known).show(ui);
 }
 
 /// Asks a request's server, with the auth and variables that the request would be sent with.
@@ -128,10 +135,4 @@ fn ask_server<O: Operation<Input = ServerInput, Output: Send + 'static>>(
     shell: &mut Shell,
 ) -> Pending<O::Output> {
     shell.load(move |context| context.call::<O>(server_input(context, &saved)?))
-}
-
-/// When a stream or a conversation ends.
-fn listening(ui: &mut Ui, keys: &mut Keys, usual_wait: &str) {
-    keys.number_row(ui, "events", "Stop after messages", "Any");
-    keys.millis_row(ui, "waitMs", "Listen for ms", usual_wait);
 }

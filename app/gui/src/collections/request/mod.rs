@@ -16,7 +16,7 @@ use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Split
 use super::document::Document;
 use super::{Command, Part, Target};
 use crate::Shell;
-use crate::collections::protocols::{self, Keys, Kind};
+use crate::collections::protocols::{self, Kind};
 use crate::shell::FilePicker;
 use crate::views::scrolled;
 
@@ -41,10 +41,10 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
                 kit::right(ui, |ui| {
                     send_button(ui, document, shell);
                     ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
-                        let Some(mut keys) = Keys::of(&mut document.draft) else {
+                        let Some(protocol) = document.draft.protocol_mut() else {
                             return address::show(ui, document, shell);
                         };
-                        if document.editors.protocol.address(ui, &mut keys, &document.known) {
+                        if document.editors.protocol.address(ui, protocol, &document.known) {
                             shell.queue(Command::Send(document.target.clone()));
                         }
                     });
@@ -120,20 +120,14 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         (Part::Tests, _) => scrolled(ui, |ui| tests(ui, draft, known)),
         (Part::Examples, _) => editors.examples.show(ui, &mut draft.examples),
         (Part::Settings, _) => scrolled(ui, |ui| options::show(ui, draft, known)),
-        (part, None) => match (part, Keys::of(draft)) {
-            (Part::Headers, Some(mut keys)) => scrolled(ui, |ui| protocols::headers(ui, &mut keys, known)),
-            (Part::Auth, Some(mut keys)) => {
-                scrolled(ui, |ui| keys.edit("auth", |own| auth(ui, own, inherited, known, shell)))
+        (part, None) => match (part, draft.protocol_mut()) {
+            (Part::Headers, Some(protocol)) => scrolled(ui, |ui| protocols::headers(ui, protocol, known)),
+            (Part::Auth, Some(protocol)) => {
+                if let Some((own, _)) = protocol.auth_and_settings() {
+                    scrolled(ui, |ui| auth(ui, own, inherited, known, shell));
+                }
             }
-            (_, Some(mut keys)) => {
-                editors.protocol.show(ui, &mut keys, known, saved.unwrap_or_default(), shell)
-            }
-            (_, None) => scrolled(ui, |ui| {
-                kit::text::mono(
-                    ui,
-                    testpion_format::yaml::to_text(&draft.step_keys(&Default::default()).into()),
-                )
-            }),
+            _ => editors.protocol.show(ui, draft, known, saved.unwrap_or_default(), shell),
         },
         (Part::Body, Some(request)) => {
             let mut pick =

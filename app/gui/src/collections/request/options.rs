@@ -1,11 +1,12 @@
 //! A request's notes, own variables and transport settings.
 
 use egui::Ui;
-use testpion_format::collection::Item;
-use testpion_format::duration::Millis;
+use testpion_format::collection::{Item, Protocol};
 use testpion_format::step::http::{ClientCert, Settings};
 use testpion_forms::on_by_default;
 use testpion_kit::{self as kit, Field, KnownVariables, PairsTable};
+
+use crate::collections::protocols::rows;
 
 pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
     ui.set_max_width(ui.available_width().min(720.0));
@@ -13,8 +14,8 @@ pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
     kit::checkbox(ui, &mut item.safe, "It changes nothing, so production need not ask first");
     if let Some(request) = item.http_mut() {
         transport(ui, &mut request.settings, known);
-    } else if let Some(mut keys) = crate::collections::protocols::Keys::of(item) {
-        keys.edit("settings", |settings| transport(ui, settings, known));
+    } else if let Some((_, settings)) = item.protocol_mut().and_then(Protocol::auth_and_settings) {
+        transport(ui, settings, known);
     }
     kit::section(ui, "Variables of this request");
     PairsTable::new("Variable", &mut item.variables).variables(known).show(ui);
@@ -26,13 +27,8 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
     on_by_default(ui, &mut settings.encode_url, "Percent-encode parameter values");
     kit::checkbox(ui, &mut settings.disable_cookie_jar, "Neither send nor keep earlier cookies");
     kit::checkbox(ui, &mut settings.http1_only, "Never use HTTP/2");
-    let waits =
-        [("Timeout in ms", &mut settings.timeout_ms), ("Retry after ms", &mut settings.retry_delay_ms)];
-    for (label, setting) in waits {
-        let mut millis = setting.map(|millis| millis.0);
-        kit::form_row(ui, label, |ui| kit::number_field(ui, label, "Default", &mut millis));
-        *setting = millis.map(Millis);
-    }
+    rows::millis(ui, &mut settings.timeout_ms, "Timeout in ms", "Default");
+    rows::millis(ui, &mut settings.retry_delay_ms, "Retry after ms", "Default");
     for (label, setting) in
         [("Retries", &mut settings.retries), ("Most redirects", &mut settings.max_redirects)]
     {

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use testpion_format::step::http::HttpRequest;
+use testpion_format::template;
 use testpion_format::workspace::KeyValue;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -37,14 +38,15 @@ impl<'a> Address<'a> {
 /// As it is sent, except that `{{variables}}` stay.
 fn encode(text: &str) -> String {
     let (mut encoded, mut rest) = (String::new(), text);
-    while let Some((open, close)) =
-        rest.find("{{").and_then(|open| Some((open, open + rest[open..].find("}}")? + 2)))
-    {
-        encoded.extend(utf8_percent_encode(&rest[..open], RESERVED));
-        encoded.push_str(&rest[open..close]);
-        rest = &rest[close..];
+    while let Some(letter) = rest.chars().next() {
+        let placeholder = template::placeholder_at(rest);
+        let (piece, after) = rest.split_at(placeholder.map_or(letter.len_utf8(), |(_, length)| length));
+        match placeholder {
+            Some(_) => encoded.push_str(piece),
+            None => encoded.extend(utf8_percent_encode(piece, RESERVED)),
+        }
+        rest = after;
     }
-    encoded.extend(utf8_percent_encode(rest, RESERVED));
     encoded
 }
 

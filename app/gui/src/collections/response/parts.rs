@@ -207,7 +207,9 @@ pub fn save_body(response: Arc<Subject>, result: &TestResult, shell: &mut Shell)
     let (name, paths) =
         (last.map_or_else(|| format!("response.{extension}"), str::to_owned), shell.paths.clone());
     shell.start(
-        move |_| crate::collections::transfer::save_as(&paths, &name, response.body.bytes()),
+        move |context| {
+            crate::collections::transfer::save_as(context, &paths, &name, response.body.bytes().to_vec())
+        },
         |path, shell| {
             if let Some(path) = shell.ok(path) {
                 shell.toast(Toast::success(format!("Saved {}", path.display())));

@@ -32,7 +32,7 @@ impl History {
             None => {
                 self.loading.get_or_insert_with(|| {
                     let input = TestHistoryInput { test: result.key(), limit: None };
-                    shell.load(|context| context.call::<TestHistory>(input))
+                    shell.request::<TestHistory>(input)
                 });
                 kit::padded(ui, kit::spinner);
             }

@@ -206,10 +206,12 @@ impl RunPanel {
             Some((Tab::Timeline, "Timeline")),
             Some((Tab::Charts, "Charts")),
         ];
-        let mut tab = self.tab.unwrap_or(match () {
-            () if figures.has_environments => Tab::Environments,
-            () if figures.has_rows && snapshot.run.info.request.get("data").is_some() => Tab::Data,
-            () => Tab::Results,
+        let mut tab = self.tab.unwrap_or(if figures.has_environments {
+            Tab::Environments
+        } else if figures.has_rows && snapshot.run.info.request.get("data").is_some() {
+            Tab::Data
+        } else {
+            Tab::Results
         });
         kit::bar(ui, |ui| {
             if kit::tabs(ui, &mut tab, &choices.into_iter().flatten().collect::<Vec<_>>()) {

@@ -142,7 +142,7 @@ pub(super) async fn perform(
         Some(input) => template::text(input, &*attempt.variables)?,
         None => template::display(row_input(attempt).ok_or_else(|| missing_input("an input"))?),
     };
-    let mut prompt = Prompt::of(&step.asking, None, input.into_owned(), &*attempt.variables)?;
+    let mut prompt = Prompt::of(&step.model_keys, None, input.into_owned(), &*attempt.variables)?;
     let model = prompt.begin(attempt, report)?;
     let tools = Tools::of(step, attempt).await?;
     let chat = &mut prompt.chat;

@@ -22,7 +22,7 @@ pub fn prompt_of(step: &Llm, row_input: Option<&Value>, variables: &dyn Variable
         (None, None) => return Err(missing_input("an input")),
     };
     let system = step.prompt.as_ref().and_then(|prompt| prompt.0.system.as_ref());
-    let mut prompt = Prompt::of(&step.asking, system, user.into_owned(), &variables)?;
+    let mut prompt = Prompt::of(&step.model_keys, system, user.into_owned(), &variables)?;
     prompt.chat.format = match &step.response_format {
         Some(ResponseFormat(FormatParts { schema: Some(schema), .. })) => {
             Format::Schema(template::value(schema, &variables)?)

@@ -18,7 +18,7 @@ pub(crate) use scoring::score;
 use testpion_checks::{Body, Shortfall, Subject};
 use testpion_format::check::Check;
 use testpion_format::result::Tokens;
-use testpion_format::step::ai::{AiAction, Asking, Limits, ModelSettings, no_model};
+use testpion_format::step::ai::{AiAction, Limits, ModelKeys, ModelSettings, no_model};
 use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, ErrorKind, Map, Result, Value};
 use testpion_llm::{Answer, Chat, Format, Message, Model, Models, Reasoning, Stop, find_json};
@@ -34,7 +34,7 @@ pub struct Setup {
 
 /// Carries the step out and leaves its subject, answer and implicit checks in `report`.
 pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &mut Report) -> Result<()> {
-    let asking = asking_of(action);
+    let model_keys = model_keys_of(action);
     let written = written_reference(action, attempt)?;
     let expected =
         written.as_ref().map(|written| template::value(written, &*attempt.variables)).transpose()?;
@@ -59,7 +59,7 @@ pub(crate) async fn perform(action: &AiAction, attempt: &Attempt<'_>, report: &m
     if let AiAction::Agent(_) = action {
         implied.extend(agent::checks_of_row(attempt)?);
     }
-    implied.extend(limit_checks(&asking.limits));
+    implied.extend(limit_checks(&model_keys.limits));
 
     let subject = Arc::new(Subject { expected, ..subject });
     report.result.output = Some(subject.body.text().into_owned().into());
@@ -87,11 +87,11 @@ pub(crate) fn may_change_data(action: &AiAction) -> bool {
     }
 }
 
-fn asking_of(action: &AiAction) -> &Asking {
+fn model_keys_of(action: &AiAction) -> &ModelKeys {
     match action {
-        AiAction::Llm(step) => &step.asking,
-        AiAction::Rag(step) => &step.asking,
-        AiAction::Agent(step) => &step.asking,
+        AiAction::Llm(step) => &step.model_keys,
+        AiAction::Rag(step) => &step.model_keys,
+        AiAction::Agent(step) => &step.model_keys,
     }
 }
 
@@ -142,7 +142,7 @@ fn written_reference(action: &AiAction, attempt: &Attempt<'_>) -> Result<Option<
         (None, AiAction::Rag(_)) => &["expected", "reference"],
         (None, _) => &["expected"],
     };
-    match (&asking_of(action).expected, row_entry(attempt, fields), named) {
+    match (&model_keys_of(action).expected, row_entry(attempt, fields), named) {
         (Some(own), ..) => Ok(Some(own.clone())),
         (None, Some((field, _)), _) => Ok(Some(format!("{{{{{field}}}}}").into())),
         (None, None, Some(field)) => {
@@ -220,9 +220,14 @@ impl Prompt {
     }
 
     /// `system` is that of the step's `prompt`, which comes before the step's own.
-    fn of(asking: &Asking, system: Option<&String>, user: String, variables: &dyn Variables) -> Result<Self> {
-        let settings = asking.model.as_ref().map(|model| model.fill(variables)).transpose()?;
-        let system = system.or(asking.system.as_ref()).map(|system| template::text(system, variables));
+    fn of(
+        model_keys: &ModelKeys,
+        system: Option<&String>,
+        user: String,
+        variables: &dyn Variables,
+    ) -> Result<Self> {
+        let settings = model_keys.model.as_ref().map(|model| model.fill(variables)).transpose()?;
+        let system = system.or(model_keys.system.as_ref()).map(|system| template::text(system, variables));
         Ok(Self::new(settings.unwrap_or_default(), system.transpose()?.map(Cow::into_owned), user))
     }
 

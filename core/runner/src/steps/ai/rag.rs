@@ -72,7 +72,7 @@ pub(super) async fn perform(
     let subject = match text(&step.answer, row_field(attempt, &["answer"]))? {
         Some(answer) => super::subject_of_text(answer, &Format::Text),
         // The mock repeats its prompt, contexts and all, which would pass for a grounded answer.
-        None if step.asking.model.is_none() => {
+        None if step.model_keys.model.is_none() => {
             return Err(Error::config("a rag step needs `answer`, or a `model` to write one"));
         }
         None => {
@@ -92,7 +92,7 @@ fn prompt_of(step: &Rag, question: &str, contexts: &[Passage], attempt: &Attempt
     let variables = Overlay(Map::from_iter(own), &*attempt.variables);
     let parts = step.prompt.as_ref().map(|prompt| &prompt.0);
     let user = template::text(parts.map_or(PROMPT, |parts| &parts.template), &variables)?.into_owned();
-    Prompt::of(&step.asking, parts.and_then(|parts| parts.system.as_ref()), user, &variables)
+    Prompt::of(&step.model_keys, parts.and_then(|parts| parts.system.as_ref()), user, &variables)
 }
 
 /// For a step that has none of its own.

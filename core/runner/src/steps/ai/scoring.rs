@@ -11,7 +11,7 @@ use testpion_format::{Error, Result, Value, lenient, template};
 use super::custom::Metric;
 use super::measures::{self, Score};
 use super::rag::{CONTEXTS, Passage, passages};
-use super::{Attempt, Report, asking_of, judge, ranking, row_field};
+use super::{Attempt, Report, judge, model_keys_of, ranking, row_field};
 
 /// A check that cannot be carried out fails, with the reason.
 pub(crate) async fn score(
@@ -295,5 +295,5 @@ async fn embedded(
 
 fn model_of_step(attempt: &Attempt<'_>) -> Result<Option<ModelSettings>> {
     let Action::Ai(action) = &attempt.step.action else { return Ok(None) };
-    asking_of(action).model.as_ref().map(|model| model.fill(&*attempt.variables)).transpose()
+    model_keys_of(action).model.as_ref().map(|model| model.fill(&*attempt.variables)).transpose()
 }

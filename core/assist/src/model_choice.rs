@@ -22,7 +22,7 @@ pub fn choose(models: &Models, task: &Task, input: &TaskInput, variables: &dyn V
     Ok(choice)
 }
 
-pub fn asking(
+pub fn rules(
     models: &Models,
     task: &'static Task,
     input: &TaskInput,

@@ -1,16 +1,21 @@
 //! The list that a failed check counts or looks into, beside that list at the last pass.
 
+mod query;
+mod rows;
+
 use std::collections::{HashMap, HashSet};
 
 use testpion_format::result::RecordedResponse;
 use testpion_format::{Value, template, words};
 
+use self::query::{is_later_page, is_limit, keeps_filters};
+use self::rows::{content, has_repeats, identity, is_hidden, is_owner};
 use super::mismatch::Mismatch;
 use crate::case::Case;
 use crate::fact::{Facts, Sign};
-use crate::said::vocabulary::{VOCABULARY, words_of};
+use crate::said::vocabulary::words_of;
 use crate::sent::{self, Part, SentField};
-use crate::values::{self, Leaf, brief, field_words, leaves, moment_of, plain_path};
+use crate::values::{self, Leaf, brief, leaves, moment_of, plain_path};
 use testpion_format::json_path::member;
 
 /// The most rows that are looked into.
@@ -145,7 +150,7 @@ impl<'a> Listing<'a> {
             && ((is_short && (case.is_about_own_record() || is_sought_made || self.held_written_row(case)))
                 || (seeks_row && is_sought_made))
         {
-            return super::answer::write_not_seen(
+            return super::unfinished::write_not_seen(
                 case,
                 format!("{path} lacks what an earlier step wrote"),
                 facts,
@@ -350,70 +355,6 @@ impl<'a> Listing<'a> {
         None
     }
 
-    /// How the list goes against the request's limit, filter or order.
-    fn ignored_query(&self, case: &Case) -> Option<String> {
-        let before = self.before.unwrap_or_default();
-        let fields = sent::fields(&case.failure);
-        let asked = fields
-            .iter()
-            .filter(|field| field.part == Part::Query || (field.part == Part::Body && case.only_reads()));
-        for field in asked.filter(|field| !field.value.is_empty()) {
-            let (name, wanted) = (field.name(), field.value.to_lowercase());
-            let words = field_words(&field.key);
-            let cell = |row: &Value, name: &str| {
-                leaves(row)
-                    .iter()
-                    .find(|leaf| leaf.name == name || leaf.keys.concat() == name)
-                    .map(|leaf| template::display(leaf.value).to_lowercase())
-            };
-            let is_broken = if let Some(is_within) = bound(field) {
-                !self.now.iter().all(&is_within)
-                    && before.iter().all(&is_within)
-                    && self.now.iter().any(&is_within)
-            } else if is_limit(field) {
-                wanted.parse().is_ok_and(|limit: usize| self.now.len() > limit && limit > 0)
-            } else if words
-                .iter()
-                .any(|word| matches!(word.as_str(), "sort" | "order" | "ordering" | "orderby" | "direction"))
-            {
-                let is_same_set = before.len() == self.now.len()
-                    && self.now.iter().all(|row| before.iter().any(|old| identity(old) == identity(row)));
-                let by = values::field_name(wanted.split([' ', ',', ':']).next().unwrap_or_default());
-                let is_in_order = |rows: &[Value]| {
-                    rows.iter().map(|row| cell(row, &by)).eq(before.iter().map(|row| cell(row, &by)))
-                };
-                let has_ties =
-                    before.first().is_some_and(|row| cell(row, &by).is_some()) && is_in_order(self.now);
-                is_same_set && !has_ties && !before.iter().map(identity).eq(self.now.iter().map(identity))
-            } else {
-                let column = words
-                    .iter()
-                    .filter(|word| !matches!(word.as_str(), "eq" | "filter" | "exact" | "is"))
-                    .cloned()
-                    .collect::<String>();
-                let bare = wanted.trim_start_matches("eq.");
-                let fits = |row: &Value| match cell(row, &column).or_else(|| cell(row, &name)) {
-                    Some(value) => bare.split(',').any(|wanted| value == wanted),
-                    None => {
-                        !before.is_empty() && bare.len() > 2 && row.to_string().to_lowercase().contains(bare)
-                    }
-                };
-                let has_worked =
-                    if before.is_empty() { self.now.iter().any(fits) } else { before.iter().all(fits) };
-                has_worked && !self.now.iter().all(fits)
-            };
-            if is_broken {
-                return Some(format!(
-                    "{} does not keep to {}={}",
-                    self.path,
-                    field.key,
-                    values::shorten(&field.value, 40)
-                ));
-            }
-        }
-        None
-    }
-
     /// The count and the rows agreed at the last pass, and only one of them has moved.
     fn disagreement(&self, case: &Case, wrong: &Mismatch) -> Option<String> {
         let was = self.before?.len() as u64;
@@ -458,174 +399,4 @@ impl<'a> Listing<'a> {
         (disagrees && wrong.check.kind != "contains")
             .then(|| format!("{} is {now}, and {} has {}", total.path, self.path, words::count(rows, "row")))
     }
-}
-
-/// For a field such as `min_price` or `created[lte]`, whether a row lies within it.
-fn bound(field: &SentField) -> Option<impl Fn(&Value) -> bool> {
-    const LOWER: [&str; 8] = ["min", "gt", "gte", "ge", "from", "after", "since", "start"];
-    const UPPER: [&str; 8] = ["max", "lt", "lte", "le", "to", "before", "until", "end"];
-    let measure = |value: &Value| {
-        moment_of(value)
-            .map(|time| (true, time.as_second() as f64))
-            .or_else(|| Some((false, template::display(value).parse().ok()?)))
-    };
-    // PostgREST puts the operator before the value.
-    let (operator, text) = field
-        .value
-        .split_once('.')
-        .filter(|(start, _)| LOWER.contains(start) || UPPER.contains(start))
-        .unwrap_or(("", &field.value));
-    let (is_time, edge): (bool, f64) = measure(&text.into())?;
-    let mut words = words_of(&format!("{} {operator}", field.key));
-    let is_lower = words.iter().any(|word| LOWER.contains(&word.as_str()));
-    if is_limit(field) || !(is_lower || words.iter().any(|word| UPPER.contains(&word.as_str()))) {
-        return None;
-    }
-    words.retain(|word| {
-        !LOWER.contains(&word.as_str())
-            && !UPPER.contains(&word.as_str())
-            && !matches!(word.as_str(), "filter" | "date" | "at")
-    });
-    Some(move |row: &Value| {
-        let is_its = |leaf: &&Leaf| {
-            if words.is_empty() { is_time } else { words.iter().all(|word| leaf.name.contains(word)) }
-        };
-        let fields = leaves(row);
-        let own = fields
-            .iter()
-            .filter(is_its)
-            .filter_map(|leaf| measure(leaf.value))
-            .find(|(own_is_time, _)| *own_is_time == is_time);
-        // A date as the upper bound takes in its whole day.
-        own.is_none_or(|(_, own)| {
-            if is_lower { own >= edge } else { own <= edge + if is_time { 86_400.0 } else { 0.0 } }
-        })
-    })
-}
-
-/// Whether the request asks for a page after the first.
-fn is_later_page(case: &Case) -> bool {
-    sent::fields(&case.failure).iter().any(|field| match field.name().as_str() {
-        _ if field.part == Part::Path => false,
-        "page" | "number" | "pagenumber" => field.value.parse().is_ok_and(|page: u32| page > 1),
-        "offset" | "skip" | "startat" | "startindex" | "start" | "from" => {
-            field.value.parse().is_ok_and(|offset: u32| offset > 1)
-        }
-        name => name.contains("cursor") || name.ends_with("after") || name.ends_with("pagetoken"),
-    })
-}
-
-/// Whether every parameter of the request that may narrow the list is one whose value all its rows have.
-fn keeps_filters(case: &Case, rows: &[Value]) -> bool {
-    const OTHERS: [&str; 16] = [
-        "page",
-        "offset",
-        "skip",
-        "sort",
-        "order",
-        "direction",
-        "field",
-        "select",
-        "include",
-        "expand",
-        "version",
-        "format",
-        "lang",
-        "key",
-        "token",
-        "type",
-    ];
-    let fields = sent::fields(&case.failure);
-    let may_narrow = |field: &&SentField| {
-        let has_inner_fields = field.value.contains([':', '=', ' '])
-            && fields.iter().any(|inner| inner != *field && field.value.ends_with(&inner.value));
-        field.part == Part::Query
-            && !is_limit(field)
-            && !has_inner_fields
-            && !OTHERS.iter().any(|word| field.name().contains(word))
-    };
-    fields.iter().filter(may_narrow).all(|field| match bound(field) {
-        Some(is_within) => rows.iter().all(is_within),
-        None => rows.iter().all(|row| {
-            row.to_string().to_lowercase().contains(field.value.to_lowercase().trim_start_matches("eq."))
-        }),
-    })
-}
-
-fn is_limit(field: &SentField) -> bool {
-    const NAMES: [&str; 14] = [
-        "limit",
-        "perpage",
-        "pagesize",
-        "size",
-        "top",
-        "first",
-        "maxresults",
-        "take",
-        "count",
-        "maxkeys",
-        "maxitems",
-        "rows",
-        "pagelen",
-        "max",
-    ];
-    field.part != Part::Path && NAMES.contains(&field.name().as_str())
-}
-
-fn is_owner(leaf: &Leaf) -> bool {
-    let names_owner =
-        |key: &str| VOCABULARY.owners.contains(key.trim_end_matches("id").trim_end_matches("name"));
-    // In a list of users, `userId` and `username` are the row's own; those differ anyway and are never alike.
-    let is_reference = leaf.depth() == 1
-        && field_words(leaf.key).len() == 2
-        && leaf.name.ends_with("id")
-        && !["author", "assignee", "creator", "category", "status", "type"]
-            .iter()
-            .any(|start| leaf.name.starts_with(start));
-    (is_reference || leaf.keys.iter().any(|key| names_owner(key))) && !leaf.value.is_null()
-}
-
-fn is_hidden(leaf: &Leaf) -> bool {
-    let words = field_words(leaf.key);
-    let text = template::display(leaf.value).to_lowercase();
-    let is_off = matches!(text.as_str(), "null" | "false" | "" | "0");
-    let names_state = values::is_state(leaf.key) || leaf.name == "visibility";
-    (words.iter().any(|word| VOCABULARY.hidden.contains(word)) && !is_off)
-        || (words.len() <= 2
-            && words.iter().any(|word| VOCABULARY.shown.contains(word))
-            && matches!(text.as_str(), "false" | "0"))
-        || (names_state && VOCABULARY.hidden.contains(&text))
-}
-
-/// A row's id or, if it has none, its content.
-fn identity(row: &Value) -> String {
-    let fields = leaves(row);
-    let is_id = |leaf: &&Leaf| {
-        values::is_own_id(leaf.key) || matches!(leaf.name.as_str(), "uid" | "sid" | "gid" | "pk" | "arn")
-    };
-    let is_own = |leaf: &&Leaf| {
-        leaf.depth() == 1 || matches!(leaf.keys[0].as_str(), "node" | "metadata" | "resource" | "sys")
-    };
-    let id = fields.iter().filter(is_id).find(is_own);
-    id.map_or_else(
-        || fields.iter().map(|leaf| leaf.value.to_string()).collect(),
-        |leaf| leaf.value.to_string(),
-    )
-}
-
-/// A row without its ids and times.
-fn content(row: &Value) -> String {
-    let is_content = |leaf: &Leaf| {
-        !values::is_own_id(leaf.key) && !values::is_per_response(leaf.key) && moment_of(leaf.value).is_none()
-    };
-    let text: String = leaves(row)
-        .into_iter()
-        .filter(is_content)
-        .map(|leaf| format!("{}={};", leaf.path, leaf.value))
-        .collect();
-    if text.is_empty() { identity(row) } else { text }
-}
-
-fn has_repeats(rows: &[Value], key: fn(&Value) -> String) -> bool {
-    rows.iter().map(key).collect::<HashSet<_>>().len() < rows.len()
 }
