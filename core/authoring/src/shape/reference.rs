@@ -14,6 +14,7 @@ const LEFT_OUT: &[&str] = &[
     "dataset",
     "description",
     "skip",
+    "skipOn",
 ];
 const USUAL_AUTH: &[&str] = &["bearer", "basic", "apiKey"];
 const USUAL_CHECKS: &[&str] = &[

@@ -45,6 +45,8 @@ pub struct Step {
     #[serde(deserialize_with = "skip_reason")]
     #[schemars(schema_with = "skip_schema")]
     pub skip: Option<String>,
+    /// Statuses that make the step a skip, with the server's words, in place of running its checks.
+    pub skip_on: Vec<u16>,
     /// How long one attempt may take. Default: 30 s.
     pub timeout_ms: Option<Millis>,
     /// How often to try again after a failure or an error.

@@ -11,9 +11,10 @@ use testpion_format::duration::Millis;
 use testpion_format::result::{CheckResult, Exchange, Skip};
 use testpion_format::step::block::{Block, Scope};
 use testpion_format::step::{Action, DEFAULT_TIMEOUT, Step};
-use testpion_format::{Error, ErrorKind, Result, Value};
+use testpion_format::{Error, ErrorKind, Result, Value, words};
 use testpion_script::{Event, Request};
 
+use super::checks::SMALL_BODY;
 use super::{Policy, Report, StepTask, ai, blocks, http, protocol, scripts, status, sub_flow};
 use crate::run::Run;
 use crate::schedule::Skipped;
@@ -21,6 +22,8 @@ use crate::variables::{LoopRow, StepVariables};
 
 /// Lets an action report its own timeout, which says more than ours, before it is dropped.
 const GRACE: Duration = Duration::from_millis(50);
+/// Of a response that makes its step a skip.
+const MOST_QUOTED: usize = 240;
 
 /// One try of a step. A retry, a poll or the next round of a loop is a new one, with fresh `vars`.
 pub struct Attempt<'a> {
@@ -101,6 +104,7 @@ impl<'a> Attempt<'a> {
         }
         policy.before_sending(&mut action, &*self.variables)?;
         match self.perform(&action, report).await {
+            Ok(()) if self.skips_on_status(report) => Ok(()),
             Ok(()) => self.examine(report).await,
             Err(error) => {
                 if error.kind.is_transport() && policy.tests_without_response() {
@@ -109,6 +113,23 @@ impl<'a> Attempt<'a> {
                 Err(error)
             }
         }
+    }
+
+    /// Skips the step if its `skipOn` has the response's status.
+    fn skips_on_status(&self, report: &mut Report) -> bool {
+        let Some(subject) = report.subject.as_ref().filter(|own| self.step.skip_on.contains(&own.status))
+        else {
+            return false;
+        };
+        // Masked before it is cut, since half a secret would no longer be recognised.
+        let masker = self.run.plan.masker.with(report.secrets.iter().chain(&self.variables.file.secrets()));
+        let body = subject.body.text();
+        let said = masker.text(words::prefix(&body, SMALL_BODY));
+        let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+        let reason =
+            format!("the server answered {} {}", subject.status, words::shortened(&said, MOST_QUOTED));
+        report.skip(&Skipped::new(Skip::Asked, reason.trim_end()));
+        true
     }
 
     /// Carries out the action alone, and leaves its subject and exchange in `report`.
