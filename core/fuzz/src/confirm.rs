@@ -347,6 +347,9 @@ impl<'a> Fuzzer<'a> {
         let operation = target.api[fault.operation].to_string();
         let cause = if fault.verdict == Verdict::ServerError { cause } else { String::new() };
         let id = Finding::id_of(&operation, fault.verdict, &format!("{} {cause}", fault.signature));
+        if self.confirmed.iter().any(|known| known.finding.id == id) {
+            return;
+        }
         let test = test_file::of_finding(&episode, last, &fault, &id, &self.options.definition);
         let mut results: Vec<TestResult> = Vec::new();
         for (position, outcome) in episode.outcomes[..=last].iter_mut().enumerate() {

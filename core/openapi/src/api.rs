@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use testpion_format::Value;
 use testpion_format::definition::Definition;
 
 use crate::routes::Routes;
-use crate::{Operation, OperationId, Place, Schema, SchemaId, Schemas};
+use crate::{Login, Operation, OperationId, Place, Schema, SchemaId, Schemas, names};
 
 /// A JSON pointer into `Api::definition.root`, to where a part is written once `$ref`s are followed.
 /// Parts of the definition's other files are under `/x-referenced-files/N`.
@@ -26,12 +27,25 @@ pub struct Api {
     pub servers: Vec<String>,
     /// In the document's order.
     pub operations: Vec<Operation>,
+    /// The requests that the API itself sends: its webhooks, and its operations' callbacks.
+    pub callbacks: Vec<Callback>,
     pub security_schemes: IndexMap<String, SecurityScheme>,
     pub schemas: Schemas,
     /// What could not be understood. Each such part accepts anything.
     pub faults: Vec<Fault>,
     pub(crate) routes: Routes,
     pub(crate) by_name: HashMap<String, OperationId>,
+    pub(crate) login: OnceLock<Option<Login>>,
+}
+
+/// A request that the API sends to its client. The client answers it, so the directions are reversed.
+#[derive(Debug)]
+pub struct Callback {
+    /// The operation that subscribes to it. Nothing for a webhook.
+    pub owner: Option<OperationId>,
+    pub name: String,
+    /// Its `path` says in words which callback it is, and its `id` is a position in `Api::callbacks`.
+    pub operation: Operation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +86,18 @@ pub enum SecurityKind {
     },
     /// Mutual TLS, or an HTTP scheme that is none of the above, by its name.
     Other(String),
+}
+
+impl SecurityScheme {
+    /// The word that goes before the token in an Authorization header, where only the description says it.
+    pub fn prefix(&self) -> Option<&str> {
+        let mut words = self.description.split(|own: char| own.is_whitespace() || own == '<');
+        let quoted = words.clone().find_map(|word| {
+            let word = word.strip_prefix(['"', '\'', '`'])?.trim_end_matches(['"', '\'', '`', '.', ',']);
+            names::is_among(&word.to_lowercase(), "token bearer jwt apikey api-key key").then_some(word)
+        });
+        quoted.or_else(|| words.find(|word| *word == "Bearer"))
+    }
 }
 
 impl Api {

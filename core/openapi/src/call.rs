@@ -120,6 +120,11 @@ impl<'a> Call<'a> {
             BodyForm::Multipart(self.form_fields(media, body, true))
         } else if essence.contains("form") {
             BodyForm::UrlEncoded(self.form_fields(media, body, false))
+        } else if let Some(schema) = media.schema
+            && media.is_xml()
+            && !body.is_string()
+        {
+            BodyForm::Text(self.api.xml(schema, body, Direction::Request))
         } else if essence.starts_with("text/") || essence.contains("xml") || essence.contains("yaml") {
             BodyForm::Text(template::display(body).into_owned())
         } else {

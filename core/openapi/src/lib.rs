@@ -13,6 +13,7 @@ mod api;
 mod call;
 mod exchange;
 mod graph;
+mod login;
 mod mock;
 pub mod names;
 mod operation;
@@ -23,11 +24,13 @@ mod style;
 #[cfg(test)]
 mod tests;
 mod values;
+mod xml;
 
-pub use api::{Api, Fault, Pointer, SecurityKind, SecurityScheme, Version};
+pub use api::{Api, Callback, Fault, Pointer, SecurityKind, SecurityScheme, Version};
 pub use call::{BodyForm, Call, FormField};
 pub use exchange::{Departure, Part, SentRequest, SentResponse};
-pub use graph::{Aim, Graph, Key, Login, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+pub use graph::{Aim, Graph, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+pub use login::Login;
 pub use mock::{Mock, MockAnswer};
 pub use operation::{
     Body, Header, Link, Media, Method, Operation, OperationId, Parameter, Place, Requirement, Response,

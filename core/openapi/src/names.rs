@@ -98,5 +98,8 @@ pub fn is_login_path(path: &str) -> bool {
 
 /// Whether a query parameter of this name says how many records a page has.
 pub fn is_page_size(name: &str) -> bool {
-    is_among(&plain(name), "limit perpage pagesize size maxresults take top pagelimit")
+    is_among(
+        &plain(name),
+        "limit perpage pagesize size maxresults take top pagelimit itemsperpage pagelength maxpagesize",
+    )
 }

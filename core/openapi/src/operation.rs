@@ -177,6 +177,16 @@ impl Operation {
         self.parameters.iter().position(|own| own.place == place && own.name == name)
     }
 
+    /// Whether the path, without its parameters, has one of these words.
+    pub fn path_mentions(&self, words: &str) -> bool {
+        self.path.split(['{', '}']).step_by(2).any(|literal| names::mentions(literal, words))
+    }
+
+    /// Whether it belongs to a feature that has the server call other hosts.
+    pub fn is_about_other_hosts(&self) -> bool {
+        self.path_mentions("hook hooks webhook webhooks mirror mirrors migrate callback callbacks")
+    }
+
     /// The names between braces in the path, in order.
     pub fn path_names(&self) -> impl Iterator<Item = &str> {
         self.path.split(['{', '}']).skip(1).step_by(2)
@@ -321,6 +331,10 @@ impl Media {
         };
         let made = || self.schema.map(|id| Sampler::new(&api.schemas, Purpose::Response).value(id, ""));
         api.example(&self.examples).filter(fits).cloned().or_else(made).unwrap_or_default()
+    }
+
+    pub fn is_xml(&self) -> bool {
+        self.essence().ends_with("xml")
     }
 
     /// A range that allows anything counts, since that is how many frameworks document JSON.

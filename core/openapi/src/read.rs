@@ -10,8 +10,8 @@ use testpion_format::{Error, ErrorKind, Result, Value, template};
 use crate::routes::Routes;
 use crate::schema::Normaliser;
 use crate::{
-    Api, Body, Encoding, Header, Link, Media, Method, Operation, OperationId, Parameter, Place, Pointer,
-    Response, Schema, SchemaId, SecurityKind, SecurityScheme, Status, Style, Type, Version,
+    Api, Body, Callback, Encoding, Header, Link, Media, Method, Operation, OperationId, Parameter, Place,
+    Pointer, Response, Schema, SchemaId, SecurityKind, SecurityScheme, Status, Style, Type, Version,
 };
 
 const MAX_REFERENCE_CHAIN: usize = 32;
@@ -82,6 +82,7 @@ impl Api {
         let mut reader =
             Reader { root, version, schemas: Normaliser::new(&definition), targets: HashMap::new() };
         let operations = reader.operations();
+        let callbacks = reader.callbacks(&operations);
         let security_schemes = reader.security_schemes();
         let servers = match version {
             Version::Swagger2 => Vec::from_iter(Some(definition.base_url()).filter(|url| !url.is_empty())),
@@ -97,6 +98,8 @@ impl Api {
             by_name: named.collect(),
             servers,
             operations,
+            callbacks,
+            login: Default::default(),
             security_schemes,
             schemas,
             faults,
@@ -136,6 +139,44 @@ impl<'a> Reader<'a> {
         }
         let read = |(id, (path, method, item, own))| self.operation(OperationId(id), path, method, item, own);
         written.into_iter().enumerate().map(read).collect()
+    }
+
+    fn callbacks(&mut self, operations: &[Operation]) -> Vec<Callback> {
+        let mut items: Vec<_> =
+            self.root.map("webhooks").into_iter().map(|(name, item)| (None, name, item)).collect();
+        for owner in operations {
+            let Some(value) = self.root.value.pointer(&owner.pointer) else { continue };
+            for (name, callback) in (Node { value, pointer: owner.pointer.clone() }).map("callbacks") {
+                let callback = self.resolve(callback);
+                for (address, value) in entries(callback.value).filter(|(key, _)| !key.starts_with("x-")) {
+                    items.push((
+                        Some(owner),
+                        name,
+                        Node { value, pointer: below(&callback.pointer, &[address]) },
+                    ));
+                }
+            }
+        }
+        let mut callbacks = Vec::new();
+        for (owner, name, item) in items {
+            let item = self.resolve(item);
+            for (key, value) in entries(item.value) {
+                let Some(method) = Method::parse(key) else { continue };
+                let own = self.resolve(Node { value, pointer: below(&item.pointer, &[key]) });
+                let mut operation =
+                    self.operation(OperationId(callbacks.len()), "", method, item.clone(), own);
+                operation.path = match owner {
+                    Some(owner) => format!("callback {name} of {owner}"),
+                    None => format!("webhook {name}"),
+                };
+                callbacks.push(Callback {
+                    owner: owner.map(|owner| owner.id),
+                    name: name.to_owned(),
+                    operation,
+                });
+            }
+        }
+        callbacks
     }
 
     fn operation(

@@ -192,3 +192,23 @@ fn a_swagger_request_is_checked_as_it_was_sent() {
     );
     assert_eq!(check("/v1/pets/7", ""), ["the body is missing"]);
 }
+
+#[test]
+fn an_xml_body_follows_its_schema() {
+    let api = api("openapi: 3.0.3
+paths: { /pets: { post: { requestBody: { content: { application/xml: { schema: { $ref: '#/components/schemas/Pet' } } } } } } }
+components:
+  schemas:
+    Pet:
+      xml: { name: pet, namespace: 'urn:zoo' }
+      required: [age, name, tags, toys]
+      properties:
+        age: { type: integer, xml: { attribute: true } }
+        name: { type: string, example: Tom & Jerry }
+        tags: { type: array, xml: { wrapped: true }, items: { type: string, xml: { name: tag } } }
+        toys: { type: array, minItems: 2, items: { type: integer } }");
+    let call = Call::sample(&api, &api.operations[0], &mut Sampler::new(&api.schemas, Purpose::LeanRequest));
+    let expected = "<pet xmlns=\"urn:zoo\" age=\"1\"><name>Tom &amp; Jerry</name><tags><tag>sample</tag></tags>\
+        <toys>1</toys><toys>1</toys></pet>";
+    assert_eq!(call.body_form(), Some(BodyForm::Text(expected.into())));
+}

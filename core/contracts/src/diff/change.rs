@@ -55,6 +55,8 @@ impl Movement {
 #[strum(serialize_all = "kebab-case")]
 pub enum Subject {
     Operation,
+    /// A webhook too.
+    Callback,
     Server,
     Security,
     Parameter,

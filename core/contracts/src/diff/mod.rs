@@ -3,6 +3,7 @@
 //! There is one principle: requests may only widen, and responses only narrow. It is applied to normal
 //! schemas, so the way that a schema is written makes no difference.
 
+mod callbacks;
 mod change;
 mod operations;
 mod scalars;
@@ -136,6 +137,7 @@ impl Changes {
                 Kind(Subject::Operation | Subject::Server, _) => {
                     is_breaking && matches!(status, 404 | 405 | 410)
                 }
+                Kind(Subject::Callback, _) => false,
                 Kind(Subject::Security, _) => is_breaking && matches!(status, 401 | 403),
                 Kind(Subject::Parameter | Subject::Request, _) => {
                     is_breaking && matches!(status, 400 | 415 | 422)
@@ -195,10 +197,12 @@ fn compare(old: &Api, new: &Api) -> Diff {
             old: before,
             new: after,
             comparer: &mut comparer,
+            is_callback: false,
             changes: Vec::new(),
         };
         changes.extend(pair.compare());
     }
+    changes.extend(callbacks::compare((old, new), &successors, &mut comparer));
     // A definition that names no server says nothing on where its paths start.
     if let Some((before, after)) = moved
         && !old.servers.is_empty()

@@ -19,6 +19,8 @@ pub(super) struct OperationPair<'a, 'b> {
     pub old: &'a Operation,
     pub new: &'a Operation,
     pub comparer: &'b mut Comparer<'a>,
+    /// The API sends the request and the client answers it, so each is judged as the other would be.
+    pub is_callback: bool,
     pub changes: Vec<Change>,
 }
 
@@ -32,7 +34,9 @@ impl<'a> OperationPair<'a, '_> {
                 "the operation is now deprecated",
             );
         }
-        if let Some((breaks, aspect, message)) = security::compare(self.apis, self.old, self.new) {
+        if !self.is_callback
+            && let Some((breaks, aspect, message)) = security::compare(self.apis, self.old, self.new)
+        {
             self.note(breaks, Kind(Subject::Security, aspect), "security", message);
         }
         self.parameters();
@@ -59,7 +63,7 @@ impl<'a> OperationPair<'a, '_> {
         ids: (Option<SchemaId>, Option<SchemaId>),
         is_text: bool,
     ) {
-        let direction = if matches!(subject, Subject::Parameter | Subject::Request) {
+        let direction = if matches!(subject, Subject::Parameter | Subject::Request) != self.is_callback {
             Direction::Request
         } else {
             Direction::Response
@@ -121,15 +125,18 @@ impl<'a> OperationPair<'a, '_> {
         let (old, new) = (keyed(self.old), keyed(self.new));
         for (key, before) in &old {
             if !new.contains_key(key) {
-                self.note_parameter(before, false, Aspect::Removed, "the parameter is gone");
+                self.note_parameter(before, self.is_callback, Aspect::Removed, "the parameter is gone");
             }
         }
         for (key, after) in &new {
             match old.get(key) {
                 Some(before) => self.parameter(before, after),
-                None if after.required => {
-                    self.note_parameter(after, true, Aspect::Required, "there is a new required parameter")
-                }
+                None if after.required => self.note_parameter(
+                    after,
+                    !self.is_callback,
+                    Aspect::Required,
+                    "there is a new required parameter",
+                ),
                 None => self.note_parameter(after, false, Aspect::Added, "there is a new optional parameter"),
             }
         }
@@ -143,10 +150,10 @@ impl<'a> OperationPair<'a, '_> {
     fn parameter(&mut self, old: &Parameter, new: &Parameter) {
         match (old.required, new.required) {
             (false, true) => {
-                self.note_parameter(new, true, Aspect::Required, "the parameter is now required")
+                self.note_parameter(new, !self.is_callback, Aspect::Required, "the parameter is now required")
             }
             (true, false) => {
-                self.note_parameter(new, false, Aspect::Optional, "the parameter is now optional")
+                self.note_parameter(new, self.is_callback, Aspect::Optional, "the parameter is now optional")
             }
             _ => {}
         }
@@ -172,14 +179,16 @@ impl<'a> OperationPair<'a, '_> {
     fn body(&mut self) {
         let (breaks, aspect, message) = match (&self.old.body, &self.new.body) {
             (None, None) => return,
-            (None, Some(new)) if new.required => (true, Aspect::BodyRequired, "a body is now required"),
+            (None, Some(new)) if new.required => {
+                (!self.is_callback, Aspect::BodyRequired, "a body is now required")
+            }
             (None, Some(_)) => (false, Aspect::BodyAdded, "a body may now be sent"),
-            (Some(_), None) => (true, Aspect::BodyRemoved, "a body is no longer taken"),
+            (Some(_), None) => (true, Aspect::BodyRemoved, "there is no longer a body"),
             (Some(old), Some(new)) => {
                 self.content(Subject::Request, "request", &old.content, &new.content);
                 match (old.required, new.required) {
-                    (false, true) => (true, Aspect::BodyRequired, "the body is now required"),
-                    (true, false) => (false, Aspect::BodyOptional, "the body is now optional"),
+                    (false, true) => (!self.is_callback, Aspect::BodyRequired, "the body is now required"),
+                    (true, false) => (self.is_callback, Aspect::BodyOptional, "the body is now optional"),
                     _ => return,
                 }
             }
@@ -188,7 +197,9 @@ impl<'a> OperationPair<'a, '_> {
     }
 
     /// A client picks the media type in both directions, so losing one breaks it and gaining one does not.
+    /// Only that of a callback's request is picked by the API.
     fn content(&mut self, subject: Subject, part: &str, old: &[Media], new: &[Media]) {
+        let is_imposed = self.is_callback && subject == Subject::Request && !new.is_empty();
         let mut kept = Vec::new();
         for before in old {
             let exact = new.iter().find(|after| after.media_type.eq_ignore_ascii_case(&before.media_type));
@@ -211,7 +222,7 @@ impl<'a> OperationPair<'a, '_> {
                 }
                 None => {
                     self.note(
-                        true,
+                        !is_imposed,
                         Kind(subject, Aspect::MediaTypeRemoved),
                         part,
                         format!("{} is gone", before.media_type),
@@ -221,7 +232,7 @@ impl<'a> OperationPair<'a, '_> {
         }
         for after in new.iter().filter(|after| !kept.contains(&&after.media_type)) {
             self.note(
-                false,
+                is_imposed,
                 Kind(subject, Aspect::MediaTypeAdded),
                 part,
                 format!("{} is new", after.media_type),
@@ -239,7 +250,8 @@ impl<'a> OperationPair<'a, '_> {
                 }
                 // Any request may fail in a way that is not documented, so naming one more way breaks nobody.
                 _ => {
-                    let breaks = after.status.is_success() && old.successes().next().is_some();
+                    let breaks =
+                        !self.is_callback && after.status.is_success() && old.successes().next().is_some();
                     self.note(breaks, Kind(Subject::Response, Aspect::Added), &part, "the status is new");
                 }
             }
@@ -275,7 +287,7 @@ impl<'a> OperationPair<'a, '_> {
             let Some(after) = new.headers.iter().find(|after| after.name.eq_ignore_ascii_case(&before.name))
             else {
                 self.note(
-                    true,
+                    !self.is_callback,
                     Kind(Subject::ResponseHeader, Aspect::Removed),
                     &part,
                     "the header is gone",
@@ -289,8 +301,13 @@ impl<'a> OperationPair<'a, '_> {
                 } else {
                     (Aspect::Optional, "the header is now optional")
                 };
-                self.note(before.required, Kind(Subject::ResponseHeader, aspect), &part, message).field =
-                    name;
+                self.note(
+                    before.required != self.is_callback,
+                    Kind(Subject::ResponseHeader, aspect),
+                    &part,
+                    message,
+                )
+                .field = name;
             }
             self.schemas(
                 Subject::ResponseHeader,
@@ -303,7 +320,12 @@ impl<'a> OperationPair<'a, '_> {
         for after in &new.headers {
             if old.headers.iter().all(|before| !before.name.eq_ignore_ascii_case(&after.name)) {
                 let part = format!("{part} header {}", after.name);
-                self.note(false, Kind(Subject::ResponseHeader, Aspect::Added), &part, "the header is new");
+                self.note(
+                    self.is_callback && after.required,
+                    Kind(Subject::ResponseHeader, Aspect::Added),
+                    &part,
+                    "the header is new",
+                );
             }
         }
     }

@@ -173,3 +173,29 @@ fn a_cycle_is_reported_once_and_announces_what_a_test_met() {
     assert!(changes.announcing("GET", "http://a.test/t", 200, &["children"]).is_none());
     assert!(changes.announcing("GET", "http://a.test/t", 500, &[]).is_none());
 }
+
+#[test]
+fn in_webhooks_and_callbacks_the_directions_are_reversed() {
+    let sent = |request: &str, response: &str| {
+        let content = |schema: &str| format!("{{ content: {{ application/json: {{ schema: {schema} }} }} }}");
+        format!(
+            "{{ post: {{ requestBody: {}, responses: {{ '200': {} }} }} }}",
+            content(request),
+            content(response)
+        )
+    };
+    let as_webhook = |item: &str| api_of(&format!("openapi: 3.1.0\nwebhooks: {{ sold: {item} }}"));
+    let as_callback = |item: &str| {
+        definition(&format!("{{ callbacks: {{ sold: {{ '{{$request.body#/url}}': {item} }} }} }}"))
+    };
+    let (wide, narrow) = ("{ enum: [a, b] }", "{ enum: [a] }");
+    for api in [&as_webhook as &dyn Fn(&str) -> Api, &as_callback] {
+        let widened = compare(&api(&sent(narrow, narrow)), &api(&sent(wide, wide)));
+        assert_eq!(kinds(&widened.breaking), "request-enum-widened");
+        assert!(widened.breaking[0].place.contains(" sold "), "{}", widened.breaking[0].place);
+        let narrowed = compare(&api(&sent(wide, wide)), &api(&sent(narrow, narrow)));
+        assert_eq!(kinds(&narrowed.breaking), "response-enum-narrowed");
+        assert_eq!(kinds(&compare(&api(&sent(wide, wide)), &api("{}")).breaking), "callback-removed");
+        assert_eq!(kinds(&compare(&api("{}"), &api(&sent(wide, wide))).non_breaking), "callback-added");
+    }
+}

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use testpion_format::definition::list;
 use testpion_format::{Value, words};
-use testpion_openapi::{Api, Direction, Media, Pointer, Rule as Broken, SchemaId, Type, Violation};
+use testpion_openapi::{
+    Api, Direction, Media, Operation, Pointer, Rule as Broken, SchemaId, Type, Violation,
+};
 
 use super::Rule;
 use super::linter::{Linter, Mend};
@@ -11,15 +13,10 @@ use super::linter::{Linter, Mend};
 impl<'a> Linter<'a> {
     pub(super) fn check_examples(&mut self, api: &'a Api) {
         for operation in &api.operations {
-            for parameter in &operation.parameters {
-                self.check_listed(api, &parameter.examples, parameter.schema, Direction::Request);
-            }
-            for media in operation.body.iter().flat_map(|body| &body.content) {
-                self.check_media(api, media, Direction::Request);
-            }
-            for media in operation.responses.iter().flat_map(|response| &response.content) {
-                self.check_media(api, media, Direction::Response);
-            }
+            self.check_examples_of(api, operation, Direction::Request, Direction::Response);
+        }
+        for callback in &api.callbacks {
+            self.check_examples_of(api, &callback.operation, Direction::Response, Direction::Request);
         }
         // One written schema may have several normal forms, each with the rules of a schema that offers it.
         let mut forms: IndexMap<&str, Vec<SchemaId>> = IndexMap::new();
@@ -39,6 +36,24 @@ impl<'a> Linter<'a> {
             if !written["default"].is_null() {
                 self.check_own(api, Rule::DefaultValid, &written["default"], &ids);
             }
+        }
+    }
+
+    fn check_examples_of(
+        &mut self,
+        api: &'a Api,
+        operation: &Operation,
+        sent: Direction,
+        answered: Direction,
+    ) {
+        for parameter in &operation.parameters {
+            self.check_listed(api, &parameter.examples, parameter.schema, sent);
+        }
+        for media in operation.body.iter().flat_map(|body| &body.content) {
+            self.check_media(api, media, sent);
+        }
+        for media in operation.responses.iter().flat_map(|response| &response.content) {
+            self.check_media(api, media, answered);
         }
     }
 

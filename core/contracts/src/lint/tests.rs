@@ -154,3 +154,16 @@ fn a_long_chain_of_references_needs_no_deep_stack() {
     };
     assert_eq!(problems(&format!("{SOUND}{}", (0..5000).map(link).collect::<String>())), []);
 }
+
+#[test]
+fn the_examples_of_a_webhook_are_held_against_its_schema() {
+    let faults = |example: &str| {
+        let schema = "{ required: [id], properties: { id: { type: integer, readOnly: true } } }";
+        let text = format!(
+            "openapi: 3.1.0\nwebhooks:\n  sold:\n    post:\n      requestBody:\n        \
+             content: {{ application/json: {{ schema: {schema}, example: {example} }} }}"
+        );
+        problems(&text).iter().filter(|problem| problem.rule == Rule::ExampleValid).count()
+    };
+    assert_eq!((faults("{ id: 1 }"), faults("{ id: one }")), (0, 1));
+}

@@ -25,7 +25,8 @@ impl Credentials {
         let all =
             NAMES.into_iter().flat_map(|name| [variable(name, Caller::Owner), variable(name, Caller::Other)]);
         let set = all.filter(|name| variables.get(name).is_some_and(|own| *own.value != "")).collect();
-        Self { set, login: graph.login.clone() }
+        // A token is read from a body, so a session's cookie must be given as `apiKey`.
+        Self { set, login: graph.login.clone().filter(|login| login.cookie.is_none()) }
     }
 
     fn has(&self, name: &str, caller: Caller) -> bool {
@@ -49,18 +50,11 @@ impl Credentials {
         }
         let mut step = Step::new(login.operation, Caller::Anonymous);
         for field in Field::all(api, &api[login.operation]) {
-            let name = match names::plain(&field.name).as_str() {
-                "username" | "user" | "email" | "login" | "name" | "identifier" => "username",
-                "password" | "pass" => "password",
-                "clientid" => "clientId",
-                "clientsecret" | "secret" => "clientSecret",
-                "granttype" => {
-                    let grant = if has_password { "password" } else { "client_credentials" };
-                    step.fixes.push(Edit::ordinary(&field.slot, Given::Value(grant.into())));
-                    continue;
-                }
-                _ => continue,
-            };
+            if names::plain(&field.name) == "granttype" {
+                let grant = if has_password { "password" } else { "client_credentials" };
+                step.fixes.push(Edit::ordinary(&field.slot, Given::Value(grant.into())));
+            }
+            let Some(name) = Login::variable_for(&field.name) else { continue };
             if self.has(name, caller) && field.shape(api).properties.is_empty() {
                 step.fixes.push(Edit::ordinary(&field.slot, Given::Variable(variable(name, caller))));
             }
@@ -140,7 +134,8 @@ impl Credentials {
                 if has_token && name.eq_ignore_ascii_case("authorization") =>
             {
                 let says = |word| names::mentions(&scheme.description, word);
-                json!({ "type": "bearer", "token": token, "prefix": if says("token") && !says("bearer") { "Token" } else { "Bearer" } })
+                let usual = if says("token") && !says("bearer") { "Token" } else { "Bearer" };
+                json!({ "type": "bearer", "token": token, "prefix": scheme.prefix().unwrap_or(usual) })
             }
             SecurityKind::ApiKey { name, place } if has_token => {
                 json!({ "type": "apiKey", "key": name, "value": token, "in": place.as_str() })

@@ -2,58 +2,38 @@
 
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
-use super::{Aim, Key, Login, Need, Plan, Record, Resource, ResourceId, Slot, Source};
-use crate::{Api, Method, Operation, Place, SecurityKind, names};
+use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+use crate::{Api, Login, Method, Operation, Place, names};
 
 /// The longest chain of records that are created for one call.
 const MAX_CHAIN: usize = 8;
 const COMPUTING: &str = "search query lookup filter validate check preview render calculate estimate quote \
-    convert parse format echo markdown markup";
+    convert parse format echo markdown markup paginate";
+/// Of those, the ones that may change a record that they are done to, as `/leads/{id}/convert` does.
+const AMBIGUOUS: &str = "validate check calculate estimate quote convert parse format";
 /// A GET that ends in one of these does something.
 const ACTING: &str = "logout signout logoff reset delete remove destroy purge clear flush revoke shutdown restart \
     reboot stop kill unsubscribe trigger";
-const CALLING_OUT: &str = "hook hooks webhook webhooks mirror mirrors migrate callback callbacks";
+/// A POST whose last segment starts with one of these, as `get_scheduled_runs` does, only reads.
+const ASKING: &str = "get count find";
+const CHANGING: &str = "or and create update set reset delete replace";
 const FETCHING: &str =
-    "import imports migration migrations fetch proxy crawl scrape subscription subscriptions";
+    "import imports migration migrations fetch proxy crawl scrape subscription subscriptions test ping probe";
 /// A POST to one of these starts something, though it may answer as if with a record.
 const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch";
 const LOST: &str = "the record could not be found again to remove it";
 const UNAIMED: &str = "it names no record, so it may act on any or all";
 const CALLER: &str = "me my user self account profile session auth settings";
 
-pub(super) fn login(api: &Api) -> Option<Login> {
-    let is_token = |kind: &SecurityKind| match kind {
-        SecurityKind::ApiKey { name, place } => {
-            *place == Place::Header && name.eq_ignore_ascii_case("authorization")
-        }
-        other => matches!(other, SecurityKind::Bearer | SecurityKind::OAuth2 { .. }),
-    };
-    let takes_token = |operation: &Operation| {
-        let mut schemes = operation.security.iter().flat_map(|schemes| schemes.keys());
-        schemes.any(|name| api.security_schemes.get(name).is_some_and(|scheme| is_token(&scheme.kind)))
-    };
-    if !api.operations.iter().any(takes_token) {
-        return None;
-    }
-    let is_login = |operation: &&Operation| {
-        let sent = Record::sent_to(api, operation, "").fields;
-        let has_secret = sent.keys().any(|name| names::mentions(name, "password secret grant"));
-        operation.method == Method::Post
-            && names::is_login_path(&operation.path)
-            && operation.path_names().next().is_none()
-            && (has_secret || !(operation.needs_credentials() && takes_token(operation)))
-    };
-    let operation = api.operations.iter().find(is_login)?;
-    let answer = Record::answered_by(api, operation, "token");
-    let named = ["accesstoken", "token", "access", "jwt", "idtoken", "authtoken", "key"];
-    let field = named.iter().find_map(|name| answer.field(name)).unwrap_or("access_token");
-    Some(Login { operation: operation.id, token: answer.path_to(field) })
-}
-
 /// Whether a POST only works something out, as a search does.
 pub(super) fn only_computes(operation: &Operation, outline: &Outline) -> bool {
     let words = names::words(outline.last());
-    let is_named_so = matches!(&words[..], [only] if names::is_among(only, COMPUTING));
+    let is_on_record = outline.segments.iter().rev().nth(1).is_some_and(|before| before.text == HOLE);
+    let is_named_so = match &words[..] {
+        [only] => names::is_among(only, COMPUTING) && !(is_on_record && names::is_among(only, AMBIGUOUS)),
+        [first, rest @ ..] => names::is_among(first, ASKING) && !names::mentions(&rest.join(" "), CHANGING),
+        [] => false,
+    };
     operation.method == Method::Post && is_named_so && !is_created(operation)
 }
 
@@ -105,6 +85,10 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
     if operation.method.is_safe() || only_computes(operation, outline) {
         return if names::is_among(&names::plain(outline.last()), ACTING) {
             Aim::Unsafe("its name says that it changes something".into())
+        } else if operation.method == Method::Get
+            && names::words(outline.last()).pop().is_some_and(|last| last == "token")
+        {
+            Aim::Unsafe("it may issue a token, which the tests could not revoke".into())
         } else {
             Aim::Reads
         };
@@ -196,13 +180,12 @@ fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> b
 }
 
 fn calls_out(api: &Api, operation: &Operation) -> bool {
-    let literal: String = operation.path.split(['{', '}']).step_by(2).collect();
     let sent = Record::sent_to(api, operation, "");
-    let is_address = |name: &&String| names::mentions(name, "url uri addr endpoint");
+    let is_address = |name: &&String| names::mentions(name, "url uri addr endpoint host");
     let is_required = |name: &&String| sent.schema.is_none_or(|id| api[id].required.contains(*name));
     let mut addresses = sent.fields.keys().filter(is_address);
-    names::mentions(&literal, CALLING_OUT)
-        || (names::mentions(&literal, FETCHING) && addresses.clone().next().is_some())
+    operation.is_about_other_hosts()
+        || (operation.path_mentions(FETCHING) && addresses.clone().next().is_some())
         || addresses.any(|name| {
             is_required(&name) && names::mentions(name, "callback webhook notify remote clone target")
         })

@@ -19,7 +19,7 @@ use std::ops::Index;
 pub use record::Record;
 use testpion_format::Value;
 
-use crate::{Api, Call, OperationId};
+use crate::{Api, Call, Login, OperationId};
 
 /// What a definition implies about its records. Index it with an `OperationId` or a `ResourceId`.
 #[derive(Debug)]
@@ -115,17 +115,9 @@ pub enum Key {
     Location,
 }
 
-/// The operation that trades credentials for a bearer token.
-#[derive(Clone, Debug)]
-pub struct Login {
-    pub operation: OperationId,
-    /// The names that lead to the token in its response.
-    pub token: Vec<String>,
-}
-
 impl Graph {
     pub fn of(api: &Api) -> Self {
-        let login = aim::login(api);
+        let login = api.login().cloned();
         let found = resources::find(api, login.as_ref().map(|login| login.operation));
         let needs = api.operations.iter().map(|operation| needs::of(&found, operation)).collect();
         let plans = aim::plans(&found, needs, login.as_ref());

@@ -2,7 +2,7 @@
 
 use super::keys::{KEY_WORDS, Wanted};
 use super::outline::HOLE;
-use super::resources::Found;
+use super::resources::{Found, PEOPLE};
 use super::{Key, Need, Record, ResourceId, Slot, Source};
 use crate::{Direction, Method, Operation, Place, SchemaId, Type, names};
 
@@ -224,7 +224,7 @@ impl Finder<'_, '_> {
             (creates == Some(id) || found.items.get(&outline.whole()) == Some(&id))
                 && (names::plain(wanted.name).starts_with(&noun) || !wanted.says_id())
         };
-        if resource.is_some_and(is_own_name) {
+        if resource.is_some_and(is_own_name) || creates.is_some_and(|id| self.is_address_of(id, wanted)) {
             return;
         }
         let is_id = wanted.says_id() || (wanted.is_uuid() && words.last().is_none_or(|last| last != "token"));
@@ -247,6 +247,25 @@ impl Finder<'_, '_> {
             _ => (required, false),
         };
         self.needs.push(Need { slot, required, source, is_another });
+    }
+
+    /// Whether a field is the new record's own name in paths, as an organisation's `username` is.
+    fn is_address_of(&self, id: ResourceId, field: Wanted) -> bool {
+        let found = self.found;
+        let id = found.resources[id.0].variant_of.unwrap_or(id);
+        let resource = &found.resources[id.0];
+        let key = || {
+            let at_home = *found.by_outline.get(found.homes.get(&id)?)?.first()?;
+            let asked = found.wanted(at_home, *found.outline(at_home).segments.last()?.parameters.first()?);
+            // `/members/{username}` names a user who exists already.
+            if by_name(found, at_home, asked, "") != Some(id) || names::is_among(&resource.noun, PEOPLE) {
+                return None;
+            }
+            asked.key(found.api, resource, true)
+        };
+        let is_field = |path: &[String]| path.last().is_some_and(|name| name == field.name);
+        !field.says_id()
+            && matches!(key(), Some(Key::Response(path) | Key::Sent(Slot::Field(path))) if is_field(&path))
     }
 
     /// A record of a kind that the API lists and cannot create.

@@ -10,7 +10,7 @@ use crate::{Api, Method, Operation, OperationId, Status, Type, names};
 /// Last words of a POST that answers with a new record of a kind that has another name.
 const CREATING: &str = "register signup registration fork forks copy clone duplicate";
 /// Words for a user in some role.
-const PEOPLE: &str = "username owner collaborator member assignee reviewer follower";
+pub(super) const PEOPLE: &str = "username owner collaborator member assignee reviewer follower";
 
 /// The resources of a definition, with the indexes that finding needs and aims use.
 pub(super) struct Found<'a> {

@@ -112,3 +112,28 @@ paths:
     assert_eq!(plan(&api, "DELETE /notes/{id}"), "changes note, note.Location");
     assert_eq!(plan(&api, "DELETE /store/{at}"), "changes upload, upload.ticket");
 }
+
+#[test]
+fn a_new_records_own_name_refers_to_no_other_record() {
+    let api = defined(
+        "POST /users Named -> Named\nGET /users/{username}\nPOST /orgs Named -> Named\nDELETE /orgs/{org}\n\
+         POST /orgs/{org}/members Named -> Named\nDELETE /orgs/{org}/members/{username}",
+        "Named: { required: [username], properties: { username: { type: string } } }",
+    );
+    assert_eq!(plan(&api, "POST /orgs"), "creates org");
+    assert_eq!(plan(&api, "POST /orgs/{org}/members"), "creates member, org.username, user.username");
+}
+
+#[test]
+fn a_name_says_whether_an_operation_reads_or_reaches_out() {
+    let api = defined(
+        "POST /get_due_runs Link\nPOST /get_or_create_runs Link\nGET /registration-token\nPOST /links/test Link\n\
+         POST /disks/{id}/format",
+        "Link: { properties: { host: { type: string } } }",
+    );
+    assert_eq!(plan(&api, "POST /get_due_runs"), "Reads");
+    assert_ne!(plan(&api, "POST /get_or_create_runs"), "Reads");
+    assert!(plan(&api, "GET /registration-token").contains("issue a token"));
+    assert!(plan(&api, "POST /disks/{id}/format").contains("cannot create"));
+    assert!(plan(&api, "POST /links/test").contains("another host"));
+}

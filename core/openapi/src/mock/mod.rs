@@ -9,8 +9,8 @@ use store::{Missing, Store};
 use testpion_format::{Value, template};
 
 use crate::{
-    Api, Departure, Graph, Method, Operation, Place, Purpose, Response, Sampler, SecurityKind, SentRequest,
-    Status, names,
+    Api, Departure, Direction, Graph, Method, Operation, Place, Purpose, Response, Sampler, SecurityKind,
+    SentRequest, Status, names,
 };
 
 /// A stand-in for an API. It refuses what the definition does not allow, and else gives examples.
@@ -62,7 +62,8 @@ impl Mock {
             });
         }
         // Frameworks often document their login with the security of everything else.
-        let is_login = operation.method == Method::Post && names::is_login_path(&operation.path);
+        let is_login = api.login().is_some_and(|login| login.operation == operation.id)
+            || (operation.method == Method::Post && names::is_login_path(&operation.path));
         if !is_login && !has_credentials(api, operation, sent) {
             return refusal(api, operation, &[401, 403], "credentials are missing; any will do");
         }
@@ -154,7 +155,10 @@ fn documented(api: &Api, operation: &Operation, status: u16, body: Option<Value>
     let body = match body.unwrap_or_else(|| media.sample(api)) {
         Value::String(text) if !media.is_json() => text,
         Value::Null if !media.is_json() => String::new(),
-        value => value.to_string(),
+        value => match media.schema {
+            Some(schema) if media.is_xml() => api.xml(schema, &value, Direction::Response),
+            _ => value.to_string(),
+        },
     };
     Some(MockAnswer { status, headers, body })
 }

@@ -9,6 +9,9 @@ pub(super) const MAX_LENGTH: u64 = 10_000;
 const PASSWORD: &str = "Sample-Passw0rd!";
 /// For the end of a period.
 const LATER_DAY: &str = "2030-01-17";
+/// A PNG of one pixel, in Base64.
+const PICTURE: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const PHONE: &str = "+12025550123";
 const UUID: &str = "3f2b8c1e-5d4a-4b6f-9c7e-0a1d2e3f4a5b";
 /// For a pattern that is about one of these, a real one is safer than any text that matches.
@@ -100,6 +103,7 @@ fn by_format(format: &str, name: &str) -> Option<String> {
             "hostname" | "idn-hostname" => "example.com",
             "ipv4" | "ip" | "ipvanyaddress" => "192.0.2.1",
             "ipv6" => "2001:db8::1",
+            "byte" | "base64" if names::mentions(name, "image photo avatar picture logo icon") => PICTURE,
             "byte" | "base64" => "c2FtcGxl",
             "json-pointer" => "/sample",
             "relative-json-pointer" => "0/sample",
