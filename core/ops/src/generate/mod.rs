@@ -23,6 +23,8 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<PreviewDefinition>(),
         Registered::of::<GenerateTests>(),
         Registered::of::<GenerateFlows>(),
+        Registered::of::<mock::StartMock>(),
+        Registered::of::<mock::StopMock>(),
     ];
     [own, contracts::tools()].concat()
 }
