@@ -1,5 +1,7 @@
 //! Suites and flows from API definitions, run against real servers.
 
+mod agents;
+mod refusals;
 #[cfg(feature = "gui")]
 mod window;
 
@@ -97,6 +99,45 @@ fn a_fastapi_service_passes_its_own_definition_until_it_strays() {
         } else {
             run(suite).exits(1).says(problem);
         }
+    }
+}
+
+#[test]
+fn a_django_service_is_left_as_it_was_and_its_faults_are_caught() {
+    let Some(python) = testpion_tests::service("TESTPION_TEST_DJANGO_PYTHON") else { return };
+    let project = Project::new();
+    project.write("blog.py", include_str!("blog.py"));
+    for (fault, problem) in [
+        ("", ""),
+        ("title-too-short", "✗ Create an article with the highest values"),
+        ("views-can-be-set", "read-only fields cannot be set"),
+        ("any-parent", "not found under another article"),
+        ("others-read", "refuses another user"),
+    ] {
+        let mut server = Running::start(
+            Command::new(&python).arg("blog.py").env("BREAK", fault).current_dir(project.root()),
+        );
+        server.wait_for_text("is ready");
+        let url = server.stdout().split(' ').next().unwrap().to_owned();
+        let users = [("username", "alice"), ("password", "secret-pw"), ("otherAccessToken", "bob-token")];
+        project.environment("Local", false, &[&[("baseUrl", url.as_str())], &users[..]].concat());
+        let run = || project.run(&["run", "--suite", "blog", "-e", "Local"]);
+        if !fault.is_empty() {
+            run().exits(1).says(problem);
+            continue;
+        }
+        project.run(&["tests-from-spec", "openapi.json"]).exits(0);
+        project.run(&["lint-tests", "tests/blog"]).exits(0).never_says("warning:");
+        project.write("tests/state.yaml", "name: State\nurl: '{{baseUrl}}/_state'");
+        let state = || {
+            project.run(&["test", "tests/state.yaml", "-e", "Local"]).exits(0);
+            project.result("State")["exchange"]["response"]["body"].clone()
+        };
+        let before = state();
+        run().exits(0);
+        run().exits(0);
+        project.run(&["coverage", "openapi.json", "--min", "100"]).exits(0);
+        assert!(before.to_string().contains("Old 13") && state() == before);
     }
 }
 

@@ -57,6 +57,10 @@ fn rank(kind: &SecurityKind) -> u8 {
     }
 }
 
+fn is_logged_in_to(api: &Api, scheme: &str) -> bool {
+    api.login().is_some_and(|login| login.schemes.iter().any(|own| own == scheme))
+}
+
 /// Those of the easiest requirement, the easiest first. Optional credentials are sent too.
 fn schemes<'a>(api: &'a Api, operation: &'a Operation) -> Vec<(&'a str, &'a SecurityScheme)> {
     let known = |requirement: &'a Requirement| {
@@ -64,21 +68,11 @@ fn schemes<'a>(api: &'a Api, operation: &'a Operation) -> Vec<(&'a str, &'a Secu
             .keys()
             .filter_map(|name| Some((name.as_str(), api.security_schemes.get(name)?)))
             .collect();
-        schemes.sort_by_key(|(_, scheme)| rank(&scheme.kind));
+        schemes.sort_by_key(|(name, scheme)| (!is_logged_in_to(api, name), rank(&scheme.kind)));
         schemes
     };
     let sets = operation.security.iter().map(known).filter(|schemes| !schemes.is_empty());
     sets.min_by_key(|schemes| (schemes.len(), rank(&schemes[0].1.kind))).unwrap_or_default()
-}
-
-/// The word that goes before the token in an Authorization header, where only the description says it.
-fn prefix(scheme: &SecurityScheme) -> Option<&str> {
-    let mut words = scheme.description.split(|own: char| own.is_whitespace() || own == '<');
-    let quoted = words.clone().find_map(|word| {
-        let word = word.strip_prefix(['"', '\'', '`'])?.trim_end_matches(['"', '\'', '`', '.', ',']);
-        names::is_among(&word.to_lowercase(), "token bearer jwt apikey api-key key").then_some(word)
-    });
-    quoted.or_else(|| words.find(|word| *word == "Bearer"))
 }
 
 impl Credentials {
@@ -116,13 +110,16 @@ impl Credentials {
                     format!("{} {}", literal_text(word), secret("accessToken")),
                 ),
                 SecurityKind::ApiKey { name: key, place } => {
-                    let value = match (rank(&scheme.kind), prefix(scheme)) {
+                    let value = match (rank(&scheme.kind), scheme.prefix()) {
                         (1, Some(word)) => format!("{word} {}", secret("accessToken")),
-                        (1, None) if Self::logs_in(api) => format!("Bearer {}", secret("accessToken")),
+                        (1, None) if is_logged_in_to(api, name) => {
+                            format!("Bearer {}", secret("accessToken"))
+                        }
+                        _ if is_logged_in_to(api, name) => secret("accessToken"),
                         _ if has_key => secret(&names::camel_case(name)),
                         _ => secret("apiKey"),
                     };
-                    has_key = true;
+                    has_key |= !is_logged_in_to(api, name);
                     (*place, key.as_str(), value)
                 }
             };
@@ -140,12 +137,6 @@ impl Credentials {
             }
         }
         credentials
-    }
-
-    fn logs_in(api: &Api) -> bool {
-        api.operations
-            .iter()
-            .any(|own| own.method == testpion_openapi::Method::Post && names::is_login_path(&own.path))
     }
 
     pub fn has_access_token(&self) -> bool {

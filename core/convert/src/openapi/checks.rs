@@ -46,13 +46,6 @@ pub(super) fn any_success(refusals: &[u16]) -> Value {
     status(if expected.len() == 1 { expected.remove(0) } else { expected.into() })
 }
 
-/// Whether a status check passes on some refusal.
-pub(super) fn allows_refusal(check: &Value) -> bool {
-    testpion_format::definition::list(&check["expected"])
-        .iter()
-        .any(|own| template::display(own).starts_with('4'))
-}
-
 pub(super) fn latency() -> Value {
     json!({ "type": "latency", "max": MAX_LATENCY_MS })
 }
@@ -99,7 +92,7 @@ impl Source<'_> {
         for field in self.fields(call.operation) {
             let Slot::Field(path) = &field.slot else { continue };
             if call.operation.method != testpion_openapi::Method::Post
-                && names::is_among(&names::plain(&field.name), "version revision")
+                && super::versions::is_version(&field.name)
             {
                 continue;
             }
@@ -130,6 +123,35 @@ impl Source<'_> {
                     );
                 }
                 None => {}
+            }
+        }
+        checks
+    }
+
+    /// That `shown` has the documented default in each field that `call` left out.
+    pub fn defaulted(&self, call: &Call, shown: &Record) -> Vec<Value> {
+        let mut checks = Vec::new();
+        for field in self.fields(call.operation).iter().filter(|field| call.get(&field.slot).is_none()) {
+            let back = shown.schema.and_then(|id| self.api[id].properties.get(&field.name));
+            // A text's default is often a stand-in for one that the server works out.
+            let is_fixed =
+                |value: &&Value| value.is_boolean() || value.is_number() || field.schema.allowed.is_some();
+            // Where the answer need not have the field, a server may leave out a false or a zero.
+            let is_shown = |value: &&Value| {
+                (**value != false && **value != 0)
+                    || shown.schema.is_some_and(|id| self.api[id].required.contains(&field.name))
+            };
+            if let Some((value, back)) =
+                field.schema.default.as_deref().filter(is_fixed).filter(is_shown).zip(back)
+            {
+                let path = field_path(shown, &field.name);
+                self.compare(
+                    &field.name,
+                    &path,
+                    &self.literal(value.clone()),
+                    [field.schema, &self.api[*back]],
+                    &mut checks,
+                );
             }
         }
         checks
@@ -177,6 +199,9 @@ impl Source<'_> {
             _ if kind(out) != kind(back) => {}
             Value::String(text) if text.get(10..11) == Some("T") && text.starts_with(|own: char| own.is_ascii_digit()) => {
                 checks.push(at("contains", path, json!(text.get(..10))));
+            }
+            Value::String(text) if text.starts_with('#') && names::mentions(name, "color colour") => {
+                checks.push(json!({ "type": "contains", "path": literal_text(path), "expected": text[1..], "ignoreCase": true }));
             }
             _ => {
                 let mut check = at("equals", path, sent.clone());

@@ -18,7 +18,8 @@ const DELICATE: &str = "status state stage role roles admin superuser staff perm
 /// Such a field, unless its schema says more, names something that must exist.
 const NAMING: &str = "id ids uuid code key token ref sha slug owner author assignee assignees user users parent \
     coupon branch path file license type kind url uri host";
-const PROSE: &str = "name title description note notes summary comment text body content bio message";
+pub(super) const PROSE: &str =
+    "name title description note notes summary comment text body content bio message";
 const MAX_OPTIONS: usize = 4;
 const LONGEST_TEXT: u64 = 5_000;
 
@@ -98,8 +99,8 @@ impl<'a> Source<'a> {
         for field in fields.iter().filter(|field| !field.required && !field.refers) {
             // A record with no name, or a repository with nothing in it, is of little use to other tests.
             let is_helpful = names::mentions(&field.name, "init initialize")
-                || names::plain(&field.name) == "password"
-                || (requires_none && names::is_among(&names::plain(&field.name), "name title"));
+                || names::is_among(&names::plain(&field.name), "name password")
+                || (requires_none && names::plain(&field.name) == "title");
             if (creates && is_helpful) || (fill == Fill::Full && self.is_plain(field)) {
                 call.set(&field.slot, self.plain_value(field, fill));
             } else if creates && requires_none && is_delicate(&field.name) {
@@ -274,7 +275,11 @@ impl Field<'_> {
     pub fn is_prose(&self) -> bool {
         let has_room =
             self.schema.max_length.is_none_or(|longest| longest >= 24) && self.schema.min_length <= 12;
-        self.schema.is_free_text() && has_room && names::is_among(&names::plain(&self.name), PROSE)
+        let is_encoded = self.schema.description.to_lowercase().contains("base64");
+        self.schema.is_free_text()
+            && has_room
+            && !is_encoded
+            && names::is_among(&names::plain(&self.name), PROSE)
     }
 }
 

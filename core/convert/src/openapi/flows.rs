@@ -59,10 +59,8 @@ fn life(file: &mut Writer, resource: ResourceId) {
     let (own, noun) = (&source.graph[resource], &source.graph[resource].noun);
     let record = file.record(resource, &mut Scope::new());
     let mut previous = file.records.all[record].step;
-    if file.records.all[record].conditions.is_empty() {
-        file.steps[previous].checks[0] = checks::success(&source.api[own.create], &[]);
-        file.steps[previous].checks.extend(source.contract(&source.api[own.create]));
-    }
+    file.steps[previous].checks[0] = checks::success(&source.api[own.create], &[]);
+    file.steps[previous].checks.extend(source.contract(&source.api[own.create]));
     let read = source.usable(own.read);
     if let Some(read) = read {
         let (mut step, shown) = (file.request_for(read, record), source.answer(read, Some(resource)));
@@ -70,7 +68,8 @@ fn life(file: &mut Writer, resource: ResourceId) {
         previous = file.push_as("read", step.named(format!("Read the {noun} back")));
     }
     if let Some(update) = own.updates.iter().find_map(|id| source.usable(Some(*id))) {
-        let mut step = file.changing(update, record, usize::MAX).after(previous);
+        let step = file.changing(update, record, usize::MAX).after(previous);
+        let mut step = file.with_doubts(record, step);
         let kept =
             step.call.iter().flat_map(|call| source.kept(call, &source.answer(update, Some(resource))));
         step.checks = source.valid(update).into_iter().chain(kept).collect();
@@ -91,7 +90,7 @@ fn life(file: &mut Writer, resource: ResourceId) {
         file.wait_for(newer, &mut step);
     }
     previous = file.push_as("delete", step.named(format!("Delete the {noun}")));
-    if super::scenario::really_deletes(delete)
+    if source.really_deletes(resource)
         && let Some(read) = read
     {
         let step = file.request_for(read, record).after(previous).checking(vec![checks::status(

@@ -6,7 +6,9 @@
 
 mod auth;
 mod checks;
+mod clean_up;
 mod collection;
+mod doubts;
 mod fields;
 mod flows;
 mod from_collection;

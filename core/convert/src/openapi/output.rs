@@ -7,6 +7,7 @@ use testpion_format::{Map, Value, template, words, yaml};
 use testpion_openapi::{Aim, ResourceId};
 
 use super::auth::OTHER_TOKEN;
+use super::clean_up::LEAVE_NOTHING;
 use super::source::Source;
 
 /// The file that is sent where a body wants one. It is written beside the tests that send it.
@@ -100,7 +101,7 @@ impl Generated {
             let is_used = has_every_operation || resource.read.is_some() || !resource.updates.is_empty();
             if is_used && graph.can_create(ResourceId(index)) && !graph.can_remove(ResourceId(index)) {
                 self.notes.push(format!(
-                    "{} has no DELETE, so each run leaves records behind",
+                    "{} has no DELETE, so each run leaves records behind; set {LEAVE_NOTHING} to true to skip those tests",
                     api[resource.create].path
                 ));
             }

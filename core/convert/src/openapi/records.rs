@@ -8,21 +8,17 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use testpion_format::Value;
 use testpion_openapi::{
-    Aim, Key, Method, Need, Operation, OperationId, Purpose, ResourceId, Sampler, Slot, Source as Origin,
-    Unique, names,
+    Aim, Key, Need, Operation, OperationId, Purpose, ResourceId, Sampler, Slot, Source as Origin, Unique,
+    names,
 };
 
-use super::checks;
+use super::clean_up::LEAVE_NOTHING;
 use super::fields::Fill;
-use super::source::{documents, title};
+use super::source::title;
 use super::step::{Step, StepId};
-use super::texts::{literal_text, member, placeholder, random_letters};
+use super::texts::{literal_text, placeholder, random_letters};
 use super::writer::{Writer, slot_name};
-
-/// Creating one of these needs a state, such as money in an account, that no definition states.
-const CONDITIONAL: &str = "withdrawal transfer refund payout payment shipment return redemption";
-/// What undoes a record that cannot be deleted.
-const UNDOING: &str = "cancel return close reopen restore unarchive unpublish unlock";
+use super::{checks, doubts};
 
 /// A position in `Records::all`.
 pub(super) type RecordId = usize;
@@ -47,10 +43,12 @@ pub(super) enum Role {
 pub(super) struct Records<'a> {
     pub all: Vec<Made>,
     shared: HashMap<(Role, ResourceId), Scope>,
+    /// The first record of each resource. The others wait for it, so a creation that fails fails once.
+    first: HashMap<ResourceId, RecordId>,
     /// The step and the variable for each value that is taken from a list.
     listed: HashMap<(OperationId, String), (StepId, String)>,
     /// The steps that remove what a request created though it should have been refused, by variable.
-    strays: IndexMap<(OperationId, Vec<RecordId>), (String, Step<'a>)>,
+    pub strays: IndexMap<(OperationId, Vec<RecordId>), (String, Step<'a>)>,
 }
 
 /// A record that a step creates.
@@ -71,6 +69,8 @@ pub(super) struct Made {
     pub is_touched: bool,
     /// The expression that says whether other users are kept from it, with the steps that find out.
     pub privacy: Option<(String, Vec<StepId>)>,
+    /// The step that has published or otherwise opened it.
+    pub opened_by: Option<StepId>,
     /// The variable with its current ETag or version, where a change must send that.
     version: Option<String>,
     keys: HashMap<Key, Value>,
@@ -96,6 +96,7 @@ impl<'a> Writer<'a> {
                     let record =
                         if need.is_another { others[resource] } else { self.record(*resource, scope) };
                     self.wait_for(record, &mut step);
+                    step.waits.extend(self.open_for(operation, need, record));
                     self.value(record, key)
                 }
                 Origin::Listed(list, path) if need.required => {
@@ -214,8 +215,9 @@ impl<'a> Writer<'a> {
             .map(names::singular)
             .unwrap_or_default();
         let variable = self.claim(&format!("listed {noun} {}", names::words(name).pop().unwrap_or_default()));
-        let mut step =
+        let step =
             self.request(list, &mut Scope::new(), Fill::Required).checking(vec![checks::success(list, &[])]);
+        let mut step = step.doubting(self.source.doubts_of_access(list));
         step.extract.insert(variable.clone(), literal_text(path).into());
         let found = (self.push(step.named(format!("Find {}", names::with_article(&noun)))), variable);
         self.records.listed.insert(key, found.clone());
@@ -232,14 +234,42 @@ impl<'a> Writer<'a> {
         if let Some(known) = scope.get(&resource) {
             return *known;
         }
-        let step = self.creation(resource, scope, Fill::Required);
-        self.add_record(resource, scope, step, &[])
+        if self.records.first.contains_key(&resource) {
+            let step = self.creation(resource, scope, Fill::Required);
+            return self.add_record(resource, scope, step, &[]);
+        }
+        let (source, step) = (self.source, self.create_request(resource, scope, Fill::Required));
+        let create = &source.api[source.graph[resource].create];
+        let doubts: Vec<u16> =
+            step.call.iter().flat_map(|call| source.doubts(call, Fill::Required)).collect();
+        // A parent may have to be in some state before it takes a child.
+        let conflict = source.graph.parent(resource).map(|_| 409);
+        let step = step.doubting(doubts).doubting(conflict).doubting(source.doubts_of_access(create));
+        let record = self.add_record(resource, scope, step, &[]);
+        self.records.first.insert(resource, record);
+        record
+    }
+
+    /// The record whose creation shows whether the file can create any of a resource.
+    pub fn first_record(&mut self, resource: ResourceId) -> RecordId {
+        match self.records.first.get(&resource) {
+            Some(first) => *first,
+            None => self.shared(Role::Read, resource),
+        }
     }
 
     /// The request that would create a record, for `add_record`.
     pub fn creation(&mut self, resource: ResourceId, scope: &mut Scope, fill: Fill) -> Step<'a> {
+        let first = self.first_record(resource);
+        let mut step = self.create_request(resource, scope, fill);
+        self.wait_for(first, &mut step);
+        step
+    }
+
+    fn create_request(&mut self, resource: ResourceId, scope: &mut Scope, fill: Fill) -> Step<'a> {
         let own = &self.source.graph[resource];
-        let step = self.request(&self.source.api[own.create], scope, fill);
+        let create = &self.source.api[own.create];
+        let step = self.request(create, scope, fill).doubting(doubts::documented(create, &[409]));
         step.named(format!("Create {}", names::with_article(&own.noun)))
     }
 
@@ -252,20 +282,14 @@ impl<'a> Writer<'a> {
         refusals: &[u16],
     ) -> RecordId {
         let own = &self.source.graph[resource];
-        let create = &self.source.api[own.create];
-        let fields = self.source.fields(create);
-        let wants_picture = fields.iter().any(|field| {
-            field.required
-                && field.schema.is_file()
-                && names::mentions(&field.name, "image photo avatar picture")
-        });
-        let refers = self.source.graph[own.create].needs.iter().any(|need| need.required);
-        let is_conditional = wants_picture || (refers && names::mentions(&own.noun, CONDITIONAL));
-        let refusals = if is_conditional { &[400, 409, 415, 422][..] } else { refusals };
+        if !self.source.graph.can_remove(resource) {
+            step = step.when(format!("!vars.{LEAVE_NOTHING}"));
+        }
         let label = self.claim(&own.noun);
         let flag = self.declare(&format!("has {label}"), false.into());
         self.pin(&label, &mut step);
         step.checks.insert(0, checks::any_success(refusals));
+        step.doubts.retain(|status| !refusals.contains(status));
         step.script.push(format!("tp.variables.set('{flag}', tp.response.code < 300);"));
         let version = self.source.versioning(resource).map(|versioning| {
             let variable = self.declare(&format!("{label} version"), versioning.at_first());
@@ -294,6 +318,7 @@ impl<'a> Writer<'a> {
             conditions,
             is_touched: false,
             privacy: None,
+            opened_by: None,
             version,
             keys,
         });
@@ -318,6 +343,7 @@ impl<'a> Writer<'a> {
     pub fn full_record(&mut self, resource: ResourceId, scope: &mut Scope) -> RecordId {
         let mut step = self.creation(resource, scope, Fill::Full);
         step.name += " with every field";
+        step.doubts.extend(step.call.iter().flat_map(|call| self.source.doubts(call, Fill::Full)));
         self.add_record(resource, scope, step, &[])
     }
 
@@ -369,10 +395,10 @@ impl<'a> Writer<'a> {
                     .min(path.len() - 1)..];
                 let variable = self.claim(&format!("{label} {}", inner.join(" ")));
                 let path = literal_text(&names::json_path("$", path));
-                if !self.records.all[record]
-                    .conditions
-                    .contains(&format!("vars.{}", self.records.all[record].flag))
-                {
+                let Made { resource, flag, conditions, .. } = &self.records.all[record];
+                // Other tests wait for this step, so it fails only for what none of them can do without.
+                let is_address = inner.last().is_some_and(|name| self.source.is_key(*resource, name));
+                if is_address && !conditions.contains(&format!("vars.{flag}")) {
                     self.steps[step].checks.push(json!({ "type": "exists", "path": path }));
                 }
                 self.steps[step].extract.insert(variable.clone(), path.into());
@@ -395,124 +421,7 @@ impl<'a> Writer<'a> {
             .push(format!("tp.variables.set('{}', tp.response.code >= 300);", self.records.all[record].flag));
         step
     }
-
-    /// Has clean-up remove what a step creates in case the server accepts it after all.
-    pub fn mind_strays(&mut self, resource: ResourceId, step: &mut Step<'a>) {
-        let source = self.source;
-        let own = &source.graph[resource];
-        let Some(delete) = source.usable(own.delete) else { return };
-        let parents: Vec<RecordId> = (0..self.records.all.len())
-            .filter(|record| step.waits.contains(&self.records.all[*record].step))
-            .collect();
-        let (mut keys, mut slots) = (Vec::new(), Vec::new());
-        for need in &source.graph[delete.id].needs {
-            match &need.source {
-                Origin::Made(id, key) if *id == own.variant_of.unwrap_or(resource) => {
-                    keys.push(match key {
-                        Key::Response(path) => member("tp.response.json()", path),
-                        Key::Sent(Slot::Field(path)) => member("JSON.parse(tp.request.body.raw)", path),
-                        Key::Sent(Slot::Parameter(_)) => {
-                            "tp.request.url.getPath().split('/').filter(Boolean).pop()".into()
-                        }
-                        Key::Location => LAST_OF_LOCATION.into(),
-                    });
-                    slots.push((&need.slot, placeholder(&format!("$item[{}]", slots.len()))));
-                }
-                _ => {}
-            }
-        }
-        let key = (own.create, parents);
-        if !self.records.strays.contains_key(&key) {
-            let mut removal = Step { call: Some(source.sample(delete, Fill::Required)), ..Step::default() };
-            let scope: Scope =
-                key.1.iter().flat_map(|parent| self.records.all[*parent].scope.clone()).collect();
-            for need in source.graph[delete.id]
-                .needs
-                .iter()
-                .filter(|need| slots.iter().all(|(own, _)| **own != need.slot))
-            {
-                let value = match &need.source {
-                    Origin::Made(id, key) if scope.contains_key(id) => Some(self.value(scope[id], key)),
-                    _ if need.required => return,
-                    _ => None,
-                };
-                removal = removal.with(&need.slot, value);
-            }
-            for (slot, value) in slots {
-                removal = removal.with(slot, value);
-            }
-            let list = self.declare(&format!("stray {} list", own.noun), json!([]));
-            removal.extra.extend([("finally".into(), true.into()), ("forEach".into(), placeholder(&list))]);
-            let name = format!("Remove each {} that should have been refused", own.noun);
-            self.records
-                .strays
-                .insert(key.clone(), (list, removal.named(name).checking(vec![checks::survived()])));
-        }
-        let list = &self.records.strays[&key].0;
-        step.script.push(format!(
-            "if (tp.response.code < 300) tp.variables.set('{list}', [...tp.variables.get('{list}'), [{}]]);",
-            keys.join(", ")
-        ));
-    }
-
-    /// Removes the file's records, newest first, whatever happened to its other steps.
-    pub(super) fn clean_up(&mut self) {
-        let source = self.source;
-        for (_, (_, step)) in std::mem::take(&mut self.records.strays) {
-            self.push(step);
-        }
-        for record in (0..self.records.all.len()).rev() {
-            let Made { resource, is_touched, .. } = self.records.all[record];
-            let is_undoing = |action: &&&Operation| {
-                action.method == Method::Post
-                    && names::mentions(
-                        action.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default(),
-                        UNDOING,
-                    )
-            };
-            let delete = source.usable(source.graph[resource].delete);
-            let undo = source.actions_on(resource).iter().find(is_undoing).copied();
-            let has_all = |operation: &&Operation| {
-                let scope = &self.records.all[record].scope;
-                source.graph[operation.id].needs.iter().all(|need| {
-                    !need.required || matches!(need.source, Origin::Made(id, _) if scope.contains_key(&id) && !need.is_another)
-                })
-            };
-            let operation = delete.or(undo).filter(has_all);
-            // A record that an action has moved on may have to be taken back before it can go.
-            let must_undo = is_touched && delete.is_some_and(|delete| documents(delete, 409));
-            let first = undo.filter(|undo| must_undo && has_all(undo));
-            if delete.is_none() {
-                for other in self.records.all[record].scope.clone().into_values() {
-                    self.records.all[other].is_touched = true;
-                }
-            }
-            let Some(operation) = operation else { continue };
-            if let Some(undo) = first {
-                let step = self.request_for(undo, record).checking(vec![checks::survived()]);
-                self.push_final("undo", record, step);
-            }
-            let mut expected = vec![json!("2xx"), json!(404), json!(410)];
-            // What a DELETE wants in its body may be unknown, and then the record goes with its parent.
-            let goes_anyway = operation.body.is_some() && self.records.all[record].parent.is_some();
-            if is_touched || goes_anyway || delete.is_none() {
-                expected.extend([json!(400), json!(409), json!(422)]);
-            } else if documents(operation, 409) {
-                expected.push(json!(409));
-            }
-            let step = self.request_for(operation, record).checking(vec![checks::status(expected.into())]);
-            let name = format!("Clean up the {}", source.graph[resource].noun);
-            self.push_final("remove", record, step.named(name));
-        }
-    }
-
-    fn push_final(&mut self, verb: &str, record: RecordId, mut step: Step<'a>) {
-        let Made { label, flag, .. } = &self.records.all[record];
-        step.conditions = IndexSet::from([format!("vars.{flag}")]);
-        step.extra.insert("finally".into(), true.into());
-        self.push_as(&format!("{verb} {label}"), step);
-    }
 }
 
-const LAST_OF_LOCATION: &str =
+pub(super) const LAST_OF_LOCATION: &str =
     "(tp.response.headers.get('location') ?? '').split('?')[0].split('/').filter(Boolean).pop()";

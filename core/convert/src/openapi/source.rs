@@ -19,6 +19,8 @@ pub(super) struct Source<'a> {
     pub spec: Option<&'a str>,
     /// For a field that only an example describes.
     pub any: Schema,
+    /// A 403 does not stand for wrong credentials, as it may where every operation has it and none a 401.
+    pub tells_rights_from_credentials: bool,
     /// In plain form, the fields that paths name a resource's records by.
     keys: HashMap<ResourceId, HashSet<String>>,
     lists: HashMap<OperationId, ResourceId>,
@@ -54,7 +56,18 @@ impl<'a> Source<'a> {
                 lists.entry(list).or_insert(ResourceId(index));
             }
         }
-        Ok(Self { api, graph, spec, any: Schema::default(), keys, lists, actions })
+        let guarded = || api.operations.iter().filter(|own| own.needs_credentials());
+        let tells_rights_from_credentials = guarded().any(|own| documents(own, 401) || !documents(own, 403));
+        Ok(Self {
+            api,
+            graph,
+            spec,
+            any: Schema::default(),
+            tells_rights_from_credentials,
+            keys,
+            lists,
+            actions,
+        })
     }
 
     pub fn literal(&self, value: Value) -> Value {

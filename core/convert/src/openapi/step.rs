@@ -6,6 +6,7 @@ use testpion_format::{Map, Value};
 use testpion_openapi::{BodyForm, Call, FormField, Operation, Place, names};
 
 use super::auth::{Caller, Credentials};
+use super::doubts::Doubts;
 use super::texts::{literal_text, segment};
 
 /// A position in a file's steps.
@@ -14,12 +15,14 @@ pub(super) type StepId = usize;
 #[derive(Clone, Default)]
 pub(super) struct Step<'a> {
     pub name: String,
-    /// Nothing for an `assert` step, which checks the response of the step that it waits for.
+    /// Nothing for a block. Unless `extra` names its type, that checks the response of the last of `waits`.
     pub call: Option<Call<'a>>,
     pub caller: Caller,
     pub waits: IndexSet<StepId>,
     /// Expressions that must all be true.
     pub conditions: IndexSet<String>,
+    /// Its `skipOn`.
+    pub doubts: Doubts,
     pub checks: Vec<Value>,
     pub extract: Map,
     /// Lines of its `testScript`.
@@ -40,6 +43,11 @@ impl<'a> Step<'a> {
 
     pub fn checking(self, checks: Vec<Value>) -> Self {
         Self { checks, ..self }
+    }
+
+    pub fn doubting(mut self, statuses: impl IntoIterator<Item = u16>) -> Self {
+        self.doubts.extend(statuses);
+        self
     }
 
     pub fn after(mut self, step: StepId) -> Self {

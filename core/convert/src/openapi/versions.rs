@@ -7,6 +7,14 @@ use testpion_openapi::{Operation, Place, Record, ResourceId, Slot, names};
 use super::source::Source;
 use super::texts::member;
 
+/// Whether a field of this name may say which version of a record a change is for.
+pub(super) fn is_version(name: &str) -> bool {
+    names::is_among(
+        &names::plain(name),
+        "version revision rev sha etag lockversion rowversion resourceversion",
+    )
+}
+
 /// Where a record's version is read from.
 pub(super) enum Versioning {
     ETag,
@@ -55,8 +63,7 @@ impl Source<'_> {
         });
         header.map(|position| (Slot::Parameter(position), Versioning::ETag)).or_else(|| {
             let mut fields = self.fields(operation).into_iter();
-            let field = fields
-                .find(|own| own.required && names::is_among(&names::plain(&own.name), "version revision"))?;
+            let field = fields.find(|own| own.required && is_version(&own.name))?;
             Some((field.slot, Versioning::Field(field.name)))
         })
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use testpion_format::collection::Ids;
 use testpion_format::{Map, Value, template};
-use testpion_openapi::{Aim, Operation, SecurityKind, Slot, names};
+use testpion_openapi::{Aim, Login, Operation, OperationId, SecurityKind, Slot, names};
 
 use super::auth::Caller;
 use super::checks;
@@ -24,6 +24,8 @@ pub(super) struct Writer<'a> {
     pub variables: Map,
     /// The id of the step that logs in, in this file or another.
     pub login: Option<String>,
+    /// For each operation, the first step that holds its answer against the definition.
+    pub documented: HashMap<OperationId, StepId>,
     /// By step.
     step_ids: Vec<String>,
     ids: Ids,
@@ -32,8 +34,8 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(source: &'a Source<'a>) -> Self {
-        let (steps, records, variables, login, step_ids, ids, names) = Default::default();
-        Self { source, steps, records, variables, login, step_ids, ids, names }
+        let (steps, records, variables, login, documented, step_ids, ids, names) = Default::default();
+        Self { source, steps, records, variables, login, documented, step_ids, ids, names }
     }
 
     pub fn push(&mut self, step: Step<'a>) -> StepId {
@@ -41,7 +43,12 @@ impl<'a> Writer<'a> {
         self.push_as(&id, step)
     }
 
-    pub fn push_as(&mut self, id: &str, step: Step<'a>) -> StepId {
+    pub fn push_as(&mut self, id: &str, mut step: Step<'a>) -> StepId {
+        // A step would run although one of several that it waits for was left out by its `if`.
+        if !step.extra.contains_key("finally") {
+            let inherited = step.waits.iter().flat_map(|own| &self.steps[*own].conditions);
+            step.conditions.extend(inherited.cloned());
+        }
         self.step_ids.push(self.ids.claim(id));
         self.steps.push(step);
         self.steps.len() - 1
@@ -105,23 +112,31 @@ impl<'a> Writer<'a> {
                 _ if source.spec.is_none() && call.get(&field.slot).is_some_and(is_users_own) => continue,
                 "granttype" => json!(if has_password { "password" } else { "client_credentials" }),
                 _ if !is_sent(&field) => continue,
-                "clientid" => placeholder("clientId"),
-                "clientsecret" => placeholder("clientSecret"),
-                "username" | "email" | "login" | "user" => placeholder("username"),
-                "password" => placeholder("password"),
-                "apikey" => placeholder("apiKey"),
-                _ => continue,
+                other => match Login::variable_for(other) {
+                    Some(variable) => placeholder(variable),
+                    None => continue,
+                },
             };
             call.set(&field.slot, Some(value));
         }
-        let token = source.graph.login.as_ref().map(|login| names::json_path("$", &login.token));
-        let token = literal_text(&token.unwrap_or_default());
         let mut step = Step { name: title(operation), call: Some(call), ..Step::default() };
         if step.credentials().has_access_token() {
             step.caller = Caller::Nobody;
         }
-        step.checks = vec![checks::success(operation, &[]), json!({ "type": "exists", "path": token })];
-        step.extract.insert("accessToken".into(), token.into());
+        step.checks = vec![checks::success(operation, &[])];
+        match &source.graph.login {
+            Some(Login { cookie: Some(name), .. }) => {
+                let cookie = literal_text(&format!("tp.cookies.get({})", json!(name)));
+                step.script.push(format!("tp.variables.set('accessToken', {cookie});"));
+                step.script.push(format!("tp.test('the session cookie is set', () => !!{cookie});"));
+            }
+            Some(Login { token, .. }) => {
+                let token = literal_text(&names::json_path("$", token));
+                step.checks.push(json!({ "type": "exists", "path": token }));
+                step.extract.insert("accessToken".into(), token.into());
+            }
+            None => {}
+        }
         step
     }
 
@@ -177,7 +192,10 @@ impl<'a> Writer<'a> {
                 [only] => drop(keys.insert("dependsOn".into(), json!(only))),
                 several => drop(keys.insert("dependsOn".into(), json!(several))),
             }
-            if !step.conditions.is_empty() {
+            // A check of one response is left out with its request.
+            let is_implied = step.call.is_none()
+                && matches!(step.waits.first(), Some(only) if step.waits.len() == 1 && self.steps[*only].conditions == step.conditions);
+            if !step.conditions.is_empty() && !is_implied {
                 keys.insert(
                     "if".into(),
                     Vec::from_iter(step.conditions.iter().map(String::as_str)).join(" && ").into(),
@@ -211,7 +229,10 @@ impl<'a> Writer<'a> {
                         keys.insert("safe".into(), true.into());
                     }
                 }
-                None => drop(keys.insert("type".into(), "assert".into())),
+                None => drop(keys.entry("type").or_insert("assert".into())),
+            }
+            if !step.doubts.is_empty() {
+                keys.insert("skipOn".into(), json!(step.doubts));
             }
             if !step.script.is_empty() {
                 keys.insert("testScript".into(), step.script.join("\n").into());
@@ -219,7 +240,9 @@ impl<'a> Writer<'a> {
             if !step.extract.is_empty() {
                 keys.insert("extract".into(), step.extract.clone().into());
             }
-            keys.insert("assertions".into(), step.checks.clone().into());
+            if !step.checks.is_empty() {
+                keys.insert("assertions".into(), step.checks.clone().into());
+            }
             written.push(keys);
         }
         written

@@ -21,9 +21,12 @@ impl<'a> Writer<'a> {
         let source = self.source;
         if operation.needs_credentials() && base.credentials().auth.is_some() {
             let denied = checks::status(json!([401, 403]));
-            let step = base.clone().by(Caller::Nobody).checking(vec![denied.clone()]);
+            // A server may hide from strangers that there is such a thing.
+            let base_of_strangers = base.clone().doubting([404]);
+            let step = base_of_strangers.clone().by(Caller::Nobody).checking(vec![denied.clone()]);
             self.push_refused(operation, step.named(format!("{}: refuses no credentials", title(operation))));
-            let step = base.clone().by(Caller::Impostor).checking(source.refusal(operation, denied, &[401]));
+            let step =
+                base_of_strangers.by(Caller::Impostor).checking(source.refusal(operation, denied, &[401]));
             self.push_refused(
                 operation,
                 step.named(format!("{}: refuses wrong credentials", title(operation))),
@@ -74,7 +77,18 @@ impl<'a> Writer<'a> {
         }
         self.wait_for(stranger, &mut step);
         let name = format!("{}: not found under another {}", title(operation), graph[parent].noun);
-        self.push(step.named(name).checking(vec![checks::refused()]));
+        // A DELETE of what is not there may succeed, as long as it deletes nothing.
+        match self.source.usable(graph[child].read) {
+            Some(read) if graph[child].delete == Some(operation.id) => {
+                let sent = self.push(step.named(name.clone()).checking(vec![checks::survived()]));
+                let step =
+                    self.request_for(read, record).after(sent).checking(vec![checks::success(read, &[])]);
+                self.push(step.named(format!("{name}: it is still under its own")));
+            }
+            _ => {
+                self.push(step.named(name).checking(vec![checks::refused()]));
+            }
+        }
     }
 
     /// Whether the server writes into a record which user it belongs to.

@@ -27,35 +27,16 @@ pub(super) struct Forgery {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn test_create(&mut self, create: &'a Operation, resource: ResourceId) {
+    pub(super) fn test_create(&mut self, create: &'a Operation, resource: ResourceId) -> StepId {
         let source = self.source;
-        let fields = source.fields(create);
         let record = self.shared(Role::Read, resource);
         self.verify_new(record);
-        if fields.iter().any(|field| !field.required && source.is_plain(field)) {
+        self.test_left_to_the_server(create, record);
+        if source.fields(create).iter().any(|field| !field.required && source.is_plain(field)) {
             let full = self.shared(Role::Full, resource);
             self.verify_new(full);
         }
-        let uses_others = source.graph[create.id].needs.iter().any(|need| need.required);
-        for edge in [Edge::Lowest, Edge::Highest] {
-            // Few texts are as short as can be, so such a record must not stay.
-            let may_collide = |value: &Value| {
-                edge == Edge::Lowest && value.is_string() && !source.graph.can_remove(resource)
-            };
-            let values = fields
-                .iter()
-                .filter_map(|field| Some((&field.slot, source.at_edge(field, edge, uses_others)?)));
-            let values: Vec<_> = values.filter(|(_, value)| !may_collide(value)).collect();
-            if values.is_empty() {
-                continue;
-            }
-            let mut scope = Scope::new();
-            let mut step = self.creation(resource, &mut scope, Fill::Required);
-            step.name = format!("{} with {}", step.name, edge.in_words());
-            let step = values.into_iter().fold(step, |step, (slot, value)| step.with(slot, value));
-            let made = self.add_record(resource, &mut scope, step, &[409]);
-            self.verify_new(made);
-        }
+        self.test_edges(create, resource);
         self.test_options(create, resource);
         self.test_any_script(create, resource);
         self.test_forged_creation(create, resource, record);
@@ -71,6 +52,60 @@ impl<'a> Writer<'a> {
         for other in referred.into_iter().take(MAX_ORPHANED) {
             self.test_orphan(resource, other);
         }
+        self.records.all[record].step
+    }
+
+    /// The defaults of the fields that were left out, and the Location header.
+    fn test_left_to_the_server(&mut self, create: &Operation, record: RecordId) {
+        let (source, made) = (self.source, &self.records.all[record]);
+        let (own, step) = (&source.graph[made.resource], made.step);
+        let mut all: Vec<Value> =
+            self.steps[step].call.iter().flat_map(|call| source.defaulted(call, &own.record)).collect();
+        let mut headers = create.successes().flat_map(|response| &response.headers);
+        if headers.any(|header| header.name.eq_ignore_ascii_case("location"))
+            && let Some(read) = source.usable(own.read)
+            && let Some(Origin::Made(_, key)) = source.graph[read.id].needs.last().map(|need| &need.source)
+            && *key != Key::Location
+        {
+            all.push(json!({ "type": "header", "header": "location", "expected": self.value(record, key) }));
+        }
+        if !all.is_empty() {
+            self.push(Step::assertion(step, format!("{}: fills in what it documents", title(create)), all));
+        }
+    }
+
+    /// A record at each end of what its fields allow. Optional guesses go apart, once they have been accepted.
+    fn test_edges(&mut self, create: &'a Operation, resource: ResourceId) {
+        let source = self.source;
+        let fields = source.fields(create);
+        let uses_others = source.graph[create.id].needs.iter().any(|need| need.required);
+        for (edge, are_guesses) in
+            [false, true].into_iter().flat_map(|own| [(Edge::Lowest, own), (Edge::Highest, own)])
+        {
+            // Few texts are as short as can be, so such a record must not stay.
+            let may_collide = |value: &Value| edge == Edge::Lowest && value.is_string();
+            let values: Vec<_> = fields
+                .iter()
+                .filter(|field| (!field.required && source.is_guess(field)) == are_guesses)
+                .filter(|field| !source.is_tied_in_words(field, &fields))
+                .filter_map(|field| Some((&field.slot, source.at_edge(field, edge, uses_others)?)))
+                .filter(|(_, value)| !may_collide(value) || source.graph.can_remove(resource))
+                .collect();
+            if values.is_empty() {
+                continue;
+            }
+            let mut scope = Scope::new();
+            let mut step = self.creation(resource, &mut scope, Fill::Required).doubting([409]);
+            step.name = format!("{} with {}", step.name, edge.in_words());
+            if are_guesses {
+                step.name += " in its other fields";
+                let full = self.shared(Role::Full, resource);
+                self.wait_for(full, &mut step);
+            }
+            let step = values.into_iter().fold(step, |step, (slot, value)| step.with(slot, value));
+            let made = self.add_record(resource, &mut scope, step, &[]);
+            self.verify_new(made);
+        }
     }
 
     /// A record of each further kind that the body may be.
@@ -80,6 +115,7 @@ impl<'a> Writer<'a> {
             let mut scope = Scope::new();
             let first = self.creation(resource, &mut scope, Fill::Required);
             let Some(mut step) = source.as_option(&first, option) else { continue };
+            step.doubts.extend(first.call.iter().flat_map(|call| source.doubts(call, Fill::Required)));
             let tag = api[option].tag.as_deref().map(|(_, value)| value).or(api[option].name.as_ref());
             step.name = format!("{} as {}", step.name, tag.map_or("another kind", String::as_str));
             let record = self.add_record(resource, &mut scope, step, &[]);
@@ -150,17 +186,15 @@ impl<'a> Writer<'a> {
             .request_for(read, record)
             .after(after)
             .named(format!("{}: read it back", self.steps[after].name));
-        step.conditions.extend(self.steps[after].conditions.iter().cloned());
         step.checks = vec![checks::success(read, &[])];
         let (id, name) =
             (format!("{} read back", self.id_of(after)), format!("{}: it is kept", self.steps[after].name));
         let sent = self.push_as(&id, step);
-        let all = source.contract(read).into_iter().chain(expected(&shown)).chain(source.hidden(
-            resource,
-            &shown,
-            checks::field_path,
-        ));
-        self.push_as(&format!("{} kept", self.id_of(after)), Step::assertion(sent, name, all.collect()));
+        self.push_documented(sent, read);
+        let all = [expected(&shown), source.hidden(resource, &shown, checks::field_path)].concat();
+        if !all.is_empty() {
+            self.push_as(&format!("{} kept", self.id_of(after)), Step::assertion(sent, name, all));
+        }
         Some(sent)
     }
 
@@ -295,7 +329,7 @@ impl<'a> Writer<'a> {
             .request_for(read, record)
             .after(deleted)
             .named(format!("Read the {noun} of a deleted {parent_noun}"));
-        step = if is_under && super::really_deletes(delete) {
+        step = if is_under && source.really_deletes(parent) {
             step.when(format!("!vars.{}", self.records.all[scope[&parent]].flag))
                 .checking(vec![checks::refused()])
         } else {

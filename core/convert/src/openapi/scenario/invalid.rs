@@ -3,13 +3,13 @@
 use serde_json::json;
 use testpion_format::Value;
 use testpion_openapi::{
-    Additional, Aim, Api, Call, Direction, Operation, Place, Purpose, Sampler, Schema, SchemaId, Slot,
-    Source as Origin, Type, names,
+    Additional, Aim, Api, Call, Direction, Key, Need, Operation, Place, Purpose, Sampler, Schema, SchemaId,
+    Slot, Source as Origin, Type, names,
 };
 
 use crate::openapi::checks;
 use crate::openapi::fields::number_past;
-use crate::openapi::source::title;
+use crate::openapi::source::{documents, title};
 use crate::openapi::step::Step;
 use crate::openapi::texts::{literal, random_letters};
 use crate::openapi::writer::{Writer, slot_name};
@@ -334,14 +334,30 @@ impl<'a> Writer<'a> {
                 .filter(|need| need.required && need.source != Origin::Fresh)
         };
         let in_path = needs().rfind(|need| matches!(need.slot, Slot::Parameter(position) if operation.parameters[position].place == Place::Path));
-        let in_body = needs()
-            .filter(|need| matches!(need.slot, Slot::Field(_)) && matches!(need.source, Origin::Made(..)));
+        // A server may create what a name names, as it does a tag.
+        let is_by_name = |need: &&Need| match &need.source {
+            Origin::Made(_, Key::Response(path) | Key::Sent(Slot::Field(path))) => {
+                path.last().is_some_and(|field| names::mentions(field, "name title"))
+            }
+            _ => false,
+        };
+        let in_body = needs().filter(|need| {
+            matches!(need.slot, Slot::Field(_))
+                && matches!(need.source, Origin::Made(..))
+                && !is_by_name(need)
+        });
         let is_read = source.graph[operation.id].aim == Aim::Reads;
-        let in_body: Vec<_> = if is_read { Vec::new() } else { in_body.collect() };
+        let adds_one = match source.graph[operation.id].aim {
+            Aim::Creates(id) => source.graph[id].record.field("id").is_some() || documents(operation, 201),
+            _ => false,
+        };
+        let in_body: Vec<_> = if adds_one { in_body.collect() } else { Vec::new() };
         for need in in_path.into_iter().chain(in_body) {
             let value = self.unknown(operation, &need.slot);
-            let is_documented = crate::openapi::source::documents(operation, 404);
             let is_list = testpion_openapi::Record::listed_by(source.api, operation).is_some();
+            // A list's 404 may be for a record earlier in its path.
+            let may_be_empty = is_list && need.source == Origin::Unknown && needs().count() > 1;
+            let is_documented = documents(operation, 404) && !may_be_empty;
             let is_named =
                 operation.path.trim_end_matches('/').ends_with('}') && need.source != Origin::Unknown;
             // An id in a narrow range may well be taken.
@@ -355,7 +371,8 @@ impl<'a> Writer<'a> {
             let checks = if is_read
                 && is_documented
                 && is_well_formed
-                && !crate::openapi::source::documents(operation, 403)
+                && !documents(operation, 403)
+                && !operation.is_about_other_hosts()
             {
                 source.refusal(operation, checks::status(json!(404)), &[404])
             } else {

@@ -8,13 +8,14 @@ use testpion_openapi::{
 
 use crate::openapi::checks;
 use crate::openapi::fields::{Fill, number};
-use crate::openapi::records::{RecordId, Role};
+use crate::openapi::records::{RecordId, Role, Scope};
 use crate::openapi::source::{query_named, speaks_of, title};
 use crate::openapi::step::{Step, StepId};
-use crate::openapi::texts::{literal, member};
+use crate::openapi::texts::{literal, literal_text, member};
 use crate::openapi::writer::Writer;
 
 const OFFSETS: &str = "offset skip";
+const CURSORS: &str = "cursor after pagetoken nexttoken";
 const PAGES: &str = "page pagenumber cursor after pagetoken nexttoken offset skip";
 const SEARCHES: &str = "q query search keyword keywords term";
 /// A page with fewer records than this is taken for the last, when the definition gives no size.
@@ -119,7 +120,8 @@ impl<'a> Writer<'a> {
         Some(checks::at(kind, &checks::column_path(shown, &field), self.value(record, &key)))
     }
 
-    pub(super) fn test_list(&mut self, list: &'a Operation) {
+    /// `valid` is the step that asks for the list as plainly as can be.
+    pub(super) fn test_list(&mut self, list: &'a Operation, valid: StepId) {
         let source = self.source;
         let Some(shown) = source.usable(Some(list.id)).and_then(|list| Record::listed_by(source.api, list))
         else {
@@ -127,24 +129,28 @@ impl<'a> Writer<'a> {
         };
         let ok = vec![checks::success(list, &[])];
         let Some(resource) = source.listed_by(list) else {
-            let base = self.shared_request(Role::Read, list).checking(ok);
+            let base = self.shared_request(Role::Read, list).after(valid).checking(ok);
             self.test_choice_filters(list, &base, &shown);
+            self.test_order(list, &base, &shown);
             return self.test_page_size(list, base, &shown, false);
         };
-        let (record, noun) = (self.shared(Role::Full, resource), &source.graph[resource].noun);
-        let base = self.page(list, record).checking(ok);
-        let mut step = base.clone().named(format!("{}: has the new {noun}", title(list)));
-        step.checks.extend(source.hidden(resource, &shown, checks::column_path));
-        let sent = self.push(step);
+        let (record, noun) = (self.shared(Role::Read, resource), &source.graph[resource].noun);
+        let base = self.page(list, record).after(valid).checking(ok.clone());
+        let sent = self.push(base.clone().named(format!("{}: has the new {noun}", title(list))));
         self.expect_listed(sent, list, record, &shown);
-        self.push_form(sent, list, Vec::new());
+        self.push_documented(sent, list);
         self.test_choice_filters(list, &base, &shown);
-        self.test_filters(list, &base, record, &shown);
+        self.test_order(list, &base, &shown);
+        let full = self.shared(Role::Full, resource);
+        let with_full = self.page(list, full).after(valid).checking(ok);
+        let sent = self.push(with_full.clone().named(format!("{} beside one with every field", title(list))));
+        self.push_form(sent, list, source.hidden(resource, &shown, checks::column_path));
+        self.test_filters(list, &with_full, full, &shown);
         if let Some(parent) = source.graph[list.id].subject()
             && let Some(check) = self.presence("not-contains", record, &shown)
         {
             let stranger = self.shared(Role::Stranger, parent);
-            let mut step = self.page(list, stranger).named(format!(
+            let mut step = self.page(list, stranger).after(valid).named(format!(
                 "{}: has none of another {}",
                 title(list),
                 source.graph[parent].noun
@@ -165,11 +171,13 @@ impl<'a> Writer<'a> {
     /// A second record for the same list. The API may allow only one there.
     fn sibling(&mut self, resource: ResourceId, record: RecordId) -> RecordId {
         let Some(parent) = self.records.all[record].parent else {
-            return self.shared(Role::Read, resource);
+            let full = self.shared(Role::Full, resource);
+            let is_certain = !self.steps[self.records.all[full].step].doubts.contains(&400);
+            return if is_certain { full } else { self.record(resource, &mut Scope::new()) };
         };
         let mut scope = self.records.all[parent].scope.clone();
         let step = self.creation(resource, &mut scope, Fill::Required).after(self.records.all[record].step);
-        self.add_record(resource, &mut scope, step, &[400, 409, 422])
+        self.add_record(resource, &mut scope, step.doubting([400, 409, 422]), &[])
     }
 
     /// The slots that ask for the smallest page there is, with its size.
@@ -199,8 +207,7 @@ impl<'a> Writer<'a> {
 
     /// `has_two` says that the whole list has at least two records.
     fn test_page_size(&mut self, list: &'a Operation, base: Step<'a>, shown: &Record, has_two: bool) {
-        let items =
-            crate::openapi::texts::literal_text(&format!("{}[*]", names::json_path("$", &shown.path)));
+        let items = literal_text(&format!("{}[*]", names::json_path("$", &shown.path)));
         if let Some((mut step, size)) = self.smallest_page(list, base.clone()) {
             step.checks.push(json!({ "type": "length", "path": items, "max": size }));
             let page = self.source.answer(list, None);
@@ -240,14 +247,22 @@ impl<'a> Writer<'a> {
         else {
             return;
         };
+        let mut second = first.clone();
         let (position, next) = match (query_named(list, OFFSETS), query_named(list, "page pagenumber")) {
-            (Some(offset), None) => (offset, 1),
-            (None, Some(page)) => (page, self.first_page(list, page) + 1),
-            _ => return,
+            (Some(offset), None) => (offset, json!(1)),
+            (None, Some(page)) => (page, json!(self.first_page(list, page) + 1)),
+            _ => {
+                let Some((position, path)) = query_named(list, CURSORS).zip(self.next_cursor(list)) else {
+                    return;
+                };
+                let variable = self.claim("next cursor");
+                first.extract.insert(variable.clone(), literal_text(&path).into());
+                (position, super::placeholder(&variable))
+            }
         };
+        second = second.with(&Slot::Parameter(position), next);
         let (variable, column) = (self.claim("first listed"), checks::column_path(shown, &field));
-        let mut second = first.clone().with(&Slot::Parameter(position), json!(next));
-        first.extract.insert(variable.clone(), crate::openapi::texts::literal_text(&column).into());
+        first.extract.insert(variable.clone(), literal_text(&column).into());
         let first = self.push(first.named(format!("{}: the first page", title(list))));
         if self.is_selective(list, shown) {
             return;
@@ -257,6 +272,18 @@ impl<'a> Writer<'a> {
         self.push(
             second.after(first).named(format!("{}: the second page has the other record", title(list))),
         );
+    }
+
+    /// The path of the cursor for the next page, at the top of a page or in an object there.
+    fn next_cursor(&self, list: &Operation) -> Option<String> {
+        let api = self.source.api;
+        let page = &api[api.schemas.first_option(list.result()?.schema?)];
+        let inner = page.properties.iter().map(|(name, id)| (json_path::member("$", name), &api[*id]));
+        [("$".to_owned(), page)].into_iter().chain(inner).find_map(|(path, holder)| {
+            let is_next =
+                |name: &&String| names::is_among(&names::plain(name), "nextcursor nextpagetoken nexttoken");
+            Some(json_path::member(&path, holder.properties.keys().find(is_next)?))
+        })
     }
 
     /// The query parameters that are not required, each with the listed field of its name.
@@ -303,12 +330,14 @@ impl<'a> Writer<'a> {
                 .or(of_field)
                 .unwrap_or(if schema.kind() == Some(Type::Boolean) { &flags } else { &[] });
             // `archived=true` often means "the archived ones too".
+            let only_adds = names::mentions(field, "archived deleted hidden")
+                || names::mentions(&list.parameters[position].description, "include includes also");
             let is_exact = |value: &&Value| {
                 !value.is_null()
                     && *value != ""
                     && *value != "all"
                     && schemas.accepts(id, value, Direction::Response)
-                    && !(*value == true && names::mentions(field, "archived deleted hidden"))
+                    && !(*value == true && only_adds)
             };
             for value in values.iter().filter(is_exact).take(3) {
                 let others = format!(
@@ -358,8 +387,8 @@ impl<'a> Writer<'a> {
                     self.wait_for(stranger, &mut step);
                 }
                 // A server may refuse a filter's value that nothing has.
-                step.checks = vec![checks::success(list, &[400, 404, 422]), absent.clone()];
-                self.push(step);
+                step.checks.push(absent.clone());
+                self.push(step.doubting([400, 404, 422]));
             }
         }
     }

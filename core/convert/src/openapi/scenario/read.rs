@@ -5,10 +5,10 @@ use testpion_format::Value;
 use testpion_openapi::{Direction, Operation, Place, Record, Slot, Source as Origin, Type};
 
 use crate::openapi::checks;
+use crate::openapi::doubts::{self, Doubts};
 use crate::openapi::fields::{Edge, Fill, number_at};
 use crate::openapi::records::{RecordId, Role, Scope};
-use crate::openapi::source::documents;
-use crate::openapi::step::Step;
+use crate::openapi::step::{Step, StepId};
 use crate::openapi::texts::literal;
 use crate::openapi::writer::Writer;
 
@@ -17,51 +17,57 @@ const MAX_VARIANTS: usize = 12;
 const MAX_CHOICES: usize = 4;
 
 impl<'a> Writer<'a> {
-    pub(super) fn test_read(&mut self, operation: &'a Operation) {
+    pub(super) fn test_read(&mut self, operation: &'a Operation) -> StepId {
         let source = self.source;
         let plan = &source.graph[operation.id];
         let subject = plan.subject();
         let mut more = Vec::new();
-        let mut step = match source.usable(plan.after) {
+        let step = match source.usable(plan.after) {
             Some(setter) => {
                 let mut scope = Scope::new();
-                let (set, flag) = self.set_up(setter, &mut scope);
-                more.extend(
-                    self.steps[set]
-                        .call
-                        .iter()
-                        .flat_map(|call| source.kept(call, &source.answer(operation, subject))),
-                );
-                self.request(operation, &mut scope, Fill::Required).after(set).when(format!("vars.{flag}"))
+                let set = self.set_up(setter, &mut scope);
+                let shown = source.answer(operation, subject);
+                more.extend(self.steps[set].call.iter().flat_map(|call| source.kept(call, &shown)));
+                self.request(operation, &mut scope, Fill::Required).after(set)
             }
             None => self.shared_request(Role::Read, operation),
         };
-        let read = subject.filter(|id| source.graph[*id].read == Some(operation.id));
-        if let Some(resource) = read {
+        let step = step.checking(vec![checks::success(operation, &[])]);
+        let mut doubts = self.doubts_of_reading(&step);
+        if let Some(resource) = subject.filter(|id| source.graph[*id].read == Some(operation.id)) {
             let (record, shown) = (self.shared(Role::Read, resource), source.answer(operation, subject));
             more.extend(self.is_the_record(record, &shown));
+            doubts.clear();
         }
-        // An example may name nothing on this server, and a new record may not yet have this part.
-        let is_guess = plan.needs.iter().any(|need| need.required && need.source == Origin::Unknown);
-        let is_list = Record::listed_by(source.api, operation).is_some();
-        let may_be_absent = (is_guess && step.conditions.is_empty())
-            || (operation.path_names().next().is_some()
-                && read.is_none()
-                && !is_list
-                && plan.after.is_none());
-        if may_be_absent {
-            let conflict = if documents(operation, 409) { &[404, 409][..] } else { &[404] };
-            step.checks = vec![checks::success(operation, conflict)];
-            let sent = self.push(step.clone());
-            self.push_form(sent, operation, more);
-        } else {
-            step.checks = [source.valid(operation), more, vec![checks::latency()]].concat();
-            self.push(step.clone());
-            self.test_variants(operation, step.checking(source.valid(operation)));
+        let sent = self.push(step.clone().doubting(doubts));
+        self.documented.remove(&operation.id);
+        self.push_form(sent, operation, more);
+        self.test_variants(operation, step.after(sent));
+        self.test_list(operation, sent);
+        sent
+    }
+
+    /// For a read of anything but a record that the file has just created.
+    fn doubts_of_reading(&self, step: &Step) -> Doubts {
+        let Some(call) = &step.call else { return Doubts::new() };
+        let (source, operation) = (self.source, call.operation);
+        let plan = &source.graph[operation.id];
+        let mut all = &source.doubts(call, Fill::Required) | &source.doubts_of_access(operation);
+        let is_unknown = plan.needs.iter().any(|need| need.required && need.source == Origin::Unknown);
+        let is_named_by_user = step.conditions.iter().any(|own| own.starts_with(super::NAMED_BY_USER));
+        // An example may name nothing on this server, and a feature that calls out is often switched off.
+        if (is_unknown && !is_named_by_user) || operation.is_about_other_hosts() {
+            all.extend([400, 403, 404, 422]);
         }
-        if is_list {
-            self.test_list(operation);
+        if source.listed_by(operation).is_none() && plan.after.is_none() {
+            all.extend(doubts::documented(operation, &[404, 405, 409, 501]));
+            // A new record may not yet have this part.
+            if operation.path_names().next().is_some() && Record::listed_by(source.api, operation).is_none() {
+                all.insert(404);
+                all.extend(doubts::documented(operation, &[400]));
+            }
         }
+        all
     }
 
     /// That a response shows this record and not another.
@@ -109,7 +115,12 @@ impl<'a> Writer<'a> {
             let shown = testpion_format::template::display(&value).into_owned();
             let name = format!("{} with {} {shown}", valid.name, super::slot_name(operation, &slot));
             let step = valid.clone().with(&slot, literal(value)).named(name);
-            self.push(if must_pass { step } else { step.checking(vec![checks::survived()]) });
+            if must_pass {
+                let sent = self.push(step);
+                self.push_documented(sent, operation);
+            } else {
+                self.push(step.checking(vec![checks::survived()]));
+            }
         }
     }
 }
