@@ -51,10 +51,14 @@ impl Conversion {
         copy
     }
 
+    /// An export of several collections may have one name twice.
     pub fn add_environment(&mut self, name: &str, variables: Pairs) {
+        let numbered = (2..).map(|number| format!("{name} {number}"));
+        let is_free = |name: &String| self.environments.iter().all(|other| other.name != *name);
+        let name = std::iter::once(name.to_owned()).chain(numbered).find(is_free).unwrap_or_default();
         self.environments.push(Environment {
-            id: words::slug(name),
-            name: name.to_owned(),
+            id: words::slug(&name),
+            name,
             variables,
             ..Environment::default()
         });
@@ -112,16 +116,15 @@ pub(crate) fn typed_variable(name: &str, value: &Value) -> KeyValue {
 }
 
 /// `variables` is JSON text, which may hold a placeholder outside quotes.
-pub(crate) fn graphql_body(query: &str, variables: &str) -> Body {
-    let variables = if variables.trim().is_empty() {
-        String::new()
-    } else {
-        format!(",\"variables\":{}", variables.trim())
-    };
-    Body::Text {
-        content: format!("{{\"query\":{}{variables}}}", Value::from(query)),
-        kind: Some(TextKind::Json),
+pub(crate) fn graphql_body(query: &str, operation: Option<&str>, variables: &str) -> Body {
+    let mut content = format!("{{\"query\":{}", quoted(query));
+    if let Some(name) = operation {
+        content += &format!(",\"operationName\":{}", quoted(name));
     }
+    if !variables.trim().is_empty() {
+        content += &format!(",\"variables\":{}", variables.trim());
+    }
+    Body::Text { content: content + "}", kind: Some(TextKind::Json) }
 }
 
 /// Bruno and Insomnia name these fields alike.
@@ -199,9 +202,37 @@ pub(crate) struct Captures {
     variables: IndexMap<(String, String), String>,
 }
 
+/// When a request sends another one first, whose response it needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Resend {
+    IfNeverSent,
+    AfterSeconds(u64),
+    Always,
+}
+
 impl Captures {
-    pub fn is_empty(&self) -> bool {
-        self.variables.is_empty()
+    /// A statement for a pre-request script, which sends the request with this key and this id or name.
+    pub fn send_first(&mut self, key: &str, name: &str, request: &str, when: Resend) -> String {
+        let run = format!("await tp.execution.runRequest({});\n", quoted(request));
+        let mut sent_at = || {
+            let variable = self.variable(key, "Date.now()".to_owned(), &format!("{name} sent at"));
+            format!("tp.collectionVariables.get({})", quoted(variable))
+        };
+        match when {
+            Resend::Always => run,
+            Resend::IfNeverSent => format!("if (!{}) {run}", sent_at()),
+            Resend::AfterSeconds(seconds) => {
+                format!("if (Date.now() - ({} || 0) > {seconds} * 1000) {run}", sent_at())
+            }
+        }
+    }
+
+    fn variable(&mut self, key: &str, code: String, words: &str) -> &str {
+        let mut variable = words::slug(words).replace('-', "_");
+        if self.variables.values().any(|other| *other == variable) {
+            variable = format!("{variable}_{}", self.variables.len() + 1);
+        }
+        self.variables.entry((key.to_owned(), code)).or_insert(variable)
     }
 
     /// The placeholder for a value. Nothing for a path with a filter or a wildcard.
@@ -211,11 +242,7 @@ impl Captures {
             Captured::Header(header) => (format!("tp.response.headers.get({})", quoted(header)), header),
             Captured::Text => ("tp.response.text()".to_owned(), "body"),
         };
-        let mut variable = words::slug(&format!("{name} {what}")).replace('-', "_");
-        if self.variables.values().any(|other| *other == variable) {
-            variable = format!("{variable}_{}", self.variables.len() + 1);
-        }
-        Some(format!("{{{{{}}}}}", self.variables.entry((key.to_owned(), code)).or_insert(variable)))
+        Some(format!("{{{{{}}}}}", self.variable(key, code, &format!("{name} {what}"))))
     }
 
     /// Adds to the test script of the request with this key. The variable is unset first, so that a response

@@ -78,3 +78,22 @@ fn insomnia_resources_in_a_circle_end() {
     let text = json!({"__export_format": 4, "resources": resources}).to_string();
     assert_eq!(collection(&Source::file("", &text, &crate::NoFolder))["items"][0]["name"], "F");
 }
+
+#[test]
+fn signed_kinds_of_auth_are_carried_over() {
+    let request = |auth: Value| json!({"name": "A", "method": "GET", "url": "/", "authentication": auth});
+    let requests = [
+        request(json!({"type": "hawk", "id": "i", "key": "k"})),
+        request(json!({"type": "ntlm", "username": "u"})),
+        request(json!({"type": "oauth1", "tokenKey": "t"})),
+    ];
+    let text = json!({"type": "collection.insomnia.rest/5.0", "collection": requests}).to_string();
+    let read = collection(&Source::file("", &text, &crate::NoFolder));
+    let auth = |index: usize| &read["items"][index]["request"]["auth"];
+    assert_eq!([&auth(0)["authKey"], &auth(1)["username"], &auth(2)["token"]], ["k", "u", "t"]);
+
+    let file = "meta {\n}\nget {\n  url: /\n  auth: oauth1\n}\nauth:oauth1 {\n  consumer_key: c\n  placement: query\n}\n";
+    let read = collection(&Source::folder("a", &BTreeMap::from([("bruno.json", "{}"), ("a.bru", file)])));
+    let auth = &read["items"][0]["request"]["auth"];
+    assert_eq!(json!([auth["consumerKey"], auth["addParamsToHeader"]]), json!(["c", false]));
+}

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::limits::{self, Watch};
-use crate::pool::{Call, Link};
+use crate::pool::{Call, Link, Outgoing};
 use crate::variables::Overlay;
 use crate::{
     Dialect, Event, Failure, FailureKind, Info, Log, Outcome, Request, Response, Scope, Script, ScriptJob,
@@ -133,8 +133,8 @@ impl Host {
         }
     }
 
-    fn into_outcome(self) -> Outcome {
-        Outcome { changes: self.variables.into_changes(), ..self.outcome }
+    fn into_outcome(mut self) -> Outcome {
+        Outcome { changes: self.variables.take_changes(), ..self.outcome }
     }
 
     fn end_script(&mut self, script: &Script, ended: Result<(), Failure>) -> bool {
@@ -278,12 +278,21 @@ impl Host {
     }
 
     pub fn send(&mut self, request: Request) -> Result<u32, String> {
+        self.start(|host| Outgoing::Request(Box::new(request.into_http(host.dialect))))
+    }
+
+    /// The changes to variables are handed over with it, so that the two requests see each other's.
+    pub fn run_saved(&mut self, name: String) -> Result<u32, String> {
+        self.start(|host| Outgoing::Saved(name, host.variables.take_changes()))
+    }
+
+    fn start(&mut self, outgoing: impl FnOnce(&mut Self) -> Outgoing) -> Result<u32, String> {
         if self.sent == limits::REQUESTS {
             return Err(format!("A script may send at most {} requests", limits::REQUESTS));
         }
-        let request = request.into_http(self.dialect);
+        let outgoing = outgoing(self);
         let id = self.next_id();
-        self.link.calls.send(Call::Send(id, Box::new(request))).map_err(|_| "Cancelled")?;
+        self.link.calls.send(Call::Send(id, outgoing)).map_err(|_| "Cancelled")?;
         self.sent += 1;
         self.in_flight.push(id);
         Ok(id)

@@ -10,7 +10,7 @@ use testpion_format::step::Language;
 use testpion_format::step::http::HttpRequest;
 use testpion_format::{Error, Result};
 
-use crate::{Request, Scopes};
+use crate::{Change, Request, Scopes};
 
 /// Whose rules a script follows: those of test files, or of Postman collections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -124,6 +124,12 @@ pub trait Services: Sync {
     /// `tp.sendRequest`. The production guard belongs here. Text that a native script put into
     /// the request is escaped, so filling its templates is safe.
     fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<Response>>;
+
+    /// `tp.execution.runRequest`: a saved request of the same collection, with its own scripts. It sees what
+    /// the calling script has changed so far.
+    fn run_saved(&self, _name: String, _changes: Vec<Change>) -> BoxFuture<'_, Result<Response>> {
+        Box::pin(async { Err(Error::config("runRequest works only in the scripts of a collection")) })
+    }
 
     /// The names and values of the jar's cookies for a URL.
     fn cookies(&self, _url: &str) -> Vec<(String, String)> {

@@ -77,9 +77,15 @@ impl Drop for Session {
 /// Something quick that a script needs done with the caller's services, such as reading cookies.
 type Errand = Box<dyn FnOnce(&dyn Services) + Send>;
 
+/// A request that a script waits for: its own, or a saved one by name.
+pub enum Outgoing {
+    Request(Box<HttpRequest>),
+    Saved(String, Vec<crate::Change>),
+}
+
 /// From the script's thread to the task that awaits the job.
 pub enum Call {
-    Send(u32, Box<HttpRequest>),
+    Send(u32, Outgoing),
     Ask(Errand),
     Done(Box<Outcome>),
 }
@@ -200,8 +206,12 @@ impl Pool {
                 call = incoming.recv() => match call {
                     Some(Call::Done(outcome)) => return *outcome,
                     Some(Call::Ask(errand)) => errand(services),
-                    Some(Call::Send(id, request)) => sending.push(async move {
-                        (id, services.send(*request).await.map_err(|error| error.message))
+                    Some(Call::Send(id, outgoing)) => sending.push(async move {
+                        let sent = match outgoing {
+                            Outgoing::Request(request) => services.send(*request),
+                            Outgoing::Saved(name, changes) => services.run_saved(name, changes),
+                        };
+                        (id, sent.await.map_err(|error| error.message))
                     }),
                     None => {
                         let failure = Failure::new(FailureKind::Thrown, "The script engine stopped", None);

@@ -200,8 +200,9 @@ impl Overlay {
         View::placeholder(self, name, quoted)
     }
 
-    pub fn into_changes(self) -> Vec<Change> {
-        let scopes = Scope::ALL.into_iter().zip(self.changed);
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.bytes = 0;
+        let scopes = Scope::ALL.into_iter().zip(std::mem::take(&mut self.changed));
         scopes
             .flat_map(|(scope, values)| {
                 values.into_iter().map(move |(name, value)| Change { scope, name, value })

@@ -220,6 +220,25 @@ impl<'a> Blocks<'a> {
                 "resourceOwner": { "username": auth["username"], "password": auth["password"] },
             });
         }
+        if kind == "oauth1" {
+            let key_kind = if auth["private_key"].as_str().is_some_and(|key| key.starts_with("@file(")) {
+                "file"
+            } else {
+                "text"
+            };
+            auth["privateKey"] = json!({ "type": key_kind, "value": auth["private_key"] });
+            for (ours, theirs) in [
+                ("consumerKey", "consumer_key"),
+                ("consumerSecret", "consumer_secret"),
+                ("accessToken", "access_token"),
+                ("accessTokenSecret", "token_secret"),
+                ("callbackUrl", "callback_url"),
+                ("signatureMethod", "signature_method"),
+                ("includeBodyHash", "include_body_hash"),
+            ] {
+                auth[ours] = auth[theirs].clone();
+            }
+        }
         auth["type"] = kind.into();
         auth
     }

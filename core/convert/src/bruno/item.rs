@@ -9,7 +9,8 @@ use testpion_format::check::Check;
 use testpion_format::collection::{Example, Item};
 use testpion_format::duration::Millis;
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings, TextKind,
+    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, HttpRequest, Ntlm, OAuth1, OAuth2, Part, PartKind,
+    Settings, TextKind,
 };
 use testpion_format::workspace::{KeyValue, Pairs};
 
@@ -19,8 +20,7 @@ use crate::conversion::{
 use crate::import::{list, text};
 
 const SCRIPT_NAMES: [&str; 7] = ["bru", "req", "res", "test", "assert", "assertion", "capture"];
-const MISSING_IN_SCRIPTS: [&str; 12] = [
-    "bru.runRequest",
+const MISSING_IN_SCRIPTS: [&str; 10] = [
     "bru.getSecretVar",
     "bru.cwd",
     "bru.visualize",
@@ -30,12 +30,35 @@ const MISSING_IN_SCRIPTS: [&str; 12] = [
     "req.setMaxRedirects",
     "req.onFail",
     "req.getTags",
-    "headerList",
-    "axios",
+    "jar.clear()",
 ];
 
 static LOCAL_MODULE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"require\(\s*["']\./([\w./-]+?)(\.js)?["']"#).ok());
+    LazyLock::new(|| Regex::new(r#"require\(\s*["']\./([\w./ -]+?)(\.js)?["']"#).ok());
+
+/// The modules that `code` loads from its own folder and below, without their `.js`.
+pub(super) fn local_modules(code: &str) -> impl Iterator<Item = &str> {
+    let found = LOCAL_MODULE.iter().flat_map(|pattern| pattern.captures_iter(code));
+    found.filter_map(|found| Some(found.get(1)?.as_str())).filter(|name| !name.contains(".."))
+}
+
+/// A line by itself that sets a limit to a number becomes the request's setting.
+fn take_settings(code: &str, settings: &mut Settings) -> String {
+    let mut rest = String::new();
+    for line in code.split_inclusive('\n') {
+        let number = |call: &str| {
+            line.strip_prefix(call)?.trim_end().trim_end_matches(';').strip_suffix(')')?.parse::<u32>().ok()
+        };
+        if let Some(most) = number("req.setMaxRedirects(") {
+            settings.max_redirects = Some(most);
+        } else if let Some(timeout) = number("req.setTimeout(") {
+            settings.timeout_ms = Some(Millis(timeout.into()));
+        } else {
+            rest += line;
+        }
+    }
+    rest
+}
 
 /// Reads the items of one collection.
 pub(super) struct Reader<'a> {
@@ -109,10 +132,13 @@ impl Reader<'_> {
                 let variables = text(&source["variables"]);
                 graphql_body(
                     &text(&source["query"]),
+                    None,
                     if variables.trim().is_empty() { "{}" } else { &variables },
                 )
             }
-            Some("json") if !text(data).is_empty() => typed(TextKind::Json),
+            Some("json") if !text(data).is_empty() => {
+                Body::Text { content: text(data).trim_end().to_owned(), kind: Some(TextKind::Json) }
+            }
             Some("xml") => typed(TextKind::Xml),
             Some("text" | "sparql") => typed(TextKind::Text),
             Some("form-urlencoded") => Body::Form(pairs(data)),
@@ -152,11 +178,17 @@ impl Reader<'_> {
         item.description = text(docs.get("content").unwrap_or(docs));
         item.variables = variables(&runtime["variables"]);
         let enabled = |key: &str| list(&runtime[key]).iter().filter(|own| own["disabled"] != true);
-        let code = |kind: &str| {
-            Script::Written(
-                enabled("scripts").filter(|own| own["type"] == kind).map(|own| text(&own["code"])).collect(),
-            )
+        let source_of = |kind: &str| {
+            let code: String =
+                enabled("scripts").filter(|own| own["type"] == kind).map(|own| text(&own["code"])).collect();
+            let axios = "require(\"bruno\").axios";
+            code.replace("require(\"axios\")", axios).replace("require('axios')", axios)
         };
+        let code = |kind: &str| Script::Written(source_of(kind));
+        let mut before = source_of("before-request");
+        if let Some(request) = item.http_mut() {
+            before = take_settings(&before, &mut request.settings);
+        }
         let captures = enabled("actions")
             .filter(|own| own["type"] == "set-variable" && own["phase"] == "after-response");
         let captures = captures.map(|own| {
@@ -179,7 +211,7 @@ impl Reader<'_> {
                 }
             }
         }
-        item.pre_request_script = script("bruno", &SCRIPT_NAMES, &[code("before-request")]);
+        item.pre_request_script = script("bruno", &SCRIPT_NAMES, &[Script::Written(before)]);
         let after = [
             Script::Generated(captures.collect()),
             code("after-response"),
@@ -193,14 +225,8 @@ impl Reader<'_> {
                     .notes
                     .add(&item.name, format!("Scripts use {missing}, which is not supported"));
             }
-            for found in LOCAL_MODULE
-                .iter()
-                .flat_map(|pattern| pattern.captures_iter(code))
-                .filter(|found| !found[1].contains(".."))
-            {
-                self.conversion
-                    .files
-                    .insert(format!("packages/{}.js", &found[1]), format!("{}.js", &found[1]));
+            for name in local_modules(code) {
+                self.conversion.files.insert(format!("packages/{name}.js"), format!("{name}.js"));
             }
         }
     }
@@ -269,6 +295,34 @@ fn auth(source: &Value) -> Result<Auth, String> {
             };
             Auth::ApiKey { key: field("key"), value: field("value"), place }
         }
+        Some("ntlm") => Auth::Ntlm(Ntlm {
+            username: field("username"),
+            password: field("password"),
+            domain: field("domain"),
+            ..Ntlm::default()
+        }),
+        Some("oauth1") if source["privateKey"]["type"] == "file" => {
+            return Err("OAuth 1 with a key file".into());
+        }
+        Some("oauth1") => Auth::OAuth1(Box::new(OAuth1 {
+            consumer_key: field("consumerKey"),
+            consumer_secret: field("consumerSecret"),
+            token: field("accessToken"),
+            token_secret: field("accessTokenSecret"),
+            signature_method: field("signatureMethod"),
+            private_key: text(source["privateKey"].get("value").unwrap_or(&source["privateKey"])),
+            callback: field("callbackUrl"),
+            verifier: field("verifier"),
+            realm: field("realm"),
+            nonce: field("nonce"),
+            timestamp: field("timestamp"),
+            version: Some(field("version"))
+                .filter(|version| !version.is_empty())
+                .unwrap_or_else(|| "1.0".into()),
+            add_params_to_header: matches!(&*field("placement"), "query" | "body").then_some(false),
+            include_body_hash: field("includeBodyHash") == "true",
+            ..OAuth1::default()
+        })),
         Some("awsv4") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {
             grant_type: match field("flow").as_str() {

@@ -11,7 +11,7 @@ use item::Reader;
 use regex::Regex;
 use testpion_format::collection::{Collection, Item, MAX_FOLDER_DEPTH};
 use testpion_format::workspace::KeyValue;
-use testpion_format::{Error, Result, Value, yaml};
+use testpion_format::{Error, Result, Value, words, yaml};
 
 use crate::conversion::{Conversion, Folder, collection_of, dotenv};
 use crate::import::{Import, Importer, Source, list, text};
@@ -50,6 +50,7 @@ fn read(source: &Source, conversion: &mut Conversion) -> Result<Import> {
     } else {
         from_folder(&mut reader, source.folder)?
     };
+    add_modules_of_modules(source.folder, conversion);
     add_process_variables(&mut collection, source.folder, conversion);
     Ok(Import::Collection(Box::new(collection)))
 }
@@ -156,12 +157,12 @@ impl Files<'_> {
                 }
                 (_, Some(stem)) => {
                     let source = self.read(&child, |blocks| blocks.request())?;
-                    if source["info"].is_object() {
-                        requests.extend(
-                            reader
-                                .request(&source, &name_of(&source, stem))
-                                .map(|item| (sequence(&source), item)),
-                        );
+                    if source["info"].is_object()
+                        && let Some(item) = reader.request(&source, &name_of(&source, stem))
+                    {
+                        // `bru.runRequest` names a request by its file.
+                        let id = words::slug(&format!("{path}{stem}"));
+                        requests.push((sequence(&source), Item { id, ..item }));
                     }
                 }
                 _ => {}
@@ -237,5 +238,21 @@ fn add_process_variables(collection: &mut Collection, folder: &dyn Folder, conve
             Some(value) => KeyValue { secret: true, ..KeyValue::new(key, value) },
             None => KeyValue::new(key, format!("{{{{$env.{name}}}}}")),
         });
+    }
+}
+
+/// A module's own `require("./name")` starts at `packages/` here, wherever the module lies.
+fn add_modules_of_modules(folder: &dyn Folder, conversion: &mut Conversion) {
+    let mut next = 0;
+    while let Some((copy, original)) = conversion.files.get_index(next) {
+        next += 1;
+        if copy.starts_with("packages/")
+            && let Ok(code) = folder.read(original)
+        {
+            let start = original[..original.rfind('/').map_or(0, |slash| slash + 1)].to_owned();
+            for name in item::local_modules(&code) {
+                conversion.files.entry(format!("packages/{name}.js")).or_insert(format!("{start}{name}.js"));
+            }
+        }
     }
 }

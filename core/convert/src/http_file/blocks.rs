@@ -63,6 +63,27 @@ impl<'a> Block<'a> {
         self.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| *value)
     }
 
+    /// Whether a line of the body may look like a request or a response, as in a batch.
+    fn may_hold_http(&self) -> bool {
+        self.header("content-type")
+            .is_some_and(|media| ["multipart", "http", "text/plain"].iter().any(|word| media.contains(word)))
+    }
+
+    /// The comments and variables at the end of the body, which belong to the request that follows.
+    fn take_next(&mut self) -> Self {
+        let is_own = |line: &&str| {
+            !line.trim().is_empty() && comment(line.trim()).is_none() && variable(line.trim()).is_none()
+        };
+        let mut next = Self::default();
+        for line in self.body.split_off(self.body.iter().rposition(is_own).map_or(0, |last| last + 1)) {
+            next.variables.extend(variable(line.trim()));
+            if let Some(comment) = comment(line.trim()) {
+                next.add_comment(comment);
+            }
+        }
+        next
+    }
+
     fn add_comment(&mut self, comment: &'a str) {
         match comment.strip_prefix('@') {
             Some(tag) => {
@@ -84,6 +105,18 @@ fn variable(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.strip_prefix('@')?.split_once('=')?;
     let name = name.trim_end_matches(':').trim();
     (!name.is_empty() && !name.contains(' ')).then_some((name, value.trim()))
+}
+
+fn header(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.split_once(':')?;
+    let is_name = name.starts_with("{{")
+        || name.trim_end().chars().all(|own| own.is_alphanumeric() || "-_.!$%*+^|~".contains(own));
+    is_name.then(|| (name.trim(), value.trim()))
+}
+
+fn starts_request(line: &str) -> bool {
+    let Some((method, url)) = line.split_once(' ') else { return false };
+    METHODS.contains(&method) && ["http://", "https://", "{{", "/"].iter().any(|start| url.starts_with(start))
 }
 
 /// A method and a URL, or a URL alone.
@@ -138,6 +171,24 @@ pub(super) fn parse(text: &str) -> Vec<Block<'_>> {
             stage = Stage::Before;
             continue;
         }
+        if line.starts_with("/*")
+            && (stage != Stage::Body || block.body.iter().all(|line| line.trim().is_empty()))
+        {
+            if !line.contains("*/") {
+                lines.find(|line| line.contains("*/"));
+            }
+            continue;
+        }
+        // httpYac needs no `###` between requests, and may keep a response after one.
+        if stage != Stage::Before && !block.may_hold_http() {
+            if starts_request(line) {
+                let next = block.take_next();
+                blocks.push(std::mem::replace(&mut block, next));
+                stage = Stage::Before;
+            } else if line.starts_with("HTTP/") {
+                stage = Stage::After;
+            }
+        }
         // In a body, `< file.js` is a file to send.
         let is_upload = stage != Stage::Before && line.starts_with('<');
         if !is_upload && let Some(code) = code(line, &mut lines) {
@@ -166,9 +217,12 @@ pub(super) fn parse(text: &str) -> Vec<Block<'_>> {
                 Some((_, url)) if block.headers.is_empty() && line.starts_with(['?', '&', '/']) => {
                     *url += without_version(line)
                 }
-                _ => block
-                    .headers
-                    .extend(line.split_once(':').map(|(name, value)| (name.trim(), value.trim()))),
+                _ if let Some(header) = header(line) => block.headers.push(header),
+                // Nor does it need an empty line before a body.
+                _ => {
+                    block.body.push(whole);
+                    stage = Stage::Body;
+                }
             },
             (Stage::After, ..) => {}
         }

@@ -16,13 +16,15 @@ use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_format::{Error, Result, Value, template, words};
 
 use crate::conversion::{
-    Captured, Captures, Conversion, Folder, collection_of, dotenv, rewrite_texts, typed_variable,
+    Captured, Captures, Conversion, Folder, Resend, collection_of, dotenv, rewrite_texts, typed_variable,
 };
 use crate::import::{Import, Importer, Source};
 
 const MOST_DEPTH: usize = 8;
 /// Where an item keeps its `@name` until references to it are resolved.
 const NAME_KEY: &str = "httpName";
+/// And where it keeps the names of its `@ref`s, each with whether it is forced.
+const REFS_KEY: &str = "httpRefs";
 
 pub(crate) const IMPORTER: Importer = Importer { is_own, read };
 
@@ -106,7 +108,7 @@ fn file(reader: &mut Reader, name: &str, text: &str) -> Item {
             first.entry(*name).or_insert(*value);
             latest.insert(*name, *value);
         }
-        let Some(mut item) = reader.item(block) else {
+        let Some(mut item) = reader.item(block, &latest) else {
             scripts.extend(block.target.is_none().then(|| reader.script(name, &block.before)));
             continue;
         };
@@ -114,6 +116,8 @@ fn file(reader: &mut Reader, name: &str, text: &str) -> Item {
         let changed = latest.iter().filter(|(name, value)| first.get(*name) != Some(*value));
         item.variables = changed.map(|(name, value)| KeyValue::new(*name, *value)).collect();
         item.other.extend(block.tag("name").map(|name| (NAME_KEY.to_owned(), name.into())));
+        let refs = block.tags.iter().filter(|(tag, _)| matches!(*tag, "ref" | "forceRef"));
+        item.other.insert(REFS_KEY.to_owned(), refs.map(|(tag, name)| (*name, *tag == "forceRef")).collect());
         items.push(item);
     }
     let scripts = scripts.into_iter().filter(|script| !script.is_empty());
@@ -165,7 +169,12 @@ struct Placeholders {
 impl Placeholders {
     fn resolve(root: &mut Item, folder: &dyn Folder, conversion: &mut Conversion) {
         let mut requests = HashSet::new();
-        root.visit_mut(&mut |item| requests.extend(item.other.get(NAME_KEY).map(crate::import::text)));
+        root.visit_mut(&mut |item| {
+            if let Some(name) = item.other.get(NAME_KEY).map(crate::import::text) {
+                item.id = words::slug(&name);
+                requests.insert(name);
+            }
+        });
         let dotenv = dotenv(&folder.read(".env").unwrap_or_default());
         let mut own = Self {
             requests,
@@ -183,6 +192,20 @@ impl Placeholders {
                 })
             };
             pattern.replace_all(text, replace).into_owned()
+        });
+        root.visit_mut(&mut |item| {
+            let (refs, mut sending) = (item.other.shift_remove(REFS_KEY).unwrap_or_default(), String::new());
+            for (name, is_forced) in entries(&refs) {
+                if !own.requests.contains(name) {
+                    conversion.notes.add(
+                        &item.name,
+                        format!("The request {name} is in another file, so import their folder"),
+                    );
+                }
+                let when = if *is_forced == true { Resend::Always } else { Resend::IfNeverSent };
+                sending += &own.captures.send_first(name, name, &words::slug(name), when);
+            }
+            item.pre_request_script.insert_str(0, &sending);
         });
         root.visit_mut(&mut |item| {
             if let Some(name) = item.other.shift_remove(NAME_KEY) {
@@ -226,6 +249,12 @@ impl Placeholders {
             }
             [name] if self.requests.contains(template::root_name(name)) && name.contains(['.', '[']) => {
                 return self.reference(name);
+            }
+            [name]
+                if let Some((request, header)) = name.split_once("Response.headers.")
+                    && self.requests.contains(request) =>
+            {
+                return self.captures.placeholder(request, request, Captured::Header(header));
             }
             [name] if self.dotenv.contains_key(name) => self.secret(name),
             [name] => name.trim_start_matches('%').trim_start_matches("$global.").to_owned(),

@@ -1,8 +1,11 @@
 //! One block of a `.http` file as a saved request.
 
+use indexmap::IndexMap;
 use testpion_format::collection::Item;
 use testpion_format::duration::Millis;
-use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Settings, TextKind};
+use testpion_format::step::http::{
+    Auth, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings, TextKind,
+};
 use testpion_format::workspace::KeyValue;
 
 use super::blocks::{Block, Code};
@@ -23,7 +26,7 @@ const KNOWN_TAGS: [&str; 13] = [
     "timeout",
     "disabled",
     "import",
-    "note",
+    "injectVariables",
 ];
 
 /// Reads the requests of one file.
@@ -36,7 +39,8 @@ pub(super) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn item(&mut self, block: &Block) -> Option<Item> {
+    pub fn item(&mut self, block: &Block, variables: &IndexMap<&str, &str>) -> Option<Item> {
+        let mut refused_auth = None;
         let (method, url) = block.target.clone()?;
         let mut request = HttpRequest { method, url, settings: settings(block), ..HttpRequest::default() };
         for (name, value) in &block.headers {
@@ -54,9 +58,16 @@ impl Reader<'_> {
                 "authorization" if credentials(value).is_some() => {
                     request.auth = credentials(value).unwrap_or_default()
                 }
+                "authorization" if let Some(auth) = oauth2(value, variables) => match auth {
+                    Ok(auth) => request.auth = auth,
+                    Err(kind) => refused_auth = Some(kind),
+                },
                 "x-request-type" | "content-length" => {}
                 _ => request.headers.push(KeyValue::new(*name, *value)),
             }
+        }
+        if request.url.starts_with('/') {
+            request.url.insert_str(0, "{{host}}");
         }
         let named = [Some(block.title), block.tag("title"), block.tag("name")]
             .into_iter()
@@ -78,7 +89,11 @@ impl Reader<'_> {
         let description =
             block.comments.iter().copied().chain(block.tag("description")).collect::<Vec<_>>().join("\n");
         let test_script = self.script(&name, &block.after);
-        Some(Item { description, pre_request_script, test_script, ..Item::request(name, request) })
+        let mut item = Item { description, pre_request_script, test_script, ..Item::request(name, request) };
+        if let Some(kind) = refused_auth {
+            self.conversion.refuse_auth(&mut item, &kind);
+        }
+        Some(item)
     }
 
     pub fn script(&mut self, name: &str, parts: &[Code]) -> String {
@@ -122,7 +137,7 @@ impl Reader<'_> {
                     .rsplit_once("\n\n")
                     .filter(|(_, last)| last.trim_start().starts_with('{'))
                     .unwrap_or((&text, ""));
-                graphql_body(query, variables)
+                graphql_body(query, operation_name(query), variables)
             }
             (lines, Some(boundary)) if lines.iter().any(|line| line.starts_with("< ")) => {
                 request.headers.retain(|header| !header.key.eq_ignore_ascii_case("content-type"));
@@ -131,7 +146,7 @@ impl Reader<'_> {
                 )
             }
             (lines, Some(_)) => Body::Text { content: lines.join("\r\n") + "\r\n", kind: None },
-            ([only], _) if only.starts_with("< ") => {
+            ([only], _) if only.starts_with("< ") && block.tag("injectVariables").is_none() => {
                 Body::Binary { file_path: self.attach(only[2..].trim()), content_type: None }
             }
             (lines, _) if media.contains("urlencoded") => {
@@ -197,6 +212,45 @@ fn credentials(header: &str) -> Option<Auth> {
         "digest" => Some(Auth::Digest { username, password, challenge: None }),
         _ => None,
     }
+}
+
+/// httpYac's `oauth2 <flow> <prefix>`, whose settings are variables. The error names a flow that we lack.
+fn oauth2(header: &str, variables: &IndexMap<&str, &str>) -> Option<Result<Auth, String>> {
+    let mut words = header.split_whitespace();
+    words.next().filter(|scheme| ["oauth2", "openid"].contains(&&*scheme.to_lowercase()))?;
+    let grant_type = match words.next().unwrap_or("client_credentials") {
+        "client_credentials" | "client" => GrantType::ClientCredentials,
+        "password" => GrantType::Password,
+        "authorization_code" | "code" => GrantType::AuthorizationCode,
+        other => return Some(Err(format!("OAuth 2 {other}"))),
+    };
+    let prefix = words.next().unwrap_or("oauth2");
+    let own = |name: &str| variables.get(&*format!("{prefix}_{name}")).copied();
+    let variable = |name: &str, is_needed: bool| {
+        if is_needed || own(name).is_some() { format!("{{{{{prefix}_{name}}}}}") } else { String::new() }
+    };
+    Some(Ok(Auth::OAuth2(Box::new(OAuth2 {
+        token_url: variable("tokenEndpoint", true),
+        auth_url: variable("authorizationEndpoint", grant_type == GrantType::AuthorizationCode),
+        client_id: variable("clientId", true),
+        client_secret: variable("clientSecret", grant_type == GrantType::ClientCredentials),
+        username: variable("username", grant_type == GrantType::Password),
+        password: variable("password", grant_type == GrantType::Password),
+        scope: variable("scope", false),
+        audience: variable("audience", false),
+        client_auth: if own("useAuthorizationHeader") == Some("false") {
+            ClientAuth::Body
+        } else {
+            ClientAuth::Header
+        },
+        grant_type,
+        ..OAuth2::default()
+    }))))
+}
+
+fn operation_name(query: &str) -> Option<&str> {
+    let rest = query.strip_prefix("query ").or(query.strip_prefix("mutation "))?.trim_start();
+    rest.split(|own: char| !own.is_alphanumeric() && own != '_').next().filter(|name| !name.is_empty())
 }
 
 fn settings(block: &Block) -> Settings {

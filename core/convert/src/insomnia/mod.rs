@@ -8,9 +8,10 @@ use serde_json::json;
 use templates::Templates;
 use testpion_format::collection::{Item, MAX_FOLDER_DEPTH};
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, HttpRequest, OAuth2, Part, PartKind, Settings, TextKind,
+    ApiKeyPlace, Auth, Body, ClientAuth, GrantType, Hawk, HttpRequest, Ntlm, OAuth1, OAuth2, Part, PartKind,
+    Settings, TextKind,
 };
-use testpion_format::workspace::{KeyValue, Pairs};
+use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Result, Value};
 
 use crate::conversion::{
@@ -23,7 +24,9 @@ pub(crate) const IMPORTER: Importer = Importer { is_own, read };
 fn is_own(Source { document, .. }: &Source) -> bool {
     let kind = document["type"].as_str().unwrap_or_default();
     document.get("__export_format").is_some()
-        || ["collection", "spec"].iter().any(|own| kind.starts_with(&format!("{own}.insomnia.rest/5")))
+        || ["collection", "spec", "environment"]
+            .iter()
+            .any(|own| kind.starts_with(&format!("{own}.insomnia.rest/5")))
 }
 
 fn read(source: &Source, conversion: &mut Conversion) -> Result<Import> {
@@ -37,16 +40,28 @@ fn read(source: &Source, conversion: &mut Conversion) -> Result<Import> {
     for environment in list(&base["subEnvironments"]) {
         conversion.add_environment(&text(&environment["name"]), variables(&environment["data"]));
     }
-    let mut templates = Templates { requests, captures: Captures::default(), notes: &mut conversion.notes };
+    let mut templates = Templates {
+        requests,
+        captures: Captures::default(),
+        notes: &mut conversion.notes,
+        sources: HashMap::new(),
+    };
     rewrite_texts(&mut root, &mut |place, text| templates.rewrite(place, text));
     for environment in &mut conversion.environments {
         for variable in environment.variables.iter_mut() {
             variable.value = templates.rewrite(&environment.name, &variable.value);
         }
     }
+    let of_environments: Vec<_> =
+        conversion.environments.iter().flat_map(|own| own.variables.0.clone()).collect();
+    templates.add_sending(&mut root, &Auth::None, &of_environments);
     root.visit_mut(&mut |item| templates.captures.add_to(&item.id.clone(), item));
-    if !templates.captures.is_empty() {
-        conversion.notes.add("", "A request that uses another's response needs that one to be sent first");
+    if document["type"].as_str().is_some_and(|kind| kind.starts_with("environment.")) {
+        return Ok(Import::Globals(Environment {
+            name: root.name,
+            variables: root.variables,
+            ..Environment::default()
+        }));
     }
     Ok(Import::Collection(Box::new(collection_of(root))))
 }
@@ -56,8 +71,15 @@ fn as_format_5(resources: &[Value]) -> Result<Value> {
     for resource in resources {
         by_parent.entry(resource["parentId"].as_str().unwrap_or_default()).or_default().push(resource);
     }
-    let workspaces: Vec<&Value> =
-        resources.iter().filter(|own| own["_type"] == "workspace" && own["scope"] != "environment").collect();
+    let (globals, collections): (Vec<&Value>, Vec<&Value>) = resources
+        .iter()
+        .filter(|own| own["_type"] == "workspace")
+        .partition(|own| own["scope"] == "environment");
+    let (kind, workspaces) = if collections.is_empty() {
+        ("environment.insomnia.rest/5.0", globals)
+    } else {
+        ("collection.insomnia.rest/5.0", collections)
+    };
     let first = workspaces.first().ok_or_else(|| Error::parse("this Insomnia export holds no collection"))?;
     let environments_of = |parent: &Value| -> Vec<&Value> {
         let children = by_parent.get(parent["_id"].as_str().unwrap_or("none")).into_iter().flatten();
@@ -77,7 +99,7 @@ fn as_format_5(resources: &[Value]) -> Result<Value> {
     }
     Ok(match &nodes[..] {
         [only] => json!({
-            "name": first["name"], "meta": only["meta"], "collection": only["children"],
+            "type": kind, "name": first["name"], "meta": only["meta"], "collection": only["children"],
             "environments": { "data": only["environment"], "subEnvironments": below },
         }),
         all => json!({ "name": "Insomnia", "collection": all, "environments": { "subEnvironments": below } }),
@@ -160,8 +182,11 @@ fn request(source: &Value, conversion: &mut Conversion) -> Item {
 fn with_shared_parts(mut item: Item, source: &Value, conversion: &mut Conversion) -> Item {
     item.name = Some(text(&source["name"])).filter(|name| !name.trim().is_empty()).unwrap_or(item.name);
     (item.id, item.description) = (text(&source["meta"]["id"]), text(&source["meta"]["description"]));
-    let code =
-        |key: &str| script("insomnia", &["insomnia"], &[Script::Written(text(&source["scripts"][key]))]);
+    let code = |key: &str| {
+        // Its classes are those of Postman's SDK.
+        let written = text(&source["scripts"][key]).replace("insomnia-collection", "postman-collection");
+        script("insomnia", &["insomnia"], &[Script::Written(written)])
+    };
     (item.pre_request_script, item.test_script) = (code("preRequest"), code("afterResponse"));
     match (auth(&source["authentication"]), item.http_mut()) {
         (Ok(auth), Some(request)) => request.auth = auth,
@@ -249,6 +274,35 @@ fn auth(source: &Value) -> Result<Auth, String> {
             }
             _ => Auth::ApiKey { key: field("key"), value: field("value"), place: ApiKeyPlace::Header },
         },
+        Some("ntlm") => {
+            Auth::Ntlm(Ntlm { username: field("username"), password: field("password"), ..Ntlm::default() })
+        }
+        Some("hawk") => Auth::Hawk(Box::new(Hawk {
+            auth_id: field("id"),
+            auth_key: field("key"),
+            algorithm: field("algorithm"),
+            extra_data: field("ext"),
+            include_payload_hash: source["validatePayload"] == true,
+            ..Hawk::default()
+        })),
+        Some("oauth1") => Auth::OAuth1(Box::new(OAuth1 {
+            consumer_key: field("consumerKey"),
+            consumer_secret: field("consumerSecret"),
+            token: field("tokenKey"),
+            token_secret: field("tokenSecret"),
+            signature_method: field("signatureMethod"),
+            private_key: field("privateKey"),
+            callback: field("callback"),
+            verifier: field("verifier"),
+            realm: field("realm"),
+            nonce: field("nonce"),
+            timestamp: field("timestamp"),
+            version: Some(field("version"))
+                .filter(|version| !version.is_empty())
+                .unwrap_or_else(|| "1.0".into()),
+            include_body_hash: source["includeBodyHash"] == true,
+            ..OAuth1::default()
+        })),
         Some("iam") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {
             grant_type: match field("grantType").as_str() {

@@ -4,10 +4,15 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use indexmap::{IndexMap, IndexSet};
 use regex::Regex;
+use testpion_format::collection::Item;
+use testpion_format::step::http::Auth;
+use testpion_format::template;
+use testpion_format::workspace::KeyValue;
 
 use crate::Notes;
-use crate::conversion::{Captured, Captures};
+use crate::conversion::{Captured, Captures, Resend};
 
 static MARK: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\{\{\s*([^{}]+?)\s*\}\}|\{%\s*(\w+)\s*(.*?)\s*%\}").ok());
@@ -19,6 +24,8 @@ pub(super) struct Templates<'a> {
     pub requests: HashMap<String, String>,
     pub captures: Captures,
     pub notes: &'a mut Notes,
+    /// By the variable that stands for a response tag: its request's id, and when the tag sends that request.
+    pub sources: HashMap<String, (String, Resend)>,
 }
 
 impl Templates<'_> {
@@ -54,6 +61,32 @@ impl Templates<'_> {
         mark.replace_all(text, replace).into_owned()
     }
 
+    /// Has each request below `item` send those whose responses it uses, also through a variable or inherited auth.
+    pub fn add_sending(&mut self, item: &mut Item, inherited: &Auth, variables: &[KeyValue]) {
+        let variables = [variables, &item.variables.0].concat();
+        let own = item.http().map_or(&item.auth, |request| &request.auth);
+        let auth = if *own == Auth::Inherit { inherited } else { own }.clone();
+        for child in item.children_mut().into_iter().flatten() {
+            self.add_sending(child, &auth, &variables);
+        }
+        let Some(request) = item.http() else { return };
+        let text = serde_json::json!([request, auth]).to_string();
+        let mut used: IndexSet<&str> = template::names(&text).collect();
+        let (mut next, mut needed) = (0, IndexMap::new());
+        while let Some(&name) = used.get_index(next) {
+            next += 1;
+            used.extend(
+                variables.iter().filter(|own| own.key == name).flat_map(|own| template::names(&own.value)),
+            );
+            needed.extend(self.sources.get(name).filter(|(id, _)| *id != item.id).cloned());
+        }
+        let sending: String = needed
+            .iter()
+            .map(|(id, when)| self.captures.send_first(id, &self.requests[id], id, *when))
+            .collect();
+        item.pre_request_script.insert_str(0, &sending);
+    }
+
     fn tag(&mut self, name: &str, arguments: &[&str]) -> Option<String> {
         let dynamic = match (name, arguments) {
             ("uuid", _) | ("faker", ["guid" | "randomUUID", ..]) => "guid",
@@ -68,14 +101,28 @@ impl Templates<'_> {
                     ("raw", _) => Captured::Text,
                     _ => return None,
                 };
-                return self.captures.placeholder(id, self.requests.get(*id)?, captured);
+                let placeholder = self.captures.placeholder(id, self.requests.get(*id)?, captured)?;
+                let when = match rest.get(1..).unwrap_or_default() {
+                    ["always", ..] => Resend::Always,
+                    ["when-expired", seconds, ..] if let Ok(seconds) = seconds.parse() => {
+                        Resend::AfterSeconds(seconds)
+                    }
+                    ["no-history" | "when-expired", ..] => Resend::IfNeverSent,
+                    _ => {
+                        self.notes.add(
+                            &self.requests[*id],
+                            "Other requests use the responses of these, so send them first",
+                        );
+                        return Some(placeholder);
+                    }
+                };
+                self.sources.insert(template::lone(&placeholder)?.to_owned(), ((*id).to_owned(), when));
+                return Some(placeholder);
             }
             _ => return None,
         };
         let name = format!("${dynamic}");
-        testpion_format::template::dynamic::names()
-            .any(|known| known == name)
-            .then(|| format!("{{{{{name}}}}}"))
+        template::dynamic::names().any(|known| known == name).then(|| format!("{{{{{name}}}}}"))
     }
 }
 

@@ -212,7 +212,10 @@ impl Scout<'_> {
                     self.queue_file(flow);
                 }
             }
-            _ if text.contains("sendRequest") || text.contains("send_request") => {
+            _ if ["sendRequest", "send_request", "runRequest", "axios"]
+                .iter()
+                .any(|word| text.contains(word)) =>
+            {
                 self.reach.hosts.insert("any that a script names".to_owned());
             }
             _ => {}

@@ -3,6 +3,7 @@
 mod iterations;
 mod mock;
 mod needs;
+pub(crate) mod nested;
 mod routes;
 mod saved;
 mod selection;
@@ -167,6 +168,8 @@ impl<'a> Passes<'a> {
             }
             let turn = Turn {
                 request,
+                asked: self.asked,
+                caller: None,
                 session: self.session.as_ref(),
                 iteration: iteration.index,
                 iteration_count: iteration.count,

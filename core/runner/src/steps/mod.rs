@@ -85,7 +85,7 @@ pub(crate) fn action_may_change_data(action: &Action) -> bool {
 
 /// A script can send any request, or change the method of its own.
 pub(crate) fn code_may_change_data(code: &str) -> bool {
-    ["sendRequest", "send_request", ".method"].iter().any(|word| code.contains(word))
+    ["sendRequest", "send_request", "runRequest", "axios", ".method"].iter().any(|word| code.contains(word))
         || scripts::is_file(code)
 }
 

@@ -8,6 +8,7 @@ use testpion_format::step::Action;
 use testpion_format::step::block::Scope;
 use testpion_format::template::Variables;
 use testpion_script::{Dialect, Request, Session};
+use testpion_script::{Outcome, ScriptJob, Services};
 
 use crate::collection::{SavedRequest, wire};
 
@@ -21,11 +22,24 @@ pub enum Policy<'a> {
 /// One turn of a saved request in a pass through its collection.
 pub struct Turn<'a> {
     pub request: &'a SavedRequest,
+    /// The run of the collection that it belongs to.
+    pub asked: &'a crate::collection::CollectionRun,
+    /// The turn whose script started this one.
+    pub caller: Option<&'a Turn<'a>>,
     /// The context in which the collection's scripts share their globals. Without one they share none.
     pub session: Option<&'a Session>,
     /// From 0.
     pub iteration: u64,
     pub iteration_count: u64,
+}
+
+impl Turn<'_> {
+    pub async fn run_scripts(&self, job: ScriptJob, services: &dyn Services) -> Outcome {
+        match self.session {
+            Some(session) => session.run(job, services).await,
+            None => testpion_script::run(job, services).await,
+        }
+    }
 }
 
 impl Policy<'_> {

@@ -14,6 +14,7 @@ use testpion_format::{Error, ErrorKind, Result};
 use testpion_script::{Event, Info, Outcome, Request, Response, Scope, Script, ScriptJob, Services};
 
 use super::{Attempt, MAX_LOG_LINES, Policy, Report, http};
+use crate::collection::nested;
 use crate::load::{normalize, read_text};
 use crate::record;
 
@@ -34,6 +35,16 @@ pub fn response(subject: &Subject) -> Response {
 }
 
 impl Attempt<'_> {
+    /// The credentials of a script's request are masked in this step's result too.
+    pub(crate) fn keep_secrets(&self, report: &mut Report) {
+        for secret in &report.secrets {
+            self.variables.file.own.add_secret(secret);
+        }
+        for secret in record::secrets_in(report, &self.run.plan.masker) {
+            self.variables.file.own.add_secret(&secret);
+        }
+    }
+
     pub(super) fn has_scripts(&self, event: Event) -> bool {
         match self.task.policy {
             Policy::Native => code_of(self.step, event).is_some(),
@@ -87,9 +98,10 @@ pub async fn run(
             job.info.iteration_count = turn.iteration_count;
             job.info.request_description.clone_from(&turn.request.description);
             job.info.location.clone_from(&turn.request.location);
-            let mut outcome = match turn.session {
-                Some(session) => session.run(job, attempt).await,
-                None => testpion_script::run(job, attempt).await,
+            let mut outcome = if job.scripts.iter().any(|script| script.source.contains("runRequest")) {
+                Box::pin(nested::run_scripts(job, turn, attempt)).await
+            } else {
+                turn.run_scripts(job, attempt).await
             };
             // A change to the data row ends with the script, as in Newman.
             outcome.changes.retain(|change| change.scope != Scope::Data);
@@ -152,12 +164,7 @@ impl Services for Attempt<'_> {
                 report.conclude(subject.as_ref().map(drop).map_err(Error::clone));
                 self.task.observe(&format!("{} (script)", self.task.name()), &report, true);
             }
-            for secret in &report.secrets {
-                self.variables.file.own.add_secret(secret);
-            }
-            for secret in record::secrets_in(&mut report, &self.run.plan.masker) {
-                self.variables.file.own.add_secret(&secret);
-            }
+            self.keep_secrets(&mut report);
             subject.map(|subject| response(&subject))
         })
     }

@@ -125,6 +125,10 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
         let request = read_request(&ctx, request)?;
         or_throw(&ctx, s.attempt(|host| host.send(request)))
     });
+    bind!("runSaved", s, move |ctx: Ctx<'js>, Text(name)| or_throw(
+        &ctx,
+        s.attempt(|host| host.run_saved(name))
+    ));
     bind!("cookies", s, move |url: String| {
         s.with(|host| host.ask(move |services| services.cookies(&url)))
             .into_iter()

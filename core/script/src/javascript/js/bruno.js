@@ -25,11 +25,14 @@
       sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
       isSafeMode: () => true,
       sendRequest: (options, callback) => sendRequest(tp, options, callback),
+      runRequest: (path) => tp.execution.runRequest(String(path).replace(/\.(bru|ya?ml)$/, "")).then(asAxios),
       get cookies() {
         const jar = tp.cookies.jar();
         const named = (found) => found && { key: found.key, value: found.value };
         const methods = {
           setCookie: jar.set,
+          setCookies: (url, cookies) => Promise.all(cookies.map((cookie) => jar.set(url, cookie))),
+          hasCookie: async (url, name) => (await jar.getAll(url)).has(name),
           getCookie: async (url, name) => named((await jar.getAll(url)).one(name)) ?? null,
           getCookies: async (url) => (await jar.getAll(url)).map(named),
           deleteCookie: jar.unset,
@@ -72,6 +75,58 @@
     return bru;
   }
 
+  function asAxios(sent) {
+    return { status: sent.code, statusText: sent.status, headers: sent.headers.toObject(), data: parsed(sent.text()) };
+  }
+
+  function makeAxios(tp) {
+    const axios = (options) => sendRequest(tp, options);
+    for (const method of ["get", "delete", "head", "options"]) axios[method] = (url, rest) => axios({ ...rest, url, method });
+    for (const method of ["post", "put", "patch"]) axios[method] = (url, data, rest) => axios({ ...rest, url, method, data });
+    return Object.assign(axios, { request: axios });
+  }
+
+  // Postman's list of headers, with Bruno's ways of adding to it and its `this` for callbacks.
+  function headerList(headers) {
+    const plain = ({ key, value, disabled }) => (disabled ? { key, value, disabled } : { key, value });
+    const all = () => headers.map(plain);
+    const one = (name) => headers.one(name) && plain(headers.one(name));
+    const upsert = (header, value) => {
+      const [added] = new (part("list").PropertyList)([value === undefined ? header : { key: header, value }]).members;
+      headers.upsert({ disabled: false, ...added });
+    };
+    const members = (source) => new (part("list").PropertyList)(source?.all?.() ?? source);
+    const list = {
+      all,
+      toJSON: all,
+      one,
+      get: (name) => one(name)?.value,
+      has: (name, value) => headers.has(name, value),
+      count: () => headers.count(),
+      indexOf(header) {
+        const index = headers.indexOf(header);
+        return isObject(header) && "value" in header && !headers.has(header.key, header.value) ? -1 : index;
+      },
+      each: (visit, context) => all().forEach(visit, context),
+      reduce: (combine, ...rest) => all().reduce(combine.bind(rest[1]), ...rest.slice(0, 1)),
+      toObject: (enabledOnly, caseSensitive = true) => headers.toObject(enabledOnly, caseSensitive),
+      toString: () => String(headers).replaceAll("\r\n", "\n"),
+      add: upsert,
+      upsert,
+      remove: (which, context) => headers.remove(typeof which === "function" ? which.bind(context) : which),
+      clear: () => headers.clear(),
+      populate: (source) => members(source).each((header) => headers.has(header.key) || upsert(header)),
+      repopulate: (source) => headers.repopulate(members(source)),
+      assimilate(source, prunes) {
+        const added = members(source);
+        if (prunes) headers.clear();
+        added.each((header) => upsert(header));
+      },
+    };
+    for (const name of ["map", "filter", "find"]) list[name] = (visit, context) => all()[name](visit, context);
+    return list;
+  }
+
   // The options and the answer have axios's shape, and a status that is no success is an error.
   function sendRequest(tp, options, callback) {
     const { url, method, headers = {}, data, params } = typeof options === "string" ? { url: options } : options;
@@ -81,8 +136,8 @@
       request.body = isForm && isObject(data) ? { mode: "urlencoded", urlencoded: data } : { mode: "raw", raw: data };
     }
     const answer = tp.sendRequest(request).then((sent) => {
-      const { code: status, status: statusText } = sent;
-      const response = { status, statusText, headers: sent.headers.toObject(), data: parsed(sent.text()) };
+      const response = asAxios(sent);
+      const { status } = response;
       if (status < 300) return response;
       throw Object.assign(new Error(`Request failed with status code ${status}`), { status, response });
     });
@@ -91,6 +146,7 @@
 
   function makeReq(tp) {
     const request = () => tp.request;
+    const encoded = ({ key, value }) => `${encodeURIComponent(key)}=${encodeURIComponent(value ?? "")}`;
     const req = {
       getUrl: () => String(request().url),
       setUrl: (url) => void (request().url = url),
@@ -109,20 +165,25 @@
       deleteHeaders: (names) => names.forEach(req.deleteHeader),
       getBody({ raw = false } = {}) {
         const { body } = request();
+        if (body.urlencoded && tp.response) return body.urlencoded.filter((field) => !field.disabled).map(encoded).join("&");
         const fields = body.urlencoded ?? body.formdata;
         if (fields) return fields.filter((field) => !field.disabled).map(({ key, value }) => ({ name: key, value }));
         return raw ? body.raw : parsed(body.raw);
       },
       setBody(data) {
         const { body } = request();
-        if (body.mode === "urlencoded" && isObject(data)) {
-          const fields = Array.isArray(data) ? data.map(({ name, value }) => ({ key: name, value })) : data;
+        if ((body.mode === "urlencoded" || /urlencoded/.test(req.getHeader("content-type"))) && isObject(data)) {
+          const pairs = Array.isArray(data) ? data.map(({ name, value }) => [name, value]) : Object.entries(data);
+          const fields = pairs.flatMap(([key, values]) => [values].flat().map((value) => ({ key, value: String(value ?? "") })));
           request().body = { mode: "urlencoded", urlencoded: fields };
         } else {
           request().body = { mode: "raw", raw: data, language: body.language };
         }
       },
       getExecutionMode: () => "cli",
+      get headerList() {
+        return headerList(request().headers);
+      },
     };
     for (const name of ["Url", "Method", "Headers", "Body", "Name"]) {
       Object.defineProperty(req, name.toLowerCase(), { get: () => req[`get${name}`]() });
@@ -172,7 +233,7 @@
       StatusText: () => response.status,
       Headers: () => response.headers.toObject(),
       Body: () => state.body,
-      ResponseTime: () => response.responseTime,
+      ResponseTime: () => Math.max(response.responseTime, 1),
       Url: () => String(tp.request.url),
     };
     for (const [name, get] of Object.entries(values)) {
@@ -180,6 +241,7 @@
       Object.defineProperty(res, name[0].toLowerCase() + name.slice(1), { get });
     }
     res.getHeader = (name) => response.headers.toObject()[name.toLowerCase()];
+    Object.defineProperty(res, "headerList", { get: () => headerList(response.headers) });
     res.getSize = () => response.size();
     res.setBody = (body) => void (state.body = body);
     return res;
@@ -187,7 +249,8 @@
 
   // What the right side of an assertion stands for. A variable's value is data, never code.
   function operand(tp, evaluate, written) {
-    const computed = written.replace(/\$\{([^{}]+)\}/g, (_, code) => evaluate(code));
+    const unescaped = written.replace(/\\[ntr\\]/g, (escape) => JSON.parse(`"${escape}"`));
+    const computed = unescaped.replace(/\$\{([^{}]+)\}/g, (_, code) => evaluate(code));
     return part("imported").literal(tp.variables.replaceIn(computed));
   }
 
@@ -252,6 +315,9 @@
       test: tp.test,
       assertion,
       capture,
+      get axios() {
+        return makeAxios(tp);
+      },
       get assert() {
         return library("chai").assert;
       },

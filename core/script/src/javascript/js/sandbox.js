@@ -153,6 +153,12 @@
     });
   }
 
+  function runRequest(name) {
+    return new Promise((resolve, reject) => {
+      (run.waiting ??= new Map()).set(host.runSaved(name), (error, response) => (error ? reject(error) : resolve(response)));
+    });
+  }
+
   function show(value) {
     if (typeof value !== "object" || value === null || value instanceof Error) return String(value);
     try {
@@ -197,6 +203,7 @@
     },
     execution: {
       setNextRequest,
+      runRequest,
       skipRequest: () => host.skipRequest(),
       get location() {
         const { location } = host.info();
