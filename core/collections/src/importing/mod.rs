@@ -214,7 +214,11 @@ impl Staging<'_> {
             let Some(base) = &record.collection else { continue };
             let Ok(own) = load(self.workspace, &format!("collections/{}.json", base.id)) else { continue };
             let mut recognised = new.clone();
-            let in_common = update::recognise(base, &own.value, &mut recognised);
+            let in_common = update::recognise(
+                if record.is_outline { &own.value } else { base },
+                &own.value,
+                &mut recognised,
+            );
             if (is_certain || in_common >= LEAST_IN_COMMON)
                 && self.given_name().is_none_or(|name| name == own.value.name)
             {
@@ -225,6 +229,11 @@ impl Staging<'_> {
                     &own.value,
                     &Collection { name: base.name.clone(), ..recognised.clone() },
                 )?;
+                if record.is_outline && (update.added > 0 || !update.kept.is_empty()) {
+                    // Their numbers may have shifted, and a credential must not reach another request than its own.
+                    let is_known = |key: &str| own.value.variables.iter().any(|variable| variable.key == key);
+                    secrets.retain(|(key, _)| !(key.starts_with(record::GENERATED) && is_known(key)));
+                }
                 (new, self.imported.update) = (recognised, Some(update));
                 self.record = Record { origin: self.record.origin.clone(), ..record };
                 earlier = Some((own, merged));
@@ -408,6 +417,7 @@ impl Staging<'_> {
         }
         if self.record.collection.is_some() || !self.record.environments.is_empty() {
             self.changes.push(self.record.change(self.workspace)?);
+            self.changes.extend(self.record.outline_change()?);
         }
         for (holder, secrets) in self.secrets {
             let owner = match &holder {

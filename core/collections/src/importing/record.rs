@@ -1,18 +1,20 @@
 //! What an import brought, kept so that a second one can tell the user's edits from the source's.
 //!
 //! Records are under `.local`, which git ignores: one may hold a value that the user has since made a secret.
+//! Other clones get only its outline, which has names and ids.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use testpion_convert::credentials::Secret;
-use testpion_format::collection::Collection;
+use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::Environment;
 use testpion_format::{Result, Value};
 use testpion_operation::Context;
 use testpion_store::{Change, ContentHash, Owner, Workspace, json_text};
 
 const FOLDER: &str = "imports.v1";
+const OUTLINES: &str = "imports";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,16 +29,57 @@ pub(super) struct Record {
     pub files: BTreeMap<String, ContentHash>,
     /// The mask of each secret's value as the source had it, by its name in the secret store.
     pub secrets: BTreeMap<String, String>,
+    /// It was made from an [`Outline`], so its values say nothing.
+    #[serde(skip)]
+    pub is_outline: bool,
+}
+
+/// What every clone knows of an import. With it, what differs from the source counts as the user's.
+#[derive(Serialize, Deserialize)]
+struct Outline {
+    version: u32,
+    name: String,
+    collection: String,
+    items: Vec<String>,
+    /// Each id by the name in the source.
+    environments: BTreeMap<String, String>,
+}
+
+impl From<Outline> for Record {
+    fn from(Outline { name, collection: id, items, environments, .. }: Outline) -> Self {
+        let items = items.into_iter().map(|id| Item { id, ..Item::folder("", Vec::new()) }).collect();
+        Self {
+            collection: Some(Collection { id, items, ..Collection::default() }),
+            environments: environments
+                .into_iter()
+                .map(|(name, id)| Environment { id, name, ..Environment::default() })
+                .collect(),
+            name,
+            is_outline: true,
+            ..Self::default()
+        }
+    }
 }
 
 impl Record {
     /// One that cannot be read only means that its source is imported as a new copy.
     pub fn all(workspace: &Workspace) -> Result<Vec<Self>> {
         let paths = workspace.list(&format!(".local/{FOLDER}"), ".json")?;
-        Ok(paths
-            .iter()
-            .filter_map(|path| workspace.read_local(path.strip_prefix(".local/")?).ok()?)
-            .collect())
+        let own = paths.iter().filter_map(|path| workspace.read_local(path.strip_prefix(".local/")?).ok()?);
+        let outline = |path: &String| serde_json::from_str::<Outline>(&workspace.read(path).ok()?.text).ok();
+        Ok(own.chain(workspace.list(OUTLINES, ".json")?.iter().filter_map(outline).map(Self::from)).collect())
+    }
+
+    pub fn outline_change(&self) -> Result<Option<Change>> {
+        let Some(collection) = &self.collection else { return Ok(None) };
+        let outline = Outline {
+            version: 1,
+            name: self.name.clone(),
+            collection: collection.id.clone(),
+            items: collection.entries().map(|entry| entry.item.id.clone()).collect(),
+            environments: self.environments.iter().map(|own| (own.name.clone(), own.id.clone())).collect(),
+        };
+        Ok(Some(Change::overwrite(format!("{OUTLINES}/{}.json", collection.id), json_text(&outline)?)))
     }
 
     /// It is written with the import, so that undoing the one undoes the other.
@@ -61,9 +104,10 @@ impl Record {
         for (key, value) in secrets {
             let name = workspace.secret_name(owner, &key);
             let before = self.secrets.insert(name.clone(), mask(&value));
-            let is_the_users = before.is_some_and(|before| {
-                workspace.secrets().get(&name).is_some_and(|stored| mask(&stored) != before)
-            });
+            let is_the_users = workspace
+                .secrets()
+                .get(&name)
+                .is_some_and(|stored| before.map_or(self.is_outline, |before| mask(&stored) != before));
             if !is_the_users {
                 wanted.push((key, value));
             }
@@ -110,7 +154,7 @@ impl Record {
 }
 
 /// How the names of credentials that an import takes out of requests start.
-const GENERATED: &str = "imported_";
+pub(super) const GENERATED: &str = "imported_";
 
 /// A mask tells two values apart, and without this computer's key says nothing on either.
 fn masks(context: &Context) -> Result<impl Fn(&str) -> String + use<>> {

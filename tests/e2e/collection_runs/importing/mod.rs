@@ -240,3 +240,81 @@ fn a_folder_of_exports_is_imported_file_by_file() {
     let variables = &project.read_json("environments/qa.json")["variables"];
     assert_eq!((&variables[0]["value"], &variables[1]["value"]), (&json!("b"), &json!("2")));
 }
+
+/// What arrives when one request of the source is sent.
+fn sent_for(source: &str, files: &[(&str, &str)], request: &str) -> Vec<String> {
+    let (server, seen) = listener();
+    let project = Project::with_base_url(&server.url);
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project.run(&["import", source, "--name", "It"]).exits(0);
+    project.run(&["run-collection", "It", "--folder", request]).exits(0);
+    seen.lock().clone()
+}
+
+#[test]
+fn a_bruno_script_runs_another_request_and_shares_variables_with_it() {
+    let login = "meta {\n  name: Log in\n}\npost {\n  url: {{baseUrl}}/login/{{who}}\n}\nvars:post-response {\n  session: res.body.id\n}\n";
+    let me = "meta {\n  name: Me\n}\nget {\n  url: {{baseUrl}}/me\n}\nscript:pre-request {
+  bru.setVar('who', 'ann');
+  bru.setVar('session', 'old');
+  const { data } = await bru.runRequest('auth/first');
+  req.headerList.add({ key: 'x-both', value: `${bru.getVar('session')} ${data.token}` });
+  await bru.runRequest('me').catch((error) => req.headerList.upsert('x-loop', String(/already/.test(error))));\n}\n";
+    let files = [("b/bruno.json", "{}"), ("b/auth/first.bru", login), ("b/me.bru", me)];
+    assert_eq!(
+        sent_for("b", &files, "Me"),
+        ["POST /login/ann [] ", "GET /me ['x-both=7 tk-123456', 'x-loop=true'] "]
+    );
+}
+
+#[test]
+fn an_insomnia_response_tag_sends_its_request_as_its_trigger_says() {
+    for (trigger, logins) in
+        [("'always', 60", 2), ("'when-expired', 60", 1), ("'no-history'", 1), ("'never'", 0)]
+    {
+        let tag = format!("{{% response 'body', 'req_1', '$.id', {trigger} %}}");
+        let request = |id: &str, parent: &str| json!({"_id": id, "_type": "request", "parentId": parent, "name": id, "method": "GET", "url": format!("{{{{baseUrl}}}}/{id}")});
+        let resources = json!([
+            {"_id": "w", "_type": "workspace", "name": "W"},
+            {"_id": "e", "_type": "environment", "parentId": "w", "data": {"who": tag}},
+            {"_id": "f", "_type": "request_group", "parentId": "w", "name": "Mine", "authentication": {"type": "bearer", "token": "{{ _.who }}"}},
+            request("req_1", "w"), request("req_2", "f"), request("req_3", "f"),
+        ]);
+        let export = json!({"__export_format": 4, "resources": resources}).to_string();
+        let sent = sent_for("i.json", &[("i.json", &export)], "Mine");
+        assert_eq!(sent.iter().filter(|line| line.contains("/req_1")).count(), logins, "{sent:?}");
+        assert_eq!(sent.last().unwrap().contains("Bearer 7"), logins > 0, "{sent:?}");
+    }
+}
+
+#[test]
+fn httpyacs_looser_notation_is_read() {
+    let text = "/*\nget it\n*/\n@host = {{baseUrl}}\n# @name login\nPOST /login\n{\"a\": 1}\n\n# @title Me\n# @ref login\nPOST /me\n{{login.id}}\n\nHTTP/1.1 200 OK\ndate: today\n";
+    assert_eq!(sent_for("a.http", &[("a.http", text)], "Me"), ["POST /login [] {'a': 1}", "POST /me [] 7"]);
+}
+
+#[test]
+fn a_second_import_in_another_clone_adds_to_the_first_and_changes_none_of_it() {
+    let project = Project::new();
+    let source = |requests: &[(&str, &str)]| {
+        requests
+            .iter()
+            .map(|(name, path)| format!("### {name}\nGET http://a.test/{path}\n"))
+            .collect::<String>()
+    };
+    project.write("shop.http", source(&[("One", "1"), ("Two", "2"), ("Three", "3")]));
+    project.run(&["import", "shop.http"]).exits(0);
+    let mut own = project.read_json("collections/shop.json");
+    own["items"].as_array_mut().unwrap().pop();
+    project.write("collections/shop.json", own.to_string());
+    std::fs::remove_dir_all(project.path(".local")).unwrap();
+    assert!(!project.read("imports/shop.json").contains("a.test"));
+
+    project.write("shop.http", source(&[("One", "1"), ("Two", "other"), ("Three", "3"), ("Four", "4")]));
+    project.run(&["import", "shop.http"]).exits(0).says("Two");
+    let own = project.read_json("collections/shop.json");
+    let urls: Vec<_> = own["items"].as_array().unwrap().iter().map(|item| &item["request"]["url"]).collect();
+    assert_eq!(urls, ["http://a.test/1", "http://a.test/2", "http://a.test/4"]);
+}
