@@ -34,8 +34,12 @@ impl Document {
         let id = if *item == Item::Start { Some("") } else { item.step() };
         id.and_then(|id| self.problems.get(id)).into_iter().flatten().map(|found| {
             let tone = if found.severity == Severity::Error { Tone::Danger } else { Tone::Warning };
-            let hint = found.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
-            (tone, format!("{}{hint}", found.message))
+            let hint = found
+                .hint
+                .as_ref()
+                .map(|hint| format!("\n{}", testpion_kit::text::advice(hint)))
+                .unwrap_or_default();
+            (tone, format!("{}{hint}", testpion_kit::text::without_backticks(&found.message)))
         })
     }
 }

@@ -23,6 +23,18 @@ const IN_THE_WINDOW: [(&str, &str); 10] = [
 static TERMINAL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(^|[ (`])--[a-z]|`testpion |(^| )-[a-z]\b").ok());
 
+static RUN_ID: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i)\b(the )?run run-[0-9a-f]{11}[0-9a-z]{3}\b").ok());
+
+/// An error's message, in which a run is the one that the user has before them.
+pub fn fault(error: &testpion_format::Error) -> String {
+    let message = error.to_string();
+    let Some(pattern) = &*RUN_ID else { return message };
+    pattern
+        .replace_all(&message.replace("there is no run run-", "there is no record of run run-"), "this run")
+        .into_owned()
+}
+
 fn needs_a_terminal(words: &str) -> bool {
     TERMINAL.as_ref().is_some_and(|pattern| pattern.is_match(words))
 }
@@ -57,7 +69,13 @@ fn choices_left(clause: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::advice;
+    use super::{advice, fault};
+
+    #[test]
+    fn a_run_is_not_named_by_its_id() {
+        let error = testpion_format::Error::not_found("the run run-1a2d6f333f2cz0 has no step of a.yaml");
+        assert_eq!(fault(&error), "this run has no step of a.yaml");
+    }
 
     #[test]
     fn only_what_the_window_can_do_is_left() {

@@ -133,7 +133,8 @@ pub fn banner(ui: &mut Ui, tone: Tone, message: &str, actions: impl FnOnce(&mut 
 }
 
 pub fn error_banner(ui: &mut Ui, error: &Error, actions: impl FnOnce(&mut Ui)) {
-    let message = format!("{error}\n{}", text::advice(error.hint.as_deref().unwrap_or_default()));
+    let message =
+        format!("{}\n{}", text::fault(error), text::advice(error.hint.as_deref().unwrap_or_default()));
     banner(ui, Tone::Danger, message.trim_end(), actions);
 }
 

@@ -112,7 +112,13 @@ impl<'a> Row<'a> {
             text::paint_line(
                 ui,
                 at(left),
-                text::line(ui, self.detail, font::body(), colors.faint, right - left),
+                text::line(
+                    ui,
+                    &text::without_backticks(testpion_format::words::prefix(self.detail, 600)),
+                    font::body(),
+                    colors.faint,
+                    right - left,
+                ),
             );
         }
         if cut { response.on_hover_text(testpion_format::words::prefix(self.label, 2000)) } else { response }

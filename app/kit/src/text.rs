@@ -6,10 +6,13 @@ use egui::text::{LayoutJob, TextWrapping};
 use egui::{Align2, Color32, FontId, Galley, Pos2, Response, RichText, Sense, Ui, Vec2};
 use testpion_format::words;
 
-pub use crate::advice::advice;
+pub use crate::advice::{advice, fault};
 use crate::{Icon, Tone, colors, font, size};
 
 fn styled(ui: &mut Ui, text: impl Into<String>, font: FontId, color: Color32) -> Response {
+    let text = text.into();
+    // Only the monospace style is for data, which stays as it is.
+    let text = if text.contains('`') && font != font::mono() { without_backticks(&text) } else { text };
     ui.label(RichText::new(text).font(font).color(color))
 }
 
@@ -58,7 +61,7 @@ pub fn mono(ui: &mut Ui, text: impl Into<String>) -> Response {
 }
 
 pub fn toned(ui: &mut Ui, text: impl Into<String>, tone: Tone) -> Response {
-    styled(ui, without_backticks(&text.into()), font::body(), colors(ui).tone(tone))
+    styled(ui, text, font::body(), colors(ui).tone(tone))
 }
 
 pub fn icon(ui: &mut Ui, icon: Icon, tone: Tone) -> Response {

@@ -14,6 +14,11 @@ pub struct VariableEdit {
 }
 
 impl VariableEdit {
+    /// Hands the edit to whoever saves it.
+    pub fn make(self, context: &Context) {
+        context.data_mut(|data| data.insert_temp(Id::NULL, self));
+    }
+
     /// The edit that was made in this frame. Whoever takes it saves it.
     pub fn take(context: &Context) -> Option<Self> {
         context.data_mut(|data| data.remove_temp(Id::NULL))

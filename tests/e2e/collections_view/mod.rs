@@ -179,7 +179,7 @@ fn a_typed_token_reaches_the_server_and_no_file() {
 fn curl_commands_are_imported_or_pasted_into_the_url() {
     let (server, project, mut window) = open();
     window
-        .command("Import from")
+        .command("Import")
         .fill("Text to import", "nonsense")
         .click("Import")
         .settle()
@@ -206,5 +206,5 @@ fn a_variable_that_was_sent_unfilled_is_named() {
         .click("Headers")
         .fill("Header name 1", "X-Id")
         .fill("Header value 1", "{{orderId}}");
-    window.click("Send").sees("for want of a value: {{orderId}}");
+    window.click("Send").sees("{{orderId}} has no value");
 }

@@ -173,7 +173,7 @@ fn a_variable_is_changed_where_it_is_hovered_in_an_editor() {
 fn a_toast_keeps_clear_of_a_dialog() {
     let (_project, mut window) = editing();
     window.harness.set_size(egui::vec2(900.0, 560.0));
-    window.command("Import from").sees("Close dialog");
+    window.command("Import").sees("Close dialog");
     for number in 0..3 {
         window.shell().fail(testpion_format::Error::config(format!("Fault {number}")).hint("Two lines."));
     }

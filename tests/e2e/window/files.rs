@@ -42,3 +42,20 @@ fn the_tree_and_its_menus_work_by_keyboard() {
     window.press_with(Modifiers::SHIFT, Key::F10).sees("Run file").press(Key::ArrowUp).press(Key::Enter);
     window.sees("Deleted tests/users/crud.yaml");
 }
+
+#[test]
+fn chosen_files_are_dragged_into_a_folder_together() {
+    let project = Project::new();
+    for name in ["a", "b", "old/c"] {
+        project.write(format!("tests/{name}.yaml"), "url: http://127.0.0.1/\n");
+    }
+    let mut window = Window::open(&project);
+    window
+        .click("a.yaml")
+        .click_with(egui::Modifiers::COMMAND, "b.yaml")
+        .drag("b.yaml", "old")
+        .sees("Moved 2 items");
+    assert!(project.path("tests/old/a.yaml").exists() && project.path("tests/old/b.yaml").exists());
+    window.click("Undo").sees("Undone");
+    assert!(project.path("tests/a.yaml").exists() && project.path("tests/b.yaml").exists());
+}

@@ -105,9 +105,7 @@ fn a_key_that_only_moves_around_works_from_every_pane() {
 #[test]
 fn undo_in_a_form_takes_back_rows_and_never_an_import() {
     let (server, project, mut window) = open();
-    window
-        .command("Import from")
-        .fill("Text to import", &format!("curl {}/new -H 'A: 1' -H 'B: 22'", server.url));
+    window.command("Import").fill("Text to import", &format!("curl {}/new -H 'A: 1' -H 'B: 22'", server.url));
     window
         .click("Import")
         .sees("Imported ")

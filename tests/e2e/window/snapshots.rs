@@ -138,7 +138,9 @@ fn the_main_views_look_as_they_did() {
         window.click("Collections view").click("Get a pet").ctrl(Key::Enter).sees("\"Rex\""),
         "request",
     ));
-    faults.extend(compare(window.queue(ShellCommand::Show(View::Settings)), "settings"));
+    for (view, name) in [(View::Load, "load"), (View::Debugger, "debugger"), (View::Settings, "settings")] {
+        faults.extend(compare(window.queue(ShellCommand::Show(view)), name));
+    }
     assert!(faults.is_empty(), "{faults:#?}");
 }
 

@@ -157,10 +157,9 @@ impl Canvas {
         };
         let title =
             (shape.card.title.chars().count() > 30).then(|| (kit::Tone::Neutral, shape.card.title.clone()));
-        let failure = shape
-            .card
-            .result()
-            .and_then(|result| Some((kit::status_look(result.status).1, result.problem()?)));
+        let failure = shape.card.result().and_then(|result| {
+            Some((kit::status_look(result.status).1, kit::text::without_backticks(&result.problem()?)))
+        });
         let notes: Vec<_> =
             title.into_iter().chain(failure).chain(self.scene.document.problems(item)).take(4).collect();
         if !notes.is_empty() {

@@ -236,6 +236,13 @@ impl Area for State {
                 filter.shortcut(Modifiers::COMMAND | Modifiers::SHIFT, Key::E).reach(Reach::Anywhere)
             }),
         );
+        for kind in &protocols::KINDS {
+            actions.push(Action::new(
+                kind.icon,
+                format!("New {} request", kind.title),
+                Command::Scratch(kind.new_item()),
+            ));
+        }
         let new_request = Action::new(icon::PLUS, "New request", Command::Scratch(menus::new_request()));
         actions.extend([
             // In Tests, the key makes a test file.
@@ -252,11 +259,8 @@ impl Area for State {
             .key(Key::H)
             .reach(Reach::Anywhere),
             Action::new(icon::STACK_PLUS, "New collection…", Command::NewCollection),
-            Action::new(
-                icon::DOWNLOAD_SIMPLE,
-                "Import from Postman, Bruno, Insomnia, OpenAPI, HAR, curl or .http…",
-                Command::Import(None),
-            ),
+            Action::new(icon::DOWNLOAD_SIMPLE, "Import…", Command::Import(None))
+                .detail("from Postman, Bruno, Insomnia, OpenAPI, HAR, curl or .http"),
         ]);
         actions
     }

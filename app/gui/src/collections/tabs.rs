@@ -529,7 +529,7 @@ fn nothing_open(ui: &mut Ui, library: &Library, shell: &mut Shell) {
     let (title, advice) = if library.collections.is_empty() {
         (
             "No collections yet",
-            "Write a request, or bring yours from Postman, an OpenAPI definition or a curl command.",
+            "Write a request, or bring yours from Postman, Bruno, Insomnia, OpenAPI or curl.",
         )
     } else {
         ("No request is open", "Pick one on the left, or write a new one.")

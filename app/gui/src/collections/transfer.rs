@@ -42,7 +42,7 @@ impl Dialogs {
 
     pub fn show(&mut self, context: &egui::Context, shell: &mut Shell) {
         self.import.take_if(|import| import.show(context, shell));
-        if self.reports.first().is_some_and(|imported| report(context, imported)) {
+        if self.reports.first().is_some_and(|imported| report(context, imported, shell)) {
             self.reports.remove(0);
         }
     }
@@ -51,7 +51,14 @@ impl Dialogs {
 impl ImportDialog {
     /// Returns whether it was dismissed.
     fn show(&mut self, context: &egui::Context, shell: &mut Shell) -> bool {
-        let accepted = Dialog::accept_pressed(context);
+        // A URL or a path is one line, so Enter has nothing else to do.
+        let typed = self.text.text().trim();
+        let is_address =
+            !typed.contains('\n') && (is_url(typed) || std::path::Path::new(typed).is_absolute());
+        let entered = is_address
+            && kit::is_typing(context)
+            && context.input_mut(|input| input.consume_key(egui::Modifiers::NONE, egui::Key::Enter));
+        let accepted = Dialog::accept_pressed(context) || entered;
         Dialog::new("Import").width(620.0).show(context, |ui| {
             text::body(ui, format!("Paste a text, a URL or a path, or choose a file or a folder. It reads {FORMATS}."));
             text::muted(ui, "Credentials go to the secret store. A second import updates the first, and keeps your edits.");
@@ -136,7 +143,8 @@ fn import(
             if let Some(collection) = &imported.collection {
                 shell.queue(Command::Open(Target::new(collection, imported.item.as_deref())));
             }
-            if !(imported.notes.is_empty() && imported.secrets.is_empty()) {
+            let has_environments = imported.update.is_none() && !imported.environments.is_empty();
+            if has_environments || !(imported.notes.is_empty() && imported.secrets.is_empty()) {
                 dialogs.reports.push(imported);
             }
         }
@@ -144,11 +152,12 @@ fn import(
 }
 
 /// Returns whether it was dismissed.
-fn report(context: &egui::Context, imported: &Imported) -> bool {
+fn report(context: &egui::Context, imported: &Imported, shell: &mut Shell) -> bool {
     let mut read = Dialog::accept_pressed(context);
     let dismissed = Dialog::new("What the import changed").width(560.0).show(context, |ui| {
         text::body(ui, format!("{} is now in {}.", imported.name, imported.path));
         ScrollArea::vertical().max_height(360.0).show(ui, |ui| {
+            environments(ui, imported, shell);
             if !imported.secrets.is_empty() {
                 kit::section(ui, "Moved to the secret store");
                 text::mono(ui, imported.secrets.join(", "));
@@ -163,6 +172,35 @@ fn report(context: &egui::Context, imported: &Imported) -> bool {
         read |= Dialog::buttons(ui, |ui| Dialog::default_button(ui, Button::primary("Done")));
     });
     read || dismissed
+}
+
+/// The requests may need one of these to be in use before they reach their server.
+fn environments(ui: &mut Ui, imported: &Imported, shell: &mut Shell) {
+    if imported.environments.is_empty() {
+        return;
+    }
+    kit::section(ui, "Environments that came with it");
+    let (current, mut chosen) = (shell.environment_id(), None);
+    for environment in
+        shell.workspace.environments.iter().filter(|own| imported.environments.contains(&own.name))
+    {
+        ui.horizontal(|ui| {
+            text::body(ui, &environment.name);
+            if environment.is_production {
+                kit::badge(ui, "production", Tone::Danger);
+            }
+            kit::right(ui, |ui| {
+                if current.as_ref() == Some(&environment.id) {
+                    kit::badge(ui, "In use", Tone::Success);
+                } else if Button::new(&format!("Use {}", environment.name)).clicked(ui) {
+                    chosen = Some(environment.id.clone());
+                }
+            });
+        });
+    }
+    if chosen.is_some() {
+        shell.queue(ShellCommand::ChooseEnvironment(chosen));
+    }
 }
 
 fn with_notes(message: String, notes: &[String]) -> Toast {

@@ -11,9 +11,10 @@ pub enum Command {
         folder: String,
     },
     Rename(String),
+    /// Into a folder.
     Move {
-        from: String,
-        to: String,
+        paths: Vec<String>,
+        folder: String,
     },
     Duplicate(String),
     Delete(Vec<String>),

@@ -63,7 +63,9 @@ impl Grid {
     }
 
     pub fn show(&mut self, ui: &mut Ui, session: &Session, follows: bool, shell: &mut Shell) {
-        let columns = Columns(vec![76.0, 76.0, 76.0, 76.0, 170.0, 200.0]);
+        // The path tells exchanges apart, so the host gives way to it.
+        let host = (ui.available_width() - 520.0).clamp(60.0, 170.0);
+        let columns = Columns(vec![64.0, 72.0, 72.0, 72.0, host, 200.0]);
         ui.spacing_mut().item_spacing.y = 0.0;
         for (cell, title) in columns.header(ui).into_iter().zip(TITLES) {
             table::title(ui, cell, title);

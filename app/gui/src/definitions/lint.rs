@@ -186,7 +186,7 @@ impl Lint {
                 } else {
                     format!("{}:{}", found.file, found.line)
                 };
-                let response = Row::new(&found.message)
+                let response = Row::new(&text::without_backticks(&found.message))
                     .icon(icon, tone)
                     .detail(found.rule.name())
                     .trailing(&place)

@@ -23,6 +23,9 @@ pub struct Frame {
     closing: closing::Question,
 }
 
+/// The most of the window's width that the sidebar takes, so that a small window keeps room for its view.
+const SIDEBAR_SHARE: f32 = 0.27;
+
 impl Frame {
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {
         shell.focus.follow(ui);
@@ -80,8 +83,9 @@ impl Frame {
         let mut panes = Vec::new();
         if shell.layout.shows_sidebar() && view != View::Home {
             let panel = Panel::left("sidebar").frame(side).default_size(shell.layout.sidebar_width);
+            let widest = (ui.content_rect().width() * SIDEBAR_SHARE).clamp(200.0, 560.0).round();
             let shown = panel
-                .size_range(200.0..=560.0)
+                .size_range(200.0..=widest)
                 .show(ui, |ui| fill(ui, view, |ui| shell.draw(ui, Place::Sidebar(view))));
             panes.push((Pane::Sidebar, shown.response.rect));
             shell.layout.sidebar_width = shown.response.rect.width().round();

@@ -84,8 +84,9 @@ fn closeness(query: &str, text: &str, name_length: usize) -> Option<(u8, usize, 
     }
     let rank = rank(query, text)?;
     let last = query.rsplit(' ').next().unwrap_or_default();
-    let rests =
-        text.match_indices(last).map(|(at, _)| text[at + last.len()..].split(' ').next().map_or(0, str::len));
+    let rests = text
+        .match_indices(last)
+        .map(|(at, _)| text[at + last.len()..].split([' ', '…']).next().map_or(0, str::len));
     Some((rank, rests.min().unwrap_or(usize::MAX), name_length))
 }
 

@@ -164,9 +164,7 @@ impl Form {
         });
         kit::page(ui, "load form", |ui| {
             if let Some(error) = &self.refusal {
-                // Its hint may name a flag of the command line.
-                let hint = error.hint.clone().filter(|hint| !hint.contains("--"));
-                shell.error_banner(ui, &Error { hint, ..error.clone() });
+                shell.error_banner(ui, error);
             }
             text::heading(ui, "What to load");
             kit::card(ui, |ui| self.target_rows(ui, shell));

@@ -86,7 +86,7 @@ impl Results {
             });
             charts::series(ui, &load, self.earlier.as_ref(), &mut self.pointed);
             for note in &load.notes {
-                kit::banner(ui, Tone::Warning, note, |_| {});
+                kit::banner(ui, Tone::Warning, &text::advice(note), |_| {});
             }
             kit::section(ui, "By step");
             steps(ui, &load);
@@ -115,7 +115,12 @@ impl Results {
                 shell.queue(Command::Stop);
             }
         } else {
-            if Button::new("Edit and run again").icon(icon::PENCIL_SIMPLE).clicked(ui) {
+            let again = if ui.available_width() < 760.0 {
+                Button::icon_only(icon::PENCIL_SIMPLE, "Edit and run again")
+            } else {
+                Button::new("Edit and run again").icon(icon::PENCIL_SIMPLE)
+            };
+            if again.clicked(ui) {
                 let name = if load.name == load.target { String::new() } else { load.name.clone() };
                 // A credential that was typed into the test is masked in its record, and only the form still has it.
                 let test = serde::Deserialize::deserialize(&load.test).ok();
@@ -162,22 +167,31 @@ impl Results {
 
     fn tiles(&self, ui: &mut Ui) {
         let (facts, earlier) = (headline(&self.load), self.earlier.as_ref().map(headline));
-        ui.columns(facts.len(), |columns| {
-            for (index, (ui, fact)) in columns.iter_mut().zip(facts).enumerate() {
-                kit::card(ui, |ui| {
-                    text::small(ui, fact.label);
-                    ui.add(
-                        egui::Label::new(
-                            RichText::new(fact.value).font(kit::font::semibold(18.0)).color(colors(ui).text),
-                        )
-                        .truncate(),
-                    );
-                    if let Some(earlier) = &earlier {
-                        text::small(ui, format!("earlier {}", earlier[index].value));
-                    }
-                });
-            }
-        });
+        let across = if ui.available_width() < 120.0 * facts.len() as f32 {
+            facts.len().div_ceil(2)
+        } else {
+            facts.len()
+        };
+        for (row, facts) in facts.chunks(across).enumerate() {
+            ui.columns(across, |columns| {
+                for (index, (ui, fact)) in (row * across..).zip(columns.iter_mut().zip(facts)) {
+                    kit::card(ui, |ui| {
+                        text::small(ui, fact.label);
+                        ui.add(
+                            egui::Label::new(
+                                RichText::new(&fact.value)
+                                    .font(kit::font::semibold(18.0))
+                                    .color(colors(ui).text),
+                            )
+                            .truncate(),
+                        );
+                        if let Some(earlier) = &earlier {
+                            text::small(ui, format!("earlier {}", earlier[index].value));
+                        }
+                    });
+                }
+            });
+        }
     }
 
     fn examples(&mut self, ui: &mut Ui) {

@@ -156,7 +156,7 @@ pub(super) fn again(run_id: String, shell: &mut Shell) {
             return Err(Error::config(message).hint("Start it again as you did the first time."));
         }
         RunRequest::deserialize(request)
-            .map_err(|error| Error::parse(format!("{run_id} cannot be repeated: {error}")))
+            .map_err(|error| Error::parse(format!("this run cannot be repeated: {error}")))
     };
     shell.spawn(recall, |state: &mut State, request, shell| {
         if let Some(request) = shell.ok(request) {

@@ -39,7 +39,7 @@ impl Shell {
         if error.kind == ErrorKind::Cancelled {
             return;
         }
-        let mut toast = Toast::new(Tone::Danger, error.to_string());
+        let mut toast = Toast::new(Tone::Danger, kit::text::fault(&error));
         if let Some((label, command)) = remedy_of(&error) {
             toast = toast.action(label, command);
         }
@@ -57,15 +57,24 @@ impl Shell {
     /// An error in the flow of a view, with the button of its remedy.
     pub fn error_banner(&mut self, ui: &mut Ui, error: &Error) {
         kit::error_banner(ui, error, |ui| {
-            if let Some((label, command)) = remedy_of(error)
-                && Button::new(label).clicked(ui)
-            {
-                self.queue(command);
-            }
+            self.remedy_button(ui, error);
             if error.remedy.is_none() {
                 self.draw(ui, crate::Place::Toolbar(&crate::Subject::Error(error.clone())));
             }
         });
+    }
+
+    /// [`Self::error_banner`] for a view that offers to explain the error already.
+    pub fn remedy_banner(&mut self, ui: &mut Ui, error: &Error) {
+        kit::error_banner(ui, error, |ui| self.remedy_button(ui, error));
+    }
+
+    fn remedy_button(&mut self, ui: &mut Ui, error: &Error) {
+        if let Some((label, command)) = remedy_of(error)
+            && Button::new(label).clicked(ui)
+        {
+            self.queue(command);
+        }
     }
 
     /// Tells the areas of a change sooner than the file watcher would.

@@ -84,7 +84,7 @@ impl Naming {
             Purpose::New { kind: NewKind::Suite, .. } => create(path, named("tests: [.]\n"), shell),
             Purpose::New { kind: NewKind::Folder, .. } => create_folder(path, shell),
             Purpose::Rename { from } if *from == path => {}
-            Purpose::Rename { from } => move_path(from.clone(), path, shell),
+            Purpose::Rename { from } => move_paths(vec![MoveInput { from: from.clone(), to: path }], shell),
         }
         true
     }
@@ -112,11 +112,28 @@ fn create_folder(path: String, shell: &mut Shell) {
     );
 }
 
-pub fn move_path(from: String, to: String, shell: &mut Shell) {
-    let input = MoveInput { from: from.clone(), to: to.clone() };
-    shell.perform::<MovePath>(input, move |commit, shell| {
-        shell.files.renamed(&from, &to);
-        shell.committed(&commit, Toast::success(format!("Moved to {to}")));
+pub fn move_paths(moves: Vec<MoveInput>, shell: &mut Shell) {
+    let (label, message) = match &moves[..] {
+        [] => return,
+        [only] => (format!("Move {}", only.from), format!("Moved to {}", only.to)),
+        [first, ..] => (
+            format!("Move {} items", moves.len()),
+            format!("Moved {} items to {}", moves.len(), parent(&first.to)),
+        ),
+    };
+    let work = |context: &testpion_ops::Context| {
+        let moved =
+            |input: MoveInput| (input.from.clone(), input.to.clone(), context.call::<MovePath>(input));
+        Ok(moves.into_iter().map(moved).collect::<Vec<_>>())
+    };
+    shell.start(work, move |moved, shell| {
+        let mut commits = Vec::new();
+        for (from, to, commit) in moved.unwrap_or_default() {
+            let Some(commit) = shell.ok(commit) else { continue };
+            shell.files.renamed(&from, &to);
+            commits.push(commit);
+        }
+        shell.committed_together(&commits, &label, Toast::success(message));
     });
 }
 

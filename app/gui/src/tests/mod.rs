@@ -11,6 +11,7 @@ mod tabs;
 use egui::{Key, Modifiers, Ui};
 use testpion_format::file::{is_suite_file, is_test_file};
 use testpion_kit::{Icon, Tone, icon};
+use testpion_ops::files::MoveInput;
 
 use crate::commands::runs;
 use crate::commands::tests::{Command, NewKind};
@@ -38,7 +39,13 @@ impl Area for State {
         match command {
             Command::New { kind, folder } => self.naming = Some(manage::Naming::new(kind, folder)),
             Command::Rename(path) => self.naming = Some(manage::Naming::rename(path)),
-            Command::Move { from, to } => manage::move_path(from, to, shell),
+            Command::Move { paths, folder } => {
+                let moved = |from: String| MoveInput {
+                    to: format!("{folder}{}", &from[parent(&from).len()..]),
+                    from,
+                };
+                manage::move_paths(paths.into_iter().map(moved).collect(), shell);
+            }
             Command::Duplicate(path) => manage::duplicate(path, shell),
             Command::Delete(paths) => manage::delete(paths, shell),
             Command::Reopen(path) => {
@@ -97,6 +104,7 @@ impl Area for State {
     fn actions(&self, shell: &Shell) -> Vec<Action> {
         let (in_view, shifted) = (shell.view() == View::Tests, Modifiers::COMMAND | Modifiers::SHIFT);
         let mut actions = if in_view { file_actions(shell) } else { Vec::new() };
+        actions.extend(self.files.definition_actions());
         let filter = || {
             Action::new(icon::FUNNEL, "Filter the files", Command::FocusTree)
                 .shortcut(shifted, Key::E)

@@ -8,10 +8,11 @@ use testpion_ops::files::{FileKind, ListFiles};
 
 use super::latest::Latest;
 use super::{Command, NewKind, TESTS, file_look, folder_for_new, is_runnable, parent, subject_of};
+use crate::commands::definitions::{self, DefinitionTab};
 use crate::commands::runs;
 use crate::shell::is_within;
 use crate::shell::severity_look;
-use crate::{Event, Pending, Place, Shell, ShellCommand, Subject};
+use crate::{Action, Event, Pending, Place, Shell, ShellCommand, Subject};
 
 const ROOTS: [&str; 4] = [TESTS, "specs", "datasets", "mocks"];
 const FOLDS: &str = "tests.folds";
@@ -23,7 +24,7 @@ pub struct Files {
     loading: Option<Pending<Vec<TreeNode<()>>>>,
 }
 
-struct Dragged(String);
+struct Dragged(Vec<String>);
 
 fn list(context: &Context) -> Result<Vec<TreeNode<()>>> {
     let node = |path: String, is_folder| TreeNode {
@@ -61,6 +62,22 @@ impl Files {
         if let Some(nodes) = shell.receive(&mut self.loading) {
             self.tree.set_nodes(nodes);
         }
+    }
+
+    /// What can be done with each definition, for the palette.
+    pub fn definition_actions(&self) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for node in self.tree.nodes().iter().filter(|node| !node.is_folder && parent(&node.key) == "specs") {
+            for (tab, label) in [
+                (DefinitionTab::Fuzz, "Fuzz the API"),
+                (DefinitionTab::Coverage, "Show the coverage"),
+                (DefinitionTab::Lint, "Lint the definition"),
+            ] {
+                let open = definitions::Command::Open { path: node.key.clone(), tab };
+                actions.push(Action::new(icon::BOOK_OPEN_TEXT, label, open).detail(&node.label));
+            }
+        }
+        actions
     }
 
     pub fn contains(&self, path: &str) -> bool {
@@ -117,13 +134,19 @@ fn show_row(
         shell.files.keep(path);
     }
     if node.depth > 0 && response.drag_started() {
-        response.dnd_set_drag_payload(Dragged(path.clone()));
+        response.dnd_set_drag_payload(Dragged(if marked.contains(path) {
+            marked.to_vec()
+        } else {
+            vec![path.clone()]
+        }));
     }
     if let Some(dragged) = kit::drop_target::<Dragged>(ui, &response) {
-        let (from, folder) = (dragged.0.clone(), if node.is_folder { path } else { parent(path) });
-        if parent(&from) != folder && !is_within(folder, &from) {
-            shell.queue(Command::Move { to: format!("{folder}{}", &from[parent(&from).len()..]), from });
-        }
+        let folder = if node.is_folder { path } else { parent(path) };
+        let moves = |from: &&String| parent(from) != folder && !is_within(folder, from);
+        shell.queue(Command::Move {
+            paths: dragged.0.iter().filter(moves).cloned().collect(),
+            folder: folder.to_owned(),
+        });
     }
     kit::context_menu(&response, |ui| {
         if marked.len() > 1 && marked.contains(path) {

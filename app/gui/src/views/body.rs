@@ -9,7 +9,7 @@ use testpion_format::{Error, Result, Value};
 use testpion_kit::{self as kit, Code, Field, JsonPick, JsonTree, Language, Later, icon, text};
 use testpion_ops::facade::checks::{Body, Subject};
 
-use super::preview::{self, Picture};
+use super::preview::{self, Page, Picture};
 
 /// A smaller body is made ready within the frame, which spares a flicker.
 const AT_ONCE: usize = 32 << 10;
@@ -32,6 +32,7 @@ enum Shown {
     Text(Box<Code>),
     Tree(JsonTree),
     Image(Picture),
+    Page(Page),
     Hex,
 }
 
@@ -108,6 +109,7 @@ impl BodyView {
                 return if self.path.trim().is_empty() { picked } else { None };
             }
             Some(Ok(Shown::Image(picture))) => picture.show(ui),
+            Some(Ok(Shown::Page(page))) => page.show(ui),
             Some(Ok(Shown::Hex)) => preview::show_hex(ui, self.subject.body.bytes()),
             Some(Err(error)) => drop(kit::padded(ui, |ui| text::muted(ui, &error.message))),
             None => drop(kit::padded(ui, kit::spinner)),
@@ -148,7 +150,8 @@ impl BodyView {
         }
         self.asked = Some(wanted.clone());
         let (subject, language) = (Arc::clone(&self.subject), self.language);
-        let work = move || make(&subject, language, wanted.0, &wanted.1);
+        let width = ui.available_width();
+        let work = move || make(&subject, language, wanted.0, &wanted.1, width);
         match self.subject.body.bytes().len() {
             ..AT_ONCE if self.form != Form::Image => self.shown = Some(work()),
             _ => self.working = Some(Later::start(ui, work)),
@@ -156,17 +159,12 @@ impl BodyView {
     }
 }
 
-fn make(subject: &Subject, language: Language, form: Form, path: &str) -> Result<Shown> {
+fn make(subject: &Subject, language: Language, form: Form, path: &str, width: f32) -> Result<Shown> {
     let body = if path.is_empty() { subject.body.clone() } else { narrowed(subject, path)? };
     let text = match form {
         Form::Hex => return Ok(Shown::Hex),
         Form::Image => return Picture::decode(body.bytes()).map(Shown::Image),
-        Form::Page => {
-            return Ok(Shown::Text(Box::new(Code::new(
-                preview::page_text(body.text().as_bytes())?,
-                Language::Plain,
-            ))));
-        }
+        Form::Page => return Page::lay_out(body.text().as_bytes(), width).map(Shown::Page),
         Form::Raw => body.text().into_owned(),
         Form::Pretty if language == Language::Xml => {
             indent_xml(&body.text()).unwrap_or_else(|| body.text().into_owned())

@@ -126,7 +126,7 @@ impl MessageLog {
             let panel = Panel::right("message").default_size(ui.available_width() * 0.5).resizable(true);
             panel.frame(kit::panel_frame(colors(ui).canvas)).show(ui, |ui| code.view(ui, "Message"));
         }
-        List::new("messages", messages.len()).follow_end(true).show(ui, |ui, index| {
+        List::new("messages", messages.len()).follow_end(self.chosen.is_none()).show(ui, |ui, index| {
             let message = &messages[index];
             let (arrow, word, tone) = match message.direction {
                 Direction::Sent => (icon::ARROW_UP, "OUT", Tone::Accent),

@@ -65,7 +65,7 @@ impl Code {
                 continue;
             }
             let place = Rect::from_center_size(
-                row.rect.left_center() - vec2(7.0, 0.0),
+                row.rect.left_center() - vec2(9.0, 0.0),
                 vec2(13.0, row.rect.height()),
             );
             let mark = ui.interact(place, id.with(("fold", row.line)), Sense::CLICK);

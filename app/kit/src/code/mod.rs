@@ -217,7 +217,7 @@ impl Code {
 
         let character = ui.fonts_mut(|fonts| fonts.glyph_width(&font::mono(), '0'));
         let digits = (self.buffer.line_starts.len().ilog10() + 1).max(2);
-        let gutter = digits as f32 * character + if self.notes.is_empty() { 26.0 } else { 42.0 };
+        let gutter = digits as f32 * character + if self.notes.is_empty() { 29.0 } else { 45.0 };
         let (wraps, room) = (wraps_lines(ui), rect.width() - gutter - 14.0);
         self.columns = if wraps { ((room / character) as usize).max(16) } else { LONGEST_ROW };
         self.menu(&response, editable);

@@ -98,7 +98,7 @@ impl Code {
                 squiggle(ui, row.part(&marker.span), marker.tone);
             }
             if row.range.start == self.buffer.line_starts[row.line] {
-                let at = row.rect.left_center() - vec2(14.0, 0.0);
+                let at = row.rect.left_center() - vec2(17.0, 0.0);
                 painter.text(
                     at,
                     Align2::RIGHT_CENTER,

@@ -8,12 +8,12 @@ use testpion_convert::asyncapi::Events;
 use testpion_convert::openapi::{Api, to_collection};
 use testpion_convert::{Import, NoFolder};
 use testpion_format::Result;
-use testpion_format::workspace::Environment;
+use testpion_format::workspace::{Environment, KeyValue};
 use testpion_store::{Change, Document, Workspace};
 
 use super::source::{Source, locate, read_text};
-use crate::Context;
 use crate::collections::{ImportInput, Imported};
+use crate::{Context, Surface};
 
 /// Whether what is to be imported names a version of OpenAPI or AsyncAPI.
 pub(crate) fn is_definition(context: &Context, input: &ImportInput) -> bool {
@@ -57,15 +57,34 @@ pub(crate) fn import_definition(context: &Context, input: &ImportInput) -> Resul
             ..Imported::default()
         }
     } else {
-        let collection = to_collection(&Api::read(document)?)?;
-        let read = testpion_convert::Imported::new(Import::Collection(Box::new(collection)), Vec::new());
+        let api = Api::read(document)?;
+        let collection = to_collection(&api)?;
+        let served = serving_environment(&api, input.path.as_deref(), &collection.name);
+        let mut read = testpion_convert::Imported::new(Import::Collection(Box::new(collection)), Vec::new());
+        read.environments.extend(served);
         importing::write(context, input, read, changes)?
     };
     // An update puts the definition where the first import did.
     let spec = imported.files.first().unwrap_or(&spec);
     let note = format!("The definition is {spec}; `testpion tests-from-spec {spec}` writes tests for it");
-    imported.notes.push(note);
+    // The window has a button for that.
+    if context.surface != Surface::App {
+        imported.notes.push(note);
+    }
     Ok(imported)
+}
+
+/// A definition that names no host describes the server that it was fetched from.
+fn serving_environment(api: &Api, source: Option<&str>, name: &str) -> Option<Environment> {
+    let mut url = testpion_http::Url::parse(source?).ok()?;
+    if !api.base_url().is_empty() || !url.scheme().starts_with("http") {
+        return None;
+    }
+    url.set_username("").and(url.set_password(None)).ok()?;
+    let base =
+        url.join(api.servers.first().filter(|path| !path.is_empty()).map_or("/", String::as_str)).ok()?;
+    let variables = [KeyValue::new("baseUrl", base.as_str().trim_end_matches('/'))].into_iter().collect();
+    Some(Environment { name: name.to_owned(), variables, ..Environment::default() })
 }
 
 /// Nothing when the workspace has that environment already.

@@ -154,7 +154,13 @@ impl Content {
                 let (mark, tone) = look(item.verdict.level);
                 ui.horizontal_top(|ui| {
                     text::icon(ui, mark, tone);
-                    ui.add(Label::new(RichText::new(&item.verdict.text).color(colors(ui).tone(tone))).wrap());
+                    ui.add(
+                        Label::new(
+                            RichText::new(text::without_backticks(&item.verdict.text))
+                                .color(colors(ui).tone(tone)),
+                        )
+                        .wrap(),
+                    );
                 });
                 if is_open && !item.safer.is_empty() {
                     ui.horizontal_wrapped(|ui| {

@@ -48,7 +48,12 @@ pub fn show(ui: &mut Ui, finding: &Finding, run_id: Option<&str>, shell: &mut Sh
     if !finding.evidence.is_empty() {
         part(ui, "Evidence", |ui| {
             for evidence in &finding.evidence {
-                ui.add(Label::new(RichText::new(&evidence.text).color(colors(ui).muted)).wrap());
+                ui.add(
+                    Label::new(
+                        RichText::new(text::without_backticks(&evidence.text)).color(colors(ui).muted),
+                    )
+                    .wrap(),
+                );
             }
             let other_run = finding
                 .evidence
@@ -106,7 +111,10 @@ fn failed_test(ui: &mut Ui, test: &FailedTest, run_id: Option<&str>, shell: &mut
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 text::icon(ui, icon::X_CIRCLE, Tone::Danger);
                 ui.add(Label::new(&test.name).truncate());
-                ui.add(Label::new(RichText::new(&test.problem).color(colors(ui).muted)).truncate());
+                ui.add(
+                    Label::new(RichText::new(text::without_backticks(&test.problem)).color(colors(ui).muted))
+                        .truncate(),
+                );
             });
         });
     });

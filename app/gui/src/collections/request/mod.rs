@@ -21,7 +21,7 @@ use crate::shell::FilePicker;
 use crate::views::scrolled;
 
 /// From this width on, the response stands beside the request.
-const SIDE_BY_SIDE: f32 = 1060.0;
+const SIDE_BY_SIDE: f32 = 1000.0;
 
 /// What the parts keep beside the draft, such as each text's cursor and undo.
 #[derive(Default)]

@@ -59,6 +59,8 @@ struct Shown {
     jar: cookies::Jar,
     size: u64,
     picked: Option<kit::JsonPick>,
+    /// For a variable that had no value.
+    typed: String,
 }
 
 impl From<Sent> for Shown {
@@ -84,6 +86,7 @@ impl From<Sent> for Shown {
             size,
             jar: Default::default(),
             picked: None,
+            typed: String::new(),
         }
     }
 }
@@ -279,7 +282,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, is_beside: bool, shell: &mut S
                 _ => {}
             }
         }
-        (tab, Some(shown), _) => parts::show(ui, tab, shown, draft, shell),
+        (tab, Some(shown), _) => parts::show(ui, tab, shown, draft, known, shell),
         (_, None, Some(error)) => kit::padded(ui, |ui| shell.error_banner(ui, error)),
         (_, None, None) => {
             let keys =

@@ -7,10 +7,10 @@ use testpion_format::check::Check;
 use testpion_format::collection::Item;
 use testpion_format::result::{Exchange, RecordedRequest, TestResult};
 use testpion_format::{Value, words};
-use testpion_kit::{self as kit, Button, Tone, colors, icon, text};
+use testpion_kit::{self as kit, Button, Field, KnownVariables, Tone, colors, icon, text};
 use testpion_ops::collections::variables::{KeepValue, KeepValueInput};
 use testpion_ops::facade::checks::{Subject, extract};
-use testpion_ops::facade::privacy::holds_mask;
+use testpion_ops::facade::privacy::{holds_mask, is_sensitive_name};
 
 use super::{Shown, cookies};
 use crate::shell::Toast;
@@ -59,15 +59,18 @@ pub fn tabs(shown: Option<&Shown>, sent_before: usize) -> Vec<(Tab, String)> {
     tabs
 }
 
-pub fn show(ui: &mut Ui, tab: Tab, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
+pub fn show(
+    ui: &mut Ui,
+    tab: Tab,
+    shown: &mut Shown,
+    draft: &mut Item,
+    known: &KnownVariables,
+    shell: &mut Shell,
+) {
     if let Some(error) = &shown.result.error {
-        kit::padded(ui, |ui| shell.error_banner(ui, error));
-    }
-    let unset = &shown.result.metadata.unresolved_variables;
-    if !unset.is_empty() && shown.result.error.is_none() {
-        let names: Vec<_> = unset.iter().map(|name| format!("{{{{{name}}}}}")).collect();
-        let message = format!("Sent as written, for want of a value: {}", names.join(", "));
-        kit::padded(ui, |ui| kit::banner(ui, Tone::Warning, &message, |_| ()));
+        kit::padded(ui, |ui| shell.remedy_banner(ui, error));
+    } else {
+        unset_variable(ui, shown, known);
     }
     let nothing = |ui: &mut Ui, advice: &str| drop(kit::padded(ui, |ui| text::muted(ui, advice)));
     match (tab, &shown.exchange) {
@@ -100,6 +103,28 @@ pub fn show(ui: &mut Ui, tab: Tab, shown: &mut Shown, draft: &mut Item, shell: &
         _ if shown.result.response().is_some() => nothing(ui, "The body is empty."),
         _ => nothing(ui, shown.result.metadata.reason.as_deref().unwrap_or_default()),
     }
+}
+
+/// Asks for the value of the first variable that the request was sent without, until it has one.
+fn unset_variable(ui: &mut Ui, shown: &mut Shown, known: &KnownVariables) {
+    let mut unset = shown.result.metadata.unresolved_variables.iter();
+    let Some(name) = unset.find(|name| known.find(name).is_none()) else { return };
+    let message = format!("{{{{{name}}}}} has no value, so it was sent as written.");
+    kit::padded(ui, |ui| {
+        kit::banner(ui, Tone::Warning, &message, |ui| {
+            let clicked = Button::new("Set").enabled(!shown.typed.is_empty()).clicked(ui);
+            let label = format!("Give {name} a value");
+            let field = Field::new(&label, &mut shown.typed)
+                .hint("Value")
+                .mono()
+                .password(is_sensitive_name(name))
+                .width(150.0)
+                .show(ui);
+            if (clicked || Field::submitted(&field)) && !shown.typed.is_empty() {
+                kit::VariableEdit { name: name.clone(), value: std::mem::take(&mut shown.typed) }.make(ui);
+            }
+        })
+    });
 }
 
 fn pairs(headers: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
