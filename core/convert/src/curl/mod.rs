@@ -66,6 +66,38 @@ mod tests {
     }
 
     #[test]
+    fn cmd_keeps_empty_lines_quotes_and_dollars() {
+        for (command, body) in [
+            ("curl \"h\" --data-binary \"a\"^\n\"b\"^\n\n\"c\"\"\"", "a\nb\n\nc\""),
+            ("curl \"h\" --data-raw \"a\"^\n\n\"b\"^\n\n\n\n\"c\"\"\"", "a\nb\n\nc\""),
+            (r#"curl "h" --data-raw """""""#, r#""""#),
+            (r#"curl "h" --data-raw "^$top^&y""#, "$top&y"),
+        ] {
+            assert_eq!(request(command)["body"]["content"], body, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_pipe_feeds_the_command() {
+        let body = |command| request(command)["body"].take();
+        assert_eq!(body("$ echo 'a | b' c | curl h --data-binary @-")["content"], "a | b c\n");
+        assert_eq!(body("echo -n a | \\\n  curl h --data-binary @-")["content"], "a");
+        assert_eq!(body("cat a.json | curl h --json @-")["filePath"], "a.json");
+        assert!(is_command("printf a | curl h") && !is_command("echo curl | wc"));
+    }
+
+    #[test]
+    fn headers_that_curl_leaves_out_stay_out() {
+        let left_out = |command| request(command)["settings"]["withoutHeaders"].take();
+        assert_eq!(left_out("curl h -H Accept: -A ''"), json!(["accept", "user-agent"]));
+        assert_eq!(left_out("curl h/a -T a.txt"), json!(["content-type"]));
+        let item = read("curl h -d x -H Content-Type:", &mut Notes::default()).unwrap();
+        let written = write(item.http().unwrap(), &mut Notes::default());
+        assert_eq!(written, "curl --url h \\\n  --data-raw x \\\n  --header 'content-type:'");
+        assert_eq!(request("curl h --ntlm -u me:a")["auth"]["type"], "ntlm");
+    }
+
+    #[test]
     fn files_are_taken_in_where_curl_would_change_them() {
         let body = |command: &str| {
             let read = import(command, &|name| (name == "f").then(|| "a b\r\nc".to_owned())).unwrap();

@@ -26,7 +26,7 @@ const TAKE_A_VALUE: &str = "abstract-unix-socket alt-svc aws-sigv4 cacert capath
     user-agent variable vlan-priority write-out";
 
 /// The switches that we act on, and those whose name is also the start of an option that takes a value.
-const SWITCHES: &str = "get head insecure location location-trusted globoff digest silent verbose include compressed \
+const SWITCHES: &str = "get head insecure location location-trusted globoff digest ntlm silent verbose include compressed \
     crlf netrc parallel ssl socks5-gssapi ftp-ssl ftp-ssl-ccc keepalive";
 
 /// These only change what curl prints or saves, or ask for what is the default here.

@@ -2,7 +2,7 @@
 
 use testpion_format::collection::Item;
 use testpion_format::duration::Millis;
-use testpion_format::step::http::{Auth, AwsV4, Body, HttpRequest, Part};
+use testpion_format::step::http::{Auth, AwsV4, Body, HttpRequest, Ntlm, Part};
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result};
 
@@ -24,7 +24,7 @@ fn from_program(mut text: &str) -> &str {
 }
 
 pub fn is_command(text: &str) -> bool {
-    let program = from_program(text).split_whitespace().next();
+    let program = shell::after_pipe(from_program(text)).0.split_whitespace().next();
     program.is_some_and(|program| ["curl", "curl.exe"].contains(&program.to_lowercase().as_str()))
 }
 
@@ -93,6 +93,15 @@ enum Data {
     File { name: String, keeps_line_breaks: bool },
 }
 
+/// How the `--user` signs in.
+#[derive(Default)]
+enum SignIn {
+    #[default]
+    Basic,
+    Digest,
+    Ntlm,
+}
+
 /// What the options have said so far.
 #[derive(Default)]
 struct Gathered {
@@ -109,7 +118,7 @@ struct Gathered {
     proxy_user: Option<String>,
     aws_scope: Option<String>,
     is_head: bool,
-    is_digest: bool,
+    sign_in: SignIn,
     is_json: bool,
     data_in_query: bool,
     globs_off: bool,
@@ -135,6 +144,7 @@ impl Gathered {
                 }
                 None => self.header(&value),
             },
+            "user-agent" if value.is_empty() => self.header("User-Agent:"),
             "user-agent" => self.own_header("User-Agent", &value),
             "referer" => self.own_header("Referer", value.trim_end_matches(";auto")),
             "range" => self
@@ -162,7 +172,9 @@ impl Gathered {
             }
             "upload-file" => drop(self.upload.get_or_insert(value)),
             "user" => self.user = Some(value),
-            "digest" | "basic" => self.is_digest = option == "digest",
+            "basic" => self.sign_in = SignIn::Basic,
+            "digest" => self.sign_in = SignIn::Digest,
+            "ntlm" => self.sign_in = SignIn::Ntlm,
             "aws-sigv4" => self.aws_scope = Some(value),
             "oauth2-bearer" => *auth = Auth::Bearer { token: value, prefix: None },
             "location" | "location-trusted" => settings.follow_redirects = None,
@@ -190,7 +202,7 @@ impl Gathered {
         }
     }
 
-    /// `Name: value`, or `Name;` for an empty one.
+    /// `Name: value`, `Name;` for an empty one, or `Name:` to leave out one that is sent by default.
     fn header(&mut self, line: &str) {
         let headers = &mut self.request.headers;
         match line.split_once(':') {
@@ -199,7 +211,8 @@ impl Gathered {
             Some((name, text)) if !text.trim().is_empty() => {
                 headers.push(KeyValue::new(name.trim(), text.trim()))
             }
-            _ => headers.extend(line.strip_suffix(';').map(|name| KeyValue::new(name, ""))),
+            Some((name, _)) => self.request.settings.without_headers.push(name.trim().to_lowercase()),
+            None => headers.extend(line.strip_suffix(';').map(|name| KeyValue::new(name, ""))),
         }
     }
 
@@ -217,12 +230,18 @@ impl Gathered {
             self.own_header("Content-Type", "application/json");
             self.own_header("Accept", "application/json");
         }
+        let written = self.request.headers.len();
         for header in std::mem::take(&mut self.own_headers) {
             if self.request.headers.header(&header.key).is_none() {
                 self.request.headers.push(header);
             }
         }
         self.set_body(sources);
+        let HttpRequest { headers, settings, .. } = &mut self.request;
+        let written = written.min(headers.len());
+        let added = headers.split_off(written);
+        let is_wanted = |header: &KeyValue| !settings.without_headers.contains(&header.key.to_lowercase());
+        headers.extend(added.into_iter().filter(is_wanted));
         self.set_url();
         self.set_credentials();
         let usual = match (&self.request.body, self.upload) {
@@ -241,6 +260,9 @@ impl Gathered {
                 Some(file_path) => Body::Binary { file_path, content_type: None },
                 None => Body::Text { content: sources.text(name), kind: None },
             };
+            if request.headers.header("content-type").is_none() {
+                request.settings.without_headers.push("content-type".to_owned());
+            }
             return;
         }
         if !self.parts.is_empty() {
@@ -311,8 +333,8 @@ impl Gathered {
         } else if let Some(user) = &self.user {
             let (username, password) = user.split_once(':').unwrap_or((user, ""));
             let (username, password) = (username.to_owned(), password.to_owned());
-            *auth = match &self.aws_scope {
-                Some(scope) => {
+            *auth = match (&self.aws_scope, &self.sign_in) {
+                (Some(scope), _) => {
                     let [region, service] =
                         [2, 3].map(|at| scope.split(':').nth(at).unwrap_or_default().to_owned());
                     Auth::AwsV4(AwsV4 {
@@ -323,8 +345,9 @@ impl Gathered {
                         ..AwsV4::default()
                     })
                 }
-                None if self.is_digest => Auth::Digest { username, password, challenge: None },
-                None => Auth::Basic { username, password },
+                (None, SignIn::Basic) => Auth::Basic { username, password },
+                (None, SignIn::Digest) => Auth::Digest { username, password, challenge: None },
+                (None, SignIn::Ntlm) => Auth::Ntlm(Ntlm { username, password, ..Ntlm::default() }),
             };
         }
     }

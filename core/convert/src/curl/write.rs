@@ -81,7 +81,10 @@ impl Command {
     }
 
     fn default_header(&mut self, name: &str, value: &str) {
-        if self.request.headers.header(name).is_none() {
+        let is_left_out = |other: &String| other.eq_ignore_ascii_case(name);
+        if self.request.headers.header(name).is_none()
+            && !self.request.settings.without_headers.iter().any(is_left_out)
+        {
             self.request.headers.push(KeyValue::new(name, value));
         }
     }
@@ -180,6 +183,11 @@ impl Command {
         ] {
             if let Some(value) = value {
                 self.option(name, &value);
+            }
+        }
+        for name in &settings.without_headers {
+            if self.request.headers.header(name).is_none() {
+                self.option("header", &format!("{}:", name.trim_start_matches('@')));
             }
         }
         let flags = [

@@ -14,8 +14,8 @@ pub fn is_its_own(command: &str) -> bool {
         return false;
     }
     // `""` within a word is a quotation mark there, and `"%"` keeps a variable from being expanded.
-    let doubles_quotes =
-        command.match_indices("\"\"").any(|(at, _)| !command[..at].ends_with([' ', '\\', '=', ':', '"']));
+    let doubles_quotes = command.contains(" \"\"\"")
+        || command.match_indices("\"\"").any(|(at, _)| !command[..at].ends_with([' ', '\\', '=', ':', '"']));
     let has_single_quotes = command.contains(" '") || command.contains(" $'");
     let is_exe = command.get(..8).is_some_and(|program| program.eq_ignore_ascii_case("curl.exe"));
     escapes_with_carets(command)
@@ -25,7 +25,7 @@ pub fn is_its_own(command: &str) -> bool {
 /// Whether every odd character has a caret before it, inside quotes too, as Chrome writes them.
 fn escapes_with_carets(command: &str) -> bool {
     let mut odd =
-        command.match_indices(['{', '}', '[', ']', '@', '!', '#', '<', '>', '|', '%', '\\']).peekable();
+        command.match_indices(['{', '}', '[', ']', '@', '!', '#', '<', '>', '|', '%', '$', '\\']).peekable();
     odd.peek().is_some() && odd.all(|(at, _)| command[..at].ends_with('^') || command[..at].ends_with("^\\"))
 }
 
@@ -69,14 +69,18 @@ const KEPT_LINE_BREAK: char = '\0';
 fn without_carets(command: &str, also_in_quotes: bool) -> String {
     let mut letters = command.chars().peekable();
     let (mut plain, mut quoted) = (String::new(), false);
+    // The first browsers wrote each line break once after the caret. Later ones write it twice.
+    let written_for_each = if command.contains("\"^\n\"") { 1 } else { 2 };
     while let Some(letter) = letters.next() {
         if letter != '^' || (quoted && !also_in_quotes) {
             quoted ^= letter == '"' && !plain.ends_with('\\');
             plain.push(letter);
-        } else if letters.next_if_eq(&'\n').is_none() {
-            plain.extend(letters.next());
-        } else if letters.next_if_eq(&'\n').is_some() || !plain.ends_with(' ') {
-            plain.push(KEPT_LINE_BREAK);
+            continue;
+        }
+        match std::iter::from_fn(|| letters.next_if_eq(&'\n')).count() {
+            0 => plain.extend(letters.next()),
+            1 if plain.ends_with(' ') => {}
+            breaks => plain.extend(std::iter::repeat_n(KEPT_LINE_BREAK, breaks.div_ceil(written_for_each))),
         }
     }
     plain
