@@ -6,5 +6,6 @@ pub mod flows;
 pub mod monitors;
 pub mod offer;
 pub mod scheduler;
+pub mod status;
 pub mod uptime;
 pub mod webhooks;

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_collections::saved::load;
 use testpion_format::{Error, Map, Result, Value, file, words};
-use testpion_operation::{Context, to_json};
+use testpion_operation::{Context, Surface, to_json};
 use testpion_store::{Commit, ContentHash, Document, SettingsSection, new_id};
 
 const FILE: &str = "library/monitors.json";
 pub(super) const LATEST: &str = "monitors.v1.json";
 /// A year.
-const LONGEST_MINUTES: u32 = 527_040;
+pub(super) const LONGEST_MINUTES: u32 = 527_040;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -101,6 +101,7 @@ pub(super) struct Latest {
     pub failures_in_a_row: u32,
     /// The last thing that the webhook heard is that the monitor fails.
     pub is_alerted: bool,
+    pub paused_until: Option<Timestamp>,
 }
 
 /// A monitor with what this computer knows of its runs.
@@ -111,6 +112,8 @@ pub struct MonitorState {
     pub monitor: Monitor,
     pub last_started_at: Option<Timestamp>,
     pub last: Option<Outcome>,
+    /// The end of a pause on this computer that is still going.
+    pub paused_until: Option<Timestamp>,
     /// It was saved on this computer as it is now. Opening someone's workspace must not start sending its requests.
     pub runs_in_window: bool,
 }
@@ -150,9 +153,10 @@ pub fn list_monitors(context: &Context) -> Result<Vec<MonitorState>> {
         if monitor.id.is_empty() {
             monitor.id = words::slug(&monitor.name);
         }
-        let Latest { started_at, outcome, .. } = latest.remove(&monitor.id).unwrap_or_default();
+        let Latest { started_at, outcome, paused_until, .. } = latest.remove(&monitor.id).unwrap_or_default();
+        let paused_until = paused_until.filter(|end| *end > Timestamp::now());
         let runs_in_window = approved.contains(&monitor.approval(context)?);
-        Ok(MonitorState { monitor, last_started_at: started_at, last: outcome, runs_in_window })
+        Ok(MonitorState { monitor, last_started_at: started_at, last: outcome, paused_until, runs_in_window })
     };
     library(context)?.value.items.into_iter().map(describe).collect()
 }
@@ -217,7 +221,10 @@ pub fn save_monitor(context: &Context, mut monitor: Monitor) -> Result<Commit> {
         Some(index) => document.value.items[index] = monitor,
         None => document.value.items.push(monitor),
     }
-    context.home.update_settings(|settings: &mut Approved| _ = settings.approved.insert(approval))?;
+    // What an agent set up sends nothing by itself until a person switches it on.
+    if context.surface != Surface::Mcp {
+        context.home.update_settings(|settings: &mut Approved| _ = settings.approved.insert(approval))?;
+    }
     workspace.commit(&label, [document.change()?])
 }
 
@@ -271,6 +278,13 @@ mod tests {
         assert!(runs_in_window());
         let pulled = context.workspace().unwrap().read(FILE).unwrap().text.replace("health", "other");
         std::fs::write(context.root().join(FILE), pulled).unwrap();
+        assert!(!runs_in_window());
+        let mut agent = context.clone();
+        agent.surface = Surface::Mcp;
+        let mut by_agent = list_monitors(&agent).unwrap().remove(0).monitor;
+        by_agent.data.test_file = Some("health.yaml".into());
+        by_agent.data.every_minutes = 1;
+        save_monitor(&agent, by_agent).unwrap();
         assert!(!runs_in_window());
     }
 

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use futures::FutureExt;
-use jiff::Timestamp;
-use testpion_format::Result;
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use testpion_format::{Error, Result};
 use testpion_operation::{Context, Surface};
 
-use crate::monitors::{LATEST, Latest, Monitor, MonitorState, Outcome, list_monitors};
+use crate::monitors::{
+    LATEST, LONGEST_MINUTES, Latest, Monitor, MonitorId, MonitorState, Outcome, list_monitors,
+};
 use crate::uptime::{self, MonitorResult, Status};
 
 /// The monitors are read again this often, so that edits and a computer's sleep need no handling.
@@ -75,6 +79,7 @@ impl Scheduler<'_> {
         let is_ours = |state: &MonitorState| state.runs_in_window || self.context.surface != Surface::App;
         let all = list_monitors(self.context)?.into_iter().filter(is_ours);
         Ok(all
+            .filter(|state| state.paused_until.is_none())
             .filter(|state| state.monitor.is_due(state.last_started_at, Timestamp::now()))
             .map(|state| state.monitor)
             .collect())
@@ -137,4 +142,24 @@ fn run(context: &Context, monitor: &Monitor, engine: Engine) -> Result<Outcome> 
 pub fn run_now(context: &Context, monitor: &Monitor, engine: Engine) -> Result<Outcome> {
     update(context, monitor, |latest| latest.started_at = Some(Timestamp::now()))?;
     run(context, monitor, engine)
+}
+
+/// Which monitor rests on this computer, and for how long.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct PauseInput {
+    /// The monitor's id or name.
+    pub monitor: String,
+    /// 0 ends a pause.
+    pub minutes: u32,
+}
+
+/// Gives the time at which it runs again. The workspace's file stays as it is.
+pub fn pause_monitor(context: &Context, PauseInput { monitor, minutes }: PauseInput) -> Result<Timestamp> {
+    if minutes > LONGEST_MINUTES {
+        return Err(Error::config("a pause lasts at most a year"));
+    }
+    let end = Timestamp::now() + SignedDuration::from_mins(minutes.into());
+    let monitor = MonitorId { monitor }.find(context)?;
+    update(context, &monitor, |latest| latest.paused_until = (minutes > 0).then_some(end))?;
+    Ok(end)
 }

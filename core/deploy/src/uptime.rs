@@ -15,7 +15,7 @@ use crate::monitors::{Monitor, MonitorId, Outcome, Schedule, list_monitors};
 
 /// Past this size the older half of a log is dropped. That leaves three months of a run every minute.
 const MOST_LOG_BYTES: u64 = 64 << 20;
-const USUAL_DAYS: u32 = 30;
+pub(crate) const USUAL_DAYS: u32 = 30;
 const USUAL_RESULTS: usize = 20;
 
 /// How one run of a monitor went.
@@ -204,14 +204,23 @@ pub fn monitor_uptime(context: &Context, input: UptimeInput) -> Result<Vec<Uptim
         Some(monitor) => vec![MonitorId { monitor }.find(context)?],
         None => list_monitors(context)?.into_iter().map(|state| state.monitor).collect(),
     };
+    let of = |monitor: Monitor| Ok(Uptime::of(&monitor, days, &results_within(context, &monitor, days)?));
+    monitors.into_iter().map(of).collect()
+}
+
+/// Newest first.
+pub(crate) fn results_within(context: &Context, monitor: &Monitor, days: u32) -> Result<Vec<MonitorResult>> {
     let (now, period) = (Timestamp::now(), SignedDuration::from_hours(24 * i64::from(days)));
-    let of = |monitor: Monitor| {
-        let results = read(context, &monitor, |_, result| now.duration_since(result.started_at) <= period)?;
+    read(context, monitor, |_, result| now.duration_since(result.started_at) <= period)
+}
+
+impl Uptime {
+    pub(crate) fn of(monitor: &Monitor, days: u32, results: &[MonitorResult]) -> Self {
         let is_up = |result: &MonitorResult| result.status == Status::Passed;
         let passed = results.iter().filter(|result| is_up(result)).count();
-        Ok(Uptime {
-            id: monitor.id,
-            name: monitor.name,
+        Self {
+            id: monitor.id.clone(),
+            name: monitor.name.clone(),
             days,
             runs: results.len(),
             percent: (passed * 10_000).checked_div(results.len()).map(|hundredths| hundredths as f64 / 100.0),
@@ -220,9 +229,8 @@ pub fn monitor_uptime(context: &Context, input: UptimeInput) -> Result<Vec<Uptim
                 .filter(|streak| !is_up(&streak[0]))
                 .count(),
             last_failure_at: results.iter().find(|result| !is_up(result)).map(|result| result.started_at),
-        })
-    };
-    monitors.into_iter().map(of).collect()
+        }
+    }
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ pub mod load;
 mod markdown;
 pub mod matrix;
 mod overview;
+pub mod status;
 #[cfg(test)]
 mod tests;
 pub mod timeline;

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use testpion_tests::{Project, Server};
+use testpion_tests::{Demo, Project, Server};
 
 #[test]
 fn the_webhook_hears_of_an_outage_once_and_of_its_end() {
@@ -51,4 +51,39 @@ fn the_webhook_hears_of_an_outage_once_and_of_its_end() {
     let results = project.run(&["monitor", "results", "up", "--limit", "3", "--json"]).data();
     assert_eq!(results["results"][2]["status"], "failed");
     project.run(&["history"]).exits(0);
+}
+
+#[test]
+fn a_pause_ends_by_itself_and_the_status_page_tells_no_reason() {
+    let demo = Demo::start(0).unwrap();
+    let project = Project::with_base_url(&demo.url());
+    project
+        .write("tests/up.yaml", "url: '{{baseUrl}}/health'")
+        .write("tests/down.yaml", "url: '{{baseUrl}}/status/503'");
+    project.run(&["monitor", "add", "up.yaml"]).exits(0);
+    project.run(&["monitor", "add", "down.yaml", "--name", "<b>Down"]).exits(0);
+    let shared = project.read("library/monitors.json");
+    project.run(&["monitor", "pause", "up", "--for", "2h"]).exits(0).says("Paused until");
+    assert_eq!(project.read("library/monitors.json"), shared);
+    project.run(&["monitor", "run", "--due"]).exits(1).never_says("passed");
+    let health = || {
+        let monitors = project.run(&["monitor", "status", "--json"]).exits(0).data()["monitors"].take();
+        json!([monitors[0]["health"], monitors[1]["health"]])
+    };
+    assert_eq!(health(), json!(["paused", "down"]));
+    project.run(&["monitor", "resume", "up"]).exits(0);
+    assert_eq!(health(), json!(["unknown", "down"]));
+
+    project.run(&["monitor", "pause", "up", "--for", "2h"]).exits(0);
+    let state = project.read(".local/monitors.v1.json");
+    let end = regex::Regex::new(r#"("pausedUntil": ?")\d{4}"#).unwrap();
+    project.write(".local/monitors.v1.json", &*end.replace(&state, "${1}2020"));
+    project.spawn(&["monitor", "start"]).wait_for_text("passed");
+    project.run(&["monitor", "status", "-o", "status.html", "--days", "7"]).exits(0).says("100% up");
+    let page = project.read("status.html");
+    assert!(
+        ["1 down", "&lt;b&gt;Down", "1 of 1 run passed", "1 outage"].iter().all(|part| page.contains(part)),
+        "{page}"
+    );
+    assert!(!page.contains("503") && !page.contains("127.0.0.1"));
 }

@@ -44,6 +44,9 @@ fn a_monitor_that_came_with_the_workspace_waits_to_be_switched_on() {
         project.read_json("library/monitors.json")["items"][0]["data"]["maxP95Ms"] == 800
     });
     assert_eq!(project.read_json("library/monitors.json")["folders"][0], 7);
+    window.click("Pause for a while").click("Pause for 2 hours").sees("Paused until");
+    project.run(&["monitor"]).exits(0).says("paused until");
+    window.click("Resume now").no_longer_sees("Paused until");
 }
 
 #[test]

@@ -1,14 +1,18 @@
 //! `monitor`.
 
+use std::path::PathBuf;
+
 use clap::Subcommand;
 use serde_json::json;
 use testpion_format::duration::Millis;
 use testpion_format::{Result, words};
 use testpion_ops::NoInput;
 use testpion_ops::deploy::{
-    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorResults, MonitorUptime, Outcome, ResultsInput,
-    RunDueMonitors, RunMonitor, SaveMonitor, Schedule, UptimeInput,
+    DeleteMonitor, GetMonitorStatus, ListMonitors, Monitor, MonitorId, MonitorResults, MonitorUptime,
+    Outcome, PauseInput, PauseMonitor, ResultsInput, RunDueMonitors, RunMonitor, SaveMonitor, Schedule,
+    StatusInput, StatusPageInput, UptimeInput, WriteStatusPage,
 };
+use testpion_report::status::Health;
 
 use crate::{Line, Reply, Session};
 
@@ -62,8 +66,23 @@ pub enum Command {
         #[arg(long, default_value_t = 30)]
         days: u32,
     },
+    /// Show how every monitor stands, or write that as a status page
+    Status {
+        /// The HTML file to write
+        #[arg(short, long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[arg(long, default_value_t = 30)]
+        days: u32,
+    },
+    /// Run the monitors on their schedules until Ctrl+C
+    Start,
     /// Stop running a monitor
-    Pause { monitor: String },
+    Pause {
+        monitor: String,
+        /// Only for this long, on this computer: minutes, or 90m, 2h
+        #[arg(long = "for", value_name = "TIME", value_parser = |text: &str| Millis::parse(text, 60_000))]
+        length: Option<Millis>,
+    },
     /// Run a monitor on its schedule again, also in the window on this computer
     Resume { monitor: String },
     /// Delete a monitor; its runs stay
@@ -108,8 +127,20 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
             session.say(describe(&outcome));
             Ok(Reply::new(&outcome)?.failed_if(outcome.problem.is_some()))
         }
-        Command::Pause { monitor } => done("Paused.", switch(monitor, false)?),
-        Command::Resume { monitor } => done("Resumed.", switch(monitor, true)?),
+        Command::Status { out, days } => status(session, out, Some(days)),
+        Command::Start => super::serve::run(super::serve::Arguments::for_monitors(), session),
+        Command::Pause { monitor, length: None } => done("Paused.", switch(monitor, false)?),
+        Command::Pause { monitor, length: Some(length) } => {
+            let minutes = u32::try_from(length.0.div_ceil(60_000)).unwrap_or(u32::MAX);
+            let end = session.call::<PauseMonitor>(PauseInput { monitor, minutes })?;
+            session.say(Line::new().good("✓ ").plain("Paused until ").then(crate::history::when(end)));
+            Reply::new(&json!({ "pausedUntil": end }))
+        }
+        Command::Resume { monitor } => {
+            let commit = switch(monitor.clone(), true)?;
+            session.call::<PauseMonitor>(PauseInput { monitor, minutes: 0 })?;
+            done("Resumed.", commit)
+        }
         Command::Remove { monitor } => {
             done("Removed.", session.call::<DeleteMonitor>(MonitorId { monitor })?)
         }
@@ -169,6 +200,28 @@ fn uptime(session: &Session, input: UptimeInput) -> Result<Reply> {
     Reply::new(&json!({ "monitors": monitors }))
 }
 
+fn status(session: &Session, out: Option<PathBuf>, days: Option<u32>) -> Result<Reply> {
+    let page = match out.clone() {
+        Some(out) => session.call::<WriteStatusPage>(StatusPageInput { out, days })?,
+        None => session.call::<GetMonitorStatus>(StatusInput { days })?,
+    };
+    let rows = page.monitors.iter().map(|monitor| {
+        let health = match monitor.health {
+            Health::Up => Line::new().good("up"),
+            Health::Down => Line::new().bad("down"),
+            Health::Paused => Line::new().caution("paused"),
+            Health::Unknown => Line::new().dim("no recent run"),
+        };
+        let share = monitor.percent.map(|percent| format!("{percent}% up")).unwrap_or_default();
+        vec![(&monitor.name).into(), health, Line::new().dim(share)]
+    });
+    session.say(if page.monitors.is_empty() { NO_MONITORS.into() } else { Line::table(rows) });
+    if let Some(out) = out {
+        session.say(Line::new().good("✓ ").plain(format!("Wrote {}", out.display())));
+    }
+    Reply::new(&page)
+}
+
 fn list(session: &Session) -> Result<Reply> {
     let monitors = session.call::<ListMonitors>(NoInput {})?;
     let rows = monitors.iter().map(|state| {
@@ -176,10 +229,10 @@ fn list(session: &Session) -> Result<Reply> {
         vec![
             name.into(),
             Line::new().dim(id),
-            if data.enabled {
-                format!("every {} min", data.every_minutes).into()
-            } else {
-                Line::new().caution("paused")
+            match state.paused_until {
+                _ if !data.enabled => Line::new().caution("paused"),
+                Some(end) => Line::new().caution("paused until ").then(crate::history::when(end)),
+                None => format!("every {} min", data.every_minutes).into(),
             },
             Line::new().dim(data.environment.as_deref().unwrap_or_default()),
             state.last.as_ref().map_or_else(|| Line::new().dim("not run yet"), describe),

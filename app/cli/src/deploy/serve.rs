@@ -36,6 +36,19 @@ enum Part {
     Monitors,
 }
 
+impl Arguments {
+    /// The rest is about webhooks, and goes unused.
+    pub fn for_monitors() -> Self {
+        Self {
+            only: Some(Part::Monitors),
+            host: Ipv4Addr::LOCALHOST.into(),
+            port: 0,
+            max_body: 0,
+            max_runs: 0,
+        }
+    }
+}
+
 pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     let terminal = session.terminal.clone();
     let context = session.context.clone().with_listener(move |progress| {

@@ -8,7 +8,7 @@ mod monitors;
 use egui::Ui;
 use testpion_format::{Result, file};
 use testpion_kit::{self as kit, Button, icon};
-use testpion_ops::deploy::{Monitor, Offered, Schedule};
+use testpion_ops::deploy::{Monitor, Offered, PauseInput, Schedule};
 use testpion_ops::facade::store::Commit;
 
 use self::dialog::Deploy;
@@ -29,6 +29,9 @@ pub enum Command {
     /// By id.
     RunMonitor(String),
     DeleteMonitor(String),
+    PauseMonitor(PauseInput),
+    /// Asks where.
+    SaveStatusPage,
     /// Closes the dialog and shows the run with this id.
     OpenRun(String),
     /// Asks for the file, unless it is given.
@@ -51,6 +54,8 @@ impl Area for State {
             Command::SaveMonitor(monitor) => monitors::save(*monitor, shell),
             Command::RunMonitor(id) => monitors::run_now(id, shell),
             Command::DeleteMonitor(id) => monitors::delete(id, shell),
+            Command::PauseMonitor(input) => monitors::pause(input, shell),
+            Command::SaveStatusPage => monitors::save_status_page(shell),
             Command::OpenRun(run_id) => {
                 self.dialog = None;
                 shell.queue(crate::commands::runs::Command::Open { run_id, test: None });

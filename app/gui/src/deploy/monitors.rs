@@ -6,10 +6,10 @@ use egui::Ui;
 use testpion_format::Error;
 use testpion_kit::{self as kit, Tone, icon, text};
 use testpion_ops::deploy::{
-    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorState, MonitorUptime, Outcome, RunMonitor,
-    SaveMonitor, Scheduler, Uptime, UptimeInput,
+    DeleteMonitor, ListMonitors, Monitor, MonitorId, MonitorState, MonitorUptime, Outcome, PauseInput,
+    PauseMonitor, RunMonitor, SaveMonitor, Scheduler, StatusPageInput, Uptime, UptimeInput, WriteStatusPage,
 };
-use testpion_ops::{CancellationToken, NoInput};
+use testpion_ops::{CancellationToken, Context, NoInput};
 use tokio_util::sync::DropGuard;
 
 use super::{Command, State, committed};
@@ -24,6 +24,9 @@ const PERIODS: [(u32, &str); 6] = [
     (360, "Every 6 hours"),
     (1_440, "Every day"),
 ];
+
+const PAUSES: [(u32, &str); 3] =
+    [(30, "Pause for 30 minutes"), (120, "Pause for 2 hours"), (1_440, "Pause for a day")];
 
 #[derive(Default)]
 pub struct Monitors {
@@ -78,6 +81,26 @@ pub fn save(monitor: Monitor, shell: &mut Shell) {
 
 pub fn delete(monitor: String, shell: &mut Shell) {
     shell.call::<DeleteMonitor, State>(MonitorId { monitor }, committed("Deleted the monitor"));
+}
+
+pub fn pause(input: PauseInput, shell: &mut Shell) {
+    shell.call::<PauseMonitor, State>(input, |_, paused, shell| {
+        shell.ok(paused);
+        reload(shell);
+    });
+}
+
+pub fn save_status_page(shell: &mut Shell) {
+    let paths = shell.paths.clone();
+    let write = move |context: &Context| {
+        let out = paths.new_file("Save the status page", "status.html")?;
+        context.call::<WriteStatusPage>(StatusPageInput { out, days: None })
+    };
+    shell.start(write, |written, shell| {
+        if shell.ok(written).is_some() {
+            shell.toast(Toast::success("Saved the status page"));
+        }
+    });
 }
 
 pub fn run_now(monitor: String, shell: &mut Shell) {
@@ -138,6 +161,8 @@ impl Monitors {
             shell.error_banner(ui, error);
         } else if self.list.is_empty() {
             text::body(ui, "There are none yet. Right-click a test file or a suite and choose Deploy.");
+        } else if kit::link(ui, "Save a status page…").clicked() {
+            shell.queue(Command::SaveStatusPage);
         }
         for state in &self.list {
             card(ui, state, self.uptime.iter().find(|uptime| uptime.id == state.monitor.id), shell);
@@ -158,6 +183,18 @@ pub fn card(ui: &mut Ui, state: &MonitorState, uptime: Option<&Uptime>, shell: &
                 if kit::icon_button(ui, icon::TRASH, "Delete the monitor").clicked() {
                     shell.queue(Command::DeleteMonitor(monitor.id.clone()));
                 }
+                if is_on(state) {
+                    kit::menu(&kit::icon_button(ui, icon::PAUSE, "Pause for a while"), |ui| {
+                        for (minutes, label) in PAUSES {
+                            if kit::menu_item(ui, icon::PAUSE, label) {
+                                shell.queue(Command::PauseMonitor(PauseInput {
+                                    monitor: monitor.id.clone(),
+                                    minutes,
+                                }));
+                            }
+                        }
+                    });
+                }
                 if kit::icon_button(ui, icon::PLAY, "Run the monitor now").clicked() {
                     shell.queue(Command::RunMonitor(monitor.id.clone()));
                 }
@@ -176,6 +213,16 @@ pub fn card(ui: &mut Ui, state: &MonitorState, uptime: Option<&Uptime>, shell: &
                     target.map_or("it", |name| name)
                 ),
             );
+        }
+        if let Some(end) = state.paused_until.filter(|end| *end > jiff::Timestamp::now()) {
+            ui.horizontal(|ui| {
+                let end = end.to_zoned_datetime(jiff::tz::TimeZone::system());
+                kit::badge(ui, &format!("Paused until {}", end.strftime("%a %H:%M")), Tone::Warning);
+                if kit::link(ui, "Resume now").clicked() {
+                    shell
+                        .queue(Command::PauseMonitor(PauseInput { monitor: monitor.id.clone(), minutes: 0 }));
+                }
+            });
         }
         if state.runs_in_window {
             alerts(ui, &state.monitor, shell);

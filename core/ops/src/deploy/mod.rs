@@ -11,12 +11,15 @@ pub use testpion_deploy::ci::{CiInput, CiSystem, Needed, Pipeline};
 pub use testpion_deploy::flows::{FlowReply, Offered, offered_flows, tool_name};
 pub use testpion_deploy::monitors::{Monitor, MonitorId, MonitorState, Outcome, Schedule};
 pub use testpion_deploy::offer::{Offer, OfferInput};
+pub use testpion_deploy::scheduler::PauseInput;
+pub use testpion_deploy::status::{StatusInput, StatusPageInput};
 pub use testpion_deploy::uptime::{MonitorResult, ResultsInput, Uptime, UptimeInput};
 pub use testpion_deploy::webhooks::{
     DEFAULT_PORT, Delivery, SECRET_HEADER, WebhookLimits, Webhooks, webhook_path,
 };
-use testpion_deploy::{monitors, offer, uptime};
+use testpion_deploy::{monitors, offer, scheduler, status, uptime};
 use testpion_format::{Location, Result};
+use testpion_report::status::StatusPage;
 use testpion_store::Commit;
 
 use crate::problems::{Problem, Severity, Source};
@@ -28,6 +31,8 @@ pub fn tools() -> Vec<Registered> {
         Registered::of::<ListMonitors>(),
         Registered::of::<MonitorResults>(),
         Registered::of::<MonitorUptime>(),
+        Registered::of::<SaveMonitor>(),
+        Registered::of::<RunMonitor>(),
     ]
 }
 
@@ -41,7 +46,16 @@ operations! {
     /// The share of each monitor's runs that passed, and its outages.
     MonitorUptime: Read, uptime::monitor_uptime(UptimeInput) -> Vec<Uptime>;
 
-    /// Add or change a monitor, and let the window on this computer run it.
+    /// Whether each monitor is up, and its runs by day.
+    GetMonitorStatus: Read, status::monitor_status(StatusInput) -> StatusPage;
+
+    /// Write the monitors' status as a web page.
+    WriteStatusPage: Write, status::write_status_page(StatusPageInput) -> StatusPage;
+
+    /// Let a monitor rest on this computer for a while.
+    PauseMonitor: Write, scheduler::pause_monitor(PauseInput) -> jiff::Timestamp;
+
+    /// Add or change a monitor. The window runs one that an agent saved only once a person has switched it on.
     SaveMonitor: Write, monitors::save_monitor(Monitor) -> Commit;
 
     /// Delete a monitor. Its runs stay.

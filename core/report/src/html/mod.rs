@@ -14,7 +14,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use testpion_format::result::{Status, Summary, TestResult};
 
-use self::templates::render;
+pub(crate) use self::templates::render;
 use crate::breakdown::Counts;
 use crate::display::{is_evaluation, title};
 use crate::overview::{byline, facts, verdict};

@@ -23,6 +23,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     asset!("load.html"),
     asset!("parts.html"),
     asset!("report.html"),
+    asset!("status.html"),
     asset!("timeline.html"),
 ];
 
