@@ -120,11 +120,14 @@ fn request(source: &Value) -> HttpRequest {
     request
 }
 
+/// Nothing for a request that got no answer. Some tools write `"200"` or `200.0`.
+pub(crate) fn status(response: &Value) -> Option<u16> {
+    let written = testpion_format::lenient::into_text(response["status"].clone());
+    written.trim_end_matches(".0").parse().ok().filter(|status| *status != 0)
+}
+
 fn example(response: &Value) -> Option<Example> {
-    let status = response["status"]
-        .as_u64()
-        .and_then(|status| status.try_into().ok())
-        .filter(|status| *status != 0)?;
+    let status = status(response)?;
     let mut body = text(&response["content"]["text"]);
     if response["content"]["encoding"] == "base64" {
         body = BASE64_STANDARD

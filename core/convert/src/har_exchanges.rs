@@ -22,7 +22,7 @@ pub fn read(har: &str) -> Result<Vec<Exchange>> {
 
 fn exchange(entry: &Value) -> Option<Exchange> {
     let (request, response) = (&entry["request"], &entry["response"]);
-    let status = u16::try_from(response["status"].as_u64()?).ok().filter(|status| *status != 0)?;
+    let status = crate::har::status(response)?;
     let (method, media) = (text(&request["method"]), text(&response["content"]["mimeType"]));
     // A 304 is the browser's cache at work.
     if status == 304

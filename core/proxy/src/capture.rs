@@ -240,6 +240,7 @@ impl Disk {
         let is_plain = !credentials.has_fields
             && credentials.values.is_empty()
             && str::from_utf8(&self.unwritten[start..]).is_ok_and(|entry| !self.recent.holds_secret(entry))
+            && exchange.messages.is_empty()
             && exchange.request.body.text().is_some()
             && exchange.response.as_ref().is_none_or(|response| response.body.text().is_some());
         if is_plain {

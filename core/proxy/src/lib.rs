@@ -11,6 +11,7 @@ mod holds;
 mod relay;
 mod reverse;
 mod serve;
+mod socket;
 mod tee;
 
 pub use authority::Authority;

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{
-    CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, TRANSFER_ENCODING, UPGRADE,
+    CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, SEC_WEBSOCKET_EXTENSIONS,
+    TRANSFER_ENCODING, UPGRADE,
 };
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri, Version};
@@ -15,15 +16,15 @@ use hyper::body::Incoming;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use jiff::Timestamp;
 use testpion_traffic::rules::{HeaderEdit, HeaderOp, Kind, Reply, Rule};
 use testpion_traffic::{Body, Exchange};
 
 use crate::holds::Decision;
-use crate::reverse;
 use crate::serve::Shared;
 use crate::tee::{KEPT_BYTES, Recording, Source, Tee, recorded_headers};
+use crate::{reverse, socket};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 pub const TO_ITSELF: &str =
@@ -110,15 +111,6 @@ pub async fn relay(
     };
 
     let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
-    if let (Some(client), true) = (upgrade, switches) {
-        let server = hyper::upgrade::on(&mut response);
-        tokio::spawn(async move {
-            if let (Ok(client), Ok(server)) = (client.await, server.await) {
-                let _ =
-                    tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(server)).await;
-            }
-        });
-    }
     *response.version_mut() = Version::HTTP_11;
     remove_own_headers(response.headers_mut(), switches);
     for rule in &acting {
@@ -127,7 +119,14 @@ pub async fn relay(
             *response.body_mut() = replaced(response.headers_mut(), replacement.clone().into());
         }
     }
-    let mut response = recording.response(response);
+    let mut response = match upgrade {
+        Some(client) if switches => {
+            recording.note_answer(&response);
+            tokio::spawn(socket::pass(client, hyper::upgrade::on(&mut response), recording));
+            response.map(Tee::unrecorded)
+        }
+        _ => recording.response(response),
+    };
     if let (Some(target), Some(own)) = (&shared.target, own_origin) {
         target.response(&own, response.headers_mut());
     }
@@ -177,10 +176,12 @@ pub fn exchange(head: &Parts, url: String) -> Exchange {
     }
 }
 
-/// These speak of one connection, and each side of the proxy has its own.
+/// These speak of one connection, and each side of the proxy has its own. Without its extensions a
+/// WebSocket is not compressed, so that its messages can be read.
 fn remove_own_headers(headers: &mut HeaderMap, upgrades: bool) {
     let is_own = |name: &HeaderName| {
         (name == CONNECTION && !upgrades)
+            || name == SEC_WEBSOCKET_EXTENSIONS
             || matches!(name.as_str(), "proxy-connection" | "proxy-authorization" | "keep-alive")
     };
     // Removing from the map would change the order of the rest.

@@ -29,6 +29,8 @@ use crate::{Authority, Capture, Decision, Held};
 
 /// The first byte of a TLS handshake.
 const TLS_HELLO: u8 = 0x16;
+/// Each connection takes two, and macOS starts a program with 256.
+const OPEN_FILES: u64 = 10_240;
 
 pub enum Mode {
     /// Clients call the proxy as if it were this server.
@@ -77,6 +79,7 @@ impl Proxy {
             Error::new(ErrorKind::Config, format!("cannot listen on port {}: {error}", settings.port))
                 .hint("choose another port, or stop the program that has it")
         };
+        let _ = rlimit::increase_nofile_limit(OPEN_FILES);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
         let listener =
             runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, settings.port))).map_err(failed)?;

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use testpion_format::duration::as_millis;
 use testpion_format::result::Headers;
 use testpion_traffic::rules::Visibility;
+use testpion_traffic::socket::Transcript;
 use testpion_traffic::{Body, Exchange, Response};
 
 use crate::serve::Shared;
@@ -59,11 +60,16 @@ pub struct Recording {
     /// The request's body may still be going out while the response comes in.
     sent: Option<Arc<Mutex<Passed>>>,
     received: Passed,
+    /// More of the response's body is due.
+    is_unfinished: bool,
+    /// Of a WebSocket.
+    pub transcript: Option<Box<Transcript>>,
 }
 
 impl Recording {
     pub fn new(exchange: Exchange, shared: Arc<Shared>) -> Self {
-        Self { exchange, shared, began: Instant::now(), sent: None, received: Passed::default() }
+        let (began, received) = (Instant::now(), Passed::default());
+        Self { exchange, shared, began, sent: None, received, is_unfinished: false, transcript: None }
     }
 
     pub fn restart_clock(&mut self) {
@@ -78,11 +84,16 @@ impl Recording {
         Tee { source, copy: Copy::Request(passed) }
     }
 
-    pub fn response(mut self, response: http::Response<Source>) -> http::Response<Tee> {
+    pub fn note_answer(&mut self, response: &http::Response<Source>) {
         self.exchange.wait_ms = as_millis(self.began.elapsed());
         let (status, headers) = (response.status().as_u16(), recorded_headers(response.headers()));
         self.exchange.response = Some(Response { status, headers, body: Body::default() });
+    }
+
+    pub fn response(mut self, response: http::Response<Source>) -> http::Response<Tee> {
+        self.note_answer(&response);
         response.map(|source| {
+            self.is_unfinished = !source.is_end_stream();
             let copy = if source.is_end_stream() { Copy::None } else { Copy::Response(Box::new(self)) };
             Tee { source, copy }
         })
@@ -98,6 +109,15 @@ impl Drop for Recording {
         }
         if let Some(response) = &mut exchange.response {
             response.body = std::mem::take(&mut self.received).into_body(&response.headers);
+            if let Some(transcript) = self.transcript.take() {
+                (exchange.messages, response.body.is_cut) = (transcript.messages, transcript.is_cut);
+            }
+            // A stream of events has no other end.
+            if self.is_unfinished && response.media_type() != "text/event-stream" {
+                exchange
+                    .error
+                    .get_or_insert_with(|| "the connection was closed before the response ended".into());
+            }
             exchange.download_ms = ((elapsed - exchange.wait_ms) * 1000.0).round().max(0.0) / 1000.0;
         } else {
             exchange.wait_ms = elapsed;
@@ -152,6 +172,9 @@ impl HttpBody for Tee {
         }
         // Before the last bytes go on, so that a client never has an answer that the capture lacks.
         if data.is_none() || self.source.is_end_stream() {
+            if let Copy::Response(recording) = &mut self.copy {
+                recording.is_unfinished = false;
+            }
             self.copy = Copy::None;
         }
         Poll::Ready(frame)

@@ -5,6 +5,8 @@ use jiff::Timestamp;
 use testpion_format::Value;
 use testpion_format::result::{self, Headers, RecordedBody, RecordedRequest, RecordedResponse, Timing};
 
+use crate::socket::{self, Message};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exchange {
     pub started: Timestamp,
@@ -20,6 +22,8 @@ pub struct Exchange {
     pub error: Option<String>,
     /// The names of the rules that changed, delayed or answered it.
     pub rules: Vec<String>,
+    /// Those of a WebSocket. The response's body is marked as cut if there were more.
+    pub messages: Vec<Message>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -128,6 +132,7 @@ impl Exchange {
     }
 
     /// In the form of a run's record, which views and AI tasks read. It should be masked first.
+    /// A WebSocket's messages stand in place of the response's body.
     pub fn to_recorded(&self) -> result::Exchange {
         let Request { method, url, headers, body } = self.request.clone();
         result::Exchange {
@@ -136,7 +141,12 @@ impl Exchange {
                 status: response.status,
                 http_version: self.version.clone(),
                 headers: response.headers.clone(),
-                body: response.body.recorded(),
+                body: if self.messages.is_empty() {
+                    response.body.recorded()
+                } else {
+                    Body { is_cut: response.body.is_cut, ..Body::whole(socket::as_text(&self.messages)) }
+                        .recorded()
+                },
             }),
             timing: Some(Timing {
                 wait_ms: self.wait_ms,

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use testpion_format::result::Headers;
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Result, lenient};
 
+use crate::socket::{Direction, Message};
 use crate::{Body, Exchange, Request, Response, header};
 
 pub const OPENING: &str = concat!(
@@ -53,7 +54,7 @@ pub fn read_entry(json: &[u8]) -> Result<Exchange> {
     {
         headers.push(("Content-Type".into(), media.into()));
     }
-    let status = response.status.unwrap_or(0);
+    let status = response.status;
     let mut response_headers = from_pairs(&response.headers);
     if let Some(media) = response.content.mime_type.as_deref()
         && media.contains('/')
@@ -73,7 +74,7 @@ pub fn read_entry(json: &[u8]) -> Result<Exchange> {
             body: posted.map(|posted| posted.body(request.body_size)).unwrap_or_default(),
             headers,
         },
-        response: u16::try_from(status).ok().filter(|status| *status > 0).map(|status| Response {
+        response: (status > 0).then(|| Response {
             status,
             headers: response_headers,
             body: response.content.body(response.body_size),
@@ -82,6 +83,7 @@ pub fn read_entry(json: &[u8]) -> Result<Exchange> {
         download_ms,
         error: response.error.as_deref().filter(|error| !error.is_empty()).map(str::to_owned),
         rules: entry.rules.to_vec(),
+        messages: entry.messages.iter().map(SocketMessage::read).collect(),
     })
 }
 
@@ -107,7 +109,7 @@ pub fn write_entry(exchange: &Exchange, out: &mut Vec<u8>) {
             ..Sent::default()
         },
         response: Received {
-            status: Some(response.status.into()),
+            status: response.status,
             status_text: reason(response.status),
             http_version: version,
             headers: to_pairs(&response.headers),
@@ -120,6 +122,7 @@ pub fn write_entry(exchange: &Exchange, out: &mut Vec<u8>) {
         cache: Empty {},
         timings: Timings { send: 0, wait: exchange.wait_ms, receive: Some(exchange.download_ms) },
         rules: Cow::Borrowed(&exchange.rules),
+        messages: exchange.messages.iter().map(SocketMessage::of).collect(),
     };
     // These types hold nothing that JSON cannot, and a `Vec` takes every write.
     let _ = serde_json::to_writer(out, &entry);
@@ -163,6 +166,60 @@ struct Entry<'a> {
     timings: Timings,
     #[serde(default, rename = "_rules", skip_serializing_if = "<[String]>::is_empty")]
     rules: Cow<'a, [String]>,
+    #[serde(default, rename = "_webSocketMessages", skip_serializing_if = "Vec::is_empty")]
+    messages: Vec<SocketMessage<'a>>,
+}
+
+/// As Chrome writes it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SocketMessage<'a> {
+    /// `send` or `receive`.
+    r#type: Cow<'a, str>,
+    /// In seconds since 1970.
+    time: f64,
+    opcode: i32,
+    /// In base64, for a binary message.
+    data: Cow<'a, str>,
+    /// The size of a message of which only the start was kept.
+    #[serde(rename = "_size", skip_serializing_if = "Option::is_none")]
+    whole_size: Option<u64>,
+}
+
+impl<'a> SocketMessage<'a> {
+    const TEXT: i32 = 1;
+    const BINARY: i32 = 2;
+
+    fn of(Message { direction, time, body }: &'a Message) -> Self {
+        let (opcode, data) = match body.text() {
+            Some(text) => (Self::TEXT, text.into()),
+            None => (Self::BINARY, BASE64_STANDARD.encode(&body.bytes).into()),
+        };
+        let r#type = if *direction == Direction::Sent { "send" } else { "receive" }.into();
+        let time = time.as_millisecond() as f64 / 1e3;
+        Self { r#type, time, opcode, data, whole_size: body.is_cut.then_some(body.size) }
+    }
+
+    fn read(&self) -> Message {
+        let kept = Body::whole(match self.opcode {
+            Self::BINARY => BASE64_STANDARD.decode(&*self.data).unwrap_or_default(),
+            _ => self.data.as_bytes().to_vec(),
+        });
+        Message {
+            direction: if self.r#type == "send" { Direction::Sent } else { Direction::Received },
+            time: Timestamp::from_millisecond((self.time * 1e3).round() as i64).unwrap_or_default(),
+            body: Body {
+                size: self.whole_size.unwrap_or(kept.size),
+                is_cut: self.whole_size.is_some(),
+                ..kept
+            },
+        }
+    }
+}
+
+/// 0 for a request that got no answer. Some tools write `"200"`, `200.0` or `-1`.
+fn status<'de, D: serde::Deserializer<'de>>(written: D) -> Result<u16, D::Error> {
+    Ok(lenient::text(written)?.trim_end_matches(".0").parse().unwrap_or(0))
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -187,7 +244,8 @@ struct Sent<'a> {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Received<'a> {
-    status: Option<i32>,
+    #[serde(deserialize_with = "status")]
+    status: u16,
     #[serde(skip_deserializing)]
     status_text: &'static str,
     #[serde(skip_deserializing)]
@@ -329,12 +387,26 @@ mod tests {
             download_ms: 0.25,
             error: None,
             rules: vec!["slow".into()],
+            messages: vec![Message {
+                direction: Direction::Sent,
+                time: "2026-03-01T10:00:01.5Z".parse().unwrap(),
+                body: Body { bytes: vec![0xff].into(), size: 9, is_cut: true },
+            }],
         };
         let mut file = OPENING.as_bytes().to_vec();
         write_entry(&exchange, &mut file);
         file.extend(CLOSING.as_bytes());
         let read: Result<Vec<_>> = read(str::from_utf8(&file).unwrap()).unwrap().collect();
         assert_eq!(read.unwrap(), [exchange]);
+    }
+
+    #[test]
+    fn a_status_may_be_text_or_have_a_point() {
+        for status in [json!(200), json!("200"), json!(200.0)] {
+            let entry =
+                json!({"request": {"method": "GET", "url": "http://h/"}, "response": {"status": status}});
+            assert_eq!(read_entry(entry.to_string().as_bytes()).unwrap().status(), Some(200));
+        }
     }
 
     #[test]

@@ -9,5 +9,6 @@ pub mod har;
 pub mod masking;
 mod request;
 pub mod rules;
+pub mod socket;
 
 pub use exchange::{Body, Exchange, Request, Response, header};

@@ -29,6 +29,9 @@ pub fn credentials(exchange: &Exchange, masker: &Masker) -> Credentials {
         found.text(&String::from_utf8_lossy(&body.bytes));
         has_header |= headers.iter().any(|(name, _)| masker.is_sensitive_name(name));
     }
+    for message in &exchange.messages {
+        found.text(&String::from_utf8_lossy(&message.body.bytes));
+    }
     Credentials { values: found.values().to_vec(), has_fields: has_header || found.has_fields() }
 }
 
@@ -43,6 +46,9 @@ pub fn mask(exchange: &mut Exchange, masker: &Masker) {
     mask_message(&mut exchange.request.headers, &mut exchange.request.body, masker);
     if let Some(response) = &mut exchange.response {
         mask_message(&mut response.headers, &mut response.body, masker);
+    }
+    for message in &mut exchange.messages {
+        mask_body(&mut message.body, masker);
     }
     if let Some(error) = &mut exchange.error {
         masker.in_place(error);
@@ -61,6 +67,10 @@ fn mask_message(headers: &mut Headers, body: &mut Body, masker: &Masker) {
             _ => masker.header(name, value),
         }
     }
+    mask_body(body, masker);
+}
+
+fn mask_body(body: &mut Body, masker: &Masker) {
     let is_text = body.text().is_some();
     let text = body.text().map_or_else(|| String::from_utf8_lossy(&body.bytes), Cow::Borrowed);
     let masked = match masker.text(&text) {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde_json::json;
-use testpion_tests::{Demo, Project, Server};
+use serde_json::{Value, json};
+use testpion_tests::{Demo, Project, Server, wait_until};
 
 use super::{Recorder, entries};
 
@@ -55,15 +55,56 @@ fn a_request_passes_as_written_and_a_stream_as_it_comes() {
 }
 
 #[test]
-fn a_websocket_passes_both_ways() {
+fn a_websocket_passes_both_ways_and_its_messages_are_recorded_masked() {
     let demo = Demo::start(0).unwrap();
     let project = Project::new();
     let recorder = Recorder::start(&project, &["record", &demo.url()]);
     let url = recorder.url.replace("http", "ws");
-    let step = json!({"type": "websocket", "url": format!("{url}/ws"), "send": "hello", "assertions": [{"type": "contains", "expected": "hello"}]});
+    let step = json!({"type": "websocket", "url": format!("{url}/ws"), "send": r#"{"say":"hello","password":"correct-horse"}"#, "assertions": [{"type": "contains", "expected": "hello"}]});
     project.write("tests/a.json", step.to_string());
     project.run(&["test"]).exits(0);
-    assert_eq!(entries(&project)[0]["response"]["status"], 101);
+    wait_until("the connection has ended", || project.read("out.har").contains("_webSocketMessages"));
+    let entry = entries(&project).remove(0);
+    assert_eq!(entry["response"]["status"], 101);
+    for direction in ["send", "receive"] {
+        let says_hello =
+            |message: &Value| message["type"] == direction && message["data"].to_string().contains("hello");
+        assert!(entry["_webSocketMessages"].as_array().unwrap().iter().any(says_hello), "{entry}");
+    }
+    assert!(!project.read("out.har").contains("correct-horse"));
+}
+
+/// gRPC needs all of it: streams in both directions, and a status that comes in the trailers.
+#[test]
+fn http2_passes_with_its_streams_and_trailers() {
+    let demo = Demo::start(0).unwrap();
+    let project = Project::example(&demo.url());
+    let recorder = Recorder::start(&project, &["record", &demo.url()]);
+    let through = format!("baseUrl={}", recorder.url);
+    project.run(&["test", "tests/protocols/grpc.yaml", "--var", &through]).exits(0).says("4 passed");
+    let entries = entries(&project);
+    let is_call = |entry: &Value| entry["request"]["url"].as_str().unwrap().ends_with("Prices/GetTreatment");
+    assert!(
+        entries.iter().any(is_call)
+            && entries.iter().all(|entry| entry["request"]["httpVersion"] == "HTTP/2.0")
+    );
+}
+
+#[test]
+fn a_flood_that_the_client_leaves_is_recorded_in_part_and_as_unfinished() {
+    let (address, _server) = raw_server(|mut stream| {
+        read_head(&mut stream);
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        while stream.write_all(&[b'x'; 1 << 16]).is_ok() {}
+    });
+    let project = Project::new();
+    let recorder = Recorder::start(&project, &["record", &address]);
+    let mut client = recorder.connect();
+    client.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    client.read_exact(&mut vec![0; 4 << 20]).unwrap();
+    drop(client);
+    wait_until("it is recorded", || project.read("out.har").contains("closed before the response ended"));
+    assert!(project.read("out.har").len() < 2 << 20);
 }
 
 #[test]
