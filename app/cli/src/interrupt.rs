@@ -34,7 +34,14 @@ async fn next_signal() -> std::io::Result<()> {
     }
 }
 
-#[cfg(not(unix))]
+/// A job is stopped with Ctrl+Break, and a console that is closed leaves a few seconds to clean up.
+#[cfg(windows)]
 async fn next_signal() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
+    use tokio::signal::windows::{ctrl_break, ctrl_close};
+    let (mut broken, mut closed) = (ctrl_break()?, ctrl_close()?);
+    tokio::select! {
+        outcome = tokio::signal::ctrl_c() => outcome,
+        _ = broken.recv() => Ok(()),
+        _ = closed.recv() => Ok(()),
+    }
 }

@@ -78,8 +78,16 @@ pub struct Status {
 }
 
 impl Status {
-    /// Commands for a POSIX shell that set the variables.
+    /// Commands that set the variables, for PowerShell on Windows and a POSIX shell elsewhere.
     pub fn shell_lines(&self) -> String {
+        if cfg!(windows) {
+            let quoted = |value: &Value| value.as_str().unwrap_or_default().replace('\'', "''");
+            return self
+                .variables
+                .iter()
+                .map(|(name, value)| format!("$env:{name} = '{}'\n", quoted(value)))
+                .collect();
+        }
         let quoted = |value: &Value| {
             shlex::try_quote(value.as_str().unwrap_or_default()).unwrap_or_default().into_owned()
         };

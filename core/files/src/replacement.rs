@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::TempPath;
 use testpion_format::{Error, Result};
@@ -85,11 +86,28 @@ impl Replacement {
             },
         };
         drop(self.file);
-        // Unlike the library's `persist`, this can replace a file that a reader has open on Windows.
-        fs::rename(&named, &self.path)?;
+        rename(&named, &self.path)?;
         named.disable_cleanup(true);
         Ok(())
     }
+}
+
+/// Unlike the library's `persist`, this can replace a file that a reader has open on Windows. A virus
+/// scanner or an editor there can still hold it for a moment.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_held = |error: &io::Error| {
+        error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    for pause_ms in [5, 20, 100, 400] {
+        match fs::rename(from, to) {
+            Err(error) if cfg!(windows) && is_held(&error) => {
+                std::thread::sleep(Duration::from_millis(pause_ms))
+            }
+            renamed => return renamed,
+        }
+    }
+    fs::rename(from, to)
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -153,7 +153,9 @@ fn watch(
 }
 
 fn spawn(program: &OsString, arguments: &[OsString], status: &Status, session: &Session) -> Result<Child> {
-    let mut command = std::process::Command::new(program);
+    let found =
+        program.to_str().map_or_else(|| program.clone(), |name| testpion_files::program_name(name).into());
+    let mut command = std::process::Command::new(found);
     command.args(arguments);
     command.envs(status.variables.iter().map(|(name, value)| (name, value.as_str().unwrap_or_default())));
     if !session.is_human() {

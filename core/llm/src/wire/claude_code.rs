@@ -150,7 +150,7 @@ fn command(model: &str, chat: &Chat, folder: &Path) -> io::Result<Command> {
     {
         command.env_remove(name);
     }
-    command.envs(variables).current_dir(folder).kill_on_drop(true);
+    command.envs(variables).env("PATH", testpion_files::search_path()).current_dir(folder).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }

@@ -34,14 +34,13 @@ use crate::{Call, Record};
 
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 const STDERR_KEPT: usize = 1_000;
-/// All that a server's command gets of our variables, as from MCP's own clients.
+/// All that a server's command gets of our variables besides `PATH`, as from MCP's own clients.
 const INHERITED: &[&str] = if cfg!(windows) {
     &[
         "APPDATA",
         "HOMEDRIVE",
         "HOMEPATH",
         "LOCALAPPDATA",
-        "PATH",
         "PATHEXT",
         "PROCESSOR_ARCHITECTURE",
         "PROGRAMFILES",
@@ -52,7 +51,7 @@ const INHERITED: &[&str] = if cfg!(windows) {
         "USERPROFILE",
     ]
 } else {
-    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+    &["HOME", "LOGNAME", "SHELL", "TERM", "USER"]
 };
 
 /// The MCP servers that a run has reached, each once.
@@ -248,7 +247,8 @@ impl Address {
                 let mut command = Command::new(program_name(&words[0]));
                 command
                     .env_clear()
-                    .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+                    .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+                    .env("PATH", testpion_files::search_path());
                 command.args(&words[1..]).envs(variables.iter().cloned()).current_dir(call.root.join(folder));
                 let started = TokioChildProcess::builder(command)
                     .stderr(Stdio::piped())
