@@ -133,3 +133,25 @@ fn the_tutorial_works_as_written() {
     assert!(project.read("tests/price.yaml").contains("expected: 4500"));
     assert!(!project.read("tests/patients.yaml").contains("equals, path: $.total"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_tour_of_the_example_works_as_written() {
+    let demo = Demo::start(0).unwrap();
+    let project = Project::example(&demo.url());
+    let tour = project.read("README.md");
+    let mut printed = String::new();
+    for command in blocks(&tour, "sh").flat_map(str::lines) {
+        printed += &project.spawn_in_shell(command).wait().exits(command.ends_with("# fails").into()).text();
+    }
+    for shown in [
+        "verified by a rerun",
+        "19 of 19 operations",
+        "[example-valid]",
+        "1 breaking change",
+        "ownerEmail",
+        "p95<2s",
+    ] {
+        assert!(printed.contains(shown), "{shown} is missing from:\n{printed}");
+    }
+}
