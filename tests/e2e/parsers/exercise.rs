@@ -4,11 +4,16 @@ use std::path::Path;
 
 use testpion_authoring::{Known, complete, hover, lint};
 use testpion_checks::{Body, Subject, regex, select};
-use testpion_convert::Notes;
+use testpion_convert::{NoFolder, Notes, Source};
+use testpion_format::definition::Definition;
 use testpion_format::file::TestFile;
 use testpion_format::result::Timestamp;
-use testpion_format::{Map, template};
+use testpion_format::{Map, Result, template};
+use testpion_openapi::{Api, Mock, SentRequest};
 use testpion_script::Expression;
+use testpion_traffic::rules::RuleFile;
+use testpion_traffic::socket::{Direction, Transcript};
+use testpion_traffic::{flow, har};
 use testpion_triage::foreign::{junit, source};
 
 /// Returns how many of them accepted it.
@@ -29,8 +34,37 @@ pub fn exercise(text: &str) -> usize {
         regex(text, "").is_ok(),
         Expression::new(text).check().is_ok(),
         testpion_convert::curl::read(text, &mut Notes::default()).is_ok(),
+        Source::file("a.http", text, &NoFolder).read().is_ok(),
+        Source::file("a.bru", text, &NoFolder).read().is_ok(),
+        testpion_load::check_thresholds(text).is_ok(),
+        RuleFile::parse(text).and_then(|rules| rules.compile()).is_ok(),
+        exercise_recording(text).is_ok(),
+        exercise_definition(text).is_ok(),
     ];
     accepted.into_iter().filter(|is_accepted| *is_accepted).count()
+}
+
+/// As a HAR file from which a flow is made, and as a WebSocket's frames.
+fn exercise_recording(text: &str) -> Result<()> {
+    Transcript::default().take(Direction::Sent, text.as_bytes());
+    let exchanges = har::read(text)?.collect::<Result<Vec<_>>>()?;
+    let drafted = flow::draft(&exchanges, &flow::Options::default())?;
+    assert!(drafted.step_count() <= exchanges.len() && !drafted.text().is_empty());
+    Ok(())
+}
+
+/// As a definition that is linted, modelled and mocked.
+fn exercise_definition(text: &str) -> Result<()> {
+    let read = |_: &str| Ok(text.to_owned());
+    testpion_contracts::lint::check("a.yaml", &read)?;
+    let api = Api::read(Definition::load("a.yaml", &read)?)?;
+    let calls: Vec<_> =
+        api.operations.iter().map(|own| (own.method.as_str().to_owned(), own.path.clone())).collect();
+    let mut mock = Mock::new(api, true);
+    for (method, url) in calls {
+        mock.answer(&method, SentRequest { url: &url, headers: &[], body: b"{}" }, None);
+    }
+    Ok(())
 }
 
 /// Reads the text as a JUnit report, and as the source of the tests that it names. Returns how many

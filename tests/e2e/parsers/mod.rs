@@ -12,6 +12,22 @@ const SAMPLES: [&str; 7] = [
     "a: &x { b: [1, 'c'] }\r\ntests:\r\n- <<: *x\r\n  script: |\r\n    é\r\n  dependsOn: [\r\n",
 ];
 
+/// One for each kind of file that is read whole.
+const FILES: [&str; 8] = [
+    include_str!("../../../assets/example/imports/front-desk.http"),
+    "meta {\n  name: é\n  seq: 1\n}\npost {\n  url: {{a}}/:b\n  body: json\n}\nbody:json {\n  {\"a\": 1}\n}\nassert {\n  res.status: eq 200\n}\n",
+    "type: collection.insomnia.rest/5.0\ncollection:\n- url: \"{{ _.a }}/{% response 'body', 'r', 'b64::JC5h::46b' %}\"\n  method: GET\n",
+    r#"{"log":{"entries":[{"request":{"method":"POST","url":"http://h/a?b=é"},"response":{"status":201,"content":{"text":"{\"id\":12345}"}},
+"_webSocketMessages":[{"type":"send","opcode":2,"data":"AA=="}]},{"request":{"method":"GET","url":"http://h/a/12345"},"response":{"status":200}}]}}"#,
+    "openapi: 3.0.3\ninfo: {title: é, version: '1'}\npaths:\n  /a/{id}:\n    put:\n      parameters: [{name: id, in: path}]
+      responses:\n        '200':\n          content:\n            application/json:\n              schema: {$ref: '#/x'}
+x:\n  required: [a, b]\n  properties:\n    a: {type: string, pattern: '^[a-c]{2}$', minLength: 2}
+    b: {type: array, minItems: 1, items: {type: integer, multipleOf: 3, maximum: 9}}\n    c: {allOf: [{$ref: '#/x'}]}\n",
+    r#"{"active":"a","profiles":{"a":[{"kind":"modify","match":{"url":"/a*","host":"/é+/"},"delayMs":1}]}}"#,
+    "p95[Log in é]<1.5s, errors<=1%\nrps>10",
+    "echo 'é' | curl ^\"h^\" ^\n -d @-",
+];
+
 const SPLINTERS: [&str; 20] = [
     "{{",
     "}}",
@@ -65,6 +81,15 @@ fn damaged_text_is_read_or_refused() {
             std::panic::catch_unwind(|| exercise::exercise(&text)).unwrap_or_else(|_| panic!("on {text:?}"));
     }
     assert!(accepted > 1_400, "the damage is too heavy to get past the first character");
+}
+
+#[test]
+fn damaged_files_are_read_or_refused() {
+    let mut random = fastrand::Rng::with_seed(13);
+    for sample in FILES.iter().cycle().take(800) {
+        let text = damaged(sample, &mut random);
+        std::panic::catch_unwind(|| exercise::exercise(&text)).unwrap_or_else(|_| panic!("on {text:?}"));
+    }
 }
 
 #[test]
