@@ -47,6 +47,23 @@ fn failed(result: &Value) -> Vec<&str> {
 }
 
 #[test]
+fn a_step_sets_the_reasoning_effort_and_other_options() {
+    let test = "
+        type: llm
+        model: { provider: wire, reasoningEffort: high, options: { verbosity: low, metadata: { run: 7 } } }
+        prompt: Say yes
+        expected: yes please";
+    let (project, _server, bodies) = served("yes please", test);
+    project.run(&["lint-tests"]).exits(0).never_says("warning:");
+    project.run(&["test"]).exits(0);
+    let sent = bodies.lock().unwrap().remove(0);
+    assert_eq!(
+        json!([sent["reasoning_effort"], sent["verbosity"], sent["metadata"]]),
+        json!(["high", "low", {"run": 7}])
+    );
+}
+
+#[test]
 fn the_ai_tests_of_the_example_pass_offline() {
     let project = Project::example("http://127.0.0.1:4010");
     let summary = project.run(&["test", "tests/ai", "--json"]).exits(0).data()["summary"].take();
