@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer};
 use testpion_format::Error;
 pub use testpion_ops::problems::Severity;
 
-use crate::text::safe;
+use crate::text::{safe, without_ci_commands};
 
 pub struct Snippet<'a> {
     pub severity: Severity,
@@ -40,7 +40,9 @@ impl Snippet<'_> {
             group = group.element(Level::HELP.message(safe(hint)));
         }
         let renderer = if colours { Renderer::styled() } else { Renderer::plain() };
-        renderer.render(&[group]) + "\n"
+        // The library shows the other control characters of a source line as symbols.
+        let shown = renderer.render(&[group]).replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}");
+        without_ci_commands(&shown).into_owned() + "\n"
     }
 }
 

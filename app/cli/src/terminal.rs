@@ -114,7 +114,7 @@ impl Terminal {
             _ => serde_json::to_string_pretty(value),
         };
         match text {
-            Ok(text) => self.stdout(&(text + "\n")),
+            Ok(text) => self.stdout(&crate::text::without_ci_commands(&(text + "\n"))),
             Err(error) => self.note(&format!("cannot write JSON: {error}").into()),
         }
     }

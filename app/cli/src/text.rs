@@ -1,12 +1,42 @@
-//! Text for a terminal. Whatever a user or a server wrote stays text: it cannot move the cursor or set colours.
+//! Text for a terminal. Whatever a user or a server wrote stays text: it cannot move the cursor, set colours
+//! or give orders to the CI system that reads the log.
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 use console::Style;
 
-/// `text` with control characters, other than newline and tab, written as escapes.
+/// `text` with control characters other than newline and tab, and CI commands, written as escapes.
 pub fn safe(text: &str) -> Cow<'_, str> {
+    let text = without_controls(text);
+    match without_ci_commands(&text) {
+        Cow::Owned(changed) => changed.into(),
+        Cow::Borrowed(_) => text,
+    }
+}
+
+/// Azure Pipelines obeys `##vso[…]` and TeamCity `##teamcity[…]` anywhere in a log, and GitHub Actions
+/// `##[…]` and a line that starts with `::name::`. The escapes are JSON's, so JSON keeps its meaning.
+pub fn without_ci_commands(text: &str) -> Cow<'_, str> {
+    if !text.contains("##") && !text.contains("::") {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let command = line.trim_start().strip_prefix("::");
+        if command.is_some_and(|rest| rest.starts_with(char::is_alphabetic) && rest.contains("::")) {
+            shown += &line.replacen(':', "\\u003a", 1);
+        } else {
+            shown += line;
+        }
+    }
+    for name in ["vso[", "teamcity[", "["] {
+        shown = shown.replace(&format!("##{name}"), &format!("#\\u0023{name}"));
+    }
+    shown.into()
+}
+
+fn without_controls(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -224,8 +224,10 @@ impl Triage {
             for item in self.items_of(finding) {
                 if let Change::Text(report) = &item.change {
                     // Indented code has no fence that the text could close.
-                    let code: String =
-                        report.lines().map(|line| format!("    {}\n", line.replace('\r', " "))).collect();
+                    let code: String = report
+                        .lines()
+                        .map(|line| format!("    {}\n", line.replace(char::is_control, " ")))
+                        .collect();
                     let _ = write!(text, "\nTo copy:\n\n{code}");
                 }
             }

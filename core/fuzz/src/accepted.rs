@@ -32,7 +32,8 @@ fn read(context: &Context) -> Result<Accepted> {
     }
     let text = files.read_to_string(context.root().join(FILE))?;
     let accepted: Accepted = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-        Error::parse(format!("this is no list of accepted findings: {error}")).in_file(FILE)
+        let (line, column) = (error.line() as u32, error.column() as u32);
+        Error::parse(format!("this is no list of accepted findings: {error}")).at(line, column).in_file(FILE)
     })?;
     if accepted.version > VERSION {
         return Err(Error::config("a newer testpion wrote this").in_file(FILE));

@@ -2,11 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testpion_format::{Error, Result, words};
+use testpion_format::{Error, ErrorKind, Result, words};
 use testpion_operation::Context;
+use testpion_store::runs::{Checkpoint, RunState};
 use testpion_store::{Change, Commit, json_text, replace_file};
 
-use crate::{Finding, FuzzReport, accepted, sarif};
+use crate::{Finding, FuzzReport, Phase, accepted, sarif};
 
 const FILE: &str = "fuzz.v1.json";
 /// How many of the newest runs are searched for a definition's last fuzz run.
@@ -16,6 +17,11 @@ const RUNS_SEARCHED: usize = 200;
 pub fn write(folder: &std::path::Path, report: &FuzzReport) -> Result<()> {
     replace_file(&folder.join(FILE), json_text(report)?)?;
     replace_file(&folder.join(sarif::FILE), json_text(&sarif::of(report))?)
+}
+
+/// Takes the report so far, for [`read`] to find if the run is killed.
+pub fn checkpoint(folder: &std::path::Path) -> Checkpoint {
+    Checkpoint::at(folder.join(FILE))
 }
 
 /// With each finding marked as the file of accepted findings has it now.
@@ -28,6 +34,13 @@ pub fn read(context: &Context, run: &str) -> Result<FuzzReport> {
     let bytes = std::fs::read(&path).map_err(|error| Error::io("read", &path, error))?;
     let mut report: FuzzReport = serde_json::from_slice(&bytes)
         .map_err(|error| Error::parse(error.to_string()).in_file(path.to_string_lossy()))?;
+    if report.phase != Phase::Done {
+        if run.state == RunState::Running {
+            return Err(Error::new(ErrorKind::Conflict, format!("{} is still running", run.id())));
+        }
+        report.stopped = Some("It was cut off, so the last records that it made may still be there.".into());
+        (report.phase, report.current) = (Phase::Done, None);
+    }
     let accepted = accepted::ids(context)?;
     for finding in &mut report.findings {
         finding.accepted = accepted.contains(&finding.id);

@@ -1,6 +1,8 @@
 //! Reads a response's body, and decodes it by what the response declares.
 
 use std::io::Read;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
@@ -13,12 +15,42 @@ use crate::fault;
 
 /// Before and after decompression.
 pub const MAX_BODY_BYTES: usize = 256 << 20;
+/// Of all the large bodies that are arriving. A server that floods a thousand users would otherwise fill any memory.
+const MAX_ARRIVING_BYTES: usize = 2 << 30;
+/// A smaller body is not counted among those.
+const LARGE_BYTES: usize = 256 << 10;
 const MAX_ENCODINGS: usize = 4;
 /// More than this is decompressed on another thread, so that it does not count in others' latency.
 const SMALL_BYTES: usize = 16 << 10;
 
 pub(crate) fn too_large() -> Error {
     Error::limit(format!("the response's body is over the limit of {} MiB", MAX_BODY_BYTES >> 20))
+}
+
+/// One body's part of the bytes that are arriving, until it is dropped.
+struct Arriving<'a> {
+    all: &'a AtomicUsize,
+    own: usize,
+}
+
+impl Arriving<'_> {
+    fn add(&mut self, bytes: usize) -> Result<()> {
+        self.own += bytes;
+        if self.all.fetch_add(bytes, Relaxed) + bytes > MAX_ARRIVING_BYTES {
+            let limit = MAX_ARRIVING_BYTES >> 30;
+            let error = Error::limit(format!("the responses that are arriving at once are over {limit} GiB"));
+            return Err(error.hint("use fewer workers or users"));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Arriving<'_> {
+    fn drop(&mut self) {
+        if self.own > 0 {
+            self.all.fetch_sub(self.own, Relaxed);
+        }
+    }
 }
 
 /// Appends to `body`, so that what has arrived is still there after a fault or a timeout.
@@ -28,9 +60,14 @@ pub async fn read_body(response: &mut reqwest::Response, body: &mut Vec<u8>) -> 
         return Err(too_large());
     }
     body.reserve_exact(declared as usize);
+    static ARRIVING_BYTES: AtomicUsize = AtomicUsize::new(0);
+    let mut arriving = Arriving { all: &ARRIVING_BYTES, own: 0 };
     while let Some(chunk) = response.chunk().await.map_err(|error| fault(&error, response.url()))? {
         if body.len() + chunk.len() > MAX_BODY_BYTES {
             return Err(too_large());
+        }
+        if body.len() > LARGE_BYTES {
+            arriving.add(chunk.len())?;
         }
         body.extend_from_slice(&chunk);
     }
@@ -121,5 +158,15 @@ mod tests {
         assert_eq!(decoded("application/xml", b"\xff\xfe<\0a\0/\0>\0").await, "<a/>");
         let mislabelled = b"<?xml version='1.0' encoding='utf-16'?><a/>";
         assert_eq!(decoded("text/xml", mislabelled).await, &mislabelled[..]);
+    }
+
+    #[test]
+    fn bodies_that_arrive_together_share_a_limit() {
+        let all = AtomicUsize::new(0);
+        let [mut first, mut second] = [(); 2].map(|()| Arriving { all: &all, own: 0 });
+        first.add(MAX_ARRIVING_BYTES - 1).unwrap();
+        assert!(second.add(2).is_err());
+        drop(first);
+        second.add(2).unwrap();
     }
 }

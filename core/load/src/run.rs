@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde::Serialize;
 use testpion_data::Row;
-use testpion_format::load::{LoadResult, VERSION};
+use testpion_format::load::{FILE, LoadResult, VERSION};
 use testpion_format::result::{Role, TestResult};
 use testpion_format::{Error, ErrorKind, Map, Result};
 use testpion_http::Reach;
@@ -17,6 +17,7 @@ use testpion_operation::{Context, Progress, Surface, to_json};
 use testpion_privacy::Masker;
 use testpion_runner::collection::CollectionRun;
 use testpion_runner::{Control, Driver, Flow, Plan, Report, Shard, THREAD_STACK, Workload, discover};
+use testpion_store::runs::Checkpoint;
 
 use crate::collector::{Collector, choose_examples};
 use crate::shards::Journal;
@@ -199,7 +200,7 @@ impl LoadRun {
     }
 
     /// Runs the setup, the load and the teardown. `record` gets the results of the first and the last.
-    /// A shard keeps its histograms in `folder`.
+    /// `folder` gets the figures as they come, and a shard's histograms.
     pub fn run(
         mut self,
         context: &Context,
@@ -303,6 +304,7 @@ impl LoadRun {
             drivers.len(),
             std::mem::take(&mut self.result),
             &self.thresholds,
+            Checkpoint::at(folder.join(FILE)),
         );
         tally.aborts = self.test.abort_on_fail;
         tally.journal = journal;

@@ -10,6 +10,7 @@ use testpion_format::load::{Ending, LoadResult, Verdict};
 use testpion_format::result::{CheckResult, Role, RowRef, Status, TestResult};
 use testpion_operation::{Context, Progress};
 use testpion_runner::Control;
+use testpion_store::runs::Checkpoint;
 
 use crate::Model;
 use crate::measures::{Measures, Second};
@@ -34,6 +35,7 @@ pub struct Tally<'a> {
     /// For each open second, the most users that each worker had.
     users: BTreeMap<u32, Vec<u64>>,
     pub journal: Option<Journal>,
+    checkpoint: Checkpoint,
     result: LoadResult,
     thresholds: &'a [Threshold],
     /// Whether a threshold may stop the test.
@@ -49,6 +51,7 @@ impl<'a> Tally<'a> {
         workers: usize,
         result: LoadResult,
         thresholds: &'a [Threshold],
+        checkpoint: Checkpoint,
     ) -> Self {
         Self {
             measures: Measures::of_steps(steps),
@@ -56,6 +59,7 @@ impl<'a> Tally<'a> {
             reached: vec![Duration::ZERO; workers],
             users: BTreeMap::new(),
             journal: None,
+            checkpoint,
             result,
             thresholds,
             aborts: false,
@@ -101,6 +105,7 @@ impl<'a> Tally<'a> {
                 {
                     self.result.ending = Ending::Aborted;
                 }
+                self.checkpoint.keep(&self.result);
                 context.report(Progress::Load(&self.result));
             }
             if context.cancel.is_cancelled() && self.result.ending == Ending::Running {

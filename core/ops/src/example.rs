@@ -1,11 +1,12 @@
 //! The example workspace and the demo API that it runs against.
 
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 pub use testpion_demo::{Demo, EXAMPLE_PORT};
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_store::{MANIFEST, Workspace};
+use testpion_store::{MANIFEST, Replacement, Workspace};
 
 use crate::{Context, operations};
 
@@ -54,7 +55,10 @@ fn extract(source: &Dir<'_>, target: &Path) -> std::io::Result<()> {
         extract(folder, target)?;
     }
     for file in source.files().filter(|file| !target.join(file.path()).exists()) {
-        std::fs::write(target.join(file.path()), file.contents())?;
+        // Half a file would pass for the user's own at the next try.
+        let mut whole = Replacement::begin(&target.join(file.path()))?;
+        whole.write_all(file.contents())?;
+        whole.finish()?;
     }
     Ok(())
 }

@@ -162,19 +162,26 @@ fn api_fuzz(context: &Context, input: FuzzInput) -> Result<FuzzOutput> {
     }
     let environment = plan.environment.name.clone();
     let info = RunInfo { environment, ..RunInfo::new(stored::run_name(&source.path), context.trigger()) };
+    let mut recording = Recording::start(context, info, &Inputs::new(), input.reports.as_deref())?;
+    let checkpoint = stored::checkpoint(recording.folder());
     let fuzzed = fuzz.run(context, plan, &|report| {
+        checkpoint.keep(&report);
         context.report(Progress::Stage(&report.progress()));
         if let Some(watch) = &input.watch {
             watch(report);
         }
-    })?;
-    let mut recording = Recording::start(context, info, &Inputs::new(), input.reports.as_deref())?;
+    });
+    let fuzzed = match fuzzed {
+        Ok(fuzzed) => fuzzed,
+        Err(error) => return Err(recording.abandon(error)),
+    };
+    let report = FuzzReport { run_id: recording.id().to_owned(), ..fuzzed.report };
+    let unsaved = |error: Error| error.hint(format!("The run itself ended with {}.", report.totals()));
+    stored::write(recording.folder(), &report).map_err(unsaved)?;
     for result in &fuzzed.results {
-        recording.add_quietly(result)?;
+        recording.add_quietly(result).map_err(unsaved)?;
     }
-    let run = recording.finish(|summary| summary.cancelled = fuzzed.report.stopped.is_some())?;
-    let report = FuzzReport { run_id: run.summary.run_id.clone(), ..fuzzed.report };
-    stored::write(&run.out_dir, &report)?;
+    let run = recording.finish(|summary| summary.cancelled = report.stopped.is_some()).map_err(unsaved)?;
     Ok(FuzzOutput { report, run: Some(run) })
 }
 

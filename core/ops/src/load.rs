@@ -139,13 +139,23 @@ fn load_test(context: &Context, request: LoadRequest) -> Result<RunOutput> {
     let mut written: Result<()> = Ok(());
     let load = run.run(context, &folder, &mut |result| written = written.clone().and(recording.add(&result)));
     let mut output = match written.and(load) {
-        Ok(load) => record(recording, load)?,
+        Ok(load) => {
+            let figures = figures_in_brief(&load);
+            record(recording, load).map_err(|error| error.hint(figures))?
+        }
         Err(error) => return Err(recording.abandon(error)),
     };
     if let (Surface::Mcp, Some(load)) = (context.surface, &mut output.load) {
         load.examples.clear();
     }
     Ok(output)
+}
+
+/// What a test measured is worth having even when the disk has no room for it.
+fn figures_in_brief(load: &LoadResult) -> String {
+    let facts = testpion_report::load::headline(load).into_iter();
+    let facts: Vec<_> = facts.map(|fact| format!("{} {}", fact.label, fact.value)).collect();
+    format!("The test itself {}: {}.", if load.passed { "passed" } else { "did not pass" }, facts.join(", "))
 }
 
 fn record(mut recording: Recording, mut load: LoadResult) -> Result<RunOutput> {

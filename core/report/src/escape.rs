@@ -17,8 +17,8 @@ impl Display for Markup<'_> {
                 '"' => "&quot;",
                 '\'' => "&#39;",
                 '\t' | '\n' | '\r' => continue,
-                // XML has no way to write these, not even as references.
-                ..' ' | '\u{fffe}' | '\u{ffff}' => "\u{fffd}",
+                // XML has no way to write most of these, and a terminal that shows the file obeys the rest.
+                ..' ' | '\u{80}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => "\u{fffd}",
                 _ => continue,
             };
             f.write_str(&self.0[written..at])?;

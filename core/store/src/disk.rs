@@ -86,7 +86,11 @@ pub(crate) fn create_ignored_folder(path: &Path) -> Result<()> {
     refuse_link(path)?;
     if !path.is_dir() {
         fs::create_dir_all(path).cannot("create", path)?;
-        fs::write(path.join(".gitignore"), "*\n").cannot("write in", path)?;
+        if let Err(error) = replace(&path.join(".gitignore"), b"*\n", Durability::Cached) {
+            // Left there, the folder would never get the file, and what it holds could be committed.
+            let _ = fs::remove_dir(path);
+            return Err(error);
+        }
     }
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 #[cfg(unix)]
 mod cloned;
+mod cut_off;
 #[cfg(target_os = "linux")]
 mod keychain;
+mod markup;
 mod nothing_lost;
 mod secrets;

@@ -145,7 +145,11 @@ pub fn fetch(context: &Context, url: &str) -> Result<String> {
     let request = HttpRequest { url: url.trim().to_owned(), ..HttpRequest::default() };
     let prepared = testpion_http::prepare(&request, &Map::new(), Path::new(""))?;
     let answer = context.block_on(async {
-        Client::new(Options::default()).send(prepared, &Jar::default(), FETCH_TIME).await.subject
+        let sent = Client::new(Options::default()).send(prepared, &Jar::default(), FETCH_TIME).await;
+        sent.subject.map_err(|error| match error.kind {
+            ErrorKind::Timeout => error.hint("Download the file, and import that."),
+            _ => error,
+        })
     })?;
     if answer.status / 100 != 2 {
         let error = Error::new(ErrorKind::NotFound, format!("the server answered {}", answer.status));

@@ -17,6 +17,8 @@ use crate::target::Target;
 
 const TIMEOUT_MS: u64 = 10_000;
 const RECONNECTS: u32 = 3;
+/// After so many requests in a row with no answer, the fault may be no longer theirs.
+const SILENCES: u32 = 2;
 const WAITS_ON_429: u32 = 6;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -40,6 +42,9 @@ pub struct Wire<'a> {
     is_token_proven: bool,
     /// The pause before each request, which grows with each 429 and fades after.
     pace: Duration,
+    /// The latest read that was answered. Sent again, it tells a server that is gone from an input that hangs it.
+    answered_read: Option<EngineStep>,
+    silences: u32,
     pub sent: u64,
     pub deadline: Option<Instant>,
     /// Clean-up goes on after a cancel and after the deadline.
@@ -56,6 +61,8 @@ impl<'a> Wire<'a> {
             tokens,
             is_token_proven: false,
             pace,
+            answered_read: None,
+            silences: 0,
             sent: 0,
             deadline: None,
             is_cleaning: false,
@@ -107,6 +114,7 @@ impl<'a> Wire<'a> {
     }
 
     fn deliver(&mut self, keys: &Map, caller: Caller) -> Result<Report, Halt> {
+        let is_read = keys.get("method").is_none_or(|method| method == "GET");
         let mut keys = keys.clone();
         keys.insert("timeout".into(), TIMEOUT_MS.into());
         // A redirect could lead to another host, or turn a write on a record that is not ours.
@@ -115,6 +123,35 @@ impl<'a> Wire<'a> {
             json!({ "followRedirects": false, "disableCookieJar": caller != Caller::Owner }),
         );
         let step = EngineStep::from_value(as_template(keys.into()));
+        let report = self.deliver_patiently(&step)?;
+        if report.subject.is_some() {
+            self.silences = 0;
+            if is_read {
+                self.answered_read = Some(step);
+            }
+        } else if report.result.exchange.is_some() {
+            self.silences += 1;
+            self.check_server()?;
+        }
+        Ok(report)
+    }
+
+    /// A server that hangs, drops or floods every request would have each one blamed for it, for hours.
+    fn check_server(&mut self) -> Result<(), Halt> {
+        if self.silences < SILENCES {
+            return Ok(());
+        }
+        let Some(read) = self.answered_read.clone() else { return Ok(()) };
+        let report = self.deliver_patiently(&read)?;
+        if let (None, Some(error)) = (report.subject, report.result.error) {
+            return Err(Halt::ServerDown(error));
+        }
+        self.silences = 0;
+        Ok(())
+    }
+
+    /// Waits when the server asks for it, and while it restarts.
+    fn deliver_patiently(&mut self, step: &EngineStep) -> Result<Report, Halt> {
         let (mut waits, mut failures) = (0, 0);
         loop {
             self.pause(self.pace)?;

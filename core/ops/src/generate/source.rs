@@ -140,6 +140,10 @@ impl Source {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    // Opening a pipe would wait for ever.
+    if path.exists() && !path.is_file() {
+        return Err(Error::config(format!("{} is not a file", path.display())));
+    }
     let mut text = String::new();
     let read = |file| testpion_data::decoded(file).take(MAX_BYTES as u64 + 4).read_to_string(&mut text);
     std::fs::File::open(path).and_then(read).map_err(|error| Error::io("read", path, error))?;

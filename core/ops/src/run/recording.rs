@@ -175,6 +175,10 @@ impl<'a> Recording<'a> {
         self.views.add(result)
     }
 
+    pub fn id(&self) -> &str {
+        &self.recorder.info().id
+    }
+
     pub fn folder(&self) -> &Path {
         self.recorder.folder()
     }

@@ -1,5 +1,6 @@
 //! Runs on disk. Each is a folder under `runs/`, and everything else about it can be rebuilt from there.
 
+mod checkpoint;
 mod flaky;
 mod history;
 mod index;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use testpion_format::result::Summary;
 use testpion_format::{Error, Result, Value};
 
+pub use checkpoint::Checkpoint;
 pub use flaky::{FLAKY_WINDOW, Flakiness, FlakyTest};
 pub use history::{History, HistoryEntry, KnownTest, LastPass};
 pub use prune::Retention;

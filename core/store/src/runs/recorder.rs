@@ -45,7 +45,11 @@ impl Runs {
         let lock = disk::lock(&folder.join(LOCK))?;
         // A folder is a run once it has results, so these two need no temp file.
         for (name, text) in [(INPUTS, json_text(inputs)?), (INFO, json_text(&info)?)] {
-            fs::write(folder.join(name), text).cannot("write in", &folder)?;
+            if let Err(error) = fs::write(folder.join(name), text) {
+                drop(lock);
+                let _ = fs::remove_dir_all(&folder);
+                return Err(error).cannot("write in", &folder);
+            }
         }
         Recorder::new(info, folder, RESULTS, lock)
     }

@@ -231,7 +231,8 @@ fn join(held: &mut TestResult, mut next: TestResult) {
 
 impl Outcome {
     fn apply(self, test: &mut TestResult) {
-        let trace = shorten_trace(without_colours(&self.text).trim());
+        let trace =
+            shorten_trace(without_colours(&self.text).replace("\r\n", "\n").replace('\r', "\n").trim());
         // Go writes only "Failed" and Jest no message at all; their first lines say more.
         let message =
             if matches!(self.message.trim(), "" | "Failed") { opening_lines(&trace) } else { self.message };
@@ -273,7 +274,7 @@ fn opening_lines(trace: &str) -> String {
 /// cut, because half a secret could no longer be masked.
 fn shorten_trace(trace: &str) -> String {
     if trace.len() <= MAX_TRACE_BYTES {
-        return trace.replace('\r', "");
+        return trace.to_owned();
     }
     let within_half = |lines: &mut dyn Iterator<Item = &str>| {
         let mut used = 0;
