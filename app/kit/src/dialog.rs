@@ -69,6 +69,12 @@ impl<'a> Dialog<'a> {
         response.clicked()
     }
 
+    /// For a dialog whose main button saves: Ctrl/⌘+S accepts it too.
+    pub fn save_pressed(context: &Context) -> bool {
+        Self::accept_pressed(context)
+            || context.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S))
+    }
+
     /// Whether Ctrl/⌘+Enter was pressed, which accepts a dialog.
     pub fn accept_pressed(context: &Context) -> bool {
         context.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter))

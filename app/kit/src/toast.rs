@@ -82,7 +82,7 @@ impl<C> Toast<C> {
                 ui.set_max_width(room.max(80.0));
                 ui.add(Label::new(&self.message).truncate());
                 if let Some(detail) = &self.detail {
-                    ui.add(Label::new(egui::RichText::new(detail.replace('\n', " ")).weak()).truncate());
+                    ui.add(Label::new(egui::RichText::new(detail.replace('\n', " · ")).weak()).truncate());
                 }
             });
             self.buttons(ui)

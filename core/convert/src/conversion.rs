@@ -251,7 +251,7 @@ impl Captures {
         let own = self.variables.iter().filter(|((own, _), _)| own == key);
         let lines = own.map(|((_, code), name)| {
             let name = quoted(name);
-            format!("tp.collectionVariables.unset({name});\ntp.collectionVariables.set({name}, {code});\n")
+            format!("tp.collectionVariables.unset({name});\nif ({code} !== undefined) tp.collectionVariables.set({name}, {code});\n")
         });
         item.test_script = lines.chain([std::mem::take(&mut item.test_script)]).collect();
     }

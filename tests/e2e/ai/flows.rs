@@ -144,7 +144,7 @@ fn a_flow_is_reviewed_on_a_canvas_edited_tried_and_saved() {
     window.click("Send").sees("AI-generated").sees("create card");
 
     window.click("YAML").fill("The flow's YAML", &FLOW.replace("$.id", "$.key")).sees("choose Check again");
-    window.click("Try on mock").sees("`$.key` of step `create` matches nothing").sees("create: failed");
+    window.click("Try on mock").sees("“$.key” of step “create” matches nothing").sees("create: failed");
     let edited = FLOW.replace("Bo", "Mia");
     window
         .click("YAML")

@@ -32,7 +32,7 @@ fn a_new_request_is_written_nowhere_until_it_is_saved_and_outlives_a_restart() {
         .click("Compare with the one before")
         .sees("-  \"team\": null")
         .press(Key::Escape);
-    window.ctrl(Key::S).fill("Name", "Kept").click("Save in").click("Shop / Orders").click("Save");
+    window.ctrl(Key::S).fill("Name", "Kept").click("Save in").click("Shop / Orders").ctrl(Key::S);
     window.sees("Kept tab").no_longer_sees("(unsaved)");
     assert_eq!(saved(&project, 2)["name"], "Kept");
 }

@@ -26,6 +26,8 @@ use crate::{Document, Item, Marks};
 
 /// A flow opens no smaller than this, even if only its start is then in view.
 const READABLE_ZOOM: f32 = 0.68;
+/// A flow opens that much clear of the right edge if it can, so that the inspector covers no card and none moves.
+const INSPECTOR_WIDTH: f32 = 350.0;
 pub const ZOOM_STEP: f32 = 1.25;
 
 /// Where the camera goes once the canvas's size is known.
@@ -85,6 +87,8 @@ impl Canvas {
                 self.camera.fit(self.scene.bounds(), READABLE_ZOOM);
                 if self.scene.document.flow.steps.is_empty() {
                     self.camera.pan.x -= self.camera.viewport.width() / 2.0;
+                } else {
+                    self.camera.pan.x -= INSPECTOR_WIDTH / 2.0;
                 }
                 if let Some(start) = self.scene.rect_of(&Item::Start) {
                     self.camera.reveal(start);

@@ -117,7 +117,7 @@ impl SaveDialog {
 
     /// `None` while it is open.
     pub fn show(&mut self, ui: &Ui) -> Option<Answer> {
-        let (mut saves, mut cancels) = (Dialog::accept_pressed(ui), false);
+        let (mut saves, mut cancels) = (Dialog::save_pressed(ui), false);
         let is_valid =
             !self.name.trim().is_empty() && (self.place.is_some() || !self.collection_name.trim().is_empty());
         let dismissed = Dialog::new("Save the request").width(480.0).show(ui, |ui| {

@@ -87,7 +87,7 @@ impl Review {
             Dialog::buttons(ui, |ui| {
                 let is_idle = self.draft.is_some() && self.drafting.is_none() && self.saving.is_none();
                 if Button::primary("Save").enabled(is_idle).clicked(ui)
-                    || (is_idle && Dialog::accept_pressed(ui.ctx()))
+                    || (is_idle && Dialog::save_pressed(ui.ctx()))
                 {
                     self.save(shell);
                 }

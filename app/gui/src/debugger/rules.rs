@@ -71,7 +71,7 @@ impl Rules {
             self.editing = None;
             return;
         }
-        let mut saves = Dialog::accept_pressed(ui.ctx());
+        let mut saves = Dialog::save_pressed(ui.ctx());
         let mut is_closed = false;
         let is_dismissed = Dialog::new("Rules").width(760.0).show(ui.ctx(), |ui| {
             let rules = file.active_mut();

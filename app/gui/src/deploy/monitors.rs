@@ -277,7 +277,7 @@ fn alerts(ui: &mut Ui, saved: &Monitor, shell: &mut Shell) {
         // The switch and the period above may have changed meanwhile.
         (data.enabled, data.every_minutes) = (saved.data.enabled, saved.data.every_minutes);
         ui.horizontal(|ui| {
-            if kit::Button::primary("Save alerts").clicked(ui)
+            if (kit::Button::primary("Save alerts").clicked(ui) || shell.save_pressed())
                 && let Some(monitor) = draft.take()
             {
                 shell.queue(Command::SaveMonitor(monitor.into()));

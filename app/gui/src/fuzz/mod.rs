@@ -141,9 +141,7 @@ impl Page {
                 self.question = Some(format!("{}. {what}", error.message));
             }
             Err(error) => {
-                // The hints of these name flags of the command line.
-                let hint = if error.message.contains("address") { None } else { error.hint.clone() };
-                self.error = Some(Error { hint, ..error });
+                self.error = Some(error);
                 self.report.take_if(|report| report.run_id.is_empty());
             }
         }
@@ -237,8 +235,14 @@ impl Page {
         let left = report.left_behind.iter().map(|left| {
             format!("{} stayed on the server, since {}.", counted(left.count, &left.kind), left.reason)
         });
-        let notes: Vec<String> =
-            report.stopped.iter().cloned().chain(left).chain(report.notes.iter().cloned()).take(4).collect();
+        let notes: Vec<String> = report
+            .stopped
+            .iter()
+            .cloned()
+            .chain(left)
+            .chain(report.notes.iter().map(|note| text::advice(note)))
+            .take(4)
+            .collect();
         if !notes.is_empty() {
             kit::padded(ui, |ui| kit::banner(ui, Tone::Warning, &notes.join("\n"), |_| ()));
         }

@@ -181,7 +181,8 @@ impl State {
             Some(Listing::Tools(tools)) if tools.is_empty() => "It has no tools.".to_owned(),
             Some(Listing::Tools(_)) => "Choose one of its tools to call it.".to_owned(),
             Some(Listing::Failed(error)) => {
-                [error.message.clone()].into_iter().chain(error.hint.clone()).collect::<Vec<_>>().join("\n")
+                let hint = error.hint.as_deref().map(kit::text::advice);
+                [kit::text::fault(error)].into_iter().chain(hint).collect::<Vec<_>>().join("\n")
             }
             None => "It has not been asked for its tools.".to_owned(),
         };

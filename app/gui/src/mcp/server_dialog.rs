@@ -45,7 +45,7 @@ impl ServerDialog {
             shell.show_view(View::Mcp);
             return true;
         }
-        let (mut save, mut cancel) = (Dialog::accept_pressed(ui), false);
+        let (mut save, mut cancel) = (Dialog::save_pressed(ui), false);
         let title = if self.server.id.is_empty() { "Add an MCP server" } else { "Edit the MCP server" };
         let dismissed = Dialog::new(title).width(620.0).show(ui, |ui| {
             self.fields(ui);

@@ -142,8 +142,7 @@ impl Page {
         else {
             return self.is_dialog_open = false;
         };
-        let mut saves = kit::Dialog::accept_pressed(ui)
-            || ui.input_mut(|input| input.consume_key(egui::Modifiers::COMMAND, egui::Key::S));
+        let mut saves = kit::Dialog::save_pressed(ui);
         let mut cancels = false;
         let title = format!("Variables of {}", draft.saved.environment.name);
         let dismissed = kit::Dialog::new(&title).width(680.0).show(ui, |ui| {

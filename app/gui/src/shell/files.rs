@@ -212,7 +212,8 @@ pub(super) fn restore(workspace: &Workspace, memory: &Map) -> OpenFiles {
 }
 
 impl Shell {
-    pub(super) fn remember_files(&mut self) {
+    /// Gives what adds the tabs to a memory. It copies unsaved text, and so is for another thread.
+    pub(super) fn files_to_remember(&self) -> impl FnOnce(&mut Map) + Send + use<> {
         let keep = |file: &OpenFile| RememberedFile {
             path: file.path.clone(),
             draft: file.is_unsaved().then(|| (file.code.snapshot(), Arc::clone(&file.saved))),
@@ -220,7 +221,9 @@ impl Shell {
         let OpenFiles { list, tab, active, .. } = &self.files;
         let remembered =
             Remembered { active: active.clone(), tab: *tab, open: list.iter().map(keep).collect() };
-        self.remember(KEY, &remembered);
+        move |memory| {
+            memory.insert(KEY.to_owned(), serde_json::json!(remembered));
+        }
     }
 
     pub(super) fn open_file(&mut self, place: Location, tab: TestsTab, as_preview: bool) {

@@ -179,12 +179,13 @@ impl Shell {
 
     pub(super) fn memory_writer(&mut self) -> impl FnOnce(&Context) -> Result<()> + use<> {
         self.remember("version", &VERSION);
-        self.remember_files();
+        let add_files = self.files_to_remember();
         let memory = &mut self.memory;
         (memory.saved_layout, memory.saved_files, memory.changed_at) =
             (self.layout.clone(), self.files.fingerprint(), None);
-        let (layout, values) = (self.layout.clone(), memory.values.clone());
+        let (layout, mut values) = (self.layout.clone(), memory.values.clone());
         move |context| {
+            add_files(&mut values);
             let kept =
                 context.workspace_if_any().map_or(Ok(()), |workspace| workspace.write_local(FILE, &values));
             context.home.write_state(FILE, &layout).and(kept)

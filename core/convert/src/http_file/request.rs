@@ -79,6 +79,10 @@ impl Reader<'_> {
             return None;
         }
         self.add_body(block, &mut request);
+        // These tools add no type of their own.
+        if matches!(request.body, Body::Text { kind: None, .. }) && block.header("content-type").is_none() {
+            request.settings.without_headers.push("Content-Type".into());
+        }
         for (tag, _) in block.tags.iter().filter(|(tag, _)| !KNOWN_TAGS.contains(tag)) {
             self.conversion.notes.add(&name, format!("@{tag} is not carried over"));
         }

@@ -260,7 +260,7 @@ fn a_bruno_script_runs_another_request_and_shares_variables_with_it() {
   bru.setVar('who', 'ann');
   bru.setVar('session', 'old');
   const { data } = await bru.runRequest('auth/first');
-  req.headerList.add({ key: 'x-both', value: `${bru.getVar('session')} ${data.token}` });
+  req.headerList.populate([{ key: 'x-both', value: `${bru.getVar('session')} ${data.token}` }]);
   await bru.runRequest('me').catch((error) => req.headerList.upsert('x-loop', String(/already/.test(error))));\n}\n";
     let files = [("b/bruno.json", "{}"), ("b/auth/first.bru", login), ("b/me.bru", me)];
     assert_eq!(
@@ -291,8 +291,11 @@ fn an_insomnia_response_tag_sends_its_request_as_its_trigger_says() {
 
 #[test]
 fn httpyacs_looser_notation_is_read() {
-    let text = "/*\nget it\n*/\n@host = {{baseUrl}}\n# @name login\nPOST /login\n{\"a\": 1}\n\n# @title Me\n# @ref login\nPOST /me\n{{login.id}}\n\nHTTP/1.1 200 OK\ndate: today\n";
-    assert_eq!(sent_for("a.http", &[("a.http", text)], "Me"), ["POST /login [] {'a': 1}", "POST /me [] 7"]);
+    let text = "/*\nget it\n*/\n@host = {{baseUrl}}\n# @name login\nPOST /login\n{\"a\": 1}\n\n# @title Me\n# @ref login\nPOST /me\n{{login.id}}{{login.absent}}\n\nHTTP/1.1 200 OK\ndate: today\n";
+    assert_eq!(
+        sent_for("a.http", &[("a.http", text)], "Me"),
+        ["POST /login [] {'a': 1}", "POST /me [] 7{{login_absent}}"]
+    );
 }
 
 #[test]

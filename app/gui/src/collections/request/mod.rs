@@ -139,10 +139,22 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         }
         (Part::Headers, Some(request)) => scrolled(ui, |ui| {
             PairsTable::new("Header", &mut request.headers).names(HEADER_NAMES).variables(known).show(ui);
+            left_out_headers(ui, &mut request.settings.without_headers);
             kit::section(ui, "Cookies");
             PairsTable::new("Cookie", &mut request.cookies).variables(known).show(ui);
         }),
         (_, Some(request)) => scrolled(ui, |ui| params(ui, request, known)),
+    });
+}
+
+/// An import may have switched off a header that is otherwise added.
+fn left_out_headers(ui: &mut Ui, names: &mut Vec<String>) {
+    names.retain(|name| {
+        let line = ui.horizontal(|ui| {
+            text::muted(ui, format!("The usual {name} is left out."));
+            kit::link(ui, &format!("Send {name}")).clicked()
+        });
+        !line.inner
     });
 }
 

@@ -95,7 +95,7 @@
       const [added] = new (part("list").PropertyList)([value === undefined ? header : { key: header, value }]).members;
       headers.upsert({ disabled: false, ...added });
     };
-    const members = (source) => new (part("list").PropertyList)(source?.all?.() ?? source);
+    const members = (source) => new (part("list").PropertyList)(source?.toJSON?.() ?? source);
     const list = {
       all,
       toJSON: all,
