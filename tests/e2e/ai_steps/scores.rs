@@ -75,6 +75,19 @@ evaluators: [{ type: llm-judge, judge: wire, criteria: Is polite }, { type: answ
 }
 
 #[test]
+fn a_mock_judge_may_answer_statement_by_statement() {
+    let items =
+        json!({"items": [{"text": "five days", "verdict": true}, {"text": "for free", "verdict": false}]});
+    let rules = json!([{"match": "Evaluation task: FAITHFULNESS[\\s\\S]*for free", "response": items},
+        {"match": "impartial evaluator", "response": {"score": 1}}]);
+    let test = "{ name: Laptop, type: rag, judge: scripted, question: When, contexts: [Five days], answer: Five days and for free,
+        evaluators: [{ type: faithfulness }, { type: answer-relevance }] }";
+    let project = scripted(rules, test);
+    project.run(&["test"]).exits(1).says("scored 0.5");
+    assert_eq!(failed(&project.result("Laptop")), ["groundedness"]);
+}
+
+#[test]
 fn a_check_that_cannot_score_fails() {
     let rules = json!([{"match": "out of ten", "response": {"score": 8, "reasoning": "Good"}}]);
     let test = r#"

@@ -41,6 +41,26 @@ fn a_mock_may_compute_its_answer() {
 }
 
 #[test]
+fn a_mock_refuses_arguments_in_its_own_words_or_else_the_schemas() {
+    let (project, _demo) = example();
+    let script = "if (args.sum === 0) throw new Error('nothing to pay'); return 'paid'";
+    let schema = "{ properties: { sum: { minimum: 1 } } }";
+    project.write(
+        "pay.mcp-mock.yaml",
+        format!(r#"tools: [{{ name: pay, inputSchema: {schema}, responses: [{{ script: "{script}" }}] }}]"#),
+    );
+    for (sum, said) in [(0, "nothing to pay"), (-1, "less than the minimum")] {
+        let checks = format!("[{{ type: status, expected: error }}, {{ type: contains, expected: {said} }}]");
+        passes(
+            &project,
+            &format!(
+                "{{ server: {{ mockFile: pay.mcp-mock.yaml }}, tool: pay, args: {{ sum: {sum} }}, assertions: {checks} }}"
+            ),
+        );
+    }
+}
+
+#[test]
 fn an_error_does_not_pass_unnoticed() {
     let (project, _demo) = example();
     fails(&project, "{ server: Clinic, tool: get_treatment, args: { code: haircut } }", "was not found");

@@ -269,7 +269,12 @@ async fn judged(
             ModelSettings { provider, name, ..ModelSettings::default() }
         }
     };
-    judge::judge(settings, criteria, material, attempt, report).await
+    let task = match question.check.kind() {
+        Some(Groundedness) => Some("FAITHFULNESS"),
+        Some(AnswerRelevance) => Some("ANSWER RELEVANCE"),
+        _ => None,
+    };
+    judge::judge(settings, task, criteria, material, attempt, report).await
 }
 
 async fn embedded(
