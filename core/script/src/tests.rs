@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
-use testpion_format::step::http::{Body, HttpRequest};
+use testpion_format::step::http::{Body, HttpRequest, TextKind};
 
 use super::*;
 
@@ -202,6 +202,31 @@ fn a_collection_stores_undefined_as_null_and_keeps_typed_text() {
     session.expect(&[Script::new("not a script", Language::JavaScript, "next")]);
     assert_eq!(passes(futures::executor::block_on(session.run(job, &Echo))).tests.len(), 2);
     passes(futures::executor::block_on(session.run(self::job("1", Language::JavaScript), &Echo)));
+}
+
+/// The expected values are Node's.
+#[test]
+fn text_numbers_and_dates_follow_english() {
+    passes(each(
+        r#"expect(["b", "a1", "C", "é", "A", "a", "f", "_z", "9", "E"].sort((a, b) => a.localeCompare(b)).join()).to.equal("_z,9,a,A,a1,b,C,E,é,f")
+        expect(["a10".localeCompare("a9", "en", { numeric: true }), "É".localeCompare("e", "en", { sensitivity: "base" })]).to.eql([1, 0])
+        expect([(-1234567.8915).toLocaleString().slice(0, -1), (5).toLocaleString("en-US", { minimumFractionDigits: 2 })]).to.eql(["-1,234,567.89", "5.00"])
+        expect([undefined, "en-GB", "en-CA"].map((locale) => new Date(2024, 0, 5).toLocaleDateString(locale))).to.eql(["1/5/2024", "05/01/2024", "2024-01-05"])"#,
+    ));
+}
+
+#[test]
+fn a_script_changes_the_variables_of_a_graphql_body() {
+    let text = |content: &str| Body::Text { content: content.to_owned(), kind: Some(TextKind::Json) };
+    let source = r#"pm.request.body.graphql.variables = pm.request.body.graphql.variables.replace("1", "2")"#;
+    let mut request = HttpRequest {
+        body: text(r#"{"query":"{ a(b: \"c\") }","variables":{"n": 1, "m": {{m}}}}"#),
+        ..HttpRequest::default()
+    };
+    let mut job = ScriptJob { dialect: Dialect::Postman, ..job(source, Language::JavaScript) };
+    (job.request, job.info.event) = (Some(Request::from(&request)), Event::PreRequest);
+    passes(finish(job)).request.unwrap().apply(&mut request, Dialect::Postman);
+    assert_eq!(request.body, text(r#"{"query":"{ a(b: \"c\") }","variables":{"n": 2, "m": {{m}}}}"#));
 }
 
 #[test]

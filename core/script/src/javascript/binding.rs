@@ -178,11 +178,8 @@ fn schema_faults(
     let validator = match validators.entry(schema.to_string()) {
         std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
         std::collections::hash_map::Entry::Vacant(new) => {
-            let mut options = jsonschema::options().should_validate_formats(true);
-            if schema.get("$schema").is_none() {
-                options = options.with_draft(jsonschema::Draft::Draft7);
-            }
-            new.insert(options.build(schema).map_err(|error| format!("The schema is not valid: {error}"))?)
+            let compiled = testpion_bulky::compile_schema(schema, jsonschema::Draft::Draft7);
+            new.insert(compiled.map_err(|error| format!("The schema is not valid: {error}"))?)
         }
     };
     let faults = validator.iter_errors(data).take(MOST_SCHEMA_FAULTS);

@@ -18,6 +18,7 @@ use self::values::{USER_FILE, caught, describe};
 use crate::host::{Fault, Shared, Wake};
 use crate::limits::{self, Watch};
 use crate::placeholders::{self, Syntax};
+use crate::rhai_binding::RhaiEngine;
 use crate::{
     Dialect, Failure, FailureKind, Language, NoServices, Request, Response, ScopeMaps, Script, ScriptJob,
     pool,
@@ -226,16 +227,21 @@ fn at_the_loop(failure: Failure, source: &str) -> Failure {
 
 /// Compiles a script without running it.
 pub fn check_syntax(script: &Script, dialect: Dialect) -> Result<(), Failure> {
-    let checked = match script.language {
-        Language::Rhai => {
-            crate::rhai_binding::RhaiEngine::new(&Shared::default()).compile(&script.source).map(drop)
-        }
-        Language::JavaScript => {
+    thread_local! {
+        // Making one takes far longer than compiling a script.
+        static CHECKER: (Rc<Watch>, Result<Context, Failure>) = {
             let watch = Rc::new(Watch::new());
+            let context = context(&watch, crate::expression::STACK);
+            (watch, context)
+        };
+        static RHAI: RefCell<RhaiEngine> = RefCell::new(RhaiEngine::new(&Shared::default()));
+    }
+    let checked = match script.language {
+        Language::Rhai => RHAI.with_borrow_mut(|engine| engine.compile(&script.source).map(drop)),
+        Language::JavaScript => CHECKER.with(|(watch, context)| {
             watch.start(limits::SCRIPT_TIME, 0);
-            context(&watch, crate::expression::STACK)?
-                .with(|ctx| compile(&ctx, &watch, &script.source, dialect).map(drop))
-        }
+            context.clone()?.with(|ctx| compile(&ctx, watch, &script.source, dialect).map(drop))
+        }),
     };
     checked.map_err(|failure| Failure { script: script.label.to_string(), ..failure })
 }

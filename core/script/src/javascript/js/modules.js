@@ -26,7 +26,7 @@
 
   // The classes behind `pm.request`, under the names of Postman's SDK.
   function sdk() {
-    const { Request, Url, Body, Auth } = part("request");
+    const { Request, Url, Body, Auth, parseQuery } = part("request");
     const { PropertyList } = part("list");
     function member(source) {
       return new PropertyList([source]).idx(0);
@@ -44,7 +44,12 @@
     }
     return {
       Request, Url, RequestBody: Body, RequestAuth: Auth,
-      Header: member, QueryParam: member, FormParam: member, Variable: member,
+      Header: Object.assign(member.bind(), { parse: (lines) => new PropertyList(lines).all() }),
+      QueryParam: Object.assign(member.bind(), { parse: parseQuery }),
+      FormParam: member, Variable: member, Cookie: member,
+      PropertyList: function (_kind, owner, source) {
+        return List(owner, source);
+      },
       HeaderList: Object.assign(HeaderList, { isHeaderList: isList }),
       CookieList: Object.assign(List, { isCookieList: isList }),
       Response: { isResponse: (value) => value instanceof part("response").Response },

@@ -62,6 +62,9 @@
     getHost() {
       return [this.host].flat().join(".");
     }
+    getOAuth1BaseUrl() {
+      return `${this.protocol ?? "http"}://${this.getRemote().toLowerCase().replace(/:(80|443)$/, "")}${this.getPath()}`;
+    }
     getRaw() {
       return this.toString();
     }
@@ -106,12 +109,32 @@
     }
   }
 
+  // A GraphQL body reaches scripts as the JSON text that is sent. Its variables are text too, since
+  // they may hold a placeholder outside quotes.
+  const JSON_TEXT = /"(?:[^"\\]|\\.)*"/.source;
+  const GRAPHQL = `^\\{"query":(${JSON_TEXT})(?:,"operationName":(${JSON_TEXT}|null))?(?:,"variables":(.*))?\\}$`;
+
+  function readGraphql(raw) {
+    const [, query, name, variables = ""] = new RegExp(GRAPHQL, "s").exec(raw) ?? [];
+    return query && { query: JSON.parse(query), operationName: name && JSON.parse(name), variables };
+  }
+
+  function writeGraphql({ query, operationName, variables }) {
+    const written = typeof variables === "string" ? variables.trim() : JSON.stringify(variables);
+    return JSON.stringify({ query: text(query), operationName }).slice(0, -1) + (written ? `,"variables":${written}}` : "}");
+  }
+
   class Body {
+    #graphql;
+    // As it was read from `raw`, to tell whether the script has changed it.
+    #graphqlRead;
+
     constructor(source) {
       this.update(source);
     }
     update(source) {
       for (const key of Object.keys(this)) delete this[key];
+      this.#graphql = this.#graphqlRead = undefined;
       if (source === undefined || source === null) return;
       // Anything that does not name a mode is itself the content.
       if (typeof source !== "object" || !source.mode) source = { mode: "raw", raw: source };
@@ -119,8 +142,20 @@
       if (this.urlencoded) {
         this.urlencoded = new PropertyList(typeof this.urlencoded === "string" ? parseQuery(this.urlencoded) : this.urlencoded);
       }
+      if (this.language && this.language !== "text") this.options ??= { raw: { language: this.language } };
       if (this.src) this.file = { src: this.src };
       if (this.formdata) this.formdata = new PropertyList(this.formdata);
+    }
+    get graphql() {
+      if (!this.#graphql && (this.#graphql = readGraphql(this.raw))) this.#graphqlRead = writeGraphql(this.#graphql);
+      return this.#graphql;
+    }
+    set graphql(content) {
+      this.#graphql = content;
+    }
+    toJSON() {
+      const { language, src, ...shown } = this;
+      return this.mode === "graphql" ? { ...shown, graphql: this.graphql } : shown;
     }
     isEmpty() {
       const content = this[this.mode];
@@ -144,11 +179,10 @@
         };
         return { mode, formdata: pairs(fields).flatMap(parts) };
       }
-      let content = this.raw;
-      if (mode === "graphql") {
-        const { variables } = this.graphql;
-        content = { ...this.graphql, variables: typeof variables === "string" ? JSON.parse(variables || "{}") : variables };
+      if (mode === "graphql" || (this.#graphql && writeGraphql(this.#graphql) !== this.#graphqlRead)) {
+        return { mode: "raw", raw: writeGraphql(this.graphql ?? {}), language: "json" };
       }
+      const content = this.raw;
       const structured = typeof content === "object" && content !== null;
       const language = structured ? "json" : (this.options?.raw?.language ?? this.language ?? "text");
       return { mode: "raw", raw: structured ? JSON.stringify(content) : text(content), language };
@@ -270,5 +304,5 @@
     return Object.assign(request, { id: requestId, name: requestName, description: requestDescription });
   }
 
-  return { Request, Url, Body, Auth, current, describe };
+  return { Request, Url, Body, Auth, parseQuery, current, describe };
 });

@@ -296,6 +296,17 @@
     defineProperty(prototype, "has", { value: prototype.includes, writable: true, configurable: true });
   }
 
+  for (const [{ prototype }, name, ours] of [
+    [String, "localeCompare", "localeCompare"],
+    [Number, "toLocaleString", "numberToLocaleString"],
+    [Date, "toLocaleDateString", "toLocaleDateString"],
+  ]) {
+    function value(...given) {
+      return part("locale")[ours].apply(this, given);
+    }
+    defineProperty(prototype, name, { value, writable: true, configurable: true });
+  }
+
   Error.stackTraceLimit = 40;
   if (lockDown) (harden = lockDown())(...constants);
   const pristine = new Set(ownKeys(globalThis));
