@@ -4,11 +4,11 @@ use std::mem::discriminant;
 
 use egui::Ui;
 use testpion_format::step::http::{
-    ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth1, OAuth2,
+    ApiKeyPlace, Asap, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth1, OAuth2,
 };
 use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, icon};
 
-fn kinds() -> [(Auth, &'static str); 13] {
+fn kinds() -> [(Auth, &'static str); 15] {
     let text = String::new;
     [
         (Auth::Inherit, "Inherit"),
@@ -23,6 +23,8 @@ fn kinds() -> [(Auth, &'static str); 13] {
         (Auth::OAuth1(Box::default()), "OAuth 1"),
         (Auth::Hawk(Box::default()), "Hawk"),
         (Auth::Ntlm(Default::default()), "NTLM"),
+        (Auth::Asap(Box::default()), "Atlassian ASAP"),
+        (Auth::EdgeGrid(Box::default()), "Akamai EdgeGrid"),
         (Auth::Headers { headers: Default::default() }, "Headers of your own"),
     ]
 }
@@ -133,6 +135,7 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.secret("Session token", &mut aws.session_token);
             form.text("Region", &mut aws.region);
             form.text("Service", &mut aws.service);
+            form.switch("Send the signature in the query", &mut aws.add_auth_data_to_query);
         }
         Auth::Headers { headers } => {
             PairsTable::new("Auth header", headers).variables(known).show(ui);
@@ -146,6 +149,13 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.text("Delegation", &mut keys.delegation);
             form.switch("Sign the body too", &mut keys.include_payload_hash);
         }
+        Auth::Asap(token) => asap(&mut form, token),
+        Auth::EdgeGrid(keys) => {
+            form.secret("Access token", &mut keys.access_token);
+            form.secret("Client token", &mut keys.client_token);
+            form.secret("Client secret", &mut keys.client_secret);
+            form.text("Headers to sign", &mut keys.headers_to_sign);
+        }
         Auth::Ntlm(account) => {
             form.text("User name", &mut account.username);
             form.secret("Password", &mut account.password);
@@ -153,6 +163,22 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
             form.text("Workstation", &mut account.workstation);
         }
     }
+}
+
+fn asap(form: &mut Form<'_>, token: &mut Asap) {
+    let with_keys = JwtAlgorithm::ALL.iter().filter(|known| !known.has_shared_secret());
+    let algorithms: Vec<_> = with_keys.map(|&known| (known, known.into())).collect();
+    let mut algorithm = token.alg.unwrap_or(Asap::USUAL_ALGORITHM);
+    if kit::form_row(form.ui, "Algorithm", |ui| kit::select(ui, "Algorithm", &mut algorithm, &algorithms)) {
+        token.alg = Some(algorithm);
+    }
+    form.secret("Private key", &mut token.private_key);
+    form.text("Key id", &mut token.kid);
+    form.text("Issuer", &mut token.iss);
+    form.text("Audience", &mut token.aud);
+    form.text("Subject", &mut token.sub);
+    form.text("Seconds until it expires", &mut token.exp);
+    form.text("More claims, as JSON", &mut token.claims);
 }
 
 fn oauth1(form: &mut Form<'_>, keys: &mut OAuth1) {

@@ -135,6 +135,7 @@ pub(crate) fn aws_auth(field: impl Fn(&'static str) -> String) -> Auth {
         session_token: field("sessionToken"),
         region: field("region"),
         service: field("service"),
+        add_auth_data_to_query: false,
     })
 }
 

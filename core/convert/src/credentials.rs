@@ -214,6 +214,12 @@ impl Mover {
                 self.secret("private key", &mut keys.private_key);
             }
             Auth::Hawk(keys) => self.secret("hawk key", &mut keys.auth_key),
+            Auth::Asap(token) => self.secret("private key", &mut token.private_key),
+            Auth::EdgeGrid(keys) => {
+                self.secret("access token", &mut keys.access_token);
+                self.secret("client token", &mut keys.client_token);
+                self.secret("client secret", &mut keys.client_secret);
+            }
             Auth::Ntlm(account) => self.secret("password", &mut account.password),
         }
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item};
 use testpion_format::workspace::Environment;
-use testpion_format::{Error, ErrorKind, Result, Value, words, yaml};
+use testpion_format::{Error, Result, Value, words, yaml};
 
 use crate::conversion::{Conversion, Folder, NoFolder};
 use crate::{bruno, curl, har, http_file, insomnia, postman, unsupported};
@@ -154,8 +154,8 @@ const POSTMAN: Importer = Importer {
             Ok(Import::Collection(Box::new(postman::read_collection(document, &mut conversion.notes)?)))
         }
         document if document["requests"].is_array() => {
-            let error = Error::new(ErrorKind::Unsupported, "Postman's collection format 1 is not supported");
-            Err(error.hint("export the collection again as version 2.1"))
+            let upgraded = postman::upgrade(document);
+            Ok(Import::Collection(Box::new(postman::read_collection(&upgraded, &mut conversion.notes)?)))
         }
         document if document["_postman_variable_scope"] == "globals" => {
             Ok(Import::Globals(postman::read_environment(document)))

@@ -76,7 +76,8 @@ fn multipart(
         let (file, content_type) = match part.kind {
             PartKind::Text => {
                 let content_type = own_type.map(|name| template::text(name, variables)).transpose()?;
-                (None, content_type.map(String::from))
+                let guessed = part.file_name.as_ref().and_then(|name| mime_guess::from_path(name).first());
+                (None, content_type.map(String::from).or(guessed.map(|kind| kind.to_string())))
             }
             PartKind::File => {
                 let path = folder.join(&*value);

@@ -35,7 +35,7 @@ impl Certificates {
         let mut list: Self = serde_json::from_slice(text).map_err(|error| {
             // The parser's own words may quote a passphrase.
             Error::parse("this list of certificates cannot be read")
-                .hint(r#"write [{"matches": ["https://host/*"], "cert": {"src": "c.pem"}, "key": {"src": "k.pem"}}]; PFX files are not supported"#)
+                .hint(r#"write [{"matches": ["https://host/*"], "cert": {"src": "c.pem"}, "key": {"src": "k.pem"}}]; a PFX file becomes both with `openssl pkcs12 -in c.pfx -out c.pem -noenc`"#)
                 .at(error.line() as u32, error.column() as u32)
                 .in_file(path.display().to_string())
         })?;

@@ -20,15 +20,16 @@ use testpion_format::template::Variables;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_privacy::Masker;
 
-use crate::auth::{Browser, Proof, Tokens};
+use crate::auth::{Browser, Challenges, Proof, Tokens};
 use crate::certificates::Certificates;
 use crate::decode::{decode, read_body};
+use crate::detour::{self, PeerCertificate};
 use crate::direct::Direct;
 use crate::fault::{fault, server};
 use crate::prepare::{Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
-use crate::transport::{Pools, Route, one_connection};
+use crate::transport::{Pools, Route, Version, one_connection};
 use crate::upload::Upload;
 use crate::{Jar, Tap, redirect, tls};
 
@@ -73,6 +74,7 @@ pub struct Client {
     /// The names that were looked up and found to be within reach.
     reachable: Mutex<Vec<String>>,
     pub(crate) tokens: Tokens,
+    pub(crate) challenges: Challenges,
     /// The certificate last seen, with its expiry, to spare parsing it for each response.
     certificate: Mutex<(Vec<u8>, Option<Timestamp>)>,
 }
@@ -128,6 +130,7 @@ impl Client {
             reach,
             reachable: Mutex::default(),
             tokens: Tokens::new(browser),
+            challenges: Challenges::default(),
             certificate: Mutex::default(),
         }
     }
@@ -238,7 +241,7 @@ impl Client {
         let timing = opened.exchange.timing.unwrap_or_default();
         Ok(Subject {
             method: request.method().to_string(),
-            url: request.url().to_string(),
+            url: request.message.address(),
             status: response.status().as_u16(),
             headers: headers.unwrap_or_default(),
             raw_body: (raw.as_ptr() != body.as_ptr()).then_some(raw),
@@ -363,6 +366,12 @@ impl Client {
         }
         let start = Instant::now();
         let Some(line) = self.direct.line(url, route, start) else {
+            if message.is_as_written() && route.version != Version::Http2 {
+                let sending = detour::send(message, route, &self.files, &self.reach);
+                let (answer, marks) = Box::pin(Marks::during(sending)).await;
+                marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
+                return answer;
+            }
             let pool = self.pools.get(route, url, &self.files, &self.reach)?;
             return Box::pin(Self::hop_through_pool(message, &pool, opened)).await;
         };
@@ -397,7 +406,10 @@ impl Client {
     }
 
     fn certificate_expiry(&self, response: &Response) -> Option<Timestamp> {
-        let certificate = response.extensions().get::<TlsInfo>()?.peer_certificate()?;
+        let certificate = match response.extensions().get::<TlsInfo>() {
+            Some(info) => info.peer_certificate()?,
+            None => &response.extensions().get::<PeerCertificate>()?.0,
+        };
         let mut last = self.certificate.lock();
         if last.0 != certificate {
             *last = (certificate.to_vec(), tls::expiry(certificate));
@@ -437,7 +449,7 @@ impl Opened {
         self.secrets.clone_from(&request.secrets);
         self.exchange.request = RecordedRequest {
             method: message.method.to_string(),
-            url: message.url.to_string(),
+            url: message.address(),
             headers: recorded_headers(&message.headers),
             body: message.upload.as_ref().map_or_else(|| RecordedBody::of(&message.body), Upload::recorded),
         };

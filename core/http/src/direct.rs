@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use http::header::HOST;
 use http::{HeaderValue, Request, Uri};
+use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::proxy::matcher::Matcher;
@@ -17,7 +18,7 @@ use tower::Service;
 use url::{Position, Url};
 
 use crate::fault::{connect_fault, fault};
-use crate::prepare::Message;
+use crate::prepare::{Message, header_value};
 use crate::timing::{Marks, TimedConnector, TimedResolver};
 use crate::transport::{MAX_HEADERS, Route, Version};
 use crate::{Reach, is_loopback};
@@ -25,6 +26,8 @@ use crate::{Reach, is_loopback};
 /// A gateway may have forgotten a connection that was silent for longer.
 const LONGEST_IDLE: Duration = Duration::from_secs(90);
 const MAX_SERVERS: usize = 256;
+
+pub(crate) static SYSTEM_PROXY: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
 
 /// Keeps the connections to each server, by its host and port.
 #[derive(Default)]
@@ -49,10 +52,9 @@ fn authority(url: &Url) -> &str {
 
 impl Server {
     fn new(url: &Url) -> Self {
-        static SYSTEM_PROXY: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
         let is_direct =
             is_loopback(url) || origin(url).is_ok_and(|origin| SYSTEM_PROXY.intercept(&origin).is_none());
-        let host = if is_direct { authority(url).parse().ok() } else { None };
+        let host = if is_direct { host(url).ok() } else { None };
         Self { host, connections: Vec::new() }
     }
 
@@ -69,11 +71,15 @@ impl Server {
     }
 }
 
-fn origin(url: &Url) -> Result<Uri> {
-    uri(&format!("http://{}", authority(url)))
+pub(crate) fn host(url: &Url) -> Result<HeaderValue> {
+    header_value("Host", authority(url))
 }
 
-fn uri(text: &str) -> Result<Uri> {
+pub(crate) fn origin(url: &Url) -> Result<Uri> {
+    uri(&format!("{}://{}", url.scheme(), authority(url)))
+}
+
+pub(crate) fn uri(text: &str) -> Result<Uri> {
     text.parse().map_err(|error| Error::config(format!("the URL cannot be sent: {error}")))
 }
 
@@ -113,21 +119,12 @@ impl Direct {
                     connected?
                 }
             };
-            let mut request = Request::new(message.outgoing_body().unwrap_or_default());
-            *request.method_mut() = message.method.clone();
-            *request.uri_mut() = uri(&url[Position::BeforePath..Position::AfterQuery])?;
-            *request.headers_mut() = message.outgoing_headers();
-            request.headers_mut().entry(HOST).or_insert_with(|| line.host.clone());
-            match connection.try_send_request(request).await {
-                Ok(response) => {
+            match connection.try_send_request(request(message, &line.host)?).await {
+                Ok(answer) => {
                     if let Some(server) = self.0.lock().get_mut(authority(url)) {
                         server.connections.push((connection, Instant::now()));
                     }
-                    let (mut head, body) = response.into_parts();
-                    if let Some(with_url) = http::Response::builder().url(url.clone()).extensions_mut() {
-                        head.extensions.extend(std::mem::take(with_url));
-                    }
-                    return Ok(http::Response::from_parts(head, Body::wrap(body)).into());
+                    return Ok(response(answer, url));
                 }
                 // A server may close an idle connection just as we write to it. Only a read is safe to
                 // repeat, or a request of which nothing was written.
@@ -138,12 +135,41 @@ impl Direct {
     }
 }
 
-async fn connect(url: &Url, reach: &Reach) -> Result<SendRequest<Body>> {
+pub(crate) fn request(message: &Message, host: &HeaderValue) -> Result<Request<Body>> {
+    let mut request = Request::new(message.outgoing_body().unwrap_or_default());
+    *request.method_mut() = message.method.clone();
+    *request.uri_mut() = uri(&message.target())?;
+    *request.headers_mut() = message.outgoing_headers();
+    request.headers_mut().entry(HOST).or_insert_with(|| host.clone());
+    Ok(request)
+}
+
+/// In the form that reqwest's responses have.
+pub(crate) fn response(answer: http::Response<Incoming>, url: &Url) -> Response {
+    let (mut head, body) = answer.into_parts();
+    if let Some(with_url) = http::Response::builder().url(url.clone()).extensions_mut() {
+        head.extensions.extend(std::mem::take(with_url));
+    }
+    http::Response::from_parts(head, Body::wrap(body)).into()
+}
+
+pub(crate) fn connector(reach: &Reach) -> HttpConnector<TimedResolver> {
     let mut connector = HttpConnector::new_with_resolver(TimedResolver(reach.clone()));
     connector.set_nodelay(true);
     connector.set_keepalive(Some(Duration::from_secs(15)));
-    let stream =
-        TimedConnector(connector).call(origin(url)?).await.map_err(|error| connect_fault(&error, url))?;
+    connector.enforce_http(false);
+    connector
+}
+
+async fn connect(url: &Url, reach: &Reach) -> Result<SendRequest<Body>> {
+    let connected = TimedConnector(connector(reach)).call(origin(url)?).await;
+    handshake(connected.map_err(|error| connect_fault(&error, url))?, url).await
+}
+
+pub(crate) async fn handshake(
+    stream: impl hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
+    url: &Url,
+) -> Result<SendRequest<Body>> {
     let mut builder = Builder::new();
     builder
         .title_case_headers(true)

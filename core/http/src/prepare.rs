@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, HOST, USER_AGENT};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
-use testpion_format::step::http::{HttpRequest, Settings};
+use testpion_format::step::http::{HttpRequest, Settings, is_pruned};
 use testpion_format::template::{self, Variables};
 use testpion_format::workspace::Pairs;
 use testpion_format::{Error, Result};
@@ -17,6 +17,7 @@ use url::Url;
 
 use crate::auth::{self, Proof};
 use crate::body;
+use crate::target::{Escaping, Written};
 use crate::transport::{Route, Version};
 use crate::upload::{Piece, Upload};
 
@@ -40,6 +41,8 @@ pub struct Prepared {
 pub(crate) struct Message {
     pub method: Method,
     pub url: Url,
+    pub written_path: Option<Box<Written>>,
+    pub written_query: Option<Box<Written>>,
     pub headers: HeaderMap,
     pub body: Bytes,
     /// A body with files, until the client makes it `body` or, if it is large, `upload`.
@@ -50,7 +53,17 @@ pub(crate) struct Message {
 impl Message {
     pub fn new(method: Method, url: Url) -> Self {
         let headers = HeaderMap::with_capacity(8);
-        Self { method, url, headers, body: Bytes::new(), pieces: Vec::new(), upload: None }
+        let (written_path, written_query) = (None, None);
+        Self {
+            method,
+            url,
+            written_path,
+            written_query,
+            headers,
+            body: Bytes::new(),
+            pieces: Vec::new(),
+            upload: None,
+        }
     }
 }
 
@@ -89,8 +102,7 @@ impl Prepared {
 
 /// Relative paths of files start at `folder`.
 pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) -> Result<Prepared> {
-    let mut message =
-        Message::new(method(&template::text(&request.method, variables)?)?, url(request, variables)?);
+    let mut message = addressed(request, variables)?;
     for (name, value) in filled(&request.headers, variables)? {
         append_header(&mut message.headers, &name, &value)?;
     }
@@ -99,17 +111,24 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     for (name, value) in filled(&request.cookies, variables)? {
         add_cookie(&mut message.headers, &name, &value)?;
     }
-    body::encode(&request.body, variables, folder, &mut message)?;
+    if !(request.settings.prune_body && is_pruned(message.method.as_str())) {
+        body::encode(&request.body, variables, folder, &mut message)?;
+    }
     let mut secrets = Vec::new();
-    let proof = auth::prepare(&request.auth, variables, &mut message, &mut secrets)?;
+    let proof = auth::prepare(request, variables, &mut message, &mut secrets)?;
     for (name, value) in
         [(USER_AGENT, OUR_AGENT), (ACCEPT, "*/*"), (ACCEPT_ENCODING, "gzip, deflate, br, zstd")]
     {
         message.headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
     for name in &request.settings.without_headers {
-        if request.headers.header(name).is_none() {
-            message.headers.remove(name);
+        match request.headers.header(name) {
+            None => drop(message.headers.remove(name)),
+            // A multipart body has put its own in that place.
+            Some(own) if name.eq_ignore_ascii_case(CONTENT_TYPE.as_str()) => {
+                message.headers.insert(CONTENT_TYPE, header_value(name, &template::text(own, variables)?)?);
+            }
+            Some(_) => {}
         }
     }
     let mut route = Route::of(&request.settings, variables, folder)?;
@@ -132,26 +151,35 @@ fn method(name: &str) -> Result<Method> {
         .map_err(|_| Error::config(format!("`{name}` is not an HTTP method")))
 }
 
-fn url(request: &HttpRequest, variables: &dyn Variables) -> Result<Url> {
+/// A message with only its method and URL.
+fn addressed(request: &HttpRequest, variables: &dyn Variables) -> Result<Message> {
+    let method = method(&template::text(&request.method, variables)?)?;
     let fill = if request.is_native { fill_url } else { template::text };
-    let mut url = parse_url(&fill(&request.url, variables)?)?;
+    let address = fill(&request.url, variables)?;
+    let escaping = match request.settings.encode_url {
+        Some(false) => Escaping::Least,
+        _ if request.is_native => Escaping::Browser,
+        _ => Escaping::Postman,
+    };
+    let mut message = Message::new(method, parse_url(&address)?);
+    message.keep_as_written(&address, escaping);
     let path_variables = filled(&request.path_variables, variables)?;
     if !path_variables.is_empty() {
-        let segments = url.path().split('/').map(|segment| {
+        let segments = message.path().split('/').map(|segment| {
             let known = path_variables.iter().find(|(name, _)| segment.strip_prefix(':') == Some(name));
             known.map_or(Cow::Borrowed(segment), |(_, value)| encoded(value).into())
         });
         let path = segments.collect::<Vec<_>>().join("/");
-        url.set_path(&path);
+        message.set_path(path);
     }
     for (name, value) in filled(&request.params, variables)? {
-        if request.settings.encode_url == Some(false) {
-            add_to_query(&mut url, name, value);
+        if escaping == Escaping::Least {
+            add_to_query(&mut message.url, name, value);
         } else {
-            add_to_query(&mut url, encoded(&name), encoded(&value));
+            add_to_query(&mut message.url, encoded(&name), encoded(&value));
         }
     }
-    Ok(url)
+    Ok(message)
 }
 
 /// A variable that stands for one value of the query, or for a part of the path, cannot end that part.

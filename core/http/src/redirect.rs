@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use http::Method;
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
+use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION, REFERER};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_privacy::Masker;
 use url::Url;
 
 use crate::auth::Proof;
 use crate::fault::server;
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, header_value};
 use crate::upload::Upload;
 
 /// Any other header may hold a credential, whatever it is called.
@@ -40,13 +40,18 @@ pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, maske
         )
         .hint("set settings.followRedirects to false to check the redirect itself")
     })?;
-    if (status == 303 && message.method != Method::HEAD) || (status <= 302 && message.method == Method::POST)
-    {
+    let settings = &request.settings;
+    let becomes_get = match settings.redirect_keeps_method {
+        Some(keeps) => !keeps,
+        None => status == 303 || message.method == Method::POST,
+    };
+    if becomes_get && status <= 303 && message.method != Method::HEAD {
         (message.method, message.body, message.upload) = (Method::GET, Bytes::new(), None);
         message.headers.remove(CONTENT_TYPE);
         message.headers.remove(CONTENT_ENCODING);
     }
-    if !keeps_trust(&message.url, &next) {
+    let is_trusted = keeps_trust(&message.url, &next);
+    if !is_trusted {
         let masker = masker.with(&request.secrets).with(&request.variable_secrets);
         let held = message.upload.iter().flat_map(Upload::held).chain([&message.body]);
         if held.map(|bytes| String::from_utf8_lossy(bytes)).any(|body| masker.text(&body) != body) {
@@ -57,15 +62,26 @@ pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, maske
             return Err(Error::new(ErrorKind::Refused, why)
                 .hint("if you trust that address, use it as the step's `url`"));
         }
-        let others: Vec<HeaderName> =
-            message.headers.keys().filter(|name| !HARMLESS.contains(&name.as_str())).cloned().collect();
+        let stays = |name: &HeaderName| {
+            HARMLESS.contains(&name.as_str())
+                || (settings.redirect_keeps_authorization && name == AUTHORIZATION)
+        };
+        let others: Vec<HeaderName> = message.headers.keys().filter(|name| !stays(name)).cloned().collect();
         for name in others {
             message.headers.remove(name);
         }
-        request.proof = Proof::None;
+        if !(settings.redirect_keeps_authorization && matches!(request.proof, Proof::OAuth2(_))) {
+            request.proof = Proof::None;
+        }
         (request.route.tls.certificate, request.route.tls.key) = (None, None);
     }
-    message.url = next;
+    if settings.redirect_adds_referer == Some(true) {
+        // A path or a query may hold a credential, so another origin learns only where we came from.
+        let from =
+            if is_trusted { message.address() } else { message.url.origin().ascii_serialization() + "/" };
+        message.headers.insert(REFERER, header_value("Referer", &from)?);
+    }
+    (message.url, message.written_path, message.written_query) = (next, None, None);
     message.url.set_fragment(None);
     Ok(true)
 }

@@ -11,15 +11,14 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use testpion_tests::Server;
 
-/// Each client names itself, and handles connections and redirects, in its own way.
-const OWN_HEADERS: [&str; 8] = [
+/// Each client names itself, and handles connections, in its own way.
+const OWN_HEADERS: [&str; 7] = [
     "user-agent",
     "postman-token",
     "cache-control",
     "accept-encoding",
     "connection",
     "host",
-    "referer",
     "content-length",
 ];
 

@@ -2,6 +2,7 @@
 
 pub mod echo;
 mod editor;
+mod hops;
 mod importing;
 mod newman;
 mod postman;

@@ -18,7 +18,7 @@ item:
           - { name: Found, code: 200, body: '{"id": 7}', header: [{ key: X-Saved, value: "yes" }, { key: Content-Length, value: "1" }] }
           - { name: Gone, code: 410 }
       - { name: Rename, request: { method: PUT, url: "{{baseUrl}}/pets/{{id}}", body: { mode: raw, raw: "{}", options: { raw: { language: json } } } } }
-  - { name: Akamai only, request: { url: "{{baseUrl}}/akamai", auth: { type: edgegrid } } }
+  - { name: Akamai only, request: { url: "{{baseUrl}}/akamai", auth: { type: kerberos } } }
 "#;
 
 #[test]
@@ -26,7 +26,7 @@ fn an_import_keeps_credentials_out_and_sends_the_same() {
     let echo = Echo::start();
     let project = Project::with_base_url(&echo.url);
     project.write("shop.json", postman::collection(SHOP));
-    project.run(&["run-collection", "shop.json"]).exits(1).says("edgegrid auth is not supported");
+    project.run(&["run-collection", "shop.json"]).exits(1).says("kerberos auth is not supported");
     let original = echo.take();
     assert_eq!(original.len(), 2);
 
@@ -35,7 +35,7 @@ fn an_import_keeps_credentials_out_and_sends_the_same() {
     project
         .run(&["import", "shop.json"])
         .exits(0)
-        .says("edgegrid auth is not supported")
+        .says("kerberos auth is not supported")
         .never_says("tok-0123456789");
     assert!(!project.read("collections/shop.json").contains("tok-0123456789"));
     let variable = "TESTPION_SECRET_COLLECTION_SHOP_IMPORTED_TOKEN";

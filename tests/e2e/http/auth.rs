@@ -217,3 +217,28 @@ fn an_ntlm_handshake_keeps_to_a_connection_that_nothing_else_uses() {
     );
     passes(&Project::new(), &steps);
 }
+
+#[test]
+fn an_aws_signature_in_the_query_replaces_an_older_one() {
+    let auth = "{ type: awsv4, accessKey: AKID, secretKey: key, region: eu-west-1, service: s3, addAuthDataToQuery: true }";
+    let tap = Tap::new();
+    let step = format!("{{ url: '{}/o?a=1&X-Amz-Expires=60&X-Amz-Signature=old', auth: {auth} }}", tap.url);
+    let record = json!(passes(&Project::new(), &step)).to_string();
+    let request = tap.requests().remove(0);
+    let query = form(request.split(['?', ' ']).nth(2).unwrap());
+    assert_eq!((&*query["a"], &*query["X-Amz-Expires"], query["X-Amz-Signature"].len()), ("1", "60", 64));
+    assert!(header(&request, "authorization").is_none() && !record.contains(&query["X-Amz-Signature"]));
+}
+
+#[test]
+fn an_asap_token_names_its_key_and_both_services() {
+    let key = json!(rcgen::KeyPair::generate().unwrap().serialize_pem());
+    let token = authorization(&format!(
+        "{{ type: asap, alg: ES384, privateKey: {key}, kid: k1, iss: shop, aud: bank, exp: 60, claims: {{ aud: other }} }}"
+    ));
+    let read = |part| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).unwrap();
+    let parts: Vec<serde_json::Value> = token["Bearer ".len()..].split('.').take(2).map(read).collect();
+    assert_eq!(parts[0], json!({"alg": "ES384", "kid": "k1"}));
+    assert_eq!([&parts[1]["sub"], &parts[1]["aud"]], ["shop", "other"]);
+    assert_eq!(parts[1]["exp"].as_i64().unwrap() - parts[1]["iat"].as_i64().unwrap(), 60);
+}

@@ -214,3 +214,34 @@ fn a_port_that_is_closed_or_has_no_tls_is_named() {
     let plain = Demo::start(0).unwrap();
     errors(&project, &format!("url: {}", plain.url().replace("http", "https")), "tls", "does not speak TLS");
 }
+
+/// The demo API knows no path with `..` in it, so a 404 shows that it arrived.
+#[test]
+fn a_path_goes_out_as_written_over_tls_and_through_a_proxy() {
+    let Secured { project, _serving } = Secured::start(true);
+    let step = |settings: &str| {
+        let checks = "[{ type: status, expected: 404 }, { type: certificate }]";
+        format!("{{ url: '{{{{baseUrl}}}}/a/../health', settings: {{ {settings} }}, assertions: {checks} }}")
+    };
+    errors(&project, &step(""), "tls", "not signed by an authority");
+    let trusting = "clientCert: { caPath: ca.pem, certPath: client.pem, keyPath: client-key.pem }";
+    let exchange = &passes(&project, &step(trusting))[0]["exchange"];
+    assert!(exchange["request"]["url"].as_str().unwrap().ends_with("/a/../health"), "{exchange}");
+
+    let proxy = Tap::with(|request, stream| {
+        let Some(to) = request.strip_prefix("CONNECT ").and_then(|rest| rest.split(' ').next()) else {
+            return super::respond(stream, "200 OK", "");
+        };
+        let mut server = std::net::TcpStream::connect(to).unwrap();
+        std::io::Write::write_all(stream, b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        let (mut from, mut to) = (stream.try_clone().unwrap(), server.try_clone().unwrap());
+        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+        let _ = std::io::copy(&mut server, stream);
+    });
+    let through = format!("proxy: '{}'", proxy.url.replace("//", "//u:p@"));
+    passes(&project, &step(&format!("{trusting}, {through}")));
+    passes(&project, &format!("{{ url: '{}/a/./b', settings: {{ {through} }} }}", proxy.url));
+    let requests = proxy.requests();
+    assert!(requests[1].starts_with(&format!("GET {}/a/./b ", proxy.url)), "{requests:?}");
+    assert!(requests.iter().all(|request| header(request, "proxy-authorization") == Some("Basic dTpw")));
+}

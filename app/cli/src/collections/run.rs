@@ -96,8 +96,11 @@ struct NewmanOutput {
     #[arg(short = 'x', long)]
     suppress_exit_code: bool,
     /// Print nothing but errors and warnings
-    #[arg(long)]
+    #[arg(long, alias = "reporter-cli-silent")]
     silent: bool,
+    /// Newman's ways to ask for what is the default here
+    #[arg(long, alias = "reporter-cli-no-success-assertions", hide = true, action = clap::ArgAction::Count)]
+    reporter_cli_no_banner: u8,
     /// Whether to use colours
     #[arg(long, value_name = "auto|on|off", value_parser = color)]
     color: Option<ColorChoice>,

@@ -119,7 +119,12 @@ impl Command {
                     if account.domain.is_empty() { String::new() } else { format!("{}\\", account.domain) };
                 self.option("ntlm --user", &format!("{domain}{}:{}", account.username, account.password));
             }
-            Auth::Jwt(_) | Auth::OAuth2(_) | Auth::OAuth1(_) | Auth::Hawk(_) => {
+            Auth::Jwt(_)
+            | Auth::OAuth2(_)
+            | Auth::OAuth1(_)
+            | Auth::Hawk(_)
+            | Auth::Asap(_)
+            | Auth::EdgeGrid(_) => {
                 notes.add("", "curl cannot make this kind of token: put one in place of {{token}}");
                 self.default_header("Authorization", "Bearer {{token}}");
             }

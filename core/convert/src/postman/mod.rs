@@ -3,7 +3,9 @@
 mod read;
 #[cfg(test)]
 mod tests;
+mod version_1;
 mod write;
 
 pub use read::{read_collection, read_environment};
+pub use version_1::upgrade;
 pub use write::{write_collection, write_variables};

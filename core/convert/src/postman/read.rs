@@ -1,24 +1,23 @@
 //! From Postman, so that each request goes out as Newman would send it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use testpion_format::collection::{
     Collection, Example, ExampleRequest, Item, MAX_FOLDER_DEPTH, UNSUPPORTED_AUTH, postman_auth,
 };
-use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Settings, TextKind};
+use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Settings, TextKind, is_pruned};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Map, Result, Value, template, words};
 
 use crate::import::{Notes, list, text};
 
-/// Postman sends no body with these, unless `disableBodyPruning` is set.
-pub(super) const METHODS_WITHOUT_BODY: [&str; 5] = ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"];
-
-const MISSING_IN_SCRIPTS: [&str; 4] = ["pm.vault", "pm.execution.runRequest", "pm.visualizer", "pm.require"];
+const MISSING_IN_SCRIPTS: [&str; 3] = ["pm.vault", "pm.visualizer", "pm.require"];
 
 /// What an item takes from the folders above it.
 #[derive(Clone, Default)]
 struct Above {
     depth: usize,
     behaviour: Map,
+    scripts_read_body: bool,
     unsupported_auth: Option<String>,
 }
 
@@ -78,6 +77,8 @@ impl Above {
     /// Takes in an item's settings, and gives its auth.
     fn enter(&mut self, source: &Value, auth: &Value, name: &str, notes: &mut Notes) -> Auth {
         self.behaviour.extend(source["protocolProfileBehavior"].as_object().cloned().unwrap_or_default());
+        let code = script(source, "prerequest") + &script(source, "test");
+        self.scripts_read_body |= code.contains("request.body") || code.contains("request.data");
         match postman_auth::read(auth) {
             Ok(Auth::Inherit) => Auth::Inherit,
             Ok(auth) => {
@@ -101,6 +102,9 @@ impl Above {
                 "maxRedirects" => {
                     settings.max_redirects = value.as_u64().and_then(|most| most.try_into().ok())
                 }
+                "followOriginalHttpMethod" => settings.redirect_keeps_method = on.then_some(true),
+                "followAuthorizationHeader" => settings.redirect_keeps_authorization = on,
+                "removeRefererHeaderOnRedirect" => settings.redirect_adds_referer = on.then_some(false),
                 "strictSSL" => settings.insecure = !on,
                 "disableCookies" => settings.disable_cookie_jar = on,
                 "disableUrlEncoding" => settings.encode_url = on.then_some(false),
@@ -109,6 +113,9 @@ impl Above {
                     let names = ["user-agent", "accept", "accept-encoding", "content-type"].into_iter();
                     settings.without_headers =
                         names.filter(|name| value[name] == true).map(str::to_owned).collect();
+                    if value["host"] == true || value["content-length"] == true {
+                        notes.add(name, "Host and Content-Length are always sent, since HTTP needs them");
+                    }
                 }
                 _ if *value == false || value.as_object().is_some_and(Map::is_empty) => {}
                 other => notes.add(name, format!("The setting {other} is not carried over")),
@@ -128,18 +135,21 @@ fn request_item(source: &Value, name: Option<String>, mut above: Above, notes: &
         notes.add(&name, format!("A request's own {key} is not carried over"));
     }
 
-    let body = body(&written["body"]);
-    let is_pruned = METHODS_WITHOUT_BODY.contains(&request.method.as_str())
-        && above.behaviour.get("disableBodyPruning") != Some(&Value::Bool(true));
-    if is_pruned && body != Body::None {
-        notes.add(
-            &name,
-            format!("Postman would not send the body of a {}, so it is left out", request.method),
-        );
+    let body = body(&written["body"], &name, notes);
+    let is_unsent =
+        is_pruned(&request.method) && above.behaviour.get("disableBodyPruning") != Some(&Value::Bool(true));
+    if is_unsent && !above.scripts_read_body {
+        if body != Body::None && body != Body::Form(Pairs::default()) {
+            notes.add(
+                &name,
+                format!("Postman would not send the body of a {}, so it is left out", request.method),
+            );
+        }
     } else if body != Body::None {
+        request.settings.prune_body = is_unsent;
         let is_script =
             written["body"]["mode"] == "raw" && written["body"]["options"]["raw"]["language"] == "javascript";
-        if is_script && request.headers.header("content-type").is_none() {
+        if is_script && !is_unsent && request.headers.header("content-type").is_none() {
             request.headers.push(KeyValue::new("Content-Type", "application/javascript"));
         }
         request.body = body;
@@ -211,6 +221,7 @@ fn headers(source: &Value) -> Pairs {
         |line: &str| line.split_once(':').map(|(name, value)| KeyValue::new(name.trim(), value.trim()));
     match source {
         Value::String(lines) => lines.lines().filter_map(line).collect(),
+        Value::Object(named) => named.iter().map(|(name, value)| KeyValue::new(name, text(value))).collect(),
         other => list(other)
             .iter()
             .filter_map(|header| header.as_str().map_or_else(|| Some(pair(header)), line))
@@ -221,7 +232,11 @@ fn headers(source: &Value) -> Pairs {
 fn address_and_headers(source: &Value) -> HttpRequest {
     let url = source.get("url").unwrap_or(source);
     HttpRequest {
-        method: source["method"].as_str().unwrap_or("GET").to_uppercase(),
+        method: if source["method"].is_null() {
+            "GET".to_owned()
+        } else {
+            text(&source["method"]).to_uppercase()
+        },
         url: address(url),
         params: list(&url["query"]).iter().map(pair).filter(|param| !param.enabled).collect(),
         path_variables: list(&url["variable"]).iter().map(pair).collect(),
@@ -241,7 +256,7 @@ fn address(url: &Value) -> String {
         }
         other => text(other).trim_start_matches(by).to_owned(),
     };
-    let escaped = |part: &Value| in_query(&text(part));
+    let escaped = |part: &Value| escaping(&text(part), &['&', '#']);
     let param = |param: &Value| match &param["value"] {
         Value::Null => escaped(&param["key"]),
         value => format!("{}={}", escaped(&param["key"]), escaped(value)),
@@ -250,7 +265,7 @@ fn address(url: &Value) -> String {
         list(&url["query"]).iter().filter(|param| param["disabled"] != true).map(param).collect();
     let mut address = url["protocol"].as_str().map(|protocol| format!("{protocol}://")).unwrap_or_default();
     if let Some(user) = url["auth"]["user"].as_str() {
-        let escaped = |part: &str| part.replace('/', "%2F").replace('?', "%3F").replace('#', "%23");
+        let escaped = |part: &str| escaping(part, &['/', '?', '#']);
         address += &format!("{}:{}@", escaped(user), escaped(&text(&url["auth"]["password"])));
     }
     address += &joined(&url["host"], ".");
@@ -266,9 +281,11 @@ fn address(url: &Value) -> String {
     address
 }
 
-/// With `&` and `#` escaped, but not in a variable's name.
-fn in_query(text: &str) -> String {
-    let escape = |plain: &str| plain.replace('&', "%26").replace('#', "%23");
+/// With these characters escaped, but not in a variable's name.
+fn escaping(text: &str, marks: &[char]) -> String {
+    let escape = |plain: &str| {
+        marks.iter().fold(plain.to_owned(), |text, &mark| text.replace(mark, &format!("%{:02X}", mark as u8)))
+    };
     let (mut escaped, mut copied) = (String::new(), 0);
     for part in template::parts(text) {
         if let template::Part::Placeholder { span, .. } = part {
@@ -279,13 +296,19 @@ fn in_query(text: &str) -> String {
     escaped + &escape(&text[copied..])
 }
 
-fn body(source: &Value) -> Body {
+fn body(source: &Value, name: &str, notes: &mut Notes) -> Body {
     let mode = source["mode"].as_str().unwrap_or_default();
     let content = &source[mode];
     let json = |content| Body::Text { content, kind: Some(TextKind::Json) };
     match mode {
         _ if source["disabled"] == true => Body::None,
-        _ if content.is_null() || content == "" || content.as_array().is_some_and(Vec::is_empty) => {
+        // An OAuth 1 signature may go into a form that is empty.
+        "urlencoded" if content.is_array() => Body::Form(list(content).iter().map(pair).collect()),
+        _ if content.is_null()
+            || content.is_number()
+            || content == ""
+            || content.as_array().is_some_and(Vec::is_empty) =>
+        {
             Body::None
         }
         "raw" => {
@@ -293,9 +316,17 @@ fn body(source: &Value) -> Body {
                 source["options"]["raw"]["language"].as_str().and_then(|language| language.parse().ok());
             Body::Text { content: text(content), kind: kind.or(Some(TextKind::Text)) }
         }
-        "urlencoded" => Body::Form(list(content).iter().map(pair).collect()),
-        "formdata" => Body::Multipart(list(content).iter().flat_map(parts).collect()),
-        "file" if content["src"].is_string() => {
+        "urlencoded" => {
+            let fields = url::form_urlencoded::parse(content.as_str().unwrap_or_default().as_bytes());
+            Body::Form(fields.map(|(key, value)| KeyValue::new(key, value)).collect())
+        }
+        "formdata" => {
+            Body::Multipart(list(content).iter().flat_map(|source| parts(source, name, notes)).collect())
+        }
+        "file" if text(&content["src"]).is_empty() && !text(&content["content"]).is_empty() => {
+            Body::Text { content: embedded_file(&content["content"], name, notes), kind: None }
+        }
+        "file" if !text(&content["src"]).is_empty() => {
             Body::Binary { file_path: text(&content["src"]), content_type: None }
         }
         // The variables are text that may hold a placeholder outside quotes.
@@ -313,7 +344,16 @@ fn body(source: &Value) -> Body {
     }
 }
 
-fn parts(source: &Value) -> Vec<Part> {
+/// A file that the collection holds itself, in base64.
+fn embedded_file(content: &Value, name: &str, notes: &mut Notes) -> String {
+    let decoded = BASE64_STANDARD.decode(text(content)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    decoded.unwrap_or_else(|| {
+        notes.add(name, "A file inside the collection is not text, so it is left out");
+        String::new()
+    })
+}
+
+fn parts(source: &Value, name: &str, notes: &mut Notes) -> Vec<Part> {
     let KeyValue { key, value, enabled, .. } = pair(source);
     let content_type = source["contentType"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
     let file_name = source["fileName"].as_str().map(str::to_owned);
@@ -321,6 +361,9 @@ fn parts(source: &Value) -> Vec<Part> {
     let file = |path: &Value| Part { kind: PartKind::File, value: text(path), ..part.clone() };
     match &source["src"] {
         _ if source["type"] != "file" => vec![part],
+        Value::Null if !part.value.is_empty() && part.file_name.is_some() => {
+            vec![Part { value: embedded_file(&source["value"], name, notes), ..part }]
+        }
         Value::Array(paths) if paths.is_empty() => vec![file(&Value::Null)],
         Value::Array(paths) => paths.iter().map(file).collect(),
         path => vec![file(path)],

@@ -58,10 +58,32 @@ fn an_export_reads_back_the_same() {
 fn auth_that_cannot_be_sent_marks_its_requests() {
     let own = json!({"name": "Own", "request": {"url": "h", "auth": {"type": "noauth"}}});
     let (collection, notes) =
-        read(&json!({"auth": {"type": "edgegrid"}, "item": [{"request": "http://h"}, own]}));
+        read(&json!({"auth": {"type": "kerberos"}, "item": [{"request": "http://h"}, own]}));
     assert_eq!(
         collection.items.iter().map(|item| item.other.contains_key(UNSUPPORTED_AUTH)).collect::<Vec<_>>(),
         [true, false]
     );
-    assert_eq!(notes, ["edgegrid auth is not supported: Imported collection"]);
+    assert_eq!(notes, ["kerberos auth is not supported: Imported collection"]);
+}
+
+#[test]
+fn format_1_is_read_with_its_order_auth_and_bodies() {
+    let (collection, notes) = read(&json!({
+        "name": "Old", "order": ["top"],
+        "folders": [{"id": "in", "name": "Inner", "order": ["form"], "folders_order": ["in"]},
+                    {"id": "out", "name": "Outer", "folders_order": ["in"]}],
+        "requests": [
+            {"id": "top", "name": "Top", "method": "POST", "url": "h/:id", "pathVariables": {"id": "7"}, "tests": "t()",
+             "headers": "A: 1\n//B: 2\n", "dataMode": "raw", "rawModeData": "text",
+             "currentHelper": "basicAuth", "helperAttributes": r#"{"username": "u", "password": "p"}"#},
+            {"id": "form", "name": "Form", "method": "POST", "url": "h", "dataMode": "urlencoded", "data": [{"key": "k", "value": "v"}]},
+        ],
+    }));
+    let paths: Vec<_> = collection.requests().map(|entry| entry.path()).collect();
+    assert_eq!((paths, notes), (vec!["Outer / Inner / Form".to_owned(), "Top".to_owned()], Vec::new()));
+    let top = collection.items[1].http().unwrap();
+    assert_eq!(top.auth, Auth::Basic { username: "u".into(), password: "p".into() });
+    assert_eq!((top.headers.header("a"), top.headers.header("b")), (Some("1"), None));
+    assert_eq!((top.path_variables.header("id"), collection.items[1].test_script.trim()), (Some("7"), "t()"));
+    assert!(matches!(&top.body, Body::Text { content, .. } if content == "text"));
 }

@@ -3,11 +3,10 @@
 use serde_json::json;
 use testpion_format::Value;
 use testpion_format::collection::{Collection, Content, Example, Item, Protocol, postman_auth};
-use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind};
+use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, is_pruned};
 use testpion_format::step::protocol::GraphQl;
 use testpion_format::workspace::{KeyValue, Pairs};
 
-use super::read::METHODS_WITHOUT_BODY;
 use crate::curl::query_pair;
 use crate::import::{Notes, text};
 
@@ -216,12 +215,14 @@ fn body(body: &Body) -> Value {
 }
 
 fn behaviour(http: &HttpRequest) -> Value {
-    let keeps_body =
-        http.body != Body::None && METHODS_WITHOUT_BODY.contains(&http.method.to_uppercase().as_str());
+    let keeps_body = http.body != Body::None && is_pruned(&http.method) && !http.settings.prune_body;
     pruned(json!({
         "disableBodyPruning": keeps_body.then_some(true),
         "followRedirects": http.settings.follow_redirects,
         "maxRedirects": http.settings.max_redirects,
+        "followOriginalHttpMethod": http.settings.redirect_keeps_method,
+        "followAuthorizationHeader": http.settings.redirect_keeps_authorization.then_some(true),
+        "removeRefererHeaderOnRedirect": http.settings.redirect_adds_referer.map(|adds| !adds),
         "strictSSL": http.settings.insecure.then_some(false),
         "disableCookies": http.settings.disable_cookie_jar.then_some(true),
         "disableUrlEncoding": http.settings.encode_url.map(|encode| !encode),

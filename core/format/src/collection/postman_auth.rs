@@ -61,6 +61,7 @@ pub fn read(auth: &Value) -> Result<Auth> {
             session_token: text("sessionToken"),
             region: text_or("region", "us-east-1"),
             service: text_or("service", "execute-api"),
+            add_auth_data_to_query: is_on("addAuthDataToQuery"),
         }),
         "jwt" => {
             let algorithm = JwtAlgorithm::deserialize(json!(text_or("algorithm", "HS256")))
@@ -111,6 +112,15 @@ pub fn read(auth: &Value) -> Result<Auth> {
         }
         "hawk" => Auth::Hawk(same_keys(kind, &values)?),
         "ntlm" => Auth::Ntlm(same_keys(kind, &values)?),
+        "asap" => Auth::Asap(same_keys(kind, &values)?),
+        "edgegrid" => {
+            let mut values = values.clone();
+            if let Some(Value::Array(names)) = values.get("headersToSign") {
+                values["headersToSign"] =
+                    names.iter().cloned().map(into_text).collect::<Vec<_>>().join(",").into();
+            }
+            Auth::EdgeGrid(same_keys(kind, &values)?)
+        }
         other => return Err(unsupported(format!("{other} auth"))),
     })
 }
@@ -166,6 +176,8 @@ pub fn write(auth: &Auth) -> Option<Value> {
         }
         Auth::Hawk(keys) => ("hawk", json!(keys)),
         Auth::Ntlm(account) => ("ntlm", json!(account)),
+        Auth::Asap(token) => ("asap", json!(token)),
+        Auth::EdgeGrid(keys) => ("edgegrid", json!(keys)),
     };
     let pair = |(key, value): (&String, &Value)| json!({"key": key, "value": value, "type": if value.is_boolean() { "boolean" } else { "string" }});
     Some(json!({"type": kind, kind: values.as_object()?.iter().map(pair).collect::<Value>()}))

@@ -1,24 +1,28 @@
 //! AWS Signature Version 4.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{
-    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
-    UriPathNormalizationMode,
+    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SignatureLocation,
+    SigningSettings, UriPathNormalizationMode,
 };
 use aws_sigv4::sign::v4::SigningParams;
 use percent_encoding::percent_decode_str;
 use testpion_format::step::http::AwsV4;
 use testpion_format::{Error, Result};
 
-use crate::prepare::{Message, append_header, encoded};
+use crate::prepare::{Message, add_to_query, append_header, encoded};
+
+/// How long a signature in the query holds, unless the URL has its own `X-Amz-Expires`.
+const QUERY_LIFE: Duration = Duration::from_secs(15 * 60);
 
 fn unusable(error: &dyn std::fmt::Display) -> Error {
     Error::config(format!("cannot sign the request for AWS: {error}"))
 }
 
-pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<()> {
+/// Gives the signature if it went into the query, where it lets anyone repeat the request.
+pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<Option<String>> {
     if [&keys.access_key, &keys.secret_key, &keys.region, &keys.service].iter().any(|field| field.is_empty())
     {
         return Err(unusable(&"awsv4 needs accessKey, secretKey, region and service"));
@@ -34,8 +38,12 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<()> {
         settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
         // S3 checks the signature against the key in its own encoding, so that is how it is sent.
         let encode = |part| encoded(&percent_decode_str(part).decode_utf8_lossy()).to_string();
-        let path = message.url.path().split('/').map(encode).collect::<Vec<_>>().join("/");
-        message.url.set_path(&path);
+        let path = message.path().split('/').map(encode).collect::<Vec<_>>().join("/");
+        message.set_path(path);
+    }
+    if keys.add_auth_data_to_query {
+        settings.signature_location = SignatureLocation::QueryParams;
+        settings.expires_in = Some(take_old_signature(message).unwrap_or(QUERY_LIFE));
     }
     let session = Some(keys.session_token.clone()).filter(|token| !token.is_empty());
     let identity = Credentials::new(&keys.access_key, &keys.secret_key, session, None, "testpion").into();
@@ -48,13 +56,35 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<()> {
             || name.as_str().starts_with("x-amz-")
     });
     let headers = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-    let body = upload_hash.map_or(SignableBody::Bytes(&message.body), SignableBody::Precomputed);
-    let signature = SignableRequest::new(message.method.as_str(), message.url.as_str(), headers, body)
+    let body = match upload_hash {
+        _ if keys.add_auth_data_to_query && keys.service == "s3" => SignableBody::UnsignedPayload,
+        Some(hash) => SignableBody::Precomputed(hash),
+        None => SignableBody::Bytes(&message.body),
+    };
+    let signature = SignableRequest::new(message.method.as_str(), message.address(), headers, body)
         .and_then(|request| http_request::sign(request, &params.into()))
         .map_err(|error| unusable(&error))?;
     for (name, value) in signature.output().headers() {
         message.headers.remove(name);
         append_header(&mut message.headers, name, value)?;
     }
-    Ok(())
+    for (name, value) in signature.output().params() {
+        add_to_query(&mut message.url, name, encoded(value));
+    }
+    Ok(keys.add_auth_data_to_query.then(|| signature.signature().to_owned()))
+}
+
+/// Removes the parameters that signing adds, and gives the lifetime that they named.
+fn take_old_signature(message: &mut Message) -> Option<Duration> {
+    const ADDED: [&str; 7] =
+        ["Algorithm", "Credential", "Date", "Expires", "Security-Token", "Signature", "SignedHeaders"];
+    let query = message.url.query()?.to_owned();
+    let is_old = |pair: &&str| {
+        pair.strip_prefix("X-Amz-")
+            .and_then(|pair| pair.split('=').next())
+            .is_some_and(|name| ADDED.contains(&name))
+    };
+    let (old, kept): (Vec<_>, Vec<_>) = query.split('&').partition(is_old);
+    message.url.set_query(Some(&kept.join("&")));
+    old.iter().find_map(|pair| pair.strip_prefix("X-Amz-Expires=")?.parse().ok()).map(Duration::from_secs)
 }

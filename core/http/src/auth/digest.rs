@@ -1,8 +1,58 @@
-//! Reads a Digest challenge.
+//! Reads and answers a Digest challenge.
 
-use digest_auth::WwwAuthenticateHeader;
+use std::collections::HashMap;
+
+use digest_auth::{AuthContext, WwwAuthenticateHeader};
 use http::HeaderMap;
 use http::header::WWW_AUTHENTICATE;
+use parking_lot::Mutex;
+use testpion_format::{Error, ErrorKind, Result};
+use url::Origin;
+
+use super::authorize;
+use crate::prepare::Message;
+
+/// The last challenge that each server gave to each auth of a collection, with its count of answers.
+#[derive(Default)]
+pub(crate) struct Challenges(Mutex<HashMap<(usize, Origin), WwwAuthenticateHeader>>);
+
+/// Who answers a challenge.
+#[derive(Clone)]
+pub(crate) struct Account {
+    pub username: String,
+    pub password: String,
+    /// A challenge that the request brings along.
+    pub known: Option<String>,
+    /// The requests of one owner answer an earlier challenge again, without waiting for a new one.
+    pub owner: Option<usize>,
+}
+
+impl Account {
+    /// `refusal` is the head of a 401 to this message. With no challenge at all, the message stays as it is.
+    pub fn answer(
+        &self,
+        message: &mut Message,
+        refusal: Option<&HeaderMap>,
+        kept: &Challenges,
+    ) -> Result<()> {
+        let key = self.owner.map(|owner| (owner, message.url.origin()));
+        let mut kept = kept.0.lock();
+        let earlier = key.as_ref().and_then(|key| kept.remove(key));
+        let Some(mut challenge) =
+            refusal.and_then(challenge).or(earlier).or_else(|| read(self.known.as_deref()?))
+        else {
+            return Ok(());
+        };
+        let (target, method) = (message.target(), message.method.as_str().into());
+        let body = message.upload.is_none().then_some(&message.body[..]);
+        let context = AuthContext::new_with_method(&*self.username, &*self.password, &*target, body, method);
+        let answer = challenge.respond(&context).map_err(|error| {
+            Error::new(ErrorKind::Auth, format!("cannot answer the digest challenge: {error}"))
+        })?;
+        kept.extend(key.map(|key| (key, challenge)));
+        authorize(message, &answer.to_header_string())
+    }
+}
 
 /// The first one that can be answered.
 pub(super) fn challenge(headers: &HeaderMap) -> Option<WwwAuthenticateHeader> {
@@ -13,7 +63,7 @@ pub(super) fn challenge(headers: &HeaderMap) -> Option<WwwAuthenticateHeader> {
 }
 
 /// What follows the word Digest.
-pub(super) fn read(offer: &str) -> Option<WwwAuthenticateHeader> {
+fn read(offer: &str) -> Option<WwwAuthenticateHeader> {
     digest_auth::parse(&in_usual_spelling(offer)).ok()
 }
 

@@ -17,16 +17,20 @@ pub(super) fn sign(jwt: &Jwt, secret: &str, variables: &dyn Variables) -> Result
         claims.insert("exp".to_owned(), now.saturating_add(seconds).into());
     }
     let written = if jwt.header.is_empty() { r#"{"alg": "", "typ": "JWT"}"# } else { &jwt.header };
-    let mut header = object("header", written, variables)?;
-    header.insert("alg".to_owned(), <&str>::from(jwt.algorithm).into());
-    let signed = [header, claims].map(|part| BASE64.encode(Value::Object(part).to_string())).join(".");
+    let header = object("header", written, variables)?;
     let key = if jwt.secret_is_base64 && jwt.algorithm.has_shared_secret() {
         let url_safe = secret.trim().trim_end_matches('=').replace('+', "-").replace('/', "_");
         BASE64.decode(url_safe).map_err(|_| Error::config("the JWT's secret is not base64"))?
     } else {
         secret.into()
     };
-    Ok(format!("{signed}.{}", BASE64.encode(method(jwt.algorithm).sign(&key, &signed)?)))
+    token(header, claims, jwt.algorithm, &key)
+}
+
+pub(super) fn token(mut header: Map, claims: Map, algorithm: JwtAlgorithm, key: &[u8]) -> Result<String> {
+    header.insert("alg".to_owned(), <&str>::from(algorithm).into());
+    let signed = [header, claims].map(|part| BASE64.encode(Value::Object(part).to_string())).join(".");
+    Ok(format!("{signed}.{}", BASE64.encode(method(algorithm).sign(key, &signed)?)))
 }
 
 fn method(algorithm: JwtAlgorithm) -> Method {
@@ -42,10 +46,11 @@ fn method(algorithm: JwtAlgorithm) -> Method {
         JwtAlgorithm::PS512 => Method::Rsa(&signature::RSA_PSS_SHA512),
         JwtAlgorithm::ES256 => Method::Ecdsa(&signature::ECDSA_P256_SHA256_FIXED_SIGNING),
         JwtAlgorithm::ES384 => Method::Ecdsa(&signature::ECDSA_P384_SHA384_FIXED_SIGNING),
+        JwtAlgorithm::ES512 => Method::EcdsaP521,
     }
 }
 
-fn object(part: &str, text: &str, variables: &dyn Variables) -> Result<Map> {
+pub(super) fn object(part: &str, text: &str, variables: &dyn Variables) -> Result<Map> {
     if text.trim().is_empty() {
         return Ok(Map::new());
     }

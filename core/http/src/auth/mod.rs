@@ -1,8 +1,10 @@
 //! Credentials: those that are known beforehand go in when a request is prepared, the others at each hop.
 
+mod asap;
 mod aws;
 mod code_flow;
 mod digest;
+mod edgegrid;
 mod hawk;
 mod jwt;
 mod ntlm;
@@ -12,6 +14,7 @@ mod signing;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use code_flow::Browser;
+pub(crate) use digest::Challenges;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 pub(crate) use ntlm::Reluctant;
@@ -19,9 +22,9 @@ pub(crate) use oauth2::Tokens;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testpion_format::step::http::{ApiKeyPlace, Auth, AwsV4, Hawk, OAuth1, OAuth2};
+use testpion_format::step::http::{ApiKeyPlace, Auth, AwsV4, EdgeGrid, Hawk, HttpRequest, OAuth1, OAuth2};
 use testpion_format::template::{self, Variable, Variables};
-use testpion_format::{Error, ErrorKind, Result, Value};
+use testpion_format::{Error, Result, Value};
 
 use crate::Client;
 use crate::prepare::{Message, Prepared, add_to_query, append_header, encoded, filled, header_value};
@@ -30,17 +33,18 @@ use crate::prepare::{Message, Prepared, add_to_query, append_header, encoded, fi
 #[derive(Clone)]
 pub(crate) enum Proof {
     None,
-    Digest { username: String, password: String, known: Option<String> },
+    Digest(Box<digest::Account>),
     OAuth1(Box<OAuth1>),
     Hawk(Box<Hawk>),
     Ntlm(Box<ntlm::Handshake>),
     OAuth2(Box<OAuth2>),
     Aws(Box<AwsV4>),
+    EdgeGrid(Box<EdgeGrid>),
 }
 
 /// An Authorization header that the request writes itself is left as it is.
 pub(crate) fn prepare(
-    auth: &Auth,
+    request: &HttpRequest,
     variables: &dyn Variables,
     message: &mut Message,
     secrets: &mut Vec<String>,
@@ -61,7 +65,7 @@ pub(crate) fn prepare(
         let _ = (message.url.set_username(""), message.url.set_password(None));
     }
     let mut proof = Proof::None;
-    match auth {
+    match &request.auth {
         Auth::Inherit | Auth::None => {}
         Auth::Headers { headers } => {
             for (name, value) in filled(headers, variables)? {
@@ -87,9 +91,24 @@ pub(crate) fn prepare(
                 None => authorization = Some(prefixed(&jwt.prefix, secret(token))?),
             }
         }
+        Auth::Asap(asap) => {
+            let token = asap::sign(asap, &secret(text(&asap.private_key)?), variables)?;
+            authorization = Some(format!("Bearer {}", secret(token)));
+        }
+        Auth::EdgeGrid(keys) => {
+            let keys = fill_texts(keys, variables)?;
+            secrets.extend([&keys.access_token, &keys.client_token, &keys.client_secret].map(String::clone));
+            proof = Proof::EdgeGrid(keys);
+        }
         Auth::Digest { username, password, challenge } => {
             let known = challenge.as_deref().map(text).transpose()?;
-            proof = Proof::Digest { username: text(username)?, password: secret(text(password)?), known };
+            let (username, password) = (text(username)?, secret(text(password)?));
+            proof = Proof::Digest(Box::new(digest::Account {
+                username,
+                password,
+                known,
+                owner: request.auth_owner,
+            }));
         }
         Auth::OAuth2(grant) => {
             let grant = fill_texts(grant, &AllSet(variables))?;
@@ -121,6 +140,8 @@ pub(crate) fn prepare(
         Auth::Ntlm(account) => {
             let account = fill_texts(account, variables)?;
             secrets.push(account.password.clone());
+            // Its connection is reqwest's, which sends only what a `Url` holds.
+            (message.written_path, message.written_query) = (None, None);
             proof = Proof::Ntlm(Box::new(ntlm::Handshake::new(account)?));
         }
     }
@@ -142,29 +163,18 @@ impl Prepared {
     ) -> Result<bool> {
         match &mut self.proof {
             Proof::None => Ok(false),
-            Proof::OAuth1(keys) => oauth1::sign(keys, message).map(|()| false),
+            Proof::OAuth1(keys) => {
+                oauth1::sign(keys, message, self.settings.encode_url != Some(false)).map(|()| false)
+            }
             Proof::Hawk(keys) => hawk::sign(keys, message).map(|()| false),
             Proof::Ntlm(handshake) => handshake.answer(message, challenge),
-            Proof::Aws(keys) => aws::sign(keys, message).await.map(|()| false),
-            Proof::Digest { username, password, known } => {
-                let offered = challenge.and_then(digest::challenge);
-                if let Some(mut challenge) = offered.or_else(|| digest::read(known.as_deref()?)) {
-                    let target = &message.url[url::Position::BeforePath..];
-                    let method = message.method.as_str().into();
-                    let body = message.upload.is_none().then_some(&message.body[..]);
-                    let context = digest_auth::AuthContext::new_with_method(
-                        &**username,
-                        &**password,
-                        target,
-                        body,
-                        method,
-                    );
-                    let answer = challenge.respond(&context).map_err(|error| {
-                        Error::new(ErrorKind::Auth, format!("cannot answer the digest challenge: {error}"))
-                    })?;
-                    authorize(message, &answer.to_header_string())?;
-                }
-                Ok(challenge.is_none())
+            Proof::EdgeGrid(keys) => edgegrid::sign(keys, message).map(|()| false),
+            Proof::Aws(keys) => {
+                self.secrets.extend(aws::sign(keys, message).await?);
+                Ok(false)
+            }
+            Proof::Digest(account) => {
+                account.answer(message, challenge, &client.challenges).map(|()| challenge.is_none())
             }
             Proof::OAuth2(grant) => {
                 let refused = challenge.and(self.secrets.last()).map(String::as_str);
@@ -180,7 +190,7 @@ impl Prepared {
 impl Proof {
     pub fn can_answer(&self, challenge: &HeaderMap) -> bool {
         match self {
-            Self::Digest { .. } => digest::challenge(challenge).is_some(),
+            Self::Digest(_) => digest::challenge(challenge).is_some(),
             Self::Ntlm(_) => ntlm::offer(challenge).is_some(),
             _ => true,
         }

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::CONTENT_TYPE;
 use oauth1_request::signature_method::{Sign, SignatureMethod};
 use oauth1_request::{Builder, Credentials, ParameterList};
+use percent_encoding::percent_decode_str;
 use ring::{hmac, signature};
 use testpion_format::step::http::OAuth1;
 use testpion_format::{Error, ErrorKind, Result};
@@ -26,6 +27,7 @@ fn method(name: &str) -> (Option<Method>, hmac::Algorithm) {
     };
     let method = match name {
         "PLAINTEXT" => None,
+        "RSA-SHA1" => Some(Method::RsaSha1),
         "RSA-SHA256" => Some(Method::Rsa(&signature::RSA_PKCS1_SHA256)),
         "RSA-SHA512" => Some(Method::Rsa(&signature::RSA_PKCS1_SHA512)),
         _ => Some(Method::Hmac(hash)),
@@ -33,7 +35,8 @@ fn method(name: &str) -> (Option<Method>, hmac::Algorithm) {
     (method, hash)
 }
 
-pub(super) fn sign(keys: &OAuth1, message: &mut Message) -> Result<()> {
+/// Without `may_encode`, the query is sent as it stands.
+pub(super) fn sign(keys: &OAuth1, message: &mut Message, may_encode: bool) -> Result<()> {
     let wanted = given(&keys.signature_method).unwrap_or(OAuth1::METHODS[0]);
     let name =
         OAuth1::METHODS.into_iter().find(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
@@ -43,7 +46,13 @@ pub(super) fn sign(keys: &OAuth1, message: &mut Message) -> Result<()> {
     let (method, hash) = method(name);
     let content_type = message.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let is_form = content_type.is_some_and(|name| name.to_ascii_lowercase().starts_with(FORM));
-    let query = encode_query(message);
+    let query =
+        if may_encode { encode_query(message) } else { message.url.query().unwrap_or_default().to_owned() };
+    if is_form {
+        let fields = message.body.split(|byte| *byte == b'&');
+        let is_old = |field: &[u8]| form_urlencoded::parse(field).any(|(key, _)| is_signed_anew(&key));
+        message.body = fields.filter(|field| !is_old(field)).collect::<Vec<_>>().join(&b'&').into();
+    }
     let mut parameters: Vec<_> = form_urlencoded::parse(query.as_bytes())
         .chain(form_urlencoded::parse(if is_form { &message.body } else { &[] }))
         .map(|(key, value)| (twice_encoded(&key), value.into_owned()))
@@ -70,7 +79,7 @@ pub(super) fn sign(keys: &OAuth1, message: &mut Message) -> Result<()> {
         .version(given(&keys.version).is_some())
         .authorize(
             message.method.as_str(),
-            &message.url[..Position::AfterPath],
+            [&message.url[..Position::BeforePath], message.path()].concat(),
             &ParameterList::<String, String>::new(parameters),
         );
     if let Some(error) = failure.take() {
@@ -80,7 +89,11 @@ pub(super) fn sign(keys: &OAuth1, message: &mut Message) -> Result<()> {
     let quoted = besides.join(",");
     if keys.add_params_to_header != Some(false) {
         let realm = given(&keys.realm).map(|realm| format!("realm=\"{}\",", encoded(realm)));
-        return authorize(message, &format!("OAuth {}{quoted}", realm.unwrap_or_default()));
+        let mut header = format!("OAuth {}{quoted}", realm.unwrap_or_default());
+        if keys.disable_header_encoding {
+            header = percent_decode_str(&header).decode_utf8_lossy().into_owned();
+        }
+        return authorize(message, &header);
     }
     let joined = |before: &str| format!("{before}&{}", quoted.replace('"', "").replace(',', "&"));
     if is_form && matches!(message.method, http::Method::POST | http::Method::PUT) {
@@ -101,14 +114,16 @@ pub(super) fn twice_encoded(name: &str) -> String {
     encoded(&encoded(name).to_string()).to_string()
 }
 
+fn is_signed_anew(name: &str) -> bool {
+    const NAMES: [&str; 7] =
+        ["consumer_key", "token", "signature_method", "timestamp", "nonce", "version", "signature"];
+    name.strip_prefix("oauth_").is_some_and(|name| NAMES.contains(&name))
+}
+
 /// Sends the query in the encoding that is signed, so that no server reads it otherwise, and drops the
 /// parameters of an older signature. Gives that query.
 fn encode_query(message: &mut Message) -> String {
-    const SIGNED_ANEW: [&str; 7] =
-        ["consumer_key", "token", "signature_method", "timestamp", "nonce", "version", "signature"];
-    let pairs = message.url.query_pairs();
-    let kept =
-        pairs.filter(|(key, _)| !key.strip_prefix("oauth_").is_some_and(|key| SIGNED_ANEW.contains(&key)));
+    let kept = message.url.query_pairs().filter(|(key, _)| !is_signed_anew(key));
     let query = kept
         .map(|(key, value)| format!("{}={}", encoded(&key), encoded(&value)))
         .collect::<Vec<_>>()
@@ -185,7 +200,7 @@ mod tests {
         message.headers.insert(CONTENT_TYPE, FORM.parse().unwrap());
         let keys = serde_json::json!({"consumerKey": "9djdj82h48djs9d2", "consumerSecret": "j49sk3j29djd",
             "token": "kkk9d7dh3k39sjv7", "tokenSecret": "dh893hdasih9", "timestamp": 137131201, "nonce": "7d8f3e4a"});
-        sign(&serde_json::from_value(keys).unwrap(), &mut message).unwrap();
+        sign(&serde_json::from_value(keys).unwrap(), &mut message, true).unwrap();
         let header = message.headers[AUTHORIZATION].to_str().unwrap();
         assert!(header.ends_with(r#"oauth_signature="r6%2FTJjbCOr97%2F%2BUU0NsvSne7s5g%3D""#), "{header}");
     }

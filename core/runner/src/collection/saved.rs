@@ -159,9 +159,8 @@ impl SavedRequest {
 
 fn http_action(asked: &CollectionRun, saved: &HttpRequest, inherited: &Auth) -> Action {
     let mut request = Box::new(saved.clone());
-    if request.auth == Auth::Inherit {
-        request.auth = inherited.clone();
-    }
+    let auth = if saved.auth == Auth::Inherit { inherited } else { &saved.auth };
+    (request.auth, request.auth_owner) = (auth.clone(), Some(std::ptr::from_ref(auth).addr()));
     if asked.ignore_redirects {
         request.settings.follow_redirects.get_or_insert(false);
     }

@@ -1,10 +1,11 @@
 //! What Postman does to a request on its way out, where a test file's request goes out otherwise.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
-use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind, TextKind};
+use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind, TextKind, is_pruned};
 use testpion_format::template::{self, Variables};
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result};
@@ -19,7 +20,10 @@ pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()
     place_path_variables(request, variables)?;
     let_auth_win(request, variables)?;
     escape_line_breaks(request);
+    keep_last_spelling(request);
     join_cookies(request);
+    request.settings.redirect_keeps_method.get_or_insert(false);
+    request.settings.redirect_adds_referer.get_or_insert(true);
     strip_json_comments(request);
     send_unchosen_files_empty(request);
     encode_form(request, variables)
@@ -95,6 +99,15 @@ fn escape_line_breaks(request: &mut HttpRequest) {
     }
 }
 
+/// A repeated header is sent each time, but `content-type` replaces an earlier `Content-Type`.
+fn keep_last_spelling(request: &mut HttpRequest) {
+    let mut last = HashMap::new();
+    for header in request.headers.enabled() {
+        last.insert(header.key.to_ascii_lowercase(), header.key.clone());
+    }
+    request.headers.retain(|header| last.get(&header.key.to_ascii_lowercase()) == Some(&header.key));
+}
+
 fn join_cookies(request: &mut HttpRequest) {
     let is_cookie = |header: &KeyValue| header.enabled && header.key.eq_ignore_ascii_case("cookie");
     let cookies: Vec<_> =
@@ -134,9 +147,18 @@ fn strip_json_comments(request: &mut HttpRequest) {
     }
 }
 
-/// A space is `%20` and not `+`, which matters to a script that signs the body.
+/// A space is `%20` and not `+`, which matters to a script that signs the body. An empty form is no body.
 fn encode_form(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+    if request.settings.prune_body && is_pruned(&request.method) {
+        request.body = Body::None;
+    }
     let Body::Form(fields) = &request.body else { return Ok(()) };
+    let gets_signature =
+        matches!(&request.auth, Auth::OAuth1(keys) if keys.add_params_to_header == Some(false));
+    if fields.enabled().next().is_none() && !gets_signature {
+        request.body = Body::None;
+        return Ok(());
+    }
     let encoded = |text: &str| {
         template::text(text, variables).map(|text| utf8_percent_encode(&text, NOT_IN_A_FORM).to_string())
     };

@@ -12,7 +12,7 @@ use testpion_format::result::{CheckResult, Exchange, Skip};
 use testpion_format::step::block::{Block, Scope};
 use testpion_format::step::{Action, DEFAULT_TIMEOUT, Step};
 use testpion_format::{Error, ErrorKind, Result, Value, words};
-use testpion_script::{Event, Request};
+use testpion_script::Event;
 
 use super::checks::SMALL_BODY;
 use super::{Policy, Report, StepTask, ai, blocks, http, protocol, scripts, status, sub_flow};
@@ -183,7 +183,8 @@ impl<'a> Attempt<'a> {
         if !self.has_scripts(Event::Test) {
             return Ok(());
         }
-        let sent = report.result.exchange.as_ref().map(|exchange| Request::from(&exchange.request));
+        let sent =
+            report.result.exchange.as_ref().map(|exchange| self.task.policy.request_sent(&exchange.request));
         let response = subject.map(scripts::response).unwrap_or_default();
         let outcome = Box::pin(scripts::run(self, Event::Test, sent, Some(response), report)).await?;
         let checks = &mut report.result.checks;

@@ -4,6 +4,8 @@
 use std::borrow::Cow;
 
 use testpion_format::Result;
+use testpion_format::collection::postman_auth;
+use testpion_format::result::RecordedRequest;
 use testpion_format::step::Action;
 use testpion_format::step::block::Scope;
 use testpion_format::template::Variables;
@@ -58,6 +60,20 @@ impl Policy<'_> {
             (_, Self::Newman(turn)) => Some(Request::from(&turn.request.protocol_as_http())),
             (_, Self::Native) => None,
         }
+    }
+
+    /// What a test script sees as the request. In Postman, that has its auth, and a body that was not sent.
+    pub fn request_sent(self, recorded: &RecordedRequest) -> Request {
+        let mut sent = Request::from(recorded);
+        if let Self::Newman(turn) = self
+            && let Action::Http(saved) = &turn.request.step().action
+        {
+            sent.auth = postman_auth::write(&saved.auth);
+            if saved.settings.prune_body && sent.body.is_none() {
+                sent.body = Request::from(&**saved).body;
+            }
+        }
+        sent
     }
 
     /// Takes over what a script did to that request.

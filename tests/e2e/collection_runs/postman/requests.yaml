@@ -116,3 +116,23 @@ item:
   - { name: Unchecked 500, request: "{{base}}/status/500" }
   - { name: Other methods, request: { method: PROPFIND, url: "{{base}}/dav" } }
   - { name: Head, request: { method: HEAD, url: "{{base}}/head" } }
+  - name: A path as written
+    request: "{{base}}/a/../b/./^c"
+    test: pm.test("arrives", () => pm.expect(pm.response.json().url).to.equal("/a/../b/./^c"));
+  - name: The last spelling of a header
+    request: { url: "{{base}}/spelt", header: [{ key: X-Twice, value: first }, { key: x-twice, value: last }] }
+    test: pm.test("counts", () => pm.expect(pm.response.json().headers["x-twice"]).to.equal("last"));
+  - name: A body that a GET does not send
+    request: { url: "{{base}}/bare", body: { mode: raw, raw: kept } }
+    test: pm.test("is there for scripts", () => pm.expect([request.data, pm.response.json().body]).to.eql(["kept", ""]));
+  - name: EdgeGrid
+    request:
+      method: POST
+      url: "{{base}}/akamai?a=1"
+      header: [{ key: X-Signed, value: "a   b" }]
+      body: { mode: raw, raw: only its start counts }
+      auth:
+        type: edgegrid
+        edgegrid: { accessToken: a, clientToken: c, clientSecret: s, baseURL: "https://akamai.test", nonce: n,
+          timestamp: "20240131T12:00:00+0000", headersToSign: X-Signed, maxBodySize: 8 }
+    test: pm.test("signs", () => pm.expect(pm.response.json().headers.authorization).to.include("signature=bok2kA6s9QP5p6iOBqF2Ud4l/5qPm3YaQtCSpdboMTs="));

@@ -26,6 +26,7 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
     on_by_default(ui, &mut settings.follow_redirects, "Follow redirects");
     on_by_default(ui, &mut settings.encode_url, "Percent-encode parameter values");
     kit::checkbox(ui, &mut settings.disable_cookie_jar, "Neither send nor keep earlier cookies");
+    kit::checkbox(ui, &mut settings.prune_body, "Send no body with a GET");
     kit::checkbox(ui, &mut settings.http1_only, "Never use HTTP/2");
     rows::millis(ui, &mut settings.timeout_ms, "Timeout in ms", "Default");
     rows::millis(ui, &mut settings.retry_delay_ms, "Retry after ms", "Default");

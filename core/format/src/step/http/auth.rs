@@ -74,6 +74,11 @@ pub enum Auth {
     Hawk(Box<Hawk>),
     /// A Windows account, proven with NTLM version 2.
     Ntlm(Ntlm),
+    /// A token for Atlassian's service-to-service protocol.
+    Asap(Box<Asap>),
+    /// An Akamai EdgeGrid signature.
+    #[serde(rename = "edgegrid")]
+    EdgeGrid(Box<EdgeGrid>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -139,6 +144,7 @@ pub enum JwtAlgorithm {
     PS512,
     ES256,
     ES384,
+    ES512,
 }
 
 impl JwtAlgorithm {
@@ -211,6 +217,9 @@ pub struct AwsV4 {
     pub session_token: String,
     pub region: String,
     pub service: String,
+    /// Sends the signature in the query, not in headers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub add_auth_data_to_query: bool,
 }
 
 /// The keys of an OAuth 1.0a client and of its user, under the names that Postman has for them.
@@ -225,7 +234,7 @@ pub struct OAuth1 {
     pub token: String,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub token_secret: String,
-    /// HMAC-SHA1, HMAC-SHA256, HMAC-SHA512, RSA-SHA256, RSA-SHA512 or PLAINTEXT. Default: HMAC-SHA1.
+    /// HMAC or RSA with -SHA1, -SHA256 or -SHA512, or PLAINTEXT. Default: HMAC-SHA1.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub signature_method: String,
     /// PEM text, for the RSA methods.
@@ -255,6 +264,9 @@ pub struct OAuth1 {
     /// Sends and signs `oauth_token` also when it is empty.
     #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
     pub add_empty_params_to_sign: bool,
+    /// Leaves the values in the header without percent-encoding, for servers that do not decode them.
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    pub disable_header_encoding: bool,
     /// What an import brought along besides.
     #[serde(flatten)]
     #[schemars(skip)]
@@ -263,8 +275,8 @@ pub struct OAuth1 {
 
 impl OAuth1 {
     /// The signature methods, the usual one first.
-    pub const METHODS: [&str; 6] =
-        ["HMAC-SHA1", "HMAC-SHA256", "HMAC-SHA512", "RSA-SHA256", "RSA-SHA512", "PLAINTEXT"];
+    pub const METHODS: [&str; 7] =
+        ["HMAC-SHA1", "HMAC-SHA256", "HMAC-SHA512", "RSA-SHA1", "RSA-SHA256", "RSA-SHA512", "PLAINTEXT"];
 }
 
 /// The credentials of a Hawk client, under the names that Postman has for them.
@@ -275,7 +287,7 @@ pub struct Hawk {
     pub auth_id: String,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub auth_key: String,
-    /// sha256, sha384 or sha512. Default: sha256.
+    /// sha1, sha256, sha384 or sha512. Default: sha256.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub algorithm: String,
     /// Sent as `ext`.
@@ -295,6 +307,69 @@ pub struct Hawk {
     /// Also signs the body.
     #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
     pub include_payload_hash: bool,
+}
+
+/// What an ASAP token is made of, under the names that Postman has for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Asap {
+    /// Default: RS256.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alg: Option<JwtAlgorithm>,
+    /// PEM text, or a `data:application/pkcs8` URI.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub private_key: String,
+    /// The id of that key.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub kid: String,
+    /// The service that sends the request.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub iss: String,
+    /// The service that receives it.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub aud: String,
+    /// On whose behalf. Default: `iss`.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub sub: String,
+    /// For how many seconds the token holds. Default: 3600.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub exp: String,
+    /// More claims, as JSON text or a map.
+    #[serde(deserialize_with = "lenient::any_text", skip_serializing_if = "is_default")]
+    #[schemars(extend("type" = ["string", "object"]))]
+    pub claims: String,
+}
+
+impl Asap {
+    pub const USUAL_ALGORITHM: JwtAlgorithm = JwtAlgorithm::RS256;
+}
+
+/// The credentials of an Akamai API client, under the names that Postman has for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EdgeGrid {
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub access_token: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub client_token: String,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub client_secret: String,
+    /// The address whose host is signed. Default: the request's.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    #[serde(rename = "baseURL")]
+    pub base_url: String,
+    /// Their names, with commas between.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub headers_to_sign: String,
+    /// How many bytes of a POST's body are signed. Default: 131072.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub max_body_size: String,
+    /// Default: a new one for each request.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub nonce: String,
+    /// As 20240131T12:00:00+0000. Default: now.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub timestamp: String,
 }
 
 /// A Windows account.

@@ -4,7 +4,8 @@ mod auth;
 mod body;
 
 pub use auth::{
-    ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Hawk, Jwt, JwtAlgorithm, Ntlm, OAuth1, OAuth2,
+    ApiKeyPlace, Asap, Auth, AwsV4, ClientAuth, EdgeGrid, GrantType, Hawk, Jwt, JwtAlgorithm, Ntlm, OAuth1,
+    OAuth2,
 };
 pub use body::{Body, Part, PartKind, TextKind};
 use schemars::JsonSchema;
@@ -52,6 +53,9 @@ pub struct HttpRequest {
     /// From a test file. In a collection, as in Postman, variables go into the URL unescaped.
     #[serde(skip)]
     pub is_native: bool,
+    /// Equal for the requests of a collection that share one auth, and so its Digest challenge.
+    #[serde(skip)]
+    pub auth_owner: Option<usize>,
 }
 
 impl Default for HttpRequest {
@@ -68,8 +72,14 @@ impl Default for HttpRequest {
             json: None,
             settings: Settings::default(),
             is_native: false,
+            auth_owner: None,
         }
     }
+}
+
+/// Whether `pruneBody` leaves out the body of a request with this method.
+pub fn is_pruned(method: &str) -> bool {
+    ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"].iter().any(|bare| bare.eq_ignore_ascii_case(method))
 }
 
 /// Whether requests of this method only read, so that the production guard lets them through.
@@ -89,6 +99,15 @@ pub struct Settings {
     /// The most redirects to follow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_redirects: Option<u32>,
+    /// Whether the method and body stay after a 301, 302 or 303. Default: as in a browser, or in a collection false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirect_keeps_method: Option<bool>,
+    /// Sends the Authorization header on to another origin too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirect_keeps_authorization: bool,
+    /// Whether a redirect adds a Referer header. Default: only in a collection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirect_adds_referer: Option<bool>,
     /// Accepts any TLS certificate.
     #[serde(skip_serializing_if = "is_default")]
     pub insecure: bool,
@@ -104,10 +123,13 @@ pub struct Settings {
     /// The pause before such a retry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_delay_ms: Option<Millis>,
+    /// Sends no body with GET, HEAD, COPY, PURGE or UNLOCK, as older Postman requests do. Scripts still see it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prune_body: bool,
     /// Never uses HTTP/2.
     #[serde(skip_serializing_if = "is_default")]
     pub http1_only: bool,
-    /// Whether to percent-encode parameter values. Default: true.
+    /// Whether to percent-encode more of the URL and its parameters than HTTP needs. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encode_url: Option<bool>,
     /// Neither sends nor keeps the cookies of the run's jar.

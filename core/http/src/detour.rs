@@ -1,0 +1,110 @@
+//! A request whose target `Url` cannot hold, over TLS or through a proxy. reqwest sends only a `Url`,
+//! so such a request gets a connection of its own, and goes out as HTTP/1.1.
+
+use std::sync::Arc;
+
+use http::Uri;
+use http::header::PROXY_AUTHORIZATION;
+use hyper::client::conn::http1::SendRequest;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
+use hyper_util::client::legacy::connect::Connection;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::rt::TokioIo;
+use reqwest::{Body, Response};
+use rustls::ClientConfig;
+use testpion_files::Files;
+use testpion_format::{Error, Result};
+use tower::{BoxError, Service, ServiceExt};
+use url::Url;
+
+use crate::direct::{self, SYSTEM_PROXY};
+use crate::fault::{connect_fault, fault};
+use crate::prepare::Message;
+use crate::timing::TimedConnector;
+use crate::transport::Route;
+use crate::{Reach, is_loopback};
+
+/// The server's certificate, on a response that did not come through reqwest.
+#[derive(Clone)]
+pub(crate) struct PeerCertificate(pub Vec<u8>);
+
+/// Goes as far as the head of the response.
+pub(crate) async fn send(message: &Message, route: &Route, files: &Files, reach: &Reach) -> Result<Response> {
+    let url = &message.url;
+    let origin = direct::origin(url)?;
+    let proxy = match &route.proxy {
+        Some(proxy) => Some(
+            Matcher::builder().all(proxy.clone()).build_lossy().intercept(&origin).ok_or_else(unusable)?,
+        ),
+        None if is_loopback(url) => None,
+        None => SYSTEM_PROXY.intercept(&origin),
+    };
+    let mut tls = route.tls.config(url.scheme() == "https", files)?;
+    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    let (tls, tcp) = (Arc::new(tls), direct::connector(reach));
+    let to_proxy = HttpsConnector::from((tcp.clone(), tls.clone()));
+    let mut request = direct::request(message, &direct::host(url)?)?;
+    let (mut connection, certificate) = match proxy {
+        None => connect(tcp, tls, origin, url).await?,
+        Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("http" | "https")) => {
+            connect(socks(&proxy, tcp)?, tls, origin, url).await?
+        }
+        Some(proxy) if url.scheme() == "https" => {
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
+            connect(tunnel, tls, origin, url).await?
+        }
+        Some(proxy) => {
+            *request.uri_mut() = direct::uri(&message.address())?;
+            request
+                .headers_mut()
+                .extend(proxy.basic_auth().map(|value| (PROXY_AUTHORIZATION, value.clone())));
+            (connect(tcp, tls, proxy.uri().clone(), url).await?.0, None)
+        }
+    };
+    let mut response = connection.send_request(request).await.map_err(|error| fault(&error, url))?;
+    if let Some(certificate) = certificate {
+        response.extensions_mut().insert(certificate);
+    }
+    Ok(direct::response(response, url))
+}
+
+fn unusable() -> Error {
+    Error::config("the proxy's URL cannot be used").hint("write it as http://host:port or socks5://host:port")
+}
+
+fn socks<C>(proxy: &Intercept, tcp: C) -> Result<SocksV5<C>> {
+    let scheme =
+        proxy.uri().scheme_str().filter(|scheme| scheme.starts_with("socks5")).ok_or_else(unusable)?;
+    let socks = SocksV5::new(proxy.uri().clone(), tcp).local_dns(scheme == "socks5");
+    Ok(match proxy.raw_auth() {
+        Some((user, password)) => socks.with_auth(user.to_owned(), password.to_owned()),
+        None => socks,
+    })
+}
+
+/// Reaches `to` by way of `transport`, with TLS on top if its scheme says so.
+async fn connect<T>(
+    transport: T,
+    tls: Arc<ClientConfig>,
+    to: Uri,
+    url: &Url,
+) -> Result<(SendRequest<Body>, Option<PeerCertificate>)>
+where
+    T: Service<Uri, Future: Send + 'static, Error: Into<BoxError>>,
+    T::Response: hyper::rt::Read + hyper::rt::Write + Connection + Send + Unpin + 'static,
+{
+    let connecting = TimedConnector(HttpsConnector::from((transport, tls))).oneshot(to);
+    let stream = connecting.await.map_err(|error| connect_fault(&*error, url))?;
+    let certificate = match &stream {
+        MaybeHttpsStream::Https(secure) => {
+            let chain = TokioIo::inner(secure).get_ref().1.peer_certificates();
+            chain.and_then(<[_]>::first).map(|certificate| PeerCertificate(certificate.to_vec()))
+        }
+        MaybeHttpsStream::Http(_) => None,
+    };
+    Ok((direct::handshake(stream, url).await?, certificate))
+}
