@@ -5,6 +5,10 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
+use testpion_ops::{Context, Surface};
+use testpion_tests::Project;
+
 use crate::nginx::Nginx;
 
 #[derive(Default)]
@@ -38,9 +42,21 @@ impl Bench {
     /// Runs each command once for its memory, then all of them in turns for their median times.
     /// The ratios are to the first. Every command must succeed.
     pub fn race(&self, work: &str, rounds: usize, runners: &mut [(&str, Command)]) -> Vec<Cost> {
+        self.race_after(work, rounds, runners, || ())
+    }
+
+    /// [`Self::race`], with `prepare` called before each round and not timed.
+    pub fn race_after(
+        &self,
+        work: &str,
+        rounds: usize,
+        runners: &mut [(&str, Command)],
+        prepare: impl Fn(),
+    ) -> Vec<Cost> {
         let peaks: Vec<f64> = runners.iter().map(|(_, command)| self.once(command).peak_mb).collect();
         let mut times = vec![Vec::new(); runners.len()];
         for _ in 0..rounds {
+            prepare();
             for ((_, command), times) in runners.iter_mut().zip(&mut times) {
                 times.push(finish(command));
             }
@@ -67,6 +83,26 @@ impl Bench {
         let time = finish(&mut under_time(command, &["-f", "%M", "-o", &log.path().to_string_lossy()]));
         let kilobytes: f64 = std::fs::read_to_string(log.path()).unwrap().trim().parse().unwrap();
         Cost { time, peak_mb: kilobytes / 1024.0 }
+    }
+
+    /// `usual`, or ten times that with `TESTPION_BENCH_SCALE=10`.
+    pub fn size(&self, usual: usize) -> usize {
+        usual * std::env::var("TESTPION_BENCH_SCALE").map_or(1, |scale| scale.parse::<usize>().unwrap())
+    }
+
+    /// Prints the time and memory of one command, whose words are separated by spaces.
+    pub fn command(&self, project: &Project, line: &str) {
+        let cost = self.once(&project.command(&line.split(' ').collect::<Vec<_>>()));
+        println!("{line}: {:.0?}, {:.0} MB", cost.time, cost.peak_mb);
+    }
+
+    /// Times the tools of agents, without their transport.
+    pub fn tools<'a>(&self, project: &Project, calls: impl IntoIterator<Item = (&'a str, Value)>) {
+        let context = Context::new(Some(project.workspace()), project.home(), Surface::Mcp);
+        for (name, arguments) in calls {
+            let tool = testpion_ops::tools().into_iter().find(|tool| tool.name == name).unwrap();
+            self.time(&format!("The tool {name}"), 3, || drop((tool.run)(&context, &arguments).unwrap()));
+        }
     }
 
     /// Prints the median and the 99th percentile of `work`, such as drawing one frame, and returns the median.

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use testpion_tests::Project;
 
-use crate::Bench;
 use crate::nginx::record;
+use crate::{Bench, bare_loop};
 
 pub const CHECKS: &str = "assertions:
       - { type: status, expected: 200 }
@@ -52,8 +52,16 @@ pub fn run(bench: &Bench) {
         let mut runners = vec![("testpion", work.testpion(&project))];
         runners.extend(bench.program("hurl").map(|program| ("Hurl", work.hurl(&project, program))));
         runners.extend(bench.program("k6").map(|program| ("k6", work.k6(&project, Command::new(program)))));
+        if work.files == 1 && work.length > 1 {
+            runners.push(("reqwest", bare_loop::command(work.url, work.length)));
+        }
         bench.race(work.name, work.rounds, &mut runners);
         assert_eq!(project.results().len(), work.files * work.length);
+        if work.files > 1 {
+            // A first run also keeps a copy of each file for triage, as every run of a CI job does.
+            let forget = || std::fs::remove_dir_all(project.path(".local")).unwrap();
+            bench.race_after("The same, each time in a fresh checkout", work.rounds, &mut runners, forget);
+        }
     }
 }
 
@@ -71,9 +79,9 @@ impl Work<'_> {
                 self.url(step)
             )
         };
-        let text = format!("tests:\n{}", (0..self.length).map(step).collect::<String>());
+        let steps: String = (0..self.length).map(step).collect();
         for file in 0..self.files {
-            project.write(format!("tests/{file}.yaml"), &text);
+            project.write(format!("tests/{file}.yaml"), format!("name: File {file}\ntests:\n{steps}"));
         }
         project.command(&["test", "-c", &self.workers.to_string(), "-r", "junit"])
     }

@@ -3,14 +3,16 @@
 #![allow(clippy::disallowed_methods, reason = "a test sets up its files and settings directly")]
 #![allow(clippy::unwrap_used, reason = "a broken fixture should stop the benchmark")]
 
+mod bare_loop;
 mod collections;
+mod definitions;
 #[cfg(feature = "gui")]
 mod designer;
 mod evaluations;
-mod generate;
 mod harness;
 mod history;
 mod http;
+mod imports;
 mod load;
 mod masking;
 mod nginx;
@@ -44,7 +46,8 @@ const TOPICS: &[Topic] = &[
     ("protocols", protocols::run),
     ("run-views", run_views::run),
     ("evaluations", evaluations::run),
-    ("generate", generate::run),
+    ("definitions", definitions::run),
+    ("imports", imports::run),
     ("triage", triage::run),
     ("masking", masking::run),
     ("proxy", proxy::run),
@@ -52,6 +55,11 @@ const TOPICS: &[Topic] = &[
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [flag, url, length] = &arguments[..]
+        && flag == bare_loop::FLAG
+    {
+        return bare_loop::run(url, length.parse().unwrap());
+    }
     // `cargo test --all-targets` runs this program too, without the flag.
     if !arguments.iter().any(|argument| argument == "--bench") {
         return;

@@ -36,5 +36,7 @@ pub fn run(bench: &Bench) {
             cost.time, cost.peak_mb
         );
     }
+    bench.command(&project, "ai triage --no-ai --probe");
+    bench.tools(&project, [("ai_triage_run", serde_json::json!({ "noAi": true }))]);
     assert_eq!(project.run(&["ai", "triage", "--no-ai", "--json"]).data()["failures"], FAILURES);
 }

@@ -1,4 +1,4 @@
-//! The commands, and the tools of agents, in a large workspace. `TESTPION_BENCH_SCALE=10` makes it ten times larger.
+//! The commands, and the tools of agents, in a large workspace.
 
 use serde_json::{Value, json};
 use testpion_ops::{Context, Surface};
@@ -38,8 +38,7 @@ fn large_workspace(url: &str, size: usize) -> Project {
 
 pub fn run(bench: &crate::Bench) {
     let Some(nginx) = bench.nginx() else { return };
-    let size =
-        SIZE * std::env::var("TESTPION_BENCH_SCALE").map_or(1, |scale| scale.parse::<usize>().unwrap());
+    let size = bench.size(SIZE);
     let project = large_workspace(&nginx.url, size);
     project.run(&["test", "tests/f0.yaml"]).exits(0);
     project.run(&["history", "flaky"]);
@@ -65,7 +64,6 @@ pub fn run(bench: &crate::Bench) {
             assert!(command.output().unwrap().status.code().is_some_and(|code| code < 2), "{line}")
         });
     }
-    println!("Tools, without the transport");
     let context = Context::new(Some(project.workspace()), project.home(), Surface::Mcp);
     bench.time("listing the flows that are tools", 3, || {
         assert!(testpion_ops::deploy::offered_flows(&context).unwrap().is_empty())
@@ -88,8 +86,19 @@ pub fn run(bench: &crate::Bench) {
         ("list_collections", json!({})),
         ("list_problems", json!({})),
     ];
-    for (name, arguments) in calls {
-        let tool = testpion_ops::tools().into_iter().find(|tool| tool.name == name).unwrap();
-        bench.time(name, 3, || drop((tool.run)(&context, &arguments).unwrap()));
-    }
+    bench.tools(&project, calls);
+    #[cfg(feature = "gui")]
+    search(&project);
+}
+
+#[cfg(feature = "gui")]
+fn search(project: &Project) {
+    let mut screen = crate::screen::Screen::open(project);
+    screen.settle();
+    screen.app.shell.queue(testpion_gui::commands::tests::Command::Search);
+    screen.settle();
+    let began = std::time::Instant::now();
+    screen.frame([egui::Event::Text("id: t4999,".into())]);
+    screen.find("f499.yaml");
+    println!("Searching the workspace in the window: {:.0?}", began.elapsed());
 }

@@ -63,6 +63,7 @@ impl Common {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
 pub enum Command {
     #[command(flatten)]
@@ -111,6 +112,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
 pub enum FlowCommand {
     #[command(flatten)]
@@ -126,6 +128,7 @@ pub enum FlowCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
 pub enum AiCommand {
     #[command(flatten)]

@@ -23,6 +23,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Show one test's results in the latest runs
     Test {

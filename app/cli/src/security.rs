@@ -14,6 +14,7 @@ use crate::run::assignments;
 use crate::{Exit, Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write security tests from a collection, without sending anything
     Generate(Generate),

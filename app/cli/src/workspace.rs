@@ -12,6 +12,7 @@ use testpion_ops::setup::{InitWorkspace, NewWorkspace};
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a workspace with an environment and a first test
     Init {

@@ -58,6 +58,13 @@ impl Known {
         }
     }
 
+    /// Adds what another has learnt from files.
+    pub fn absorb(&mut self, learnt: Self) {
+        self.set_by_steps.extend(learnt.set_by_steps);
+        self.step_ids.get_or_insert_default().extend(learnt.step_ids.into_iter().flatten());
+        self.sub_flows.extend(learnt.sub_flows);
+    }
+
     /// The file that a sub-flow step of `from` runs, if it exists.
     pub fn sub_flow(&self, from: &str, step: &Step) -> Option<String> {
         let Action::Block(Block::Flow(flow)) = &step.action else { return None };

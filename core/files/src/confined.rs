@@ -72,17 +72,9 @@ impl Files {
         if is_on_a_server(&path) && !self.is_on_a_known_server(&path) {
             return Err(self.outside(&path));
         }
-        let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
-        let existing = existing.ok_or_else(|| self.outside(&path))?;
         // Not even a dangling link's error says what exists elsewhere.
-        let mut real = real_path(existing).map_err(|_| self.outside(&path))?;
-        for part in path.components().skip(existing.components().count()) {
-            match part {
-                Component::Normal(name) => real.push(name),
-                _ => return Err(self.outside(&path)),
-            }
-        }
-        if self.holds(&real) { Ok(real) } else { Err(self.outside(&path)) }
+        let real = real_path(&path).ok().or_else(|| real_path_to_be(&path));
+        real.filter(|real| self.holds(real)).ok_or_else(|| self.outside(&path))
     }
 
     /// `path` from the first of `starts` that has it or else, so that the error names it, from the first.
@@ -136,6 +128,17 @@ impl Files {
             "Move it in, or allow its folder with --allow-path or under files.allowedPaths in settings.json.",
         )
     }
+}
+
+/// Where a file that does not exist yet would be.
+fn real_path_to_be(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
+    let mut real = real_path(existing).ok()?;
+    for part in path.components().skip(existing.components().count()) {
+        let Component::Normal(name) = part else { return None };
+        real.push(name);
+    }
+    Some(real)
 }
 
 fn is_on_a_server(path: &Path) -> bool {

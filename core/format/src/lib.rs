@@ -11,6 +11,7 @@ mod fingerprint;
 pub mod json_path;
 pub mod lenient;
 pub mod load;
+mod named_files;
 pub mod result;
 pub mod shape;
 pub mod step;
@@ -22,6 +23,7 @@ pub mod yaml;
 
 pub use error::{Error, ErrorKind, Location, Remedy, Result, Severity};
 pub use fingerprint::Fingerprint;
+pub use named_files::{ROW_EXTENSIONS, named_files};
 pub use serde_json::Value;
 pub use tally::Tally;
 

@@ -104,7 +104,8 @@ const SHORT: usize = 4;
 
 /// The default sensitive names and the user's.
 pub(crate) struct Names {
-    endings: Vec<Vec<u8>>,
+    /// By their last character.
+    endings: [Vec<Vec<u8>>; 32],
     /// By the last two characters of each ending, a bit for the one before. It rules out most names at once.
     last_three: Box<[[u32; 32]; 32]>,
 }
@@ -124,7 +125,12 @@ impl Names {
                 [] => {}
             }
         }
-        Self { endings, last_three }
+        let mut by_last: [Vec<_>; 32] = Default::default();
+        for ending in endings {
+            let last = last_slots(&ending)();
+            by_last[last].push(ending);
+        }
+        Self { endings: by_last, last_three }
     }
 
     /// False for nearly every text that does not end with a sensitive name.
@@ -146,7 +152,10 @@ impl Names {
         if self.last_three[next()][next()] >> next() & 1 == 0 {
             return false;
         }
-        let qualifier = || QUALIFIERS.iter().find_map(|word| start_of(name, word.as_bytes()));
+        let last = last_slots(name)();
+        let mut qualifiers = QUALIFIERS.iter().map(|word| word.as_bytes());
+        let mut qualifier =
+            || qualifiers.find_map(|word| (last_slots(word)() == last).then(|| start_of(name, word))?);
         self.has_ending(name) || qualifier().is_some_and(|start| self.has_ending(&name[..start]))
     }
 
@@ -155,12 +164,13 @@ impl Names {
         let fits = |ending: &Vec<u8>| {
             if ending.len() > SHORT { start_of(name, ending).is_some() } else { is_word(ending) }
         };
-        self.endings.iter().any(fits) && !LOOKALIKES.iter().any(|ending| is_word(ending.as_bytes()))
+        self.endings[last_slots(name)()].iter().any(fits)
+            && !LOOKALIKES.iter().any(|ending| is_word(ending.as_bytes()))
     }
 
     /// Whether the text is nothing but one of the names, such as the password `password`.
     pub fn is_bare(&self, text: &str) -> bool {
-        self.endings.iter().any(|ending| ending.eq_ignore_ascii_case(text.as_bytes()))
+        self.endings.iter().flatten().any(|ending| ending.eq_ignore_ascii_case(text.as_bytes()))
     }
 }
 

@@ -93,7 +93,7 @@ impl Driver {
     /// `text` as if it stood in the file at `path`, from the root. One that does not parse runs as one error.
     pub fn flow_of_text(&self, path: &str, text: &str) -> Flow {
         let full = normalize(&self.user.0.plan.root.join(path));
-        self.flow(Source::parse(&full, path.to_owned(), text, false))
+        self.flow(Source::parse(&full, path.to_owned(), text, false, None))
     }
 
     /// The file at `path`, absolute or from the root.

@@ -34,8 +34,8 @@ pub use load::{discover, relative_path};
 pub use observer::{Observer, Tried};
 pub use outline::OutlinedStep;
 pub use plan::{
-    ActiveEnvironment, DEFAULT_CONCURRENCY, Data, Pin, Plan, PlannedStep, Selection, Shard, TestFiles,
-    Workload,
+    ActiveEnvironment, DEFAULT_CONCURRENCY, Data, OnParsed, Pin, Plan, PlannedStep, Selection, Shard,
+    TestFiles, Workload,
 };
 pub use run::{THREAD_STACK, list, run};
 pub use steps::Report;

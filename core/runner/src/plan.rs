@@ -17,6 +17,10 @@ use crate::{Earlier, StartingVariables, collection, steps};
 pub const DEFAULT_CONCURRENCY: usize = 4;
 pub const MAX_CONCURRENCY: usize = 4_096;
 
+/// Is shown the name, the text and the tree of each test file that the run reads from the disk, so that
+/// nobody need parse it again. It may be called on any of the run's threads.
+pub type OnParsed = Arc<dyn Fn(&str, &str, &testpion_format::yaml::Node) + Send + Sync>;
+
 /// Everything that a run needs. It is read by all of the run's threads and changed by none.
 pub struct Plan {
     /// The workspace's root or, outside one, the current folder. Results name files from here.
@@ -24,6 +28,7 @@ pub struct Plan {
     pub workload: Workload,
     /// Text to use in place of a file's content on disk, by the name that results give the file.
     pub texts: HashMap<String, String>,
+    pub on_parsed: Option<OnParsed>,
     /// Runs each test file once for each row.
     pub data: Option<Data>,
     /// Variables at the rank of a data row: the inputs of a webhook or an MCP tool.
@@ -65,6 +70,7 @@ impl Plan {
             root,
             workload: Workload::Files(TestFiles::default()),
             texts: HashMap::new(),
+            on_parsed: None,
             data: None,
             inputs: Map::new(),
             selection: Selection::default(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use testpion_authoring::{Code, CodeFault, Compiler, Diagnostic, Known, lint};
 use testpion_checks::Subject;
 use testpion_format::check::{Check, KeyShape};
@@ -45,32 +46,57 @@ impl<'a> Linter<'a> {
 
     pub fn lint(&mut self, text: &str, path: &str) -> Result<Vec<Diagnostic>> {
         let found = lint(text, path, &self.known);
+        Ok(if self.learns_more_for(&found)? { lint(text, path, &self.known) } else { found })
+    }
+
+    /// The findings of each path and text, on all cores.
+    pub(super) fn lint_each(&mut self, files: &[(String, Result<String>)]) -> Result<Vec<Vec<Diagnostic>>> {
+        let lint_all = |known: &Known| -> Vec<_> {
+            let lint_one = |(path, text): &(String, Result<String>)| match text {
+                Ok(text) => lint(text, path, known),
+                Err(error) => vec![Diagnostic::unreadable(error)],
+            };
+            files.par_iter().map(lint_one).collect()
+        };
+        let found = lint_all(&self.known);
+        Ok(if self.learns_more_for(found.iter().flatten())? { lint_all(&self.known) } else { found })
+    }
+
+    /// Reads the workspace if that may clear a finding, and says whether it did.
+    fn learns_more_for<'f>(&mut self, found: impl IntoIterator<Item = &'f Diagnostic>) -> Result<bool> {
         let may_be_elsewhere = |found: &Diagnostic| {
             matches!(found.code, Code::UnsetVariable | Code::UnknownDependency | Code::MissingFile)
         };
-        if self.unread.is_none() || !found.iter().any(may_be_elsewhere) {
-            return Ok(found);
+        if self.unread.is_none() || !found.into_iter().any(may_be_elsewhere) {
+            return Ok(false);
         }
-        self.read_workspace()?;
-        Ok(lint(text, path, &self.known))
+        self.read_workspace().map(|()| true)
     }
 
     fn read_workspace(&mut self) -> Result<()> {
         let Some(workspace) = self.unread.take() else { return Ok(()) };
-        let allowed = self.context.files()?;
-        for file in files_under(&allowed, workspace.root(), NOT_SOURCES) {
-            self.context.check_cancelled()?;
-            let path = workspace.relative(&file);
+        let (allowed, cancel) = (self.context.files()?, &self.context.cancel);
+        let files = files_under(&allowed, workspace.root(), NOT_SOURCES);
+        let files: Vec<_> = files
+            .take_while(|_| !cancel.is_cancelled())
+            .map(|file| (workspace.relative(&file), file))
+            .collect();
+        let learn = |mut known: Known, (path, file): &(String, PathBuf)| {
             // A file that cannot be read is reported when it is linted itself.
             if path.starts_with("tests/")
-                && is_test_file(&path)
-                && let Ok(text) = read(&allowed, &file)
+                && is_test_file(path)
+                && !cancel.is_cancelled()
+                && let Ok(text) = read(&allowed, file)
             {
-                self.known.learn(&text, &path);
+                known.learn(&text, path);
             }
-            self.known.files.get_or_insert_default().insert(path);
+            known
+        };
+        for learnt in files.par_iter().fold(Known::default, learn).collect::<Vec<_>>() {
+            self.known.absorb(learnt);
         }
-        Ok(())
+        self.known.files.get_or_insert_default().extend(files.into_iter().map(|(path, _)| path));
+        self.context.check_cancelled()
     }
 }
 

@@ -13,6 +13,9 @@ use testpion_store::relative_to;
 
 use crate::known::{Linter, files_under, read};
 
+/// Enough to keep the cores busy. One batch may be linted twice, and only one is in memory.
+const FILES_AT_ONCE: usize = 32;
+
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LintInput {
@@ -84,19 +87,18 @@ pub fn lint_tests(context: &Context, input: LintInput) -> Result<LintReport> {
         files.extend(found);
     }
     let root = context.root();
-    let texts: Vec<_> = files.iter().map(|file| (relative_to(&root, file), read(&allowed, file))).collect();
+    let files: Vec<_> = files.into_iter().map(|file| (relative_to(&root, &file), file)).collect();
     // Files from outside the tests folder may depend on each other too.
     let in_workspace = context.workspace_if_any().is_some();
-    for (path, text) in texts.iter().filter(|(path, _)| in_workspace && !path.starts_with("tests/")) {
-        linter.known.learn(text.as_deref().unwrap_or_default(), path);
+    for (path, file) in files.iter().filter(|(path, _)| in_workspace && !path.starts_with("tests/")) {
+        linter.known.learn(&read(&allowed, file).unwrap_or_default(), path);
     }
-    for (path, text) in texts {
+    for batch in files.chunks(FILES_AT_ONCE) {
         context.check_cancelled()?;
-        let found = match &text {
-            Ok(text) => linter.lint(text, &path)?,
-            Err(error) => vec![Diagnostic::unreadable(error)],
-        };
-        report.add(path, text.unwrap_or_default(), found);
+        let texts: Vec<_> = batch.iter().map(|(path, file)| (path.clone(), read(&allowed, file))).collect();
+        for (found, (path, text)) in linter.lint_each(&texts)?.into_iter().zip(texts) {
+            report.add(path, text.unwrap_or_default(), found);
+        }
     }
     Ok(report)
 }

@@ -8,6 +8,7 @@ use super::{AiFlags, carry_out};
 use crate::{Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum FlowCommand {
     /// Propose an integration flow from a collection, a folder or words, verified on a mock
     Generate(Box<Arguments>),

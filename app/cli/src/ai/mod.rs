@@ -22,6 +22,7 @@ use crate::{Line, Reply, Session};
 const LARGEST_CONTEXT: u64 = 100 << 20;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum AiCommand {
     /// List the AI tasks
     Tasks,

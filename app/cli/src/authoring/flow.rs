@@ -10,6 +10,7 @@ use testpion_ops::authoring::{EditFlow, EditFlowInput, FlowInput, ReadFlow};
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum FlowCommand {
     /// List a flow's steps, what each waits for and the variables that it provides
     Show { file: String },

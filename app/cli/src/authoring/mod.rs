@@ -12,6 +12,7 @@ use testpion_ops::authoring::{LintInput, LintTests};
 use crate::{Line, Reply, Session, Snippet};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check test files and suites for mistakes, without running them
     LintTests {

@@ -12,6 +12,7 @@ use testpion_ops::{ItemRef, NoInput};
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a saved collection or a Postman collection file
     RunCollection(Box<run::RunCollection>),
@@ -70,6 +71,7 @@ fn list_requests(session: &Session, reference: ItemRef) -> Result<Reply> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TestCommand {
     /// Write a saved request, a folder, a collection or a history entry as a test file
     FromRequest {

@@ -12,6 +12,7 @@ use testpion_report::Markdown;
 use crate::{Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Tell which operations and statuses of a definition the recorded runs met
     Coverage(coverage::Arguments),

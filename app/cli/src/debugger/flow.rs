@@ -12,6 +12,7 @@ use testpion_ops::debugger::{
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum FlowCommand {
     /// Make a flow from recorded traffic, ours or a browser's
     #[command(after_help = "With -e NAME, that environment receives the host and the credentials.")]

@@ -21,6 +21,7 @@ use crate::{Line, Reply, Session};
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Record the calls to one server, by standing in for it
     #[command(after_help = "Example:\n  testpion record http://localhost:3000 -p 4040 -o checkout.har")]

@@ -9,6 +9,7 @@ use testpion_ops::deploy::{ExportArazzo, ExportArazzoInput, ImportArazzo, Import
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum FlowCommand {
     /// Offer a flow as a webhook or as a tool for agents
     Deploy(super::offer::Arguments),

@@ -13,6 +13,7 @@ use testpion_format::Result;
 use crate::{Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the monitors on their schedules, and the flows that have a webhook when they are posted to
     Serve(serve::Arguments),

@@ -19,6 +19,7 @@ use crate::{Line, Reply, Session};
 const NO_MONITORS: &str = "No monitors. Add one with `testpion monitor add <path>`.";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the monitors, and how each last went
     List,

@@ -10,6 +10,7 @@ use crate::{Line, Reply, Session};
 const LINES_SHOWN: usize = 20;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a first suite from an OpenAPI or AsyncAPI definition
     TestsFromSpec {

@@ -19,6 +19,7 @@ use crate::run::{self, HttpFlags, OutputOptions};
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
 pub enum Command {
     /// Put load on a URL, a test file, a collection or a gRPC method

@@ -13,6 +13,7 @@ use testpion_ops::Surface;
 use crate::{Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Serve the workspace to an AI agent, over MCP on stdin and stdout
     McpServer(Options),

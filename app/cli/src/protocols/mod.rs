@@ -15,6 +15,7 @@ use testpion_ops::protocols::{
 use crate::{Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print a GraphQL server's schema
     GraphqlSchema(Server),
@@ -41,6 +42,7 @@ pub struct Server {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum McpCommand {
     /// List the servers in mcp-servers.json
     Servers,

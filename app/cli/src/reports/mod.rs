@@ -16,6 +16,7 @@ pub use self::tables::matrix_table;
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a run's reports again, or save one as a file
     Report {
@@ -69,6 +70,7 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum FlowCommand {
     /// Show the timeline of a flow's latest run
     Report {

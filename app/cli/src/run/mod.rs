@@ -26,6 +26,7 @@ pub use options::{HttpFlags, OutputOptions, RunOptions, assignments};
 pub use outcome::{status_mark, totals};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run test files, folders or globs
     Test(Test),
@@ -66,6 +67,7 @@ pub struct Test {
 }
 
 pub fn run(command: Command, session: &Session) -> Result<Reply> {
+    testpion_format::shape::prepare_ahead();
     match command {
         Command::Test(Test { command: Some(command), .. }) => collections::run_test(command, session),
         Command::Test(Test { paths, tests, options, .. }) => {

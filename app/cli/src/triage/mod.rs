@@ -18,6 +18,7 @@ use crate::ai::{self, AiFlags};
 use crate::{Line, Reply, Session};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Record JUnit XML from pytest, Go, Jest, Vitest or Behave as a run
     Ingest {
@@ -71,6 +72,7 @@ fn ingest(input: IngestInput, triage: bool, session: &Session) -> Result<Reply> 
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum AiCommand {
     /// Group a run's failures by cause and propose verified fixes; needs no model
     Triage {

@@ -82,7 +82,7 @@ impl Linter<'_> {
                 || self.known.variables.as_ref().is_some_and(|known| known.contains(name))
         };
         let plain = written.strip_prefix("vault:").unwrap_or(written);
-        is_named(plain) || is_named(template::root_name(plain)) || dynamic::generate(written).is_some()
+        is_named(plain) || is_named(template::root_name(plain)) || dynamic::is_dynamic(written)
     }
 
     fn span_of(&self, text: &Text, name: &str) -> Range<usize> {

@@ -3,6 +3,7 @@
 mod registry;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 pub use registry::{COMMON_KEYS, CheckKind};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -141,6 +142,8 @@ pub fn check_type(name: &str) -> Option<&'static CheckType> {
 pub struct Check {
     definition: Option<&'static CheckType>,
     keys: Map,
+    /// Worked out once, since a check may run a million times.
+    is_sound: OnceLock<bool>,
 }
 
 impl Check {
@@ -207,6 +210,10 @@ impl Check {
     /// Why the check cannot run as written. A misspelt key counts, since ignoring it would test
     /// something other than what was meant. In a test file, the loader refuses any other unknown key too.
     pub fn problem(&self) -> Option<Error> {
+        if *self.is_sound.get_or_init(|| self.find_problem().is_none()) { None } else { self.find_problem() }
+    }
+
+    fn find_problem(&self) -> Option<Error> {
         let Some(definition) = self.definition else { return Some(self.unknown_type()) };
         let name = definition.name;
         for written in
@@ -256,7 +263,8 @@ impl Check {
 
 impl From<Map> for Check {
     fn from(keys: Map) -> Self {
-        Self { definition: keys.get("type").and_then(Value::as_str).and_then(check_type), keys }
+        let definition = keys.get("type").and_then(Value::as_str).and_then(check_type);
+        Self { definition, keys, is_sound: OnceLock::new() }
     }
 }
 

@@ -10,7 +10,7 @@ pub mod stray;
 use std::sync::Arc;
 
 use crate::step::infer_type;
-pub use catalog::{checks, steps, suite, test_file};
+pub use catalog::{checks, prepare_ahead, steps, suite, test_file};
 pub use from_schema::fields_of;
 
 /// What a key may hold.

@@ -121,19 +121,39 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// A fresh value, if `name` is a dynamic variable.
 pub fn generate(name: &str) -> Option<Value> {
-    if let Some(range) = name.strip_prefix("$randomInt(") {
-        let (low, high) = range.strip_suffix(')')?.split_once(',')?;
-        let (low, high): (i64, i64) = (low.trim().parse().ok()?, high.trim().parse().ok()?);
-        return Some(fastrand::i64(low.min(high)..=low.max(high)).into());
+    Some(match Recipe::of(name)? {
+        Recipe::Number(low, high) => fastrand::i64(low.min(high)..=low.max(high)).into(),
+        Recipe::Text(ranges, length) => random_text(ranges, length).into(),
+        Recipe::Listed(generate) => generate(),
+    })
+}
+
+pub fn is_dynamic(name: &str) -> bool {
+    Recipe::of(name).is_some()
+}
+
+enum Recipe<'a> {
+    Number(i64, i64),
+    Text(&'a str, usize),
+    Listed(Generator),
+}
+
+impl<'a> Recipe<'a> {
+    fn of(name: &'a str) -> Option<Self> {
+        if !name.starts_with('$') {
+            return None;
+        }
+        if let Some(range) = name.strip_prefix("$randomInt(") {
+            let (low, high) = range.strip_suffix(')')?.split_once(',')?;
+            return Some(Self::Number(low.trim().parse().ok()?, high.trim().parse().ok()?));
+        }
+        if let Some(arguments) = name.strip_prefix("$randomText(") {
+            let (ranges, length) = arguments.strip_suffix(')')?.rsplit_once(',')?;
+            let length = length.trim().parse().ok().filter(|length| *length <= MAX_RANDOM_TEXT)?;
+            return Some(Self::Text(ranges.trim(), length));
+        }
+        GENERATORS.iter().find(|(known, _)| *known == name).map(|(_, generate)| Self::Listed(*generate))
     }
-    if let Some(arguments) = name.strip_prefix("$randomText(") {
-        let (ranges, length) = arguments.strip_suffix(')')?.rsplit_once(',')?;
-        let length = length.trim().parse().ok().filter(|length| *length <= MAX_RANDOM_TEXT)?;
-        return Some(random_text(ranges.trim(), length).into());
-    }
-    name.starts_with('$')
-        .then(|| GENERATORS.iter().find(|(known, _)| *known == name))?
-        .map(|(_, generate)| generate())
 }
 
 /// `ranges` lists characters as a class of a regular expression does: `a-f0-9_`.

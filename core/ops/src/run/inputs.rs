@@ -3,14 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use testpion_format::{Error, ErrorKind, Result, file};
+use testpion_format::{Error, ErrorKind, ROW_EXTENSIONS, Result, file, named_files};
 use testpion_runner::Changes;
 use testpion_store::runs::Inputs;
 use testpion_store::{ContentHash, Files, relative_to};
 
-const ROW_EXTENSIONS: &[&str] =
-    &["jsonl", "ndjson", "csv", "tsv", "tab", "txt", "md", "markdown", "sqlite", "sqlite3", "db"];
-const OTHER_EXTENSIONS: &[&str] = &["yaml", "yml", "json", "js", "rhai", "proto"];
 /// Larger files are data, and name no others.
 const SCANNED_BYTES: u64 = 8 << 20;
 
@@ -88,23 +85,6 @@ pub(super) fn survey(allowed: &Files, files: Vec<PathBuf>, read: &mut dyn FnMut(
     Survey { inputs, named_by }
 }
 
-fn named_files(text: &str) -> BTreeSet<&str> {
-    const AROUND_SCALAR: [char; 10] = ['"', '\'', '\n', ',', '[', ']', '{', '}', ':', '#'];
-    // From the dots, which are few, since every run waits for this.
-    let scalar_at = |(dot, _): (usize, &str)| {
-        let end = dot + 1 + text[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
-        ROW_EXTENSIONS
-            .iter()
-            .chain(OTHER_EXTENSIONS)
-            .find(|known| known.eq_ignore_ascii_case(&text[dot + 1..end]))?;
-        let rest = text[end..].trim_start_matches([' ', '\t', '\r']);
-        let is_last = rest.is_empty() || rest.starts_with(AROUND_SCALAR);
-        let scalar = is_last.then(|| text[..end].rsplit(AROUND_SCALAR).next())??;
-        Some(scalar.trim().trim_start_matches("- "))
-    };
-    text.match_indices('.').filter_map(scalar_at).filter(|scalar| !scalar.starts_with('/')).collect()
-}
-
 pub(super) fn require_unchanged(run_id: &str, then: &Inputs, now: &Inputs) -> Result<()> {
     let paths: BTreeSet<_> = then.keys().chain(now.keys()).collect();
     let changed: Vec<_> = paths.into_iter().filter(|path| then.get(*path) != now.get(*path)).collect();
@@ -115,15 +95,4 @@ pub(super) fn require_unchanged(run_id: &str, then: &Inputs, now: &Inputs) -> Re
         format!("{run_id} cannot be resumed: {first}{others} changed since it started"),
     )
     .hint("Put the files back as they were, or start a new run."))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn paths_are_found_however_they_are_quoted() {
-        let text = "dataset: { path: ../my rows.CSV, limit: 2 }\r\ntests:\r\n  - auth/a.yaml # first\r\nx: \"b.json\"\nurl: http://h/c.json";
-        assert_eq!(Vec::from_iter(named_files(text)), ["../my rows.CSV", "auth/a.yaml", "b.json"]);
-    }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use testpion_diagnose::definitions::Keeper;
 use testpion_format::duration::Millis;
 use testpion_format::file::Suite;
 use testpion_format::result::Role;
@@ -134,7 +136,11 @@ impl<'a> RunJob<'a> {
 
     /// Runs and records. `watch` gets each event, a result after it is recorded.
     pub(crate) fn run(mut self, control: &Control, watch: &mut dyn FnMut(RunEvent)) -> Result<RunOutput> {
-        let mut recording = self.start_recording().inspect_err(|_| self.note_refusal())?;
+        let inputs = self.learn_secrets().inspect_err(|_| self.note_refusal())?;
+        let fingerprint = ContentHash::of(to_json(&inputs)?.to_string());
+        let mut recording =
+            self.start_recording(&inputs, &fingerprint).inspect_err(|_| self.note_refusal())?;
+        let keeper = self.keep_definitions(&inputs, &fingerprint);
         let forecast = self.forecasts.then(|| Forecast::start(self.context, &self.request));
         let mut whole = Ending::default();
         for planned in std::mem::take(&mut self.plans) {
@@ -156,6 +162,9 @@ impl<'a> RunJob<'a> {
                 break;
             }
         }
+        if let (Some(keeper), Some(workspace)) = (keeper, self.context.workspace_if_any()) {
+            keeper.keep_rest(workspace);
+        }
         let mut output = recording.finish(|summary| summary.cancelled = control.is_cancelled())?;
         output.nothing_ran = output.nothing_ran && !self.other_shards_have_tests(output.summary.total > 0);
         Ok(RunOutput { output: whole.output, changes: whole.changes, ..output })
@@ -167,10 +176,19 @@ impl<'a> RunJob<'a> {
         }
     }
 
-    fn start_recording(&mut self) -> Result<Recording<'a>> {
-        let (inputs, formats) = (self.learn_secrets()?, self.request.reports.as_deref());
+    /// Has the plans show each file that they parse to a keeper, for a later triage.
+    fn keep_definitions(&mut self, inputs: &Inputs, fingerprint: &ContentHash) -> Option<Arc<Keeper>> {
+        let (workspace, plan) = (self.context.workspace_if_any()?, &mut self.plans.first_mut()?.plan);
+        let keeper = Arc::new(Keeper::new(workspace, inputs, fingerprint, &plan.masker)?);
+        let shown = keeper.clone();
+        plan.on_parsed = Some(Arc::new(move |path, text, root| shown.keep_parsed(path, text, root)));
+        Some(keeper)
+    }
+
+    fn start_recording(&mut self, inputs: &Inputs, fingerprint: &ContentHash) -> Result<Recording<'a>> {
+        let formats = self.request.reports.as_deref();
         if let Basis::Resume(run) = &self.basis {
-            inputs::require_unchanged(run.id(), &run.inputs()?, &inputs)?;
+            inputs::require_unchanged(run.id(), &run.inputs()?, inputs)?;
             if run.state == RunState::Interrupted {
                 self.context.warn("requests that were under way when the run was killed are sent again");
             }
@@ -180,7 +198,7 @@ impl<'a> RunJob<'a> {
         }
         let mut info = RunInfo::new("", self.trigger);
         info.environment = Some(self.environments().join(", ")).filter(|names| !names.is_empty());
-        info.fingerprint = Some(ContentHash::of(to_json(&inputs)?.to_string()));
+        info.fingerprint = Some(fingerprint.clone());
         info.request = to_json(&self.request)?;
         for planned in &self.plans {
             info.name = self.request.name.clone().unwrap_or_else(|| planned.name.clone());
@@ -197,14 +215,7 @@ impl<'a> RunJob<'a> {
         {
             info.request["collection"]["folders"] = to_json(&collection.folders)?;
         }
-        if let (Some(workspace), Some(planned), Some(fingerprint)) =
-            (self.context.workspace_if_any(), self.plans.first(), &info.fingerprint)
-        {
-            // Only a later triage misses them, so a workspace that cannot be written still runs.
-            let _ =
-                testpion_diagnose::definitions::keep(workspace, &inputs, fingerprint, &planned.plan.masker);
-        }
-        Recording::start(self.context, info, &inputs, formats)
+        Recording::start(self.context, info, inputs, formats)
     }
 
     fn run_plan(

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use testpion_diagnose::definitions::Keeper;
 use testpion_format::result::Role;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_report::Format;
@@ -85,8 +86,10 @@ fn shared_inputs(context: &Context, shard: &Run) -> Inputs {
             return None;
         }
         let masker = &job.plans.first()?.plan.masker;
-        testpion_diagnose::definitions::keep(context.workspace_if_any()?, &inputs, &fingerprint, masker)
-            .ok()?;
+        let workspace = context.workspace_if_any()?;
+        if let Some(keeper) = Keeper::new(workspace, &inputs, &fingerprint, masker) {
+            keeper.keep_rest(workspace);
+        }
         Some(inputs)
     };
     found().unwrap_or_default()

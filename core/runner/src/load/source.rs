@@ -16,6 +16,7 @@ use testpion_script::Expression;
 use super::relative_path;
 use super::usage::{self, Usage};
 use crate::Plan;
+use crate::plan::OnParsed;
 use crate::steps::{QuickBelow, scripts};
 
 /// A parsed file with the links between its steps. It never changes, so threads and rows share it.
@@ -71,16 +72,25 @@ impl Source {
     pub fn read(plan: &Plan, path: &Path, with_usage: bool) -> Self {
         let name = relative_path(&plan.root, path);
         match plan.texts.get(&name) {
-            Some(text) => Self::parse(path, name, text, with_usage),
+            Some(text) => Self::parse(path, name, text, with_usage, None),
             None => match read_text(plan.files(), path) {
-                Ok(text) => Self::parse(path, name, &text, with_usage),
+                Ok(text) => Self::parse(path, name, &text, with_usage, plan.on_parsed.as_ref()),
                 Err(error) => Self::broken(path, name, error),
             },
         }
     }
 
-    pub fn parse(path: &Path, name: String, text: &str, with_usage: bool) -> Self {
+    pub fn parse(
+        path: &Path,
+        name: String,
+        text: &str,
+        with_usage: bool,
+        on_parsed: Option<&OnParsed>,
+    ) -> Self {
         let loaded = yaml::parse(text).and_then(|root| {
+            if let Some(on_parsed) = on_parsed {
+                on_parsed(&name, text, &root);
+            }
             let usage = if with_usage { usage::of_steps(&root) } else { Vec::new() };
             Ok((TestFile::from_node(&root, &name)?, usage))
         });

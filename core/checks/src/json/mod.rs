@@ -1,24 +1,19 @@
 //! An index over JSON text, so that a path reads a large body without building a tree of it.
 
+mod tokens;
+
 use std::borrow::Cow;
 
 use bytes::Bytes;
 use serde::de::IgnoredAny;
 use testpion_format::{Error, Result, Value};
+use tokens::Token;
 
 #[derive(Debug)]
 pub struct Document {
     text: Bytes,
     /// Every key and value, in the order of the text.
     tokens: Vec<Token>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Token {
-    start: u32,
-    end: u32,
-    /// The index of the first token that is not inside this one.
-    after: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,51 +60,18 @@ impl Document {
             return Err("it is larger than 4 GB".to_owned());
         }
         let checked = str::from_utf8(&text).map_err(|_| "it is not text".to_owned())?;
-        serde_json::from_str::<IgnoredAny>(checked).map_err(|error| error.to_string())?;
-        Ok(Self { tokens: index(&text), text })
+        match tokens::of(checked) {
+            Some(tokens) => Ok(Self { tokens, text }),
+            None => {
+                let fault = serde_json::from_str::<IgnoredAny>(checked).err();
+                Err(fault.map(|fault| fault.to_string()).unwrap_or_default())
+            }
+        }
     }
 
     pub fn root(&self) -> Node<'_> {
         Node { document: self, index: 0 }
     }
-}
-
-/// `text` must be valid JSON.
-fn index(text: &[u8]) -> Vec<Token> {
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 8 + 1);
-    let mut open = Vec::new();
-    let mut at = 0;
-    while let Some(&byte) = text.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b',' | b':' | ..=b' ' => continue,
-            b'}' | b']' => {
-                let after = tokens.len() as u32;
-                if let Some(opened) = open.pop() {
-                    let token: &mut Token = &mut tokens[opened];
-                    (token.end, token.after) = (at as u32, after);
-                }
-                continue;
-            }
-            b'{' | b'[' => open.push(tokens.len()),
-            b'"' => {
-                while let Some(offset) = memchr::memchr2(b'"', b'\\', &text[at..]) {
-                    at += offset + 1;
-                    if text[at - 1] == b'"' {
-                        break;
-                    }
-                    at += 1;
-                }
-            }
-            _ => {
-                at +=
-                    text[at..].iter().take_while(|byte| !matches!(byte, b',' | b']' | b'}' | ..=b' ')).count()
-            }
-        }
-        tokens.push(Token { start: start as u32, end: at as u32, after: tokens.len() as u32 + 1 });
-    }
-    tokens
 }
 
 #[derive(Clone, Copy, Debug)]
