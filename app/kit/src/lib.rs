@@ -11,6 +11,7 @@ mod dialog;
 mod diff;
 mod field;
 mod fonts;
+pub mod indent;
 mod json_tree;
 mod later;
 mod layout;

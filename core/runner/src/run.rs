@@ -59,8 +59,6 @@ pub(crate) struct ReadFiles {
 enum Message {
     Report(Box<Report>),
     Event(RunEvent),
-    /// A file that has ended. Freeing it would hold up the scheduler, which the whole run waits for.
-    Spent(Box<Unit>),
     End(Box<Result<Ending>>),
 }
 
@@ -186,7 +184,6 @@ pub fn run(plan: Plan, control: &Control, sink: &mut dyn FnMut(RunEvent)) -> Res
             match message {
                 Message::Report(report) => sink(recorder.record(*report)),
                 Message::Event(event) => sink(event),
-                Message::Spent(unit) => drop(unit),
                 Message::End(ending) => return *ending,
             }
         }
@@ -243,13 +240,22 @@ async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Resul
         let (groups, mut loaded) = tokio::sync::mpsc::channel(2 * options.workers);
         let (give_back, given_back) = tokio::sync::oneshot::channel();
         let cancel = options.cancel.clone();
+        // The loader frees the units that it made. Any other thread would pull their memory from
+        // core to core, and the loader would then wait to get it back.
+        let (spent, to_free) = std::sync::mpsc::channel::<Unit>();
         spawn("loader", move || {
-            loader.load(&files, role, &cancel, &mut |units| groups.blocking_send(units).is_ok());
+            loader.load(&files, role, &cancel, &mut |units| {
+                while to_free.try_recv().is_ok() {}
+                groups.blocking_send(units).is_ok()
+            });
             drop(give_back.send(loader));
         })?;
         let mut output = |output| match output {
             Output::Report(report) => run.report(report),
-            Output::Ended(unit) => end_unit(run, unit, ending),
+            Output::Ended(unit) => {
+                end_unit(run, &unit, ending);
+                drop(spent.send(unit));
+            }
         };
         let groups = futures::stream::poll_fn(move |context| loaded.poll_recv(context));
         let has_failed = schedule(run, groups, options, &mut output).await;
@@ -263,16 +269,15 @@ async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Resul
 }
 
 /// Passes on what a file leaves behind. A data row leaves nothing, so that rows never disturb each other.
-fn end_unit(run: &Run, unit: Unit, ending: &mut Ending) {
+fn end_unit(run: &Run, unit: &Unit, ending: &mut Ending) {
     if unit.variables.row.is_some() {
         return;
     }
     let shared = if unit.role == Role::Setup { &run.variables.setup } else { &run.variables.finished_files };
     shared.absorb(&unit.variables.own);
     if unit.source.file.output.is_some() && unit.role == Role::Test {
-        ending.output.extend(steps::masked_output(run, &unit));
+        ending.output.extend(steps::masked_output(run, unit));
     }
-    run.send(Message::Spent(Box::new(unit)));
 }
 
 /// The steps that `plan` would run, without running any or reading any data.

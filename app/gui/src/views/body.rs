@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use egui::Ui;
-use quick_xml::events::Event;
 use testpion_format::{Error, Result, Value};
-use testpion_kit::{self as kit, Code, Field, JsonPick, JsonTree, Language, Later, icon, text};
+use testpion_kit::{self as kit, Code, Field, JsonPick, JsonTree, Language, Later, icon, indent, text};
 use testpion_ops::facade::checks::{Body, Subject};
 
 use super::preview::{self, Page, Picture};
@@ -15,8 +14,6 @@ use super::preview::{self, Page, Picture};
 const AT_ONCE: usize = 32 << 10;
 /// A tree takes many times the memory of its text.
 const MOST_TREE_BYTES: usize = 20_000_000;
-/// Deeper levels are not indented further, so that nesting cannot multiply the size.
-const MOST_INDENT: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -95,7 +92,7 @@ impl BodyView {
 
     /// The text to compare with another body's: JSON is spread over lines.
     pub fn comparable(text: &str) -> String {
-        if text.trim_start().starts_with(['{', '[']) { indent(text) } else { text.to_owned() }
+        if text.trim_start().starts_with(['{', '[']) { indent::json(text) } else { text.to_owned() }
     }
 
     /// `name` is the accessible name. Returns the value that was clicked in the tree of the whole body.
@@ -167,9 +164,9 @@ fn make(subject: &Subject, language: Language, form: Form, path: &str, width: f3
         Form::Page => return Page::lay_out(body.text().as_bytes(), width).map(Shown::Page),
         Form::Raw => body.text().into_owned(),
         Form::Pretty if language == Language::Xml => {
-            indent_xml(&body.text()).unwrap_or_else(|| body.text().into_owned())
+            indent::xml(&body.text()).unwrap_or_else(|| body.text().into_owned())
         }
-        Form::Pretty => indent(&body.text()),
+        Form::Pretty => indent::json(&body.text()),
         Form::Tree if body.bytes().len() > MOST_TREE_BYTES => {
             let most = text::bytes(MOST_TREE_BYTES as u64);
             return Err(Error::limit(format!(
@@ -189,89 +186,5 @@ fn narrowed(subject: &Subject, path: &str) -> Result<Body> {
         none if none.is_empty() => Err(Error::not_found("The path matches nothing.")),
         one if one.len() == 1 => Ok(Body::from_value(&one[0])),
         many => Ok(Body::from_value(&Value::Array(many))),
-    }
-}
-
-/// Changes only the white space, so that digits, escapes and repeated keys stay, and a cut body works too.
-fn indent(json: &str) -> String {
-    let mut out = String::with_capacity(json.len() * 3 / 2);
-    let new_line = |out: &mut String, depth: usize| {
-        out.push('\n');
-        out.extend(std::iter::repeat_n("  ", depth.min(MOST_INDENT)));
-    };
-    let (mut depth, mut rest) = (0_usize, json.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '"' => string_length(rest),
-            '{' | '[' | '}' | ']' | ',' | ':' => 1,
-            _ => rest.find(['{', '[', '}', ']', ',', ':', '"', '\n']).unwrap_or(rest.len()),
-        };
-        let token = &rest[..length];
-        rest = rest[length..].trim_start();
-        if matches!(first, '}' | ']') {
-            depth = depth.saturating_sub(1);
-            if !out.ends_with(['{', '[']) {
-                new_line(&mut out, depth);
-            }
-        }
-        out.push_str(token.trim_end());
-        depth += usize::from(matches!(first, '{' | '['));
-        match first {
-            '{' | '[' | ',' if !rest.starts_with(['}', ']']) => new_line(&mut out, depth),
-            '}' | ']' if depth == 0 && !rest.is_empty() => new_line(&mut out, 0),
-            ':' => out.push(' '),
-            _ => {}
-        }
-    }
-    out
-}
-
-/// Nothing for text that is not XML, or that nests too deep.
-fn indent_xml(xml: &str) -> Option<String> {
-    let mut reader = quick_xml::Reader::from_str(xml);
-    let (mut writer, mut depth) = (quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2), 0_usize);
-    loop {
-        let event = reader.read_event().ok()?;
-        match &event {
-            Event::Eof => return String::from_utf8(writer.into_inner()).ok(),
-            Event::Text(text) if text.trim_ascii().is_empty() => continue,
-            Event::Start(_) if depth == MOST_INDENT => return None,
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        writer.write_event(event).ok()?;
-    }
-}
-
-/// Of the string that `text` starts with, both quotes included.
-fn string_length(text: &str) -> usize {
-    let mut escaped = true;
-    let end = text.bytes().position(|byte| {
-        let was_escaped = std::mem::replace(&mut escaped, false);
-        escaped = byte == b'\\' && !was_escaped;
-        byte == b'"' && !was_escaped
-    });
-    end.map_or(text.len(), |end| end + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{indent, indent_xml};
-
-    #[test]
-    fn indenting_keeps_every_token() {
-        let pretty = "{\n  \"a\": 1.00,\n  \"a\": [\n    {},\n    \"ü, \\\"{\\\\\"\n  ]\n}";
-        assert_eq!(indent(r#" {"a" :1.00 ,"a":[{ },"ü, \"{\\"]}"#), pretty);
-        assert_eq!(indent(r#"[1,"cu"#), "[\n  1,\n  \"cu");
-    }
-
-    #[test]
-    fn xml_is_indented_around_its_text() {
-        assert_eq!(
-            indent_xml("<a> <b>x &amp; y</b><c/></a>").unwrap(),
-            "<a>\n  <b>x &amp; y</b>\n  <c/>\n</a>"
-        );
-        assert_eq!(indent_xml("<a></b>"), None);
     }
 }
