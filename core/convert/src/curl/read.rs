@@ -1,5 +1,8 @@
 //! From a curl command to the request that curl would send.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use testpion_format::collection::Item;
 use testpion_format::duration::Millis;
 use testpion_format::step::http::{Auth, AwsV4, Body, HttpRequest, Ntlm, Part};
@@ -242,7 +245,7 @@ impl Gathered {
         let added = headers.split_off(written);
         let is_wanted = |header: &KeyValue| !settings.without_headers.contains(&header.key.to_lowercase());
         headers.extend(added.into_iter().filter(is_wanted));
-        self.set_url();
+        self.set_url(sources.notes);
         self.set_credentials();
         let usual = match (&self.request.body, self.upload) {
             _ if self.is_head => "HEAD",
@@ -298,9 +301,13 @@ impl Gathered {
         }
     }
 
-    fn set_url(&mut self) {
+    fn set_url(&mut self, notes: &mut Notes) {
         let mut url = self.request.url.split('#').next().unwrap_or_default().to_owned();
         if !self.globs_off {
+            if let Some(first) = first_of_glob(&url) {
+                notes.add("", "Only the command's first URL is used");
+                url = first;
+            }
             for bracket in ["[", "]", "{", "}"] {
                 url = url.replace(&format!("\\{bracket}"), bracket);
             }
@@ -351,6 +358,16 @@ impl Gathered {
             };
         }
     }
+}
+
+/// The first URL that `{a,b}` or `[1-9]` stands for. Other brackets are meant as text, whatever curl makes
+/// of them: a placeholder, `a[0]` or JSON.
+fn first_of_glob(url: &str) -> Option<String> {
+    static GLOB: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"\{([\w.-]*),[\w.,-]*\}|\[(\d+|[a-zA-Z])-(?:\d+|[a-zA-Z])(?::\d+)?\]").ok()
+    });
+    let first = GLOB.as_ref()?.replace_all(url, "$1$2");
+    (first != url).then(|| first.into_owned())
 }
 
 /// `me.pem:passphrase`. The colon of a drive, as in `C:\me.pem`, starts none.
