@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use testpion_privacy::Masker;
+use testpion_ops::masking;
 use testpion_store::Home;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -33,7 +33,6 @@ pub fn start(is_window: bool) {
         return;
     }
     let log = Log {
-        masker: Masker::new([""; 0], [""; 0], b"log"),
         is_on_stderr: asked.is_some(),
         file: is_window.then(|| Home::locate().folder().join("window.log")),
     };
@@ -43,7 +42,6 @@ pub fn start(is_window: bool) {
 }
 
 struct Log {
-    masker: Masker,
     is_on_stderr: bool,
     file: Option<PathBuf>,
 }
@@ -64,7 +62,7 @@ impl Log {
 impl Write for Log {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let line = String::from_utf8_lossy(event);
-        let line = text::safe(&self.masker.text(line.trim_end())).replace('\n', " ") + "\n";
+        let line = text::safe(&masking::for_log(line.trim_end())).replace('\n', " ") + "\n";
         if self.is_on_stderr {
             let _ = io::stderr().write_all(line.as_bytes());
         }

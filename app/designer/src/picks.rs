@@ -3,7 +3,7 @@
 use egui::Ui;
 use serde_json::json;
 use testpion_authoring::flow::{Flow, FlowEdit};
-use testpion_format::{Map, Value, words, yaml};
+use testpion_format::{Map, words, yaml};
 use testpion_kit::{JsonPick, icon, menu_item};
 
 /// The entries of the menu for a value in the response of step `id`. Returns the edit that was chosen.
@@ -36,8 +36,8 @@ pub fn pick_menu(ui: &mut Ui, flow: &Flow, id: &str, pick: &JsonPick, is_secret:
         }),
         Some(("Check that it exists".to_owned(), json!({"type": "exists", "path": path}))),
         Some((
-            format!("Check its type ({})", type_name(value)),
-            json!({"type": "type", "path": path, "expected": type_name(value)}),
+            format!("Check its type ({})", words::type_name(value)),
+            json!({"type": "type", "path": path, "expected": words::type_name(value)}),
         )),
     ];
     for (label, check) in checks.into_iter().flatten() {
@@ -48,17 +48,6 @@ pub fn pick_menu(ui: &mut Ui, flow: &Flow, id: &str, pick: &JsonPick, is_secret:
         }
     }
     chosen
-}
-
-fn type_name(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
 }
 
 /// The path's last key in camel case, with a number if the flow has that variable already.

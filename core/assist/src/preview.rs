@@ -135,6 +135,9 @@ impl Preview {
 impl std::fmt::Display for SectionPreview {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {} tokens", self.name, number(self.tokens))?;
-        self.fitted.iter().try_for_each(|how| write!(f, " · {how}"))
+        for how in &self.fitted {
+            write!(f, " · {how}")?;
+        }
+        Ok(())
     }
 }

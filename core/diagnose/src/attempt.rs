@@ -64,7 +64,10 @@ impl std::fmt::Display for Attempt {
             Stability::Failing => "Failing",
         };
         write!(f, "{verdict}: passed {}/{}", self.passed, self.times)?;
-        self.first_failure.iter().try_for_each(|why| write!(f, " · first failure: {why}"))
+        if let Some(why) = &self.first_failure {
+            write!(f, " · first failure: {why}")?;
+        }
+        Ok(())
     }
 }
 

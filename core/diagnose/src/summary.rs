@@ -57,8 +57,13 @@ impl std::fmt::Display for SummaryCard {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Account { what_failed, likely_cause, next_steps } = &self.account;
         write!(f, "What failed: {what_failed}\nLikely cause: {likely_cause}\nNext steps:")?;
-        next_steps.iter().try_for_each(|step| write!(f, "\n- {step}"))?;
-        self.source_line().iter().try_for_each(|line| write!(f, "\n{line}"))
+        for step in next_steps {
+            write!(f, "\n- {step}")?;
+        }
+        if let Some(line) = self.source_line() {
+            write!(f, "\n{line}")?;
+        }
+        Ok(())
     }
 }
 

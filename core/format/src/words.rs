@@ -1,5 +1,7 @@
 //! Small tools for names and messages.
 
+use crate::Value;
+
 /// Lower-case letters and digits, with one `-` for each run of anything else.
 pub fn slug(text: &str) -> String {
     let mut slug = String::with_capacity(text.len());
@@ -57,6 +59,18 @@ pub fn prefix(text: &str, max: usize) -> &str {
 /// [`prefix`], with an ellipsis where it cuts. By that mark the masker knows the start of a secret.
 pub fn shortened(text: &str, max: usize) -> std::borrow::Cow<'_, str> {
     if text.len() <= max { text.into() } else { format!("{}…", prefix(text, max)).into() }
+}
+
+/// The name that the `type` check has for a value.
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
 }
 
 #[cfg(test)]

@@ -188,10 +188,15 @@ impl Context {
 /// An error's message may quote what was typed, so only its kind is logged.
 fn log_call(name: &str, effect: Effect, started: Instant, error: Option<&Error>) {
     let ms = started.elapsed().as_millis();
-    match error {
-        None if effect == Effect::Read => tracing::debug!(name, ms, "operation done"),
-        None => tracing::info!(name, ms, "operation done"),
-        Some(error) => tracing::info!(name, ms, kind = error.kind.code(), "operation failed"),
+    let (kind, message) = match error {
+        None => (None, "operation done"),
+        Some(error) => (Some(error.kind.code()), "operation failed"),
+    };
+    // The window reads all the time, which would crowd the rest out of its small file.
+    if effect == Effect::Read {
+        tracing::debug!(name, ms, kind, "{message}");
+    } else {
+        tracing::info!(name, ms, kind, "{message}");
     }
 }
 

@@ -1,5 +1,7 @@
 //! The masker that every operation starts from.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use testpion_format::{Result, lenient};
 use testpion_privacy::Masker;
@@ -21,6 +23,19 @@ pub struct SecretSettings {
 
 impl SettingsSection for SecretSettings {
     const KEY: &'static str = "secrets";
+}
+
+/// The values of the `TESTPION_SECRET_` variables.
+fn secrets_of_process() -> impl Iterator<Item = String> {
+    let ours = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TESTPION_SECRET_"));
+    ours.filter_map(|(_, value)| value.into_string().ok())
+}
+
+/// Masks a line of the log or of a crash report, which no run's masker has seen.
+pub fn for_log(text: &str) -> String {
+    static MASKER: LazyLock<Masker> =
+        LazyLock::new(|| Masker::new(secrets_of_process(), [""; 0], uuid::Uuid::new_v4().as_bytes()));
+    MASKER.text_and_keys(text).into_owned()
 }
 
 impl Context {
@@ -52,9 +67,6 @@ impl Context {
                 secrets.extend(secret_keys.contains(&name).then(|| lenient::into_text(value)));
             }
         }
-        let ours =
-            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TESTPION_SECRET_"));
-        secrets.extend(ours.filter_map(|(_, value)| value.into_string().ok()));
-        Ok(masker.with(secrets))
+        Ok(masker.with(secrets.into_iter().chain(secrets_of_process())))
     }
 }

@@ -6,7 +6,7 @@ use testpion_format::file::TestFile;
 use testpion_format::{Error, Result};
 use testpion_fuzz::security;
 pub use testpion_fuzz::security::{
-    Concern, GenerateInput, GeneratedProbes, Probe, ProbeOutcome, ProbeResult, Review, ReviewInput, Risk,
+    GenerateInput, GeneratedProbes, Probe, ProbeOutcome, ProbeResult, Review, ReviewInput, Risk,
 };
 use testpion_runner::{Control, RunEvent};
 

@@ -124,6 +124,13 @@ impl Masker {
         self.replace(text, self.spans(None, text), &mut |_, _| {})
     }
 
+    /// [`Self::text`], and also whatever has the shape of a vendor's key or a token. Too slow for every result.
+    pub fn text_and_keys<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut spans = self.spans(None, text);
+        crate::credentials::find(text.as_bytes(), &mut spans);
+        self.replace(text, spans, &mut |_, _| {})
+    }
+
     pub fn in_place(&self, text: &mut String) {
         Walk { masker: self, stage: &mut FirstStage }.string(None, text);
     }

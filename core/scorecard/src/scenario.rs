@@ -96,7 +96,9 @@ impl Stage {
         // The user's providers come along, so that the scenario is explained by the user's model.
         let providers =
             outer.workspace_if_any().map(|own| own.read_if_present("providers.json")).transpose()?.flatten();
-        providers.iter().try_for_each(|file| write(&file.path, &file.text))?;
+        if let Some(file) = &providers {
+            write(&file.path, &file.text)?;
+        }
         let context = outer.clone().with_workspace(Workspace::open(&root)?).with_listener(|_| {});
         let mut stage = Self { context, demo: Some(demo), _folder: folder };
         let (mut text, mut last) = (STEPS.to_owned(), RunOutput::default());

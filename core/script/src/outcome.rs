@@ -92,6 +92,7 @@ pub struct Visualization {
 }
 
 /// What ended a script early.
+/// Why a script did not reach its end. A failed `pm.test` is not among these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     Syntax,

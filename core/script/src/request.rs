@@ -51,6 +51,7 @@ impl Field {
 }
 
 /// A request's body, by Postman's modes.
+/// A body as scripts see it, in the modes that Postman has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "mode", rename_all = "lowercase")]
 pub enum RequestBody {

@@ -49,8 +49,13 @@ impl Signature {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.problem)?;
-        self.status.iter().try_for_each(|status| write!(f, " · {status}"))?;
-        self.endpoint.iter().try_for_each(|endpoint| write!(f, " · {endpoint}"))
+        if let Some(status) = &self.status {
+            write!(f, " · {status}")?;
+        }
+        if let Some(endpoint) = &self.endpoint {
+            write!(f, " · {endpoint}")?;
+        }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use testpion_format::result::Timestamp;
+pub use testpion_format::words::type_name;
 use testpion_format::{Value, words, yaml};
 
 use crate::said::vocabulary::{VOCABULARY, words_of};
@@ -260,25 +261,13 @@ pub(crate) fn follows_clock(value: &Value, moment: Timestamp) -> bool {
     }
 }
 
-/// The name that the `type` check has for a value.
-pub fn type_name(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
-
 /// A value as JSON, short enough for a sentence.
 pub fn brief(value: &Value) -> String {
     shorten(&value.to_string(), 80)
 }
 
 pub fn shorten(text: &str, max: usize) -> String {
-    if text.len() <= max { text.to_owned() } else { format!("{}…", words::prefix(text, max)) }
+    words::shortened(text, max).into_owned()
 }
 
 #[cfg(test)]

@@ -140,3 +140,22 @@ fn the_log_has_each_request_and_retry_and_only_when_asked() {
     let project = project.env("TESTPION_LOG", "debug");
     project.run(&["test", "--retries", "1"]).exits(1).says("method=GET status=503").says("retrying");
 }
+
+#[test]
+fn the_log_holds_no_secret() {
+    let (_demo, project) = project();
+    let token = ["ghp", "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"].join("_");
+    let step =
+        "url: '{{baseUrl}}/health?key={{$secret.key}}', headers: { Authorization: 'Bearer {{$secret.key}}' }";
+    let script = "testScript: 'console.log(pm.request.url.toString()); throw pm.request.url.toString()'";
+    project.write(
+        "tests/a.yaml",
+        format!("tests:\n  - {{ id: {token}, {step}, {script} }}\n  - {{ id: plain-words-here, {step} }}\n"),
+    );
+    let project = project.env("TESTPION_LOG", "debug").env("TESTPION_SECRET_KEY", "plain-words-here");
+    let output = project.command(&["test", "--retries", "1"]).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let log: String = stderr.lines().filter(|line| line.contains("DEBUG") || line.contains("INFO")).collect();
+    assert!(log.contains("sent a request") && log.contains("running a script"), "{stderr}");
+    assert!(!log.contains("plain-words-here") && !log.contains("A1b2C3"), "{log}");
+}

@@ -42,3 +42,16 @@ fn the_window_imports_four_core_crates_at_most() {
     let core: Vec<_> = ours.filter(|name| gui().join("../../core").join(name).is_dir()).collect();
     assert_eq!(core, ["authoring", "format", "ops", "report"], "Add to testpion_ops::facade instead");
 }
+
+/// Clippy has no lint for this one.
+#[test]
+fn no_filter_stands_for_an_if() {
+    let sources = ["app", "core"]
+        .into_iter()
+        .flat_map(|folder| walkdir::WalkDir::new(gui().join("../..").join(folder)));
+    let mut files: Vec<_> = sources.flatten().map(walkdir::DirEntry::into_path).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    assert!(files.len() > 500);
+    files.retain(|file| std::fs::read_to_string(file).unwrap().contains(".filter(|_|"));
+    assert!(files.is_empty(), "Write an `if`: {files:#?}");
+}

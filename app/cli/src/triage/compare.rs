@@ -33,7 +33,10 @@ impl BaselineFlags {
         if self.save_baseline.is_some() {
             session.context.workspace()?;
         }
-        self.baseline.iter().try_for_each(|name| read_baseline(&session.context, name).map(drop))
+        if let Some(name) = &self.baseline {
+            read_baseline(&session.context, name)?;
+        }
+        Ok(())
     }
 
     pub fn follow(&self, session: &Session, output: &RunOutput, reply: &mut Reply) -> Result<()> {

@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde::{Deserialize, Serialize};
 use testpion_kit::Tone;
-use testpion_ops::facade::privacy::Masker;
 use testpion_ops::facade::store::Home;
 
 use super::{Event, Shell, ShellCommand, Toast};
@@ -42,7 +41,7 @@ pub fn note_panics(home: Home) {
 /// A panic's message may quote the text that was being worked on, and a report is made to be passed on.
 fn without_values(message: &str) -> String {
     let before_quotes = message.split(['`', '"']).next().unwrap_or_default();
-    Masker::new([""; 0], [""; 0], b"crash").text(before_quotes).into_owned()
+    testpion_ops::masking::for_log(before_quotes)
 }
 
 impl Shell {
@@ -71,12 +70,22 @@ impl Shell {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_report_quotes_nothing() {
-        let message = "panicked at a.rs:1:2:\nbyte index 3 is not a char boundary in `hunter2é`";
-        assert_eq!(
-            super::without_values(message),
-            "panicked at a.rs:1:2:\nbyte index 3 is not a char boundary in "
-        );
+    fn a_panic_on_any_thread_leaves_a_report_that_quotes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        note_panics(home.clone());
+        let token = ["ghp", "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"].join("_");
+        let ended = std::thread::spawn(move || panic!("{token} has no boundary in `hunter2`")).join();
+        drop(std::panic::take_hook());
+
+        assert!(ended.is_err());
+        let Report { version, panic, backtrace, .. } = home.read_state(REPORT).unwrap().unwrap();
+        assert_eq!(version, env!("CARGO_PKG_VERSION"));
+        assert!(panic.contains("crash.rs:") && panic.contains("has no boundary"), "{panic}");
+        assert!(!panic.contains("hunter2") && !panic.contains("A1b2C3"), "{panic}");
+        assert!(!backtrace.is_empty());
     }
 }

@@ -197,8 +197,7 @@ pub(super) fn is_marked_deleted(now: &Value, before: Option<&Value>) -> bool {
 }
 
 pub fn brief(value: &Value) -> String {
-    let text = value.to_string();
-    if text.len() > 60 { format!("{}…", words::prefix(&text, 60)) } else { text }
+    words::shortened(&value.to_string(), 60).into_owned()
 }
 
 fn is_empty(value: &Value) -> bool {

@@ -1,15 +1,16 @@
 //! Collections: editing, sending, history, runs, import and export.
 
+mod as_code;
+mod in_scope;
 mod running;
 mod send;
 pub mod variables;
 
+pub use as_code::{CopyAsCode, CopyInput, RequestCode};
+pub use in_scope::{ScopedVariable, VariablesInScope, server_input};
 pub(crate) use running::plan;
 pub use running::{CollectionRequest, RunCollection, RunCollectionInput, open};
-pub use send::{
-    CopyAsCode, CopyInput, RequestCode, ScopedVariable, SendInput, SendRequest, Sent, VariablesInScope,
-    WatchInput, WatchRequest, server_input,
-};
+pub use send::{SendInput, SendRequest, Sent, WatchInput, WatchRequest};
 pub use testpion_collections::cookies::{Cookie, CookiesInput};
 pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
 pub use testpion_collections::history::{ExampleInput, History, HistoryEntry, HistoryInput, history_entry};
@@ -17,8 +18,7 @@ pub use testpion_collections::importing::{ImportInput, Imported, is_url};
 pub(crate) use testpion_collections::save_test::free_test_path;
 pub use testpion_collections::save_test::{SaveTestInput, SavedTest};
 pub use testpion_collections::saved::{
-    CollectionList, CollectionSummary, Collections, Found, ItemInput, ItemSummary, Requests, item_ref, load,
-    load_all, resolve,
+    CollectionList, Collections, Found, ItemInput, Requests, item_ref, load, load_all, resolve,
 };
 pub use testpion_collections::scope_export::{ScopeExport, StartingScope};
 pub use testpion_collections::snippets::Language;
@@ -27,7 +27,7 @@ use testpion_collections::{cookies, editing, history, importing, save_test, save
 pub use testpion_convert::FORMATS;
 use testpion_format::Result;
 pub use testpion_http::{LiveMessage, Tap};
-pub use testpion_runner::collection::{MockRoute, MockServer};
+pub use testpion_runner::collection::MockServer;
 
 use crate::problems::{Problem, Source};
 use crate::{Context, Registered, generate, operations};

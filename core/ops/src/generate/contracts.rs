@@ -1,8 +1,8 @@
 //! A definition's lint, its changes, and how recorded traffic covers it and departs from it.
 
-pub use testpion_contracts::coverage::{Coverage, CoverageInput, CoverageSummary, CoveredOperation, Reach};
+pub use testpion_contracts::coverage::{Coverage, CoverageInput, CoveredOperation, Reach};
 pub use testpion_contracts::diff::{Change, Diff, DiffInput, Level};
-pub use testpion_contracts::drift::{Drift, DriftFinding, DriftInput};
+pub use testpion_contracts::drift::{Drift, DriftInput};
 use testpion_contracts::lint::report;
 pub use testpion_contracts::lint::report::{
     AcceptInput, AcceptedFindings, Counts, LintInput, LintReport, names_a_version,

@@ -14,7 +14,12 @@ use testpion_format::step::http::HttpRequest;
 use testpion_store::Workspace;
 
 use super::source::Source;
-use crate::{Context, Effect, Operation, collections, next_offset};
+use crate::{Context, collections, next_offset, operations};
+
+operations! {
+    /// List the operations of an OpenAPI or AsyncAPI definition, and which of them no test reaches.
+    PreviewDefinition: Read, self::preview_definition(PreviewInput) -> DefinitionPreview;
+}
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -28,6 +33,7 @@ pub struct PreviewInput {
     pub limit: Option<usize>,
 }
 
+/// A page of a definition's operations, each with whether a test reaches it.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DefinitionPreview {
@@ -57,61 +63,49 @@ pub struct PreviewedOperation {
     pub tested: bool,
 }
 
-pub struct PreviewDefinition;
-
-impl Operation for PreviewDefinition {
-    const NAME: &'static str = "preview_definition";
-    const DESCRIPTION: &'static str =
-        "List the operations of an OpenAPI or AsyncAPI definition, and which of them no test reaches.";
-    const EFFECT: Effect = Effect::Read;
-    type Input = PreviewInput;
-    type Output = DefinitionPreview;
-
-    fn run(context: &Context, input: PreviewInput) -> Result<DefinitionPreview> {
-        let document = Source::read(context, &input.spec)?.document;
-        let preview = DefinitionPreview {
-            title: document.title(),
-            description: text(&document.root["info"]["description"]).to_owned(),
-            is_asyncapi: document.is_asyncapi(),
-            base_url: document.base_url(),
-            ..DefinitionPreview::default()
+fn preview_definition(context: &Context, input: PreviewInput) -> Result<DefinitionPreview> {
+    let document = Source::read(context, &input.spec)?.document;
+    let preview = DefinitionPreview {
+        title: document.title(),
+        description: text(&document.root["info"]["description"]).to_owned(),
+        is_asyncapi: document.is_asyncapi(),
+        base_url: document.base_url(),
+        ..DefinitionPreview::default()
+    };
+    let Tested { requests, channels } = tested(context.workspace()?)?;
+    let mut operations: Vec<PreviewedOperation> = if document.is_asyncapi() {
+        let channel = |channel: testpion_convert::asyncapi::Channel| PreviewedOperation {
+            name: channel.description.lines().next().unwrap_or(channel.name).to_owned(),
+            tested: channels.contains(channel.name),
+            path: channel.address,
+            ..PreviewedOperation::default()
         };
-        let Tested { requests, channels } = tested(context.workspace()?)?;
-        let mut operations: Vec<PreviewedOperation> = if document.is_asyncapi() {
-            let channel = |channel: testpion_convert::asyncapi::Channel| PreviewedOperation {
-                name: channel.description.lines().next().unwrap_or(channel.name).to_owned(),
-                tested: channels.contains(channel.name),
-                path: channel.address,
-                ..PreviewedOperation::default()
-            };
-            Events::read(&document)?.channels.into_iter().map(channel).collect()
-        } else {
-            let api = Api::read(document)?;
-            let routes = requests.iter().filter_map(|(method, url)| api.find(method, url));
-            let reached: HashSet<_> = routes.map(|route| std::ptr::from_ref(route.operation)).collect();
-            let operations = api.operations.iter().map(|operation| PreviewedOperation {
-                tested: reached.contains(&std::ptr::from_ref(operation)),
-                method: operation.method.to_string(),
-                path: operation.path.clone(),
-                name: operation.title(),
-                tag: operation.tag().to_owned(),
-                operation_id: operation.name.clone(),
-                deprecated: operation.deprecated,
-            });
-            operations.collect()
-        };
-        let (total, tested) =
-            (operations.len(), operations.iter().filter(|operation| operation.tested).count());
-        operations.retain(|operation| !(input.untested && operation.tested));
-        let limit = input.limit.unwrap_or(200);
-        Ok(DefinitionPreview {
-            total,
-            tested,
-            next_offset: next_offset(input.offset, limit, operations.len()),
-            operations: operations.into_iter().skip(input.offset).take(limit).collect(),
-            ..preview
-        })
-    }
+        Events::read(&document)?.channels.into_iter().map(channel).collect()
+    } else {
+        let api = Api::read(document)?;
+        let routes = requests.iter().filter_map(|(method, url)| api.find(method, url));
+        let reached: HashSet<_> = routes.map(|route| std::ptr::from_ref(route.operation)).collect();
+        let operations = api.operations.iter().map(|operation| PreviewedOperation {
+            tested: reached.contains(&std::ptr::from_ref(operation)),
+            method: operation.method.to_string(),
+            path: operation.path.clone(),
+            name: operation.title(),
+            tag: operation.tag().to_owned(),
+            operation_id: operation.name.clone(),
+            deprecated: operation.deprecated,
+        });
+        operations.collect()
+    };
+    let (total, tested) = (operations.len(), operations.iter().filter(|operation| operation.tested).count());
+    operations.retain(|operation| !(input.untested && operation.tested));
+    let limit = input.limit.unwrap_or(200);
+    Ok(DefinitionPreview {
+        total,
+        tested,
+        next_offset: next_offset(input.offset, limit, operations.len()),
+        operations: operations.into_iter().skip(input.offset).take(limit).collect(),
+        ..preview
+    })
 }
 
 struct Tested {

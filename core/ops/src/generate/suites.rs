@@ -11,8 +11,20 @@ use testpion_store::{Change, Commit};
 
 use super::import::add_environment;
 use super::source::{Source, api_of};
-use crate::{Context, Effect, Operation, collections};
+use crate::{Context, collections, operations};
 
+operations! {
+    /// Write a suite from an API definition, with no model: valid, invalid and unauthorised requests for each
+    /// OpenAPI operation, on records that the tests create and remove, or a test for each AsyncAPI channel.
+    /// Files that exist are kept.
+    GenerateTests: Write, self::generate_tests(TestsInput) -> GeneratedSuite;
+
+    /// Write an integration flow for each kind of record of an OpenAPI definition or a collection, with no
+    /// model: create, read, update, list, delete, gone. Files that exist are kept.
+    GenerateFlows: Write, self::generate_flows(FlowsInput) -> GeneratedSuite;
+}
+
+/// What a generator wrote or would write, what it left as it was, and what the user must still set.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GeneratedSuite {
@@ -32,6 +44,7 @@ pub struct GeneratedSuite {
     pub commit: Option<Commit>,
 }
 
+/// A variable that the generated tests read, and the environments that set it.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NeededVariable {
@@ -51,27 +64,16 @@ pub struct TestsInput {
     pub dry_run: bool,
 }
 
-pub struct GenerateTests;
-
-impl Operation for GenerateTests {
-    const NAME: &'static str = "generate_tests";
-    const DESCRIPTION: &'static str = "Write a suite from an API definition, with no model: valid, invalid and \
-        unauthorised requests for each OpenAPI operation, on records that the tests create and remove, or a test for each AsyncAPI channel. Files that exist are kept.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = TestsInput;
-    type Output = GeneratedSuite;
-
-    fn run(context: &Context, input: TestsInput) -> Result<GeneratedSuite> {
-        let source = Source::read(context, &input.spec)?;
-        let name = input.name.unwrap_or_else(|| source.name());
-        let (generated, servers) = if source.document.is_asyncapi() {
-            let events = Events::read(&source.document)?;
-            (events.test_suite(&source.path, &name)?, Some(events.environment()))
-        } else {
-            (test_suite(&api_of(context, &input.spec, source.document)?, &source.path, &name)?, None)
-        };
-        write(context, generated, source.copies, servers, input.dry_run)
-    }
+fn generate_tests(context: &Context, input: TestsInput) -> Result<GeneratedSuite> {
+    let source = Source::read(context, &input.spec)?;
+    let name = input.name.unwrap_or_else(|| source.name());
+    let (generated, servers) = if source.document.is_asyncapi() {
+        let events = Events::read(&source.document)?;
+        (events.test_suite(&source.path, &name)?, Some(events.environment()))
+    } else {
+        (test_suite(&api_of(context, &input.spec, source.document)?, &source.path, &name)?, None)
+    };
+    write(context, generated, source.copies, servers, input.dry_run)
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -85,35 +87,21 @@ pub struct FlowsInput {
     pub dry_run: bool,
 }
 
-pub struct GenerateFlows;
-
-impl Operation for GenerateFlows {
-    const NAME: &'static str = "generate_flows";
-    const DESCRIPTION: &'static str = "Write an integration flow for each kind of record of an OpenAPI definition or \
-        a collection, with no model: create, read, update, list, delete, gone. Files that exist are kept.";
-    const EFFECT: Effect = Effect::Write;
-    type Input = FlowsInput;
-    type Output = GeneratedSuite;
-
-    fn run(context: &Context, input: FlowsInput) -> Result<GeneratedSuite> {
-        let is_file =
-            [".yaml", ".yml", ".json"].iter().any(|ending| input.source.to_lowercase().ends_with(ending));
-        if is_file && !input.source.starts_with("collections/") {
-            let source = Source::read(context, &input.source)?;
-            let name = input.name.unwrap_or_else(|| source.name());
-            let generated =
-                integration_suite(&api_of(context, &input.source, source.document)?, &source.path, &name)?;
-            return write(context, generated, source.copies, None, input.dry_run);
-        }
-        let found = collections::resolve(context.workspace()?, &input.source.into())?;
-        let collection = &found.document.value;
-        let generated = draft_flows(
-            collection,
-            found.item.as_deref(),
-            input.name.as_deref().unwrap_or(&collection.name),
-        )?;
-        write(context, generated, Vec::new(), None, input.dry_run)
+fn generate_flows(context: &Context, input: FlowsInput) -> Result<GeneratedSuite> {
+    let is_file =
+        [".yaml", ".yml", ".json"].iter().any(|ending| input.source.to_lowercase().ends_with(ending));
+    if is_file && !input.source.starts_with("collections/") {
+        let source = Source::read(context, &input.source)?;
+        let name = input.name.unwrap_or_else(|| source.name());
+        let generated =
+            integration_suite(&api_of(context, &input.source, source.document)?, &source.path, &name)?;
+        return write(context, generated, source.copies, None, input.dry_run);
     }
+    let found = collections::resolve(context.workspace()?, &input.source.into())?;
+    let collection = &found.document.value;
+    let generated =
+        draft_flows(collection, found.item.as_deref(), input.name.as_deref().unwrap_or(&collection.name))?;
+    write(context, generated, Vec::new(), None, input.dry_run)
 }
 
 /// The flows of a collection, or of its folder with this id, as text. Their suite is the last file.

@@ -9,7 +9,6 @@ pub use testpion_protocols::mcp::Tool as McpTool;
 use testpion_protocols::mcp::Trust;
 pub use testpion_protocols::mcp::mock::Mock;
 use testpion_store::{Commit, SettingsSection};
-
 use testpion_workspace::mcp_servers;
 
 use super::{Tried, ask, try_step};

@@ -1,7 +1,7 @@
 //! Reports and exports of runs, made from their records.
 
 pub use testpion_history::breakdown::{BreakdownOutput, RunRef};
-pub use testpion_history::export::{Export, ExportInput, Exported, WriteReportsInput, Written, add_triage};
+pub use testpion_history::export::{Export, ExportInput, Exported, WriteReportsInput, Written};
 pub use testpion_history::timeline::{FlowReportInput, FlowReportOutput};
 use testpion_history::{breakdown, export, timeline};
 

@@ -1,5 +1,7 @@
 //! Signs that somebody else changed the data that the test reads.
 
+use testpion_format::{Value, template};
+
 use super::lists::Listing;
 use super::mismatch::Mismatch;
 use crate::case::{Case, Recorded};
@@ -7,7 +9,6 @@ use crate::diff::body_value;
 use crate::fact::{Facts, Sign};
 use crate::sent::{self, Part};
 use crate::values::{self, field_name, field_words, leaves, plain_path};
-use testpion_format::{Value, template};
 
 /// Signs that somebody else has worked on the data that the test reads.
 pub(super) fn gather(

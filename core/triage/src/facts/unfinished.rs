@@ -1,13 +1,14 @@
 //! Signs that the server is still at work on what the test asks about.
 
+use testpion_format::result::TestResult;
+use testpion_format::{Value, template};
+
 use super::mismatch::mismatches;
 use crate::case::Case;
 use crate::diff::{body_value, header};
 use crate::fact::{Facts, Sign};
 use crate::sent::{self, Part};
 use crate::values::{self, brief, field_name, leaves};
-use testpion_format::result::TestResult;
-use testpion_format::{Value, template};
 
 /// Adds that a write is not to be seen, and whatever says that it may yet come.
 pub(super) fn write_not_seen(case: &Case, text: String, facts: &mut Facts) {

@@ -5,6 +5,7 @@ mod rows;
 
 use std::collections::{HashMap, HashSet};
 
+use testpion_format::json_path::member;
 use testpion_format::result::RecordedResponse;
 use testpion_format::{Value, template, words};
 
@@ -16,7 +17,6 @@ use crate::fact::{Facts, Sign};
 use crate::said::vocabulary::words_of;
 use crate::sent::{self, Part, SentField};
 use crate::values::{self, Leaf, brief, leaves, moment_of, plain_path};
-use testpion_format::json_path::member;
 
 /// The most rows that are looked into.
 const ROWS_READ: usize = 500;

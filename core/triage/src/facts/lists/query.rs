@@ -1,12 +1,13 @@
 //! Whether a list keeps to the request's limit, filters and order.
 
+use testpion_format::{Value, template};
+
 use super::Listing;
 use super::rows::identity;
 use crate::case::Case;
 use crate::said::vocabulary::words_of;
 use crate::sent::{self, Part, SentField};
 use crate::values::{self, Leaf, field_words, leaves, moment_of};
-use testpion_format::{Value, template};
 
 impl Listing<'_> {
     /// How the list goes against the request's limit, filter or order.

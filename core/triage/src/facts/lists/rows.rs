@@ -1,9 +1,11 @@
 //! What one row of a list is, whose it is, and whether it is meant to be shown.
 
+use std::collections::HashSet;
+
+use testpion_format::{Value, template};
+
 use crate::said::vocabulary::VOCABULARY;
 use crate::values::{self, Leaf, field_words, leaves, moment_of};
-use std::collections::HashSet;
-use testpion_format::{Value, template};
 
 pub(super) fn is_owner(leaf: &Leaf) -> bool {
     let names_owner =

@@ -2,21 +2,26 @@
 //!
 //! [`plan`] says what may be sent, and [`investigate`] sends no more than that, through a [`Lab`].
 
+mod fixes;
+mod planning;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use testpion_format::file::TestFile;
 use testpion_format::result::{Status, TestResult};
-use testpion_format::{Result, Value, words, yaml};
+use testpion_format::{Result, Value, yaml};
 
-use crate::analysis::{Analysis, Diagnosed};
+pub use self::fixes::{try_changes, try_fix};
+use self::planning::{companions, is_own_step, may_need_time, subjects, was_edited};
+pub use self::planning::{covers, plan};
+use crate::analysis::Analysis;
 use crate::case::Case;
-use crate::cause::{Certainty, Kind};
 use crate::diff::header;
 use crate::fact::{Facts, Sign};
 use crate::facts::history::{is_same_failure, varies};
-use crate::fix::{Change, Fix, Level, Verdict};
+use crate::fix::{Change, Verdict};
 use crate::group::culprit;
 use crate::outline::{Trouble, host_of};
 
@@ -120,97 +125,9 @@ impl Outcomes {
     }
 }
 
-/// The groups that are worth an experiment, by file.
-fn subjects(analysis: &Analysis) -> Vec<(&str, Vec<&Diagnosed>)> {
-    let mut files: Vec<(&str, Vec<&Diagnosed>)> = Vec::new();
-    for group in analysis.roots() {
-        let case = group.case();
-        // More refused logins could lock the account, and more requests only prolong a rate limit.
-        let is_harmful = group.cause.certainty == Certainty::Settled
-            && (group.cause.kind == Some(Kind::Auth)
-                || group.facts.has_any(&[Sign::SaidRateLimit, Sign::QuotaEmpty, Sign::SaidBlocked]));
-        let is_pointless = case.failure.kind == crate::foreign::RESULT_TYPE
-            || group.facts.has_any(&[Sign::Guarded, Sign::Untrusted, Sign::VariableUnset])
-                && group.cause.kind == Some(Kind::Environment);
-        if is_harmful || is_pointless || case.failure.row.as_ref().is_some_and(|row| row.index >= MOST_ROWS) {
-            continue;
-        }
-        match files.iter_mut().find(|(file, _)| *file == file_of(case)) {
-            Some((_, groups)) => groups.push(group),
-            None => files.push((file_of(case), vec![group])),
-        }
-    }
-    files.truncate(MOST_FILES);
-    files
-}
-
 /// The file that the run ran; for a failure in a sub-flow, the one that calls it.
 fn file_of(case: &Case) -> &str {
     case.key.split('#').next().unwrap_or_default()
-}
-
-fn is_own_step(case: &Case) -> bool {
-    case.definition
-        .as_ref()
-        .is_some_and(|test| !test.place.is_saved_request() && test.place.file == file_of(case))
-}
-
-fn may_need_time(group: &Diagnosed) -> bool {
-    let is_slow = group.facts.has_any(&[Sign::TooSlow, Sign::TimedOut]);
-    let is_open = group.cause.certainty != Certainty::Settled
-        && !group.case().writes().is_empty()
-        && group.cause.kind != Some(Kind::StaleTest)
-        && !group.facts.has(Sign::SaidExists);
-    is_own_step(group.case()) && !is_slow && (group.cause.may_be(Kind::Timing) || is_open)
-}
-
-fn was_edited(group: &Diagnosed) -> bool {
-    is_own_step(group.case())
-        && group.facts.has_any(&[Sign::CheckEdited, Sign::RequestEdited, Sign::EarlierStepEdited])
-}
-
-fn companions<'a>(analysis: &'a Analysis, file: &str) -> Vec<&'a String> {
-    analysis.outline.files.iter().filter(|other| *other != file).take(MOST_FILES - 1).collect()
-}
-
-/// Everything that [`investigate`] and [`try_fix`] may do. A trial is left out when an earlier one has answered.
-pub fn plan(analysis: &Analysis, lab: &dyn Lab) -> Vec<FilePlan> {
-    let of_file = |(file, groups): (&str, Vec<&Diagnosed>)| {
-        let mut trials = vec!["Run it again now, alone".to_owned()];
-        let others = companions(analysis, file).len() as u64;
-        if others > 0 {
-            trials.push(format!(
-                "If that passes, run it beside {} of the run",
-                words::count(others, "other file")
-            ));
-        }
-        if groups.iter().any(|group| can_replay(group.case())) {
-            trials.push("If an earlier step cannot be repeated, send the failing one alone".to_owned());
-        }
-        for group in groups.iter().filter(|group| may_need_time(group)).take(WAITS_PER_FILE) {
-            trials.push(format!(
-                "Wait {} s before \"{}\"",
-                wait_ms(group.case()) / 1000,
-                group.case().failure.name
-            ));
-        }
-        if groups.iter().any(|group| was_edited(group) && lab.passing_text(group.case()).is_some()) {
-            trials.push("Run it as it was written when it last passed".to_owned());
-        }
-        if groups.iter().any(|group| {
-            Trouble::of(&group.case().failure).is_some()
-                && analysis.outline.control(&group.case().failure).is_some()
-        }) {
-            trials.push("Run a step that had passed, as a control".to_owned());
-        }
-        trials.push("Run it with each fix, from memory".to_owned());
-        FilePlan {
-            file: file.to_owned(),
-            tests: groups.iter().map(|group| group.case().failure.name.clone()).collect(),
-            trials,
-        }
-    };
-    subjects(analysis).into_iter().map(of_file).collect()
 }
 
 /// How a test did in a trial.
@@ -439,97 +356,6 @@ fn control(
             seen.add(Sign::ControlFails, format!("\"{}\" had passed, and now fails too", result.name))
         }
         _ => {}
-    }
-    Ok(())
-}
-
-/// Whether the plan covers this failure's file, so that its fixes may be tried.
-pub fn covers(analysis: &Analysis, case: &Case) -> bool {
-    let is_planned = subjects(analysis).iter().any(|(file, _)| *file == file_of(case));
-    is_planned && case.failure.row.as_ref().is_none_or(|row| row.index < MOST_ROWS)
-}
-
-/// Reruns the file with these changes of one test, and keeps their verdict. A trial in which the test does
-/// not run leaves none.
-pub fn try_changes(case: &Case, changes: &[&Change], lab: &dyn Lab, outcomes: &mut Outcomes) -> Result<()> {
-    let Some(test) = case.definition.as_ref().filter(|test| test.place.file == file_of(case)) else {
-        return Ok(());
-    };
-    let Ok(text) = changes.iter().try_fold(test.text.to_string(), |text, change| change.apply_to(&text))
-    else {
-        return Ok(());
-    };
-    let results = lab.run(&Trial { text: Some(text), ..trial(case, "With the fix") })?;
-    let Some(result) =
-        results.iter().find(|result| result.key() == case.key && result.status != Status::Skipped)
-    else {
-        return Ok(());
-    };
-    let is_unrelated = |result: &TestResult| {
-        result.error.as_ref().is_some_and(|error| error.kind == testpion_format::ErrorKind::NeedsConfirmation)
-            || (went(case, &results) == Went::Otherwise
-                && crate::said::Said::of(result).is_some_and(|said| said.meaning() == Some(Sign::SaidExists)))
-    };
-    let verdict = match result.status {
-        Status::Passed => Verdict::new(Level::Verified, "verified by a rerun"),
-        _ if is_unrelated(result) => return Ok(()),
-        _ => Verdict::new(
-            Level::Failed,
-            format!(
-                "it does not help: in a rerun, {}",
-                crate::shorten(&result.problem().unwrap_or_default(), 160)
-            ),
-        ),
-    };
-    for change in changes {
-        outcomes.fixes.retain(|(tried, _)| tried != *change);
-        outcomes.fixes.push(((*change).clone(), verdict.clone()));
-    }
-    Ok(())
-}
-
-/// Tries the engine's fixes of one test together. Before a value is made unique, the file runs twice with one
-/// new value: if the second run collides, the file's clean-up deletes nothing, and the fix would hide that.
-pub fn try_fix(case: &Case, fixes: &[Fix], lab: &dyn Lab, outcomes: &mut Outcomes) -> Result<()> {
-    let twice = fixes.iter().find_map(|fix| fix.rehearsal.as_ref()).zip(case.definition.as_ref());
-    if let Some(text) = twice.and_then(|(change, test)| change.apply_to(&test.text).ok()) {
-        let rehearsal = Trial { text: Some(text), ..trial(case, "Twice with one new value") };
-        let first = lab.run(&rehearsal)?;
-        let is_delete = |result: &TestResult| crate::fix::is_removal(result);
-        if went(case, &first) == Went::Passed {
-            let deletes: Vec<&TestResult> = first.iter().filter(|result| is_delete(result)).collect();
-            let seems_clean = !deletes.is_empty()
-                && deletes
-                    .iter()
-                    .all(|result| result.status == Status::Passed && crate::said::Said::of(result).is_none());
-            if went(case, &lab.run(&rehearsal)?) == Went::FailedAlike {
-                if seems_clean {
-                    let text =
-                        "A new record that the file created and deleted was still there in the next run"
-                            .to_owned();
-                    outcomes
-                        .tests
-                        .entry(case.key.clone())
-                        .or_default()
-                        .push(Observation { fact: Sign::DeleteDoesNothing, text });
-                }
-                return Ok(());
-            }
-        }
-    }
-    try_changes(case, &fixes.iter().map(|fix| &fix.change).collect::<Vec<_>>(), lab, outcomes)?;
-    let has_helped = |fix: &Fix| {
-        fix.is_new_value
-            && outcomes.verdict(&fix.change).is_some_and(|verdict| verdict.level == Level::Verified)
-    };
-    let failed_again = |seen: &&mut Vec<Observation>| seen.iter().any(|seen| seen.fact == Sign::FailsAgain);
-    if fixes.iter().any(has_helped)
-        && let Some(seen) = outcomes.tests.get_mut(&case.key).filter(failed_again)
-    {
-        seen.push(Observation {
-            fact: Sign::PassesWithNewValue,
-            text: "It passes with a value that no earlier run has sent".to_owned(),
-        });
     }
     Ok(())
 }
