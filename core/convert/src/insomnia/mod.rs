@@ -45,12 +45,18 @@ fn read(source: &Source, conversion: &mut Conversion) -> Result<Import> {
         captures: Captures::default(),
         notes: &mut conversion.notes,
         sources: HashMap::new(),
+        unsent: Default::default(),
     };
     rewrite_texts(&mut root, &mut |place, text| templates.rewrite(place, text));
     for environment in &mut conversion.environments {
         for variable in environment.variables.iter_mut() {
             variable.value = templates.rewrite(&environment.name, &variable.value);
         }
+    }
+    for id in &templates.unsent {
+        templates
+            .notes
+            .add(&templates.requests[id], "Other requests use the responses of these, so send them first");
     }
     let of_environments: Vec<_> =
         conversion.environments.iter().flat_map(|own| own.variables.0.clone()).collect();

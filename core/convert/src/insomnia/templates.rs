@@ -26,6 +26,8 @@ pub(super) struct Templates<'a> {
     pub notes: &'a mut Notes,
     /// By the variable that stands for a response tag: its request's id, and when the tag sends that request.
     pub sources: HashMap<String, (String, Resend)>,
+    /// The ids of the requests whose responses a tag reads without sending them.
+    pub unsent: IndexSet<String>,
 }
 
 impl Templates<'_> {
@@ -109,10 +111,7 @@ impl Templates<'_> {
                     }
                     ["no-history" | "when-expired", ..] => Resend::IfNeverSent,
                     _ => {
-                        self.notes.add(
-                            &self.requests[*id],
-                            "Other requests use the responses of these, so send them first",
-                        );
+                        self.unsent.insert((*id).to_owned());
                         return Some(placeholder);
                     }
                 };
