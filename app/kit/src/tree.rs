@@ -90,7 +90,7 @@ impl<T> Tree<T> {
 
     fn arrange(&mut self) {
         let filter = self.filter.to_lowercase();
-        let words: Vec<_> = filter.split_whitespace().collect();
+        let words: Vec<_> = filter.split_whitespace().map(memchr::memmem::Finder::new).collect();
         let mut rows = Vec::new();
         if words.is_empty() {
             let mut closed_at = usize::MAX;
@@ -104,7 +104,9 @@ impl<T> Tree<T> {
             // Backwards, so that a match is met before the folders that hold it.
             let mut held_at = 0;
             for (index, node) in self.nodes.iter().enumerate().rev() {
-                if node.depth < held_at || words.iter().all(|word| node.searched.contains(word)) {
+                if node.depth < held_at
+                    || words.iter().all(|word| word.find(node.searched.as_bytes()).is_some())
+                {
                     held_at = node.depth;
                     rows.push(index);
                 }
