@@ -16,8 +16,10 @@ use crate::{Line, Reply, Session};
 pub enum Command {
     /// Make a workspace with an environment and a first test
     Init {
-        #[arg(default_value = ".")]
-        folder: PathBuf,
+        /// Where to make it [default: --workspace, else the current folder]
+        folder: Option<PathBuf>,
+        #[arg(from_global)]
+        workspace: Option<PathBuf>,
         /// The workspace's name [default: the folder's]
         #[arg(long)]
         name: Option<String>,
@@ -36,11 +38,12 @@ impl Command {
 
 pub fn run(command: Command, session: &Session) -> Result<Reply> {
     match command {
-        Command::Init { folder, .. } if session.dry_run() => {
-            session.say(format!("Would make a workspace in {}.", folder.display()));
-            Reply::new(&json!({ "path": folder }))
-        }
-        Command::Init { folder, name } => {
+        Command::Init { folder, workspace, name } => {
+            let folder = folder.or(workspace).unwrap_or_else(|| ".".into());
+            if session.dry_run() {
+                session.say(format!("Would make a workspace in {}.", folder.display()));
+                return Reply::new(&json!({ "path": folder }));
+            }
             let workspace = session.call::<InitWorkspace>(NewWorkspace { folder, name })?;
             session.say(
                 Line::new().good("✓ ").plain(format!("Made a workspace in {}", workspace.root().display())),

@@ -8,7 +8,7 @@ use super::{PASSES, project};
 fn a_new_workspace_runs_its_first_test() {
     let (demo, project) = (Demo::start(0).unwrap(), Project::without_workspace());
     project.run(&["init", "api"]).exits(0);
-    project.run(&["init", "api"]).exits(2).says("a workspace already");
+    project.run(&["init", "-w", "api"]).exits(2).says("a workspace already");
     project.run(&["test", "-w", "api"]).exits(1).says("Try -e development");
     project
         .run(&["test", "api/tests", "-e", "Development", "--var", &format!("baseUrl={}", demo.url())])
