@@ -147,10 +147,11 @@ const POSTMAN: Importer = Importer {
     is_own: |source| {
         let document = unwrapped(&source.document);
         ["item", "values", "requests"].iter().any(|key| document[key].is_array())
+            || (document["item"].is_object() && document["info"].is_object())
             || document[0]["key"].is_string()
     },
     read: |source, conversion| match unwrapped(&source.document) {
-        document if document["item"].is_array() => {
+        document if document["item"].is_array() || document["item"].is_object() => {
             Ok(Import::Collection(Box::new(postman::read_collection(document, &mut conversion.notes)?)))
         }
         document if document["requests"].is_array() => {

@@ -278,7 +278,12 @@ impl Host {
     }
 
     pub fn send(&mut self, request: Request) -> Result<u32, String> {
-        self.start(|host| Outgoing::Request(Box::new(request.into_http(host.dialect))))
+        let mut request = Box::new(request.into_http(self.dialect));
+        if self.dialect == Dialect::Postman {
+            request.settings.redirect_keeps_method = Some(false);
+            request.settings.redirect_adds_referer = Some(true);
+        }
+        self.start(|_| Outgoing::Request(request))
     }
 
     /// The changes to variables are handed over with it, so that the two requests see each other's.

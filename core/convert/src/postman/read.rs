@@ -8,9 +8,14 @@ use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Setti
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Map, Result, Value, template, words};
 
-use crate::import::{Notes, list, text};
+use crate::import::{Notes, text};
 
 const MISSING_IN_SCRIPTS: [&str; 3] = ["pm.vault", "pm.visualizer", "pm.require"];
+
+/// Postman takes a lone object for a list of one. A test script written so must not be lost.
+fn list(value: &Value) -> &[Value] {
+    if value.is_object() { std::slice::from_ref(value) } else { crate::import::list(value) }
+}
 
 /// What an item takes from the folders above it.
 #[derive(Clone, Default)]
@@ -68,8 +73,7 @@ fn folder(source: &Value, name: &str, mut above: Above, notes: &mut Notes) -> Re
             Ok(request_item(child, name, above.clone(), notes))
         }
     };
-    let only_item = source["item"].is_object().then(|| std::slice::from_ref(&source["item"]));
-    let items = only_item.unwrap_or(list(&source["item"])).iter().map(child).collect::<Result<_>>()?;
+    let items = list(&source["item"]).iter().map(child).collect::<Result<_>>()?;
     Ok(with_shared_parts(Item { auth, ..Item::folder(name, items) }, source, notes))
 }
 
@@ -152,6 +156,9 @@ fn request_item(source: &Value, name: Option<String>, mut above: Above, notes: &
         if is_script && !is_unsent && request.headers.header("content-type").is_none() {
             request.headers.push(KeyValue::new("Content-Type", "application/javascript"));
         }
+        if written["body"]["mode"] == "file" && matches!(body, Body::Text { .. }) {
+            request.settings.without_headers.push("content-type".to_owned());
+        }
         request.body = body;
     }
 
@@ -221,7 +228,9 @@ fn headers(source: &Value) -> Pairs {
         |line: &str| line.split_once(':').map(|(name, value)| KeyValue::new(name.trim(), value.trim()));
     match source {
         Value::String(lines) => lines.lines().filter_map(line).collect(),
-        Value::Object(named) => named.iter().map(|(name, value)| KeyValue::new(name, text(value))).collect(),
+        Value::Object(named) if !named.contains_key("key") => {
+            named.iter().map(|(name, value)| KeyValue::new(name, text(value))).collect()
+        }
         other => list(other)
             .iter()
             .filter_map(|header| header.as_str().map_or_else(|| Some(pair(header)), line))

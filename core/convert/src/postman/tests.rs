@@ -87,3 +87,12 @@ fn format_1_is_read_with_its_order_auth_and_bodies() {
     assert_eq!((top.path_variables.header("id"), collection.items[1].test_script.trim()), (Some("7"), "t()"));
     assert!(matches!(&top.body, Body::Text { content, .. } if content == "text"));
 }
+
+#[test]
+fn a_lone_object_is_a_list_of_one() {
+    let request = json!({"url": "h", "header": {"key": "A", "value": "1"}});
+    let item = json!({"request": request, "event": {"listen": "test", "script": {"exec": "t()"}}});
+    let (collection, _) = read(&json!({"info": {}, "item": item}));
+    assert_eq!(collection.items[0].test_script.trim(), "t()");
+    assert_eq!(collection.items[0].http().unwrap().headers.header("a"), Some("1"));
+}

@@ -17,7 +17,7 @@ static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
 
 pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
     require_host(&request.url, variables)?;
-    place_path_variables(request, variables)?;
+    place_path_variables(request);
     let_auth_win(request, variables)?;
     escape_line_breaks(request);
     keep_last_spelling(request);
@@ -47,23 +47,22 @@ fn require_host(url: &str, variables: &dyn Variables) -> Result<()> {
 }
 
 /// A value goes into the URL as text, `:id.json` keeps its ending, and a segment without a value stays.
-fn place_path_variables(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+fn place_path_variables(request: &mut HttpRequest) {
     let known = std::mem::take(&mut request.path_variables);
     if known.is_empty() {
-        return Ok(());
+        return;
     }
     let (path, query) = request.url.split_at(request.url.find(['?', '#']).unwrap_or(request.url.len()));
     let placed = |segment: &str| {
         let (name, ending) = segment.split_at(segment.find('.').unwrap_or(segment.len()));
-        Ok(match known.enabled().find(|variable| name.strip_prefix(':') == Some(&variable.key)) {
-            Some(variable) if !template::text(&variable.value, variables)?.is_empty() => {
+        match known.enabled().find(|variable| name.strip_prefix(':') == Some(&variable.key)) {
+            Some(variable) if !variable.value.is_empty() => {
                 format!("{}{ending}", variable.value)
             }
             _ => segment.to_owned(),
-        })
+        }
     };
-    request.url = path.split('/').map(placed).collect::<Result<Vec<_>>>()?.join("/") + query;
-    Ok(())
+    request.url = path.split('/').map(placed).collect::<Vec<_>>().join("/") + query;
 }
 
 /// An auth replaces the header that it sets, and one without its token or id is no auth.
