@@ -1,6 +1,6 @@
 //! The operation that trades credentials for what the other operations want to be sent.
 
-use crate::{Api, Method, Operation, OperationId, Place, Record, SecurityKind, names};
+use crate::{Api, Method, Operation, OperationId, Parameter, Place, Record, SecurityKind, Status, names};
 
 const TOKEN_FIELDS: &str = "accesstoken token access jwt idtoken authtoken sessiontoken key";
 
@@ -35,6 +35,16 @@ impl Api {
         self.login.get_or_init(|| self.token_login().or_else(|| self.session_login())).as_ref()
     }
 
+    /// Whether an operation wants a token although it names no security: by an Authorization parameter, or by a
+    /// 401 in a definition that has no schemes at all.
+    pub fn implies_token(&self, operation: &Operation) -> bool {
+        let is_header =
+            |own: &Parameter| own.place == Place::Header && own.name.eq_ignore_ascii_case("authorization");
+        let has_401 = || operation.responses.iter().any(|own| own.status == Status::Code(401));
+        operation.security.is_empty()
+            && (operation.parameters.iter().any(is_header) || (self.security_schemes.is_empty() && has_401()))
+    }
+
     fn token_login(&self) -> Option<Login> {
         let is_token = |kind: &SecurityKind| match kind {
             SecurityKind::ApiKey { name, place } => {
@@ -47,7 +57,7 @@ impl Api {
         let takes_token = |operation: &Operation| {
             operation.security.iter().flat_map(|all| all.keys()).any(|name| schemes.contains(name))
         };
-        if !self.operations.iter().any(takes_token) {
+        if !self.operations.iter().any(|own| takes_token(own) || self.implies_token(own)) {
             return None;
         }
         let is_open = |own: &&Operation| {

@@ -5,6 +5,7 @@
 
 mod callbacks;
 mod change;
+mod listing;
 mod operations;
 mod scalars;
 mod schemas;
@@ -30,6 +31,9 @@ use crate::written::{self, Written};
 
 /// Of each change. `testCount` has the number of all.
 const TESTS_NAMED: usize = 50;
+/// Past this many changes, each names fewer tests.
+const FULLY_NAMED: usize = 400;
+const FEW_TESTS: usize = 3;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -72,14 +76,15 @@ pub fn openapi_diff(context: &Context, input: DiffInput) -> Result<Diff> {
     diff.non_breaking.truncate(if input.breaking_only { 0 } else { limit });
     if diff.breaking.len() + diff.non_breaking.len() > 0 {
         let written = written::of(context, &old)?;
-        for change in diff.breaking.iter_mut().chain(&mut diff.non_breaking) {
-            name_tests(change, &written);
+        for (position, change) in diff.breaking.iter_mut().chain(&mut diff.non_breaking).enumerate() {
+            context.check_cancelled()?;
+            name_tests(change, &written, if position < FULLY_NAMED { TESTS_NAMED } else { FEW_TESTS });
         }
     }
     Ok(diff)
 }
 
-fn name_tests(change: &mut Change, written: &Written) {
+fn name_tests(change: &mut Change, written: &Written, most: usize) {
     let mut tests: Vec<_> = match change.old {
         Some(operation) => written.of(operation).iter().collect(),
         None if change.kind.0 == Subject::Server => written.all().collect(),
@@ -89,7 +94,7 @@ fn name_tests(change: &mut Change, written: &Written) {
         |test: &written::WrittenTest| change.field.as_ref().is_some_and(|field| test.names(field));
     tests.sort_by_cached_key(|test| !names_field(test));
     change.test_count = tests.len();
-    change.tests = tests.into_iter().take(TESTS_NAMED).map(|test| test.marked(names_field(test))).collect();
+    change.tests = tests.iter().take(most).map(|test| test.marked(names_field(test))).collect();
 }
 
 /// Every change between two versions, for asking whether a definition announced what a test met.

@@ -8,11 +8,9 @@ use testpion_openapi::{
 };
 
 use super::change::{Aspect, Change, Kind, Level, Subject};
+use super::listing::Listing;
 use super::schemas::{Comparer, Step, Usage};
 use super::security;
-
-/// Of one body or parameter, for each level.
-const MOST_CHANGES: usize = 100;
 
 pub(super) struct OperationPair<'a, 'b> {
     pub apis: (&'a Api, &'a Api),
@@ -70,11 +68,9 @@ impl<'a> OperationPair<'a, '_> {
         };
         let (operation, old) = (self.new.to_string(), Some(self.old.id));
         let differences = self.comparer.differences(ids.0, ids.1, Usage { direction, is_text });
-        for level in [Level::Breaking, Level::NonBreaking] {
-            let mut own = differences.iter().filter(|(_, difference)| difference.level == level);
-            for (steps, difference) in own.by_ref().take(MOST_CHANGES) {
-                let steps: Vec<Step> =
-                    steps.iter().copied().chain(difference.field.map(Step::Field)).collect();
+        for Listing { level, listed, more } in differences {
+            for (mut steps, difference) in listed {
+                steps.extend(difference.field.map(Step::Field));
                 let path = path_of(&steps);
                 let part =
                     if name.is_some() { format!("{part}{}", &path[1..]) } else { format!("{part} {path}") };
@@ -87,11 +83,11 @@ impl<'a> OperationPair<'a, '_> {
                     Kind(subject, difference.aspect),
                     operation.clone(),
                     &part,
-                    difference.message.clone(),
+                    difference.message,
                 );
                 self.changes.push(Change { field: last.or(name).map(str::to_owned), old, ..change });
             }
-            if let more @ 1.. = own.count() {
+            if more > 0 {
                 let change = Change::new(
                     level,
                     Kind(subject, Aspect::MoreChanges),

@@ -3,8 +3,6 @@
 //! Each pair of schemas is compared once, into its own differences and the pairs inside it. That graph may
 //! have cycles. What one body reports is read off it afterwards, by way of the pairs that lead to a difference.
 
-use std::collections::{HashMap, VecDeque};
-
 use indexmap::IndexSet;
 use testpion_format::{Value, words};
 use testpion_openapi::{
@@ -12,11 +10,10 @@ use testpion_openapi::{
 };
 
 use super::change::{Aspect, Level, Movement};
+use super::listing::Listing;
 use super::scalars::{self, Moved};
 use super::variants::{Outline, Variant, Variants, pair_up};
 
-/// A schema that one body holds in several places is reported at this many of them.
-const MOST_PLACES: usize = 4;
 const VALUES_SHOWN: usize = 8;
 
 /// What a pair of schemas describes.
@@ -49,11 +46,12 @@ pub(super) struct Difference<'a> {
 }
 
 #[derive(Default)]
-struct Compared<'a> {
-    own: Vec<Difference<'a>>,
-    inner: Vec<(Step<'a>, usize)>,
+pub(super) struct Compared<'a> {
+    pub own: Vec<Difference<'a>>,
+    pub inner: Vec<(Step<'a>, usize)>,
     outer: Vec<usize>,
-    leads_to_difference: bool,
+    pub leads_to_difference: bool,
+    pub times_listed: usize,
 }
 
 pub(super) struct Comparer<'a> {
@@ -61,7 +59,7 @@ pub(super) struct Comparer<'a> {
     new: &'a Schemas,
     pairs: IndexSet<Pair>,
     /// By position in `pairs`. It is shorter while pairs wait for their turn.
-    compared: Vec<Compared<'a>>,
+    pub compared: Vec<Compared<'a>>,
 }
 
 impl<'a> Comparer<'a> {
@@ -69,32 +67,16 @@ impl<'a> Comparer<'a> {
         Self { old, new, pairs: IndexSet::new(), compared: Vec::new() }
     }
 
-    /// Each difference with the way to it, the shallowest first.
+    /// The breaking differences and the others, each with the way to it.
     pub fn differences(
         &mut self,
         old: Option<SchemaId>,
         new: Option<SchemaId>,
         usage: Usage,
-    ) -> Vec<(Vec<Step<'a>>, &Difference<'a>)> {
+    ) -> [Listing<'a>; 2] {
         let root = self.pairs.insert_full(Pair(old, new, usage)).0;
         self.compare_waiting();
-        let mut found = Vec::new();
-        let mut visits: HashMap<usize, usize> = HashMap::new();
-        let mut waiting = VecDeque::from([(vec![root], Vec::new())]);
-        while let Some((trail, path)) = waiting.pop_front() {
-            let Some(pair) = trail.last().map(|last| &self.compared[*last]) else { continue };
-            found.extend(pair.own.iter().map(|difference| (path.clone(), difference)));
-            for (step, inner) in
-                pair.inner.iter().filter(|(_, inner)| self.compared[*inner].leads_to_difference)
-            {
-                let count = visits.entry(*inner).or_default();
-                if *count < MOST_PLACES && !trail.contains(inner) {
-                    *count += 1;
-                    waiting.push_back(([&trail[..], &[*inner]].concat(), [&path[..], &[*step]].concat()));
-                }
-            }
-        }
-        found
+        self.listings(root)
     }
 
     fn compare_waiting(&mut self) {

@@ -199,3 +199,23 @@ fn in_webhooks_and_callbacks_the_directions_are_reversed() {
         assert_eq!(kinds(&compare(&api("{}"), &api(&sent(wide, wide))).non_breaking), "callback-added");
     }
 }
+
+#[test]
+fn a_web_of_schemas_lists_few_changes_for_each_operation_and_misses_none() {
+    const COUNT: usize = 300;
+    let web = |longest: usize| {
+        let link = |number: usize| serde_json::json!({ "$ref": format!("#/components/schemas/T{}", number % COUNT) });
+        let mut root = serde_json::json!({ "openapi": "3.1.0" });
+        for number in 0..COUNT {
+            root["components"]["schemas"][format!("T{number}")]["properties"] = serde_json::json!({
+                "name": { "type": "string", "maxLength": longest + number }, "a": link(number + 1), "b": link(number * 7),
+            });
+            root["paths"][format!("/t{number}")]["get"]["responses"]["200"]["content"]["application/json"]
+                ["schema"] = link(number);
+        }
+        api_of(&root.to_string())
+    };
+    let diff = compare(&web(10), &web(11));
+    assert!(diff.breaking_count < 25 * COUNT, "{}", diff.breaking_count);
+    assert_eq!(diff.breaking.iter().filter(|change| change.place.ends_with("200 $.name")).count(), COUNT);
+}

@@ -81,6 +81,9 @@ impl Credentials {
         if caller == Caller::Nobody {
             return credentials;
         }
+        if api.implies_token(operation) {
+            credentials.auth = Some(json!({ "type": "bearer", "token": "{{accessToken}}" }));
+        }
         let mut has_key = false;
         for (position, (name, scheme)) in schemes(api, operation).into_iter().enumerate() {
             let secret = |variable: &str| match caller {

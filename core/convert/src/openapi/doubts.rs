@@ -16,8 +16,9 @@ pub(super) type Doubts = BTreeSet<u16>;
 
 /// Texts that are what their names say, so that a server has no reason to want more of them.
 const ORDINARY: &str = "label subject caption headline reason author company address street city firstname \
-    lastname fullname displayname nickname username password slug tag tags q query search keyword";
+    lastname fullname displayname nickname username password slug tag tags";
 const ORDINARY_ENDINGS: &str = "description note notes title comment email phone";
+pub(super) const SEARCHES: &str = "q query search keyword keywords term";
 /// Creating one of these needs a state, such as money in an account, that no definition states.
 const CONDITIONAL: &str = "withdrawal transfer refund payout payment shipment return redemption";
 const PRIVILEGED: &str = "admin admins administrator administrators superuser staff";
@@ -115,7 +116,8 @@ impl Source<'_> {
                         && !own.is_reserved()
                         && own.place != Place::Path
                         && schema.format.is_none()
-                        && self.leaves_open(schema, &own.name)
+                        && self.leaves_open(schema, "")
+                        && !names::is_among(&names::plain(&own.name), SEARCHES)
                 }
             }
         };

@@ -3,8 +3,8 @@
 use serde_json::json;
 use testpion_format::Value;
 use testpion_openapi::{
-    Aim, Bound, Call, Direction, Operation, Purpose, Record, Sampler, Schema, SchemaId, Slot, Type, Unique,
-    names,
+    Aim, Bound, Call, Direction, Operation, Purpose, Record, Sampler, Schema, SchemaId, Slot,
+    Source as Origin, Type, Unique, names,
 };
 
 use super::source::Source;
@@ -14,7 +14,8 @@ use super::texts::random_letters;
 /// Such a field changes who sees a record, what may be done to it next, or other records.
 const DELICATE: &str = "status state stage role roles admin superuser staff permission permissions scope scopes \
     default primary active enabled disabled archived deleted hidden locked closed private public visibility \
-    restricted prohibit suspended published draft mirror template notify send force dry version etag expires expiry";
+    restricted prohibit suspended published draft mirror template notify send force dry version etag expires expiry \
+    unset clear reset remove";
 /// Such a field, unless its schema says more, names something that must exist.
 const NAMING: &str = "id ids uuid code key token ref sha slug owner author assignee assignees user users parent \
     coupon branch path file license type kind url uri host";
@@ -66,7 +67,7 @@ impl<'a> Source<'a> {
             Aim::Creates(id) | Aim::Changes(id) => self.graph[id].noun.as_str(),
             _ => "",
         };
-        let sent = Record::sent_to(self.api, operation, noun);
+        let sent = self.sent[operation.id.0].get_or_init(|| Record::sent_to(self.api, operation, noun));
         let holder = sent.schema.map(|id| &self.api[id]);
         let field = |name: &String| {
             let id = holder.and_then(|holder| holder.properties.get(name)).copied();
@@ -99,7 +100,9 @@ impl<'a> Source<'a> {
         for field in fields.iter().filter(|field| !field.required && !field.refers) {
             // A record with no name, or a repository with nothing in it, is of little use to other tests.
             let is_helpful = names::mentions(&field.name, "init initialize")
-                || names::is_among(&names::plain(&field.name), "name password")
+                || names::plain(&field.name) == "password"
+                || (names::plain(&field.name) == "name"
+                    && plan.needs.iter().all(|need| need.source != Origin::Fresh))
                 || (requires_none && names::plain(&field.name) == "title");
             if (creates && is_helpful) || (fill == Fill::Full && self.is_plain(field)) {
                 call.set(&field.slot, self.plain_value(field, fill));

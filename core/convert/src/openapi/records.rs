@@ -266,7 +266,8 @@ impl<'a> Writer<'a> {
         step
     }
 
-    fn create_request(&mut self, resource: ResourceId, scope: &mut Scope, fill: Fill) -> Step<'a> {
+    /// As `creation`, but it waits for no other record of its kind.
+    pub fn create_request(&mut self, resource: ResourceId, scope: &mut Scope, fill: Fill) -> Step<'a> {
         let own = &self.source.graph[resource];
         let create = &self.source.api[own.create];
         let step = self.request(create, scope, fill).doubting(doubts::documented(create, &[409]));

@@ -1,5 +1,6 @@
 //! What every generated file is written from.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use testpion_format::{Error, Result, Value};
@@ -19,6 +20,8 @@ pub(super) struct Source<'a> {
     pub spec: Option<&'a str>,
     /// For a field that only an example describes.
     pub any: Schema,
+    /// The record that each operation is sent, once it has been asked for.
+    pub sent: Vec<OnceCell<Record>>,
     /// A 403 does not stand for wrong credentials, as it may where every operation has it and none a 401.
     pub tells_rights_from_credentials: bool,
     /// In plain form, the fields that paths name a resource's records by.
@@ -40,6 +43,10 @@ impl<'a> Source<'a> {
             for need in plan.needs.iter().filter(|need| matches!(need.slot, Slot::Parameter(_))) {
                 if let Origin::Made(id, Key::Response(path) | Key::Sent(Slot::Field(path))) = &need.source {
                     keys.entry(*id).or_default().extend(path.last().map(|name| names::plain(name)));
+                } else if let Origin::Made(id, Key::Sent(Slot::Parameter(position))) = &need.source {
+                    keys.entry(*id)
+                        .or_default()
+                        .insert(names::plain(&api[graph[*id].create].parameters[*position].name));
                 }
             }
             if let Aim::Changes(id) = plan.aim
@@ -63,6 +70,7 @@ impl<'a> Source<'a> {
             graph,
             spec,
             any: Schema::default(),
+            sent: vec![OnceCell::new(); api.operations.len()],
             tells_rights_from_credentials,
             keys,
             lists,
@@ -122,7 +130,14 @@ impl<'a> Source<'a> {
             })
         });
         let by_id = own.record.field("id").map(|id| Key::Response(own.record.path_to(id)));
-        [by_id, address].into_iter().flatten().find_map(|key| {
+        // An id that is free text may be that of something else, as a tag has its commit's.
+        let id = own.record.schema.and_then(|record| self.api[record].properties.get("id"));
+        let keys = if id.is_some_and(|id| self.api[*id].is_free_text()) {
+            [address, by_id]
+        } else {
+            [by_id, address]
+        };
+        keys.into_iter().flatten().find_map(|key| {
             let field = match &key {
                 Key::Response(path) | Key::Sent(Slot::Field(path)) => path.last()?.clone(),
                 Key::Sent(Slot::Parameter(position)) => {

@@ -176,3 +176,30 @@ fn swagger_2_becomes_a_collection() {
     assert!(matches!(&request.body, testpion_format::step::http::Body::Form(fields) if fields.len() == 1));
     assert_eq!(item.examples[0].body, "{\n  \"id\": 1\n}");
 }
+
+#[test]
+fn a_token_is_sent_where_only_a_header_parameter_asks_for_it() {
+    let generated = suite(
+        "openapi: 3.1.0\npaths: { /me: { get: { parameters: [{ name: authorization, in: header }] } } }",
+    );
+    assert_eq!(file(&generated, "me.yaml")["defaults"]["auth"]["token"], "{{accessToken}}");
+}
+
+#[test]
+fn a_login_that_sets_a_cookie_signs_the_other_requests() {
+    let generated = suite(
+        "openapi: 3.1.0
+components: { securitySchemes: { session: { type: apiKey, in: cookie, name: sid } } }
+paths:
+  /sessions:
+    get: { security: [{ session: [] }] }
+    post: { requestBody: { content: { application/json: { schema: { properties: { email: {}, password: {} } } } } } }",
+    );
+    let sessions = file(&generated, "sessions.yaml");
+    assert!(
+        step(&sessions, "POST /sessions")["testScript"].as_str().unwrap().contains("tp.cookies.get(\"sid\")")
+    );
+    assert_eq!(sessions["defaults"]["auth"]["headers"]["Cookie"], "sid={{accessToken}}");
+    assert_eq!(step(&sessions, "GET /sessions")["dependsOn"], "log-in-to-a");
+    assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl", "username", "password"]);
+}

@@ -104,13 +104,27 @@ fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// The library is slow to ask, so the usual words and templates are answered here.
+fn can_be_plain(text: &str) -> bool {
+    const MEANINGFUL: [&str; 12] =
+        ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
+    if text.starts_with('{') || text.contains(": ") {
+        return false;
+    }
+    let is_words = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !text.ends_with(' ')
+        && text.bytes().all(|c| c.is_ascii_alphanumeric() || b" -_./".contains(&c))
+        && !MEANINGFUL.iter().any(|word| word.eq_ignore_ascii_case(text));
+    is_words || serde_yaml::to_string(text).is_ok_and(|written| written.strip_suffix('\n') == Some(text))
+}
+
 fn scalar(text: &str, in_flow: bool) -> String {
     let breaks_flow = in_flow && text.contains([',', '[', ']', '{', '}', '?']);
     let is_plain = !breaks_flow
         && text != super::MERGE_KEY
         && plain_value(text).is_none()
         && !text.contains(needs_escape)
-        && serde_yaml::to_string(text).is_ok_and(|written| written.strip_suffix('\n') == Some(text));
+        && can_be_plain(text);
     if is_plain {
         return text.to_owned();
     }

@@ -22,6 +22,7 @@ const FETCHING: &str =
 /// A POST to one of these starts something, though it may answer as if with a record.
 const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch";
 const LOST: &str = "the record could not be found again to remove it";
+const ISSUES: &str = "it may issue a token, which the tests could not revoke";
 const UNAIMED: &str = "it names no record, so it may act on any or all";
 const CALLER: &str = "me my user self account profile session auth settings";
 
@@ -85,10 +86,8 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
     if operation.method.is_safe() || only_computes(operation, outline) {
         return if names::is_among(&names::plain(outline.last()), ACTING) {
             Aim::Unsafe("its name says that it changes something".into())
-        } else if operation.method == Method::Get
-            && names::words(outline.last()).pop().is_some_and(|last| last == "token")
-        {
-            Aim::Unsafe("it may issue a token, which the tests could not revoke".into())
+        } else if operation.method == Method::Get && is_for_a_token(outline) {
+            Aim::Unsafe(ISSUES.into())
         } else {
             Aim::Reads
         };
@@ -146,6 +145,9 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
             Err(UNAIMED.into())
         };
     }
+    if operation.method == Method::Post && is_for_a_token(outline) {
+        return Err(ISSUES.into());
+    }
     let about = |id: &ResourceId| {
         outline
             .segments
@@ -177,6 +179,10 @@ fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> b
     let has_id = resource.record.fields.keys().any(|name| names::is_among(&names::plain(name), "id uuid"));
     let signs = [is_created(operation), is_at_top, has_id];
     signs.into_iter().filter(|sign| *sign).count() >= 2 && !names::mentions(&resource.noun, DOING)
+}
+
+fn is_for_a_token(outline: &Outline) -> bool {
+    names::words(outline.last()).pop().is_some_and(|last| last == "token")
 }
 
 fn calls_out(api: &Api, operation: &Operation) -> bool {

@@ -264,12 +264,17 @@ impl<'a> Found<'a> {
                 let length = outline.segments.len();
                 let is_alone =
                     length > 1 && outline.ends_in_parameter() && outline.segments[length - 2].text != HOLE;
+                // A user's secrets are not a team's, though both are put under a name.
+                let is_namesake = |id: ResourceId| {
+                    operation.body.is_some()
+                        && self.outlines[self.resources[id.0].create.0].ends_in_parameter()
+                };
                 if is_alone
                     && says_so
                     && wanted.schema.kind() == Some(Type::String)
                     && wanted.schema.allowed.is_none()
                     && !self.items.contains_key(&item)
-                    && super::needs::by_name(self, operation, wanted, &outline.noun()).is_none()
+                    && super::needs::by_name(self, operation, wanted, &outline.noun()).is_none_or(is_namesake)
                 {
                     let id = self.add(self.draft(operation, outline.noun()));
                     self.address(id, item);

@@ -137,3 +137,12 @@ fn a_name_says_whether_an_operation_reads_or_reaches_out() {
     assert!(plan(&api, "POST /disks/{id}/format").contains("cannot create"));
     assert!(plan(&api, "POST /links/test").contains("another host"));
 }
+
+#[test]
+fn records_that_are_put_under_a_name_belong_where_they_are_put() {
+    let api = api("openapi: 3.0.3
+paths:
+  /team/secrets/{name}: &secret { put: { summary: Create a secret, requestBody: { content: {} } }, delete: {} }
+  /user/secrets/{name}: *secret");
+    assert_eq!(plan(&api, "PUT /user/secrets/{name}"), "creates secret, Fresh");
+}

@@ -174,9 +174,10 @@ impl<'a> Writer<'a> {
         };
         for child in (0..graph.resources.len()).map(ResourceId).filter(is_child).take(MAX_CHILDREN) {
             let mut scope = scope.clone();
-            let mut step = self.creation(child, &mut scope, Fill::Required).after(sent);
+            let mut step = self.create_request(child, &mut scope, Fill::Required).after(sent);
             step.name = format!("{} after {}", step.name, title(action).to_lowercase());
-            let record = self.add_record(child, &mut scope, step, &[400, 403, 404, 409, 410, 422, 423]);
+            let record =
+                self.add_record(child, &mut scope, step, &[400, 401, 403, 404, 405, 409, 410, 422, 423]);
             self.records.all[record].is_touched = true;
         }
     }

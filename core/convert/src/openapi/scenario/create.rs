@@ -34,7 +34,13 @@ impl<'a> Writer<'a> {
         self.test_left_to_the_server(create, record);
         if source.fields(create).iter().any(|field| !field.required && source.is_plain(field)) {
             let full = self.shared(Role::Full, resource);
-            self.verify_new(full);
+            // A record that names another, such as a branch, may be found only there.
+            let refers = source.graph[create.id].needs.iter().any(|need| !need.required);
+            if let Some(back) = self.verify_new(full)
+                && refers
+            {
+                self.steps[back].doubts.insert(404);
+            }
         }
         self.test_edges(create, resource);
         self.test_options(create, resource);
@@ -159,17 +165,17 @@ impl<'a> Writer<'a> {
     }
 
     /// The answer, and the record as it is read back.
-    fn verify_new(&mut self, record: RecordId) {
+    fn verify_new(&mut self, record: RecordId) -> Option<StepId> {
         let (source, made) = (self.source, &self.records.all[record]);
         let (resource, step) = (made.resource, made.step);
-        let Some(call) = self.steps[step].call.clone() else { return };
+        let call = self.steps[step].call.clone()?;
         let shown = &source.graph[resource].record;
         self.push_form(
             step,
             call.operation,
             [source.kept(&call, shown), source.hidden(resource, shown, checks::field_path)].concat(),
         );
-        self.read_back(record, step, |shown| source.kept(&call, shown));
+        self.read_back(record, step, |shown| source.kept(&call, shown))
     }
 
     /// Reads the record after a step, with the checks that `expected` gives for what is shown.

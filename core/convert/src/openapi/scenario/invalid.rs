@@ -267,22 +267,24 @@ impl<'a> Writer<'a> {
         let Some(body) = valid.body.clone() else { return };
         let mut found = Vec::new();
         walk(api, schema, &body, Vec::new(), call, &mut found);
-        found.retain(|(path, own)| {
+        let is_refusable = |(path, own): &(Vec<String>, Wrong)| {
             let mut broken = valid.clone();
             broken.set(&Slot::Field(path.clone()), own.value.clone());
             let is_address = matches!(source.graph[operation.id].aim, Aim::Changes(id) if path.last().is_some_and(|name| source.is_key(id, name)));
             // A number just out of range could be somebody's record.
-            let is_reference = source.graph[operation.id].needs.iter().any(|need| need.slot == Slot::Field(path.clone()));
+            let is_reference =
+                source.graph[operation.id].needs.iter().any(|need| need.slot == Slot::Field(path.clone()));
             let is_aimed = own.value.is_none() || own.is_type || !(is_address || is_reference);
-            is_aimed && broken.body.is_some_and(|body| !api.schemas.accepts(schema, &body, Direction::Request))
-        });
+            is_aimed
+                && broken.body.is_some_and(|body| !api.schemas.accepts(schema, &body, Direction::Request))
+        };
         if option.is_some() {
             found.retain(|(path, _)| fields.iter().all(|field| field.name != path[0]));
         }
         // The stated rules first, since any framework checks types.
         found.sort_by_key(|(_, own)| own.is_type);
         let refusal = source.refusal(operation, checks::refused(), &[400, 422]);
-        for (path, own) in found.into_iter().take(MAX_IN_BODY) {
+        for (path, own) in found.into_iter().filter(is_refusable).take(MAX_IN_BODY) {
             let mut step = base.clone();
             for depth in 1..path.len() {
                 let holder = Slot::Field(path[..depth].to_vec());

@@ -7,6 +7,7 @@ use testpion_openapi::{
 };
 
 use crate::openapi::checks;
+use crate::openapi::doubts::SEARCHES;
 use crate::openapi::fields::{Fill, number};
 use crate::openapi::records::{RecordId, Role, Scope};
 use crate::openapi::source::{query_named, speaks_of, title};
@@ -17,7 +18,6 @@ use crate::openapi::writer::Writer;
 const OFFSETS: &str = "offset skip";
 const CURSORS: &str = "cursor after pagetoken nexttoken";
 const PAGES: &str = "page pagenumber cursor after pagetoken nexttoken offset skip";
-const SEARCHES: &str = "q query search keyword keywords term";
 /// A page with fewer records than this is taken for the last, when the definition gives no size.
 const USUAL_PAGE: u64 = 10;
 const MAX_FILTERS: usize = 8;

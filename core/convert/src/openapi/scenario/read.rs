@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testpion_format::Value;
-use testpion_openapi::{Direction, Operation, Place, Record, Slot, Source as Origin, Type};
+use testpion_openapi::{Direction, Operation, Place, Record, Slot, Source as Origin, Type, names};
 
 use crate::openapi::checks;
 use crate::openapi::doubts::{self, Doubts};
@@ -15,6 +15,8 @@ use crate::openapi::writer::Writer;
 /// Of one operation, the requests with a parameter at another valid value.
 const MAX_VARIANTS: usize = 12;
 const MAX_CHOICES: usize = 4;
+/// Texts that a search may refuse, and that break one which pastes them into a query or a pattern.
+const AWKWARD_SEARCHES: [&str; 2] = ["it's \"(100%\\", "a\0b"];
 
 impl<'a> Writer<'a> {
     pub(super) fn test_read(&mut self, operation: &'a Operation) -> StepId {
@@ -99,7 +101,7 @@ impl<'a> Writer<'a> {
                 );
                 values.retain(|value| api.schemas.accepts(parameter.schema, value, Direction::Request));
                 // A page past the end may be refused, and a filter may want an id that exists.
-                let is_size = testpion_openapi::names::is_page_size(&parameter.name);
+                let is_size = names::is_page_size(&parameter.name);
                 let large = json!(3_000_000_000_u64);
                 if !is_size && api.schemas.accepts(parameter.schema, &large, Direction::Request) {
                     values.push(large);
@@ -109,10 +111,13 @@ impl<'a> Writer<'a> {
                 }
             }
             variants.extend(values.into_iter().map(|value| (slot.clone(), value, true)));
+            if schema.is_free_text() && names::is_among(&names::plain(&parameter.name), doubts::SEARCHES) {
+                variants.extend(AWKWARD_SEARCHES.map(|text| (slot.clone(), json!(text), false)));
+            }
         }
         variants.retain(|(slot, value, _)| valid.get(slot) != Some(value));
         for (slot, value, must_pass) in variants.into_iter().take(MAX_VARIANTS) {
-            let shown = testpion_format::template::display(&value).into_owned();
+            let shown = testpion_format::template::display(&value).replace('\0', "\\0");
             let name = format!("{} with {} {shown}", valid.name, super::slot_name(operation, &slot));
             let step = valid.clone().with(&slot, literal(value)).named(name);
             if must_pass {

@@ -111,6 +111,7 @@ impl<'a> Writer<'a> {
             sent.is_some()
                 && sent != old.as_ref().map(|old| old.get(0).unwrap_or(old))
                 && !is_version(&field.name)
+                && !source.is_key(self.records.all[record].resource, &field.name)
         });
         // A file's name may have to keep its ending.
         let create = &source.api[source.graph[self.records.all[record].resource].create];
