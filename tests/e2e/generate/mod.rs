@@ -186,7 +186,12 @@ fn a_broken_or_cyclic_definition_is_an_error_at_its_place() {
     let start = "openapi: 3.0.3\ninfo: { title: A, version: '1' }\npaths:\n  /a:\n";
     project.write("specs/broken.yaml", format!("{start}    $ref: '#/nothing'\n"));
     project.write("specs/cyclic.yaml", format!("{start}    $ref: '#/paths/~1a'\n"));
-    for spec in ["specs/broken.yaml", "specs/cyclic.yaml"] {
+    let part = "{ allOf: [{ $ref: '#/paths/~1a/parameters/0/schema' }] }";
+    project.write(
+        "specs/part.yaml",
+        format!("{start}    parameters: [{{ name: a, in: query, schema: {part} }}]\n    get: {{}}\n"),
+    );
+    for spec in ["specs/broken.yaml", "specs/cyclic.yaml", "specs/part.yaml"] {
         for command in ["tests-from-spec", "integration-suite", "mock"] {
             project.run(&[command, spec]).exits(2).says(&format!("{spec}:5"));
         }

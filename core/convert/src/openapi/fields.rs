@@ -103,7 +103,7 @@ impl<'a> Source<'a> {
                 || names::plain(&field.name) == "password"
                 || (names::plain(&field.name) == "name"
                     && plan.needs.iter().all(|need| need.source != Origin::Fresh))
-                || (requires_none && names::plain(&field.name) == "title");
+                || (requires_none && names::is_among(&names::plain(&field.name), "title username email"));
             if (creates && is_helpful) || (fill == Fill::Full && self.is_plain(field)) {
                 call.set(&field.slot, self.plain_value(field, fill));
             } else if creates && requires_none && is_delicate(&field.name) {

@@ -20,6 +20,9 @@ use super::texts::{literal_text, placeholder, random_letters};
 use super::writer::{Writer, slot_name};
 use super::{checks, doubts};
 
+/// Optional references may form a circle, so they are followed no further.
+const MAX_LIKELY_DEPTH: usize = 3;
+
 /// A position in `Records::all`.
 pub(super) type RecordId = usize;
 
@@ -45,6 +48,8 @@ pub(super) struct Records<'a> {
     shared: HashMap<(Role, ResourceId), Scope>,
     /// The first record of each resource. The others wait for it, so a creation that fails fails once.
     first: HashMap<ResourceId, RecordId>,
+    /// How many creations are waiting for the records that they need.
+    depth: usize,
     /// The step and the variable for each value that is taken from a list.
     listed: HashMap<(OperationId, String), (StepId, String)>,
     /// The steps that remove what a request created though it should have been refused, by variable.
@@ -83,10 +88,13 @@ impl<'a> Writer<'a> {
         let mut step =
             Step { name: title(operation), call: Some(source.sample(operation, fill)), ..Step::default() };
         let mut others = Scope::new();
+        let likely = self.likely_need(operation);
         for need in &source.graph[operation.id].needs {
             let value = match &need.source {
                 Origin::Made(resource, key)
-                    if need.required || (fill == Fill::Full && self.is_simple(need, *resource)) =>
+                    if need.required
+                        || likely == Some(need)
+                        || (fill == Fill::Full && self.is_simple(need, *resource)) =>
                 {
                     if need.is_another && !others.contains_key(resource) {
                         let mut beside = scope.clone();
@@ -137,6 +145,18 @@ impl<'a> Writer<'a> {
             Some((slot, _)) => step.with(&slot, placeholder(variable)),
             None => step,
         }
+    }
+
+    /// A definition that requires nothing of a new record has not said what it needs: most often its first reference.
+    fn likely_need(&self, operation: &Operation) -> Option<&'a Need> {
+        let source = self.source;
+        let plan = &source.graph[operation.id];
+        let is_unsaid = matches!(plan.aim, Aim::Creates(_))
+            && plan.subject().is_none()
+            && self.records.depth <= MAX_LIKELY_DEPTH
+            && source.fields(operation).iter().all(|field| !field.required);
+        let is_likely = |need: &&Need| matches!(need.source, Origin::Made(id, _) if is_unsaid && self.is_simple(need, id));
+        plan.needs.iter().find(is_likely)
     }
 
     /// Whether an optional reference is likely to be taken as it is. A user often must be a member first.
@@ -270,7 +290,9 @@ impl<'a> Writer<'a> {
     pub fn create_request(&mut self, resource: ResourceId, scope: &mut Scope, fill: Fill) -> Step<'a> {
         let own = &self.source.graph[resource];
         let create = &self.source.api[own.create];
+        self.records.depth += 1;
         let step = self.request(create, scope, fill).doubting(doubts::documented(create, &[409]));
+        self.records.depth -= 1;
         step.named(format!("Create {}", names::with_article(&own.noun)))
     }
 

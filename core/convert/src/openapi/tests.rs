@@ -203,3 +203,25 @@ paths:
     assert_eq!(step(&sessions, "GET /sessions")["dependsOn"], "log-in-to-a");
     assert_eq!(Vec::from_iter(&generated.variables), ["baseUrl", "username", "password"]);
 }
+
+#[test]
+fn optional_references_in_a_circle_are_followed_only_so_far() {
+    let post = |field: &str| {
+        let content = |name: &str| {
+            format!(
+                "content: {{ application/json: {{ schema: {{ properties: {{ {name}: {{ type: integer }} }} }} }} }}"
+            )
+        };
+        format!(
+            "{{ post: {{ requestBody: {{ {} }}, responses: {{ 201: {{ {} }} }} }} }}",
+            content(field),
+            content("id")
+        )
+    };
+    let (hens, eggs) = (post("egg"), post("hen"));
+    let generated = suite(&format!(
+        "openapi: 3.1.0\npaths: {{ /hens: {hens}, /eggs: {eggs}, '/hens/{{id}}': {{ delete: {{}} }}, '/eggs/{{id}}': {{ delete: {{}} }} }}"
+    ));
+    let hens = file(&generated, "hens.yaml");
+    assert!(list(&hens["tests"]).iter().any(|step| step["body"]["egg"] == "{{eggId}}"));
+}

@@ -19,6 +19,9 @@ const ASKING: &str = "get count find";
 const CHANGING: &str = "or and create update set reset delete replace";
 const FETCHING: &str =
     "import imports migration migrations fetch proxy crawl scrape subscription subscriptions test ping probe";
+/// A path with a word of each of these has the server connect to such a service.
+const OTHER_SERVICES: &str = "s3 gcs azure redis smtp ldap sftp";
+const CONNECTING: &str = "storage storages integration integrations connection connections validate test";
 /// A POST to one of these starts something, though it may answer as if with a record.
 const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch";
 const LOST: &str = "the record could not be found again to remove it";
@@ -83,6 +86,9 @@ pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>)
 
 fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[bool]) -> Aim {
     let outline = found.outline(operation);
+    if !operation.method.is_safe() && calls_out(found.api, operation) {
+        return Aim::Unsafe("it could make the server call another host".into());
+    }
     if operation.method.is_safe() || only_computes(operation, outline) {
         return if names::is_among(&names::plain(outline.last()), ACTING) {
             Aim::Unsafe("its name says that it changes something".into())
@@ -100,10 +106,11 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
 
 fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[bool]) -> Result<Aim, String> {
     let outline = found.outline(operation);
-    if calls_out(found.api, operation) {
-        return Err("it could make the server call another host".into());
-    }
     let creates = found.created_by.get(&operation.id).copied();
+    let can_revoke = creates.is_some_and(|id| found.resources[id.0].delete.is_some());
+    if operation.method == Method::Post && is_for_a_token(outline) && !can_revoke {
+        return Err(ISSUES.into());
+    }
     let (mut in_path, mut elsewhere) = (None, None);
     for need in needs.iter().filter(|need| need.required) {
         let (name, is_in_path) = match &need.slot {
@@ -144,9 +151,6 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
         } else {
             Err(UNAIMED.into())
         };
-    }
-    if operation.method == Method::Post && is_for_a_token(outline) {
-        return Err(ISSUES.into());
     }
     let about = |id: &ResourceId| {
         outline
@@ -191,7 +195,9 @@ fn calls_out(api: &Api, operation: &Operation) -> bool {
     let is_required = |name: &&String| sent.schema.is_none_or(|id| api[id].required.contains(*name));
     let mut addresses = sent.fields.keys().filter(is_address);
     operation.is_about_other_hosts()
-        || (operation.path_mentions(FETCHING) && addresses.clone().next().is_some())
+        || (operation.path_mentions(OTHER_SERVICES) && operation.path_mentions(CONNECTING))
+        || (addresses.clone().next().is_some()
+            && (operation.path_mentions(FETCHING) || names::mentions(&operation.summary, "backend webhook")))
         || addresses.any(|name| {
             is_required(&name) && names::mentions(name, "callback webhook notify remote clone target")
         })

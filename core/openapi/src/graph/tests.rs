@@ -128,13 +128,14 @@ fn a_new_records_own_name_refers_to_no_other_record() {
 fn a_name_says_whether_an_operation_reads_or_reaches_out() {
     let api = defined(
         "POST /get_due_runs Link\nPOST /get_or_create_runs Link\nGET /registration-token\nPOST /links/test Link\n\
-         POST /disks/{id}/format",
+         POST /disks/{id}/format\nPOST /storages/s3/validate Link",
         "Link: { properties: { host: { type: string } } }",
     );
     assert_eq!(plan(&api, "POST /get_due_runs"), "Reads");
     assert_ne!(plan(&api, "POST /get_or_create_runs"), "Reads");
     assert!(plan(&api, "GET /registration-token").contains("issue a token"));
     assert!(plan(&api, "POST /disks/{id}/format").contains("cannot create"));
+    assert!(plan(&api, "POST /storages/s3/validate").contains("another host"));
     assert!(plan(&api, "POST /links/test").contains("another host"));
 }
 

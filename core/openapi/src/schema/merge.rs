@@ -198,26 +198,34 @@ impl<'a> Normaliser<'a> {
     /// Follows `$ref` and `allOf`, and a choice that has only one real option.
     fn gather(&mut self, heads: Vec<Written<'a>>) -> Parts<'a> {
         let mut parts = Parts::default();
-        let mut open: Vec<Written> = heads.into_iter().rev().collect();
-        while let Some(mut own) = open.pop() {
-            if let Some(known) = parts.all.iter_mut().find(|known| std::ptr::eq(known.value, own.value)) {
-                known.is_chosen |= own.is_chosen;
+        // Each with the position of the part that includes it by `$ref` or `allOf`.
+        let mut open: Vec<(Written, Option<usize>)> =
+            heads.into_iter().rev().map(|head| (head, None)).collect();
+        let mut holders: Vec<Option<usize>> = Vec::new();
+        while let Some((mut own, holder)) = open.pop() {
+            if let Some(known) = parts.all.iter().position(|known| std::ptr::eq(known.value, own.value)) {
+                parts.all[known].is_chosen |= own.is_chosen;
+                if std::iter::successors(holder, |inner| holders[*inner]).any(|outer| outer == known) {
+                    self.fault(&own.pointer, "this schema is a part of itself".into());
+                }
                 continue;
             }
             if parts.all.len() >= MAX_PARTS {
                 self.fault(&own.pointer, format!("a schema may be made of {MAX_PARTS} others"));
                 break;
             }
-            let mut inner: Vec<Written> = self.referred(&own).into_iter().chain(own.each("allOf")).collect();
+            let included = self.referred(&own).into_iter().chain(own.each("allOf"));
+            let mut inner: Vec<_> = included.map(|part| (part, Some(holders.len()))).collect();
             let options: Vec<Written> = own.each("oneOf").chain(own.each("anyOf")).collect();
             let (nulls, others): (Vec<_>, Vec<_>) = options.into_iter().partition(Written::is_null);
             parts.offers_null |= !nulls.is_empty() && !own.is_chosen;
             if others.len() == 1 && own.value.get("discriminator").is_none() && !own.is_chosen {
-                inner.extend(others);
+                inner.extend(others.into_iter().map(|option| (option, None)));
                 own.is_chosen = true;
             }
             open.extend(inner.into_iter().rev());
             parts.all.push(own);
+            holders.push(holder);
         }
         parts
     }

@@ -15,6 +15,7 @@ use crate::openapi::texts::any_script;
 use crate::openapi::writer::Writer;
 
 const MAX_FORGED: usize = 12;
+const MAX_REPEATED: usize = 3;
 const MAX_ORPHANED: usize = 3;
 const FORGED_DAY: &str = "2001-02-03";
 
@@ -304,6 +305,34 @@ impl<'a> Writer<'a> {
             self.mind_strays(resource, &mut step);
             self.wait_for(record, &mut step);
             self.push(step);
+            if can_remove {
+                self.test_one_field_the_same(create, resource, record);
+            }
+        }
+    }
+
+    /// A server that checks one unique field may have forgotten another.
+    fn test_one_field_the_same(&mut self, create: &'a Operation, resource: ResourceId, record: RecordId) {
+        let first = self.steps[self.records.all[record].step].clone();
+        let fresh = self.source.sample(create, Fill::Required);
+        let mut varying = self.source.fields(create);
+        varying.retain(|field| {
+            field.required
+                && !field.refers
+                && fresh.get(&field.slot).is_some_and(|value| value.to_string().contains("{{$"))
+        });
+        if varying.len() < 2 {
+            return;
+        }
+        for same in varying.iter().take(MAX_REPEATED) {
+            let mut step = Step { call: first.call.clone(), waits: first.waits.clone(), ..Step::default() };
+            for other in varying.iter().filter(|other| other.name != same.name) {
+                step = step.with(&other.slot, fresh.get(&other.slot).cloned());
+            }
+            self.mind_strays(resource, &mut step);
+            self.wait_for(record, &mut step);
+            let name = format!("{}: survives the same {} again", title(create), same.name);
+            self.push(step.named(name).checking(vec![checks::survived()]));
         }
     }
 
