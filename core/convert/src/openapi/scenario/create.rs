@@ -304,15 +304,22 @@ impl<'a> Writer<'a> {
                 format!("{}: {} the same again", title(create), if says_so { "refuses" } else { "survives" });
             self.mind_strays(resource, &mut step);
             self.wait_for(record, &mut step);
-            self.push(step);
+            let again = self.push(step);
             if can_remove {
-                self.test_one_field_the_same(create, resource, record);
+                self.test_one_field_the_same(create, resource, record, again);
             }
         }
     }
 
-    /// A server that checks one unique field may have forgotten another.
-    fn test_one_field_the_same(&mut self, create: &'a Operation, resource: ResourceId, record: RecordId) {
+    /// A server that checks one unique field may have forgotten another. The steps go one after
+    /// another, since each may add to the same list of records to remove.
+    fn test_one_field_the_same(
+        &mut self,
+        create: &'a Operation,
+        resource: ResourceId,
+        record: RecordId,
+        mut previous: StepId,
+    ) {
         let first = self.steps[self.records.all[record].step].clone();
         let fresh = self.source.sample(create, Fill::Required);
         let mut varying = self.source.fields(create);
@@ -332,7 +339,7 @@ impl<'a> Writer<'a> {
             self.mind_strays(resource, &mut step);
             self.wait_for(record, &mut step);
             let name = format!("{}: survives the same {} again", title(create), same.name);
-            self.push(step.named(name).checking(vec![checks::survived()]));
+            previous = self.push(step.after(previous).named(name).checking(vec![checks::survived()]));
         }
     }
 
