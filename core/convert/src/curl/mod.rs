@@ -35,6 +35,8 @@ mod tests {
         }
         assert_eq!(request("curl -G h -d a=1 --data-urlencode 'b=x y'")["url"], "h?a=1&b=x+y");
         assert_eq!(request("curl h -d a=x%20y -d b=%26")["body"]["fields"][0]["value"], "x y");
+        assert_eq!(request("curl http://h/../a/./b/../c/.?d=/../")["url"], "http://h/a/c/?d=/../");
+        assert_eq!(request("curl --path-as-is h/a/../b")["url"], "h/a/../b");
         assert_eq!(request("curl h -d a[]=x+y")["body"]["content"], "a[]=x+y");
         assert_eq!(request(r"curl --trace-ascii log -y 3 --user-a x 'h/?a\[0\]=1' 2>&1")["url"], "h/?a[0]=1");
         assert_eq!(request("curl 'h/{a,b}-[07-12:2]/{id}?c[0]={{d}}'")["url"], "h/a-07/{id}?c[0]={{d}}");

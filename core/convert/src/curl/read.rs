@@ -125,6 +125,7 @@ struct Gathered {
     is_json: bool,
     data_in_query: bool,
     globs_off: bool,
+    keeps_dot_segments: bool,
 }
 
 impl Gathered {
@@ -182,6 +183,7 @@ impl Gathered {
             "oauth2-bearer" => *auth = Auth::Bearer { token: value, prefix: None },
             "location" | "location-trusted" => settings.follow_redirects = None,
             "no-location" => settings.follow_redirects = Some(false),
+            "path-as-is" => self.keeps_dot_segments = true,
             "insecure" => settings.insecure = true,
             "http1.1" | "http1.0" => settings.http1_only = true,
             "proxy" => {
@@ -312,6 +314,9 @@ impl Gathered {
                 url = url.replace(&format!("\\{bracket}"), bracket);
             }
         }
+        if !self.keeps_dot_segments {
+            url = without_dot_segments(&url);
+        }
         let (address, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let has_path = address.rsplit("://").next().is_some_and(|rest| rest.contains('/'));
         if let Some(path) = self.upload.as_deref().filter(|path| *path != "-")
@@ -358,6 +363,25 @@ impl Gathered {
             };
         }
     }
+}
+
+/// curl resolves `.` and `..` in a path, where a request of ours goes out as it is written.
+fn without_dot_segments(url: &str) -> String {
+    let (address, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    let host = address.find("://").map_or(0, |scheme| scheme + 3);
+    let Some((server, path)) = address[host..].split_once('/') else { return url.to_owned() };
+    let mut kept = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "." => {}
+            ".." => drop(kept.pop()),
+            _ => kept.push(segment),
+        }
+    }
+    if matches!(path.rsplit('/').next(), Some("." | "..")) {
+        kept.push("");
+    }
+    format!("{}{server}/{}{query}", &address[..host], kept.join("/"))
 }
 
 /// The first URL that `{a,b}` or `[1-9]` stands for. Other brackets are meant as text, whatever curl makes

@@ -38,6 +38,9 @@ pub fn write(request: &HttpRequest, notes: &mut Notes) -> String {
     if url.contains(['[', '{']) {
         first += " --globoff";
     }
+    if url.split(['/', '?']).any(|segment| matches!(segment, "." | "..")) {
+        first += " --path-as-is";
+    }
     first += &format!(" --url {}", quote(&url));
     let header = |header: &KeyValue| match header.value.as_str() {
         "" => format!("--header {}", quote(&format!("{};", header.key))),
