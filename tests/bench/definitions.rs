@@ -76,7 +76,7 @@ fn definition(kinds: usize) -> String {
         paths += &operation("get", "list", 200, json(&format!("{{ type: array, items: {record} }}")));
         paths += &operation("post", "create", 201, json(&record));
         paths += &format!(
-            "  /kind{kind}-records/{{id}}:\n    parameters: [{{ name: id, in: path, schema: {{ type: integer }} }}]\n"
+            "  /kind{kind}-records/{{id}}:\n    parameters: [{{ name: id, in: path, required: true, schema: {{ type: integer }} }}]\n"
         );
         paths += &operation("get", "read", 200, json(&record));
         paths += &operation("put", "replace", 200, json(&record));
@@ -91,5 +91,7 @@ fn definition(kinds: usize) -> String {
             (0..11).map(|field| format!("        field{field}: {{ type: string, maxLength: 80 }}\n")),
         );
     }
-    format!("openapi: 3.0.3\ninfo: {{ title: Large }}\npaths:\n{paths}components:\n  schemas:\n{schemas}")
+    format!(
+        "openapi: 3.0.3\ninfo: {{ title: Large, version: v1 }}\npaths:\n{paths}components:\n  schemas:\n{schemas}"
+    )
 }

@@ -11,6 +11,7 @@ const ROWS: u32 = 10_000;
 const OURS: &str = r#"
 name: Summary
 type: llm
+model: mock
 dataset: ../rows.csv
 prompt: "Summarise the visit of {{pet}}: {{note}}"
 assertions:
@@ -38,11 +39,11 @@ pub fn run(bench: &Bench) {
 fn each_type(bench: &Bench) {
     let project = Project::new();
     let steps = [
-        ("llm", "prompt: Say hello, assertions: [{ type: similarity, expected: Say hello }]"),
+        ("llm", "model: mock, prompt: Say hello, assertions: [{ type: similarity, expected: Say hello }]"),
         ("rag", "question: When do you open?, contexts: [We open at nine.], answer: We open at nine."),
         (
             "agent",
-            "input: Find Rex, tools: [{ name: find }], assertions: [{ type: tool-called, tool: find }]",
+            "model: mock, input: Find Rex, tools: [{ name: find }], assertions: [{ type: tool-called, tool: find }]",
         ),
     ];
     let mut runners = steps.map(|(kind, keys)| {

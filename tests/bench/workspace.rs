@@ -96,9 +96,9 @@ fn search(project: &Project) {
     let mut screen = crate::screen::Screen::open(project);
     screen.settle();
     screen.app.shell.queue(testpion_gui::commands::tests::Command::Search);
-    screen.settle();
+    screen.click("Search for");
     let began = std::time::Instant::now();
     screen.frame([egui::Event::Text("id: t4999,".into())]);
-    screen.find("f499.yaml");
+    screen.find("Found 1 place");
     println!("Searching the workspace in the window: {:.0?}", began.elapsed());
 }
