@@ -7,6 +7,8 @@ use testpion_format::{Error, Result, words, yaml};
 use testpion_operation::Context;
 use testpion_store::{Change, Commit, ContentHash, TextFile};
 
+use crate::known::files_under;
+
 const FOLDERS: [&str; 6] = ["tests", "collections", "environments", "specs", "mocks", "datasets"];
 const MOST_LINES: usize = 5_000;
 const MOST_FILE_BYTES: u64 = 32 << 20;
@@ -61,8 +63,11 @@ impl SearchInput {
 pub fn search_files(context: &Context, input: SearchInput) -> Result<SearchResult> {
     let (workspace, pattern) = (context.workspace()?, input.pattern()?);
     let mut found = SearchResult::default();
-    for path in FOLDERS.into_iter().flat_map(|folder| workspace.list(folder, "")).flatten() {
+    let allowed = context.files()?;
+    let folders = FOLDERS.into_iter().flat_map(|folder| workspace.resolve(folder));
+    for file in folders.flat_map(|folder| files_under(&allowed, &folder, &[]).collect::<Vec<_>>()) {
         context.check_cancelled()?;
+        let path = workspace.relative(&file);
         let size = workspace.resolve(&path).ok().and_then(|file| file.metadata().ok()).map(|file| file.len());
         if size.is_none_or(|size| size > MOST_FILE_BYTES) {
             continue;
