@@ -18,12 +18,13 @@ use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use jiff::Timestamp;
+use testpion_http::recorded_headers;
 use testpion_traffic::rules::{HeaderEdit, HeaderOp, Kind, Reply, Rule};
 use testpion_traffic::{Body, Exchange};
 
 use crate::holds::Decision;
 use crate::serve::Shared;
-use crate::tee::{KEPT_BYTES, Recording, Source, Tee, recorded_headers};
+use crate::tee::{KEPT_BYTES, Recording, Source, Tee};
 use crate::{reverse, socket};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);

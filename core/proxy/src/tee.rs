@@ -6,13 +6,13 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use bytes::Bytes;
-use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 use http_body_util::{Either, Full};
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 use parking_lot::Mutex;
 use testpion_format::duration::as_millis;
 use testpion_format::result::Headers;
+use testpion_http::recorded_headers;
 use testpion_traffic::rules::Visibility;
 use testpion_traffic::socket::Transcript;
 use testpion_traffic::{Body, Exchange, Response};
@@ -128,11 +128,6 @@ impl Drop for Recording {
             self.shared.capture.add(exchange, visibility == Visibility::Highlighted);
         }
     }
-}
-
-pub fn recorded_headers(headers: &HeaderMap) -> Headers {
-    let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
-    headers.iter().map(|(name, value)| (name.as_str().to_owned(), text(value))).collect()
 }
 
 enum Copy {
