@@ -4,6 +4,7 @@ pub mod cookies;
 pub mod editing;
 pub mod history;
 pub mod importing;
+pub mod remote;
 pub mod save_test;
 pub mod saved;
 pub mod scope_export;

@@ -130,14 +130,14 @@ fn as_map(pairs: &Value) -> Option<Map> {
     (map.len() == enabled.len()).then_some(map)
 }
 
-/// Several scripts as one, in which each keeps its own names and can `return`.
+/// Several scripts as one, in which each keeps its own names, can `return`, and runs although one
+/// before it threw.
 pub(crate) fn one_script(scripts: impl Iterator<Item = String>) -> String {
     let mut scripts: Vec<_> = scripts.filter(|script| !script.trim().is_empty()).collect();
-    match scripts.len() {
-        0 | 1 => scripts.pop().unwrap_or_default(),
-        _ => scripts
-            .iter()
-            .map(|script| format!("await (async () => {{\n{}\n}})();\n", script.trim_end()))
-            .collect(),
+    if scripts.len() < 2 {
+        return scripts.pop().unwrap_or_default();
     }
+    let function = |script: &String| format!("async () => {{\n{}\n}}", script.trim_end());
+    let later: String = scripts[1..].iter().map(|script| format!(".finally({})", function(script))).collect();
+    format!("await ({})(){later};\n", function(&scripts[0]))
 }

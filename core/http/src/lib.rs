@@ -22,7 +22,7 @@ mod tls;
 mod transport;
 mod upload;
 
-pub use auth::Browser;
+pub use auth::{Browser, signing_fault};
 pub use certificates::Certificates;
 pub use client::{Client, Opened, Options, Sent, recorded_headers};
 pub use decode::{MAX_BODY_BYTES, decompress, read_body};

@@ -152,7 +152,7 @@ fn method(name: &str) -> Result<Method> {
 }
 
 /// A message with only its method and URL.
-fn addressed(request: &HttpRequest, variables: &dyn Variables) -> Result<Message> {
+pub(crate) fn addressed(request: &HttpRequest, variables: &dyn Variables) -> Result<Message> {
     let method = method(&template::text(&request.method, variables)?)?;
     let fill = if request.is_native { fill_url } else { template::text };
     let address = fill(&request.url, variables)?;

@@ -6,6 +6,7 @@ mod hops;
 mod importing;
 mod newman;
 mod postman;
+mod remote;
 mod running;
 #[cfg(unix)]
 mod snippets;

@@ -213,3 +213,37 @@ fn cookies_and_collection_variables_outlast_a_run_in_files() {
     let after = project.read_json("c.json");
     assert_eq!((&after["item"], &after["variable"][0]["value"]), (&before["item"], &json!(2)));
 }
+
+#[test]
+fn auth_that_cannot_be_made_is_left_out_unless_the_server_misses_it() {
+    for auth in [
+        r#"{ type: jwt, jwt: { algorithm: RS256, privateKey: "not a key", payload: "{}" } }"#,
+        r#"{ type: jwt, jwt: { algorithm: HS256, secret: "", payload: "{}" } }"#,
+        "{ type: edgegrid, edgegrid: { clientToken: a } }",
+        "{ type: kerberos }",
+    ] {
+        let (echo, project) = with_collection(&format!(
+            r#"
+  - {{ name: Open, request: {{ url: "{{{{baseUrl}}}}/login", auth: {auth} }} }}
+  - name: Refuses a bad token
+    request: {{ url: "{{{{baseUrl}}}}/status/401", auth: {auth} }}
+    test: pm.test("is refused", () => pm.response.to.have.status(401));"#
+        ));
+        project.run(&["run-collection", "c.json"]).exits(1).says("warn: sent without credentials");
+        assert_eq!(each(&project, "status"), json!(["passed", "error"]), "{auth}");
+        assert!(echo.take().iter().all(|request| request["headers"]["authorization"].is_null()));
+    }
+}
+
+#[test]
+fn newmans_flags_choose_what_the_terminal_shows() {
+    let (_echo, project) = with_collection(
+        r#" [{ name: One, request: "{{baseUrl}}/pet", test: 'console.log("noted"); pm.test("is tea", () => pm.expect(1).to.equal(2))' }]"#,
+    );
+    let run = |flags: &[&str]| project.run(&[&["run-collection", "c.json"], flags].concat()).exits(1);
+    run(&[]).says("noted").says("is tea").says("1 failed");
+    run(&["--reporter-cli-no-console", "--reporter-no-summary"]).never_says("noted").never_says("1 failed");
+    run(&["--reporter-cli-no-failures", "--reporter-cli-no-assertions"]).never_says("is tea");
+    let timed = run(&["--reporter-cli-show-timestamps"]).text();
+    assert!(regex::Regex::new(r"One  \d\d:\d\d:\d\d ").unwrap().is_match(&timed), "{timed}");
+}

@@ -26,7 +26,7 @@ fn an_import_keeps_credentials_out_and_sends_the_same() {
     let echo = Echo::start();
     let project = Project::with_base_url(&echo.url);
     project.write("shop.json", postman::collection(SHOP));
-    project.run(&["run-collection", "shop.json"]).exits(1).says("kerberos auth is not supported");
+    project.run(&["run-collection", "shop.json", "--folder", "Pets"]).exits(0);
     let original = echo.take();
     assert_eq!(original.len(), 2);
 

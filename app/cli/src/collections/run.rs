@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ColorChoice};
 use testpion_format::duration::Millis;
 use testpion_format::{Error, Result};
-use testpion_ops::collections::CollectionRequest;
-use testpion_ops::run::{DataRequest, RunRequest};
+use testpion_ops::collections::{CollectionRequest, url_of_uid};
+use testpion_ops::run::{DataRequest, HttpOptions, RunRequest};
 
-use crate::run::{self, RunOptions};
+use crate::run::{self, ConsoleFlags, RunOptions};
 use crate::{Exit, Reply, Session};
+
+const DEFAULTS_HERE: [&str; 3] =
+    ["reporter-no-banner", "reporter-cli-no-success-assertions", "reporter-no-success-assertions"];
 
 #[derive(Args)]
 pub struct RunCollection {
-    /// A saved collection's name or id, or a Postman collection file
+    /// A saved collection's name or id, or the file, URL or uid of a Postman collection
     #[arg(required_unless_present_any = ["resume", "rerun_failed"])]
     collection: Option<String>,
     /// Newman's words after --bail; `folder` alone does not stop at a failure
@@ -37,7 +40,7 @@ pub struct RunCollection {
     /// A value that replaces the environment's
     #[arg(long, value_name = "NAME=VALUE")]
     env_var: Vec<String>,
-    /// A Postman globals file
+    /// The file or URL of Postman globals
     #[arg(short, long, value_name = "FILE")]
     globals: Option<String>,
     /// A global variable
@@ -46,6 +49,9 @@ pub struct RunCollection {
     /// Where the paths of uploaded files start [default: the workspace, else this folder]
     #[arg(long, value_name = "FOLDER")]
     working_dir: Option<String>,
+    /// For a collection or an environment in Postman's cloud, named by its uid or its URL there
+    #[arg(long, value_name = "KEY")]
+    postman_api_key: Option<String>,
     #[command(flatten)]
     sending: Sending,
     #[command(flatten)]
@@ -96,11 +102,13 @@ struct NewmanOutput {
     #[arg(short = 'x', long)]
     suppress_exit_code: bool,
     /// Print nothing but errors and warnings
-    #[arg(long, alias = "reporter-cli-silent")]
+    #[arg(long, aliases = ["reporter-cli-silent", "reporter-silent"])]
     silent: bool,
     /// Newman's ways to ask for what is the default here
-    #[arg(long, alias = "reporter-cli-no-success-assertions", hide = true, action = clap::ArgAction::Count)]
+    #[arg(long, aliases = DEFAULTS_HERE, hide = true, action = clap::ArgAction::Count)]
     reporter_cli_no_banner: u8,
+    #[command(flatten)]
+    console: ConsoleFlags,
     /// Whether to use colours
     #[arg(long, value_name = "auto|on|off", value_parser = color)]
     color: Option<ColorChoice>,
@@ -123,6 +131,20 @@ impl RunCollection {
     pub fn run(mut self, session: &Session) -> Result<Reply> {
         self.options.bail &= self.bail_on != ["folder"];
         self.options.export_collection = self.newman.export_collection.take();
+        self.options.output.console = self.newman.console;
+        let mut environment = session.environment.clone();
+        if self.postman_api_key.is_some() {
+            for (kind, source) in [("collections", &mut self.collection), ("environments", &mut environment)]
+            {
+                *source = source.take().map(|written| url_of_uid(kind, &written).unwrap_or(written));
+            }
+        }
+        if self.options.export_collection.is_some()
+            && self.collection.as_ref().is_some_and(|source| source.contains("://"))
+        {
+            return Err(Error::config("--export-collection copies a file, and this collection is at a URL")
+                .hint("download it, and name the file"));
+        }
         if self.newman.disable_unicode {
             session.terminal.keep_to_ascii_marks();
         }
@@ -164,6 +186,8 @@ impl RunCollection {
             }),
             shard: self.shard,
             timeout_ms: sending.timeout_request,
+            environment,
+            http: HttpOptions { postman_api_key: self.postman_api_key, ..HttpOptions::default() },
             ..asked.into_run()
         };
         self.newman.finish(run::execute(session, request, &self.options)?)

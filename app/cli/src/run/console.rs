@@ -6,7 +6,7 @@ use testpion_format::result::{Skip, Status, TestResult};
 use testpion_report::display::{self, counted, number};
 use testpion_runner::RunEvent;
 
-use super::options::OutputOptions;
+use super::options::{ConsoleFlags, OutputOptions};
 use super::{failure, status_mark};
 use crate::{Line, Session};
 
@@ -19,6 +19,7 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 
 pub struct Console<'a> {
     session: &'a Session,
+    flags: ConsoleFlags,
     listed: u64,
     /// Written when the run is idle, since a write for each result would slow it.
     pending: String,
@@ -39,7 +40,17 @@ impl<'a> Console<'a> {
             0
         };
         let (pending, file, last_written) = (String::new(), String::new(), Instant::now());
-        Self { session, listed, pending, file, results: 0, failed: 0, failures: Vec::new(), last_written }
+        Self {
+            session,
+            flags: options.console,
+            listed,
+            pending,
+            file,
+            results: 0,
+            failed: 0,
+            failures: Vec::new(),
+            last_written,
+        }
     }
 
     pub fn follow(&mut self, event: RunEvent) {
@@ -57,11 +68,11 @@ impl<'a> Console<'a> {
             return;
         }
         let has_failed = result.status.is_failure();
-        let is_detailed = has_failed && self.failures.len() < DETAILED;
+        let is_detailed = has_failed && !self.flags.no_failures && self.failures.len() < DETAILED;
         self.results += 1;
         self.failed += u64::from(has_failed);
         if self.results <= self.listed || (has_failed && self.failed <= self.listed) {
-            self.list(&result, !is_detailed);
+            self.list(&result, !is_detailed && !self.flags.no_assertions);
         }
         if self.results == self.listed {
             self.write(Line::new().dim("From here on only failures are listed; --verbose lists everything."));
@@ -82,11 +93,18 @@ impl<'a> Console<'a> {
         if result.status != Status::Skipped {
             remarks.insert(0, display::duration(result.duration_ms));
         }
+        if self.flags.show_timestamps {
+            remarks.insert(
+                0,
+                result.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%T").to_string(),
+            );
+        }
         let problem = if with_problem { result.problem() } else { None };
         remarks.extend(problem.map(|problem| display::shorten(&problem, 200).into_owned()));
         line = line.dim(format!("  {}", remarks.join(" · ")));
         let message = if result.kind == "log" { result.output.as_ref().map(display::plain) } else { None };
-        for log in message.as_deref().into_iter().chain(result.metadata.logs.iter().map(String::as_str)) {
+        let logs = if self.flags.no_console { &[] } else { &result.metadata.logs[..] };
+        for log in message.as_deref().into_iter().chain(logs.iter().map(String::as_str)) {
             line = line.dim(format!("\n    │ {}", display::shorten(log, 2_000).replace('\n', "\n    │ ")));
         }
         self.write(line);
@@ -123,7 +141,7 @@ impl<'a> Console<'a> {
             self.session.say(failure::describe(result));
         }
         let others = self.failed - self.failures.len() as u64;
-        if others > 0 {
+        if others > 0 && !self.flags.no_failures {
             self.session
                 .say(Line::new().dim(format!("\nThe reports have {}.", counted(others, "more failure"))));
         }

@@ -22,7 +22,7 @@ use testpion_store::Workspace;
 use crate::{Exit, Reply, Session, collections, triage};
 use console::Console;
 use options::TestOptions;
-pub use options::{HttpFlags, OutputOptions, RunOptions, assignments};
+pub use options::{ConsoleFlags, HttpFlags, OutputOptions, RunOptions, assignments};
 pub use outcome::{status_mark, totals};
 
 #[derive(Subcommand)]
@@ -163,6 +163,7 @@ pub fn conclude(session: &Session, mut output: RunOutput, options: &OutputOption
     }
     match &output.load {
         Some(load) => crate::load::show_result(session, load, &output),
+        None if options.console.no_summary => {}
         None => outcome::show(session, &output, options.allow_skipped),
     }
     let mut reply = Reply::new(&output)?;

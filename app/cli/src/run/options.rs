@@ -120,7 +120,7 @@ pub struct RunOptions {
     #[command(flatten)]
     http: HttpFlags,
     #[command(flatten)]
-    pub(super) output: OutputOptions,
+    pub(crate) output: OutputOptions,
 }
 
 // The TLS and proxy flags of every command that sends requests, with Newman's names.
@@ -169,6 +169,7 @@ impl HttpFlags {
             passphrase: self.ssl_client_passphrase.clone(),
             cert_list_path: absolute(&self.ssl_client_cert_list),
             cookie_jar_path: absolute(&self.cookie_jar),
+            postman_api_key: None,
         }
     }
 }
@@ -184,11 +185,11 @@ impl RunOptions {
         }
         request.variables.extend(assignments("--var", &self.var)?);
         Ok(RunRequest {
-            environment,
+            environment: request.environment.take().or(environment),
             environments: self.env_matrix.iter().map(|name| name.trim().to_owned()).collect(),
             retries: self.retries,
             timeout_ms: self.timeout.map(|timeout| timeout.0).or(request.timeout_ms),
-            http: self.http.options(),
+            http: HttpOptions { postman_api_key: request.http.postman_api_key.take(), ..self.http.options() },
             bail: self.bail,
             resume: self.resume.clone(),
             rerun_failed: self.rerun_failed.clone(),
@@ -222,6 +223,29 @@ pub struct OutputOptions {
     pub(super) probe: bool,
     #[command(flatten)]
     pub(super) baseline: crate::triage::BaselineFlags,
+    /// Only `run-collection` has the flags.
+    #[arg(skip)]
+    pub(crate) console: ConsoleFlags,
+}
+
+// What Newman's terminal reporter can be told to leave out or add.
+#[derive(Args, Clone, Copy, Default)]
+pub struct ConsoleFlags {
+    /// Leave out the totals
+    #[arg(long = "reporter-cli-no-summary", alias = "reporter-no-summary")]
+    pub(super) no_summary: bool,
+    /// Leave out the failures in full at the end
+    #[arg(long = "reporter-cli-no-failures", alias = "reporter-no-failures")]
+    pub(super) no_failures: bool,
+    /// Leave out of a request's line what failed in it
+    #[arg(long = "reporter-cli-no-assertions", alias = "reporter-no-assertions")]
+    pub(super) no_assertions: bool,
+    /// Leave out what scripts log
+    #[arg(long = "reporter-cli-no-console", alias = "reporter-no-console")]
+    pub(super) no_console: bool,
+    /// Show the local time at which each request started
+    #[arg(long = "reporter-cli-show-timestamps", alias = "reporter-show-timestamps")]
+    pub(super) show_timestamps: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -143,17 +143,21 @@ pub fn fetch(context: &Context, url: &str) -> Result<String> {
         return Err(Error::config("give an http or https URL"));
     }
     let request = HttpRequest { url: url.trim().to_owned(), ..HttpRequest::default() };
-    let prepared = testpion_http::prepare(&request, &Map::new(), Path::new(""))?;
+    download(context, &request, Options::default())
+}
+
+pub(crate) fn download(context: &Context, request: &HttpRequest, options: Options) -> Result<String> {
+    let prepared = testpion_http::prepare(request, &Map::new(), Path::new(""))?;
     let answer = context.block_on(async {
-        let sent = Client::new(Options::default()).send(prepared, &Jar::default(), FETCH_TIME).await;
+        let sent = Client::new(options).send(prepared, &Jar::default(), FETCH_TIME).await;
         sent.subject.map_err(|error| match error.kind {
-            ErrorKind::Timeout => error.hint("Download the file, and import that."),
+            ErrorKind::Timeout => error.hint("Download the file, and name that."),
             _ => error,
         })
     })?;
     if answer.status / 100 != 2 {
         let error = Error::new(ErrorKind::NotFound, format!("the server answered {}", answer.status));
-        return Err(error.hint("If it needs a sign-in, download the file and import that."));
+        return Err(error.hint("If it needs a sign-in, download the file and name that."));
     }
     if answer.header("content-type").is_some_and(|media| media.contains("text/html"))
         && answer.body.text().trim_start().starts_with('<')

@@ -4,7 +4,7 @@ mod location;
 mod record;
 
 use location::Location;
-pub(crate) use location::read_text;
+pub(crate) use location::{download, read_text};
 pub use location::{fetch, is_url, list_imports};
 use record::Record;
 use schemars::JsonSchema;

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use testpion_format::collection::{
-    Collection, Example, ExampleRequest, Item, MAX_FOLDER_DEPTH, UNSUPPORTED_AUTH, postman_auth,
+    Collection, Example, ExampleRequest, Item, MAX_FOLDER_DEPTH, UNUSABLE_AUTH, postman_auth,
 };
 use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Settings, TextKind, is_pruned};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
@@ -23,7 +23,7 @@ struct Above {
     depth: usize,
     behaviour: Map,
     scripts_read_body: bool,
-    unsupported_auth: Option<String>,
+    unusable_auth: Option<String>,
 }
 
 pub fn read_collection(document: &Value, notes: &mut Notes) -> Result<Collection> {
@@ -86,12 +86,12 @@ impl Above {
         match postman_auth::read(auth) {
             Ok(Auth::Inherit) => Auth::Inherit,
             Ok(auth) => {
-                self.unsupported_auth = None;
+                self.unusable_auth = None;
                 auth
             }
             Err(error) => {
                 notes.add(name, error.message.clone());
-                self.unsupported_auth = Some(error.message);
+                self.unusable_auth = Some(error.message);
                 Auth::None
             }
         }
@@ -167,7 +167,7 @@ fn request_item(source: &Value, name: Option<String>, mut above: Above, notes: &
         item.description = description(&written["description"]);
     }
     item.examples = list(&source["response"]).iter().zip(1..).map(example).collect();
-    item.other.extend(above.unsupported_auth.map(|message| (UNSUPPORTED_AUTH.to_owned(), message.into())));
+    item.other.extend(above.unusable_auth.map(|message| (UNUSABLE_AUTH.to_owned(), message.into())));
     item
 }
 

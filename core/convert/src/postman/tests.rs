@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use testpion_format::collection::{Collection, UNSUPPORTED_AUTH};
+use testpion_format::collection::{Collection, UNUSABLE_AUTH};
 use testpion_format::step::http::{Auth, Body};
 
 use super::*;
@@ -60,7 +60,7 @@ fn auth_that_cannot_be_sent_marks_its_requests() {
     let (collection, notes) =
         read(&json!({"auth": {"type": "kerberos"}, "item": [{"request": "http://h"}, own]}));
     assert_eq!(
-        collection.items.iter().map(|item| item.other.contains_key(UNSUPPORTED_AUTH)).collect::<Vec<_>>(),
+        collection.items.iter().map(|item| item.other.contains_key(UNUSABLE_AUTH)).collect::<Vec<_>>(),
         [true, false]
     );
     assert_eq!(notes, ["kerberos auth is not supported: Imported collection"]);

@@ -20,6 +20,8 @@ use crate::{Error, Map, Result, Value, words};
 pub const FOLDER: &str = "collections";
 /// An imported request has this key when its auth cannot be sent. It holds the reason.
 pub const UNSUPPORTED_AUTH: &str = "unsupportedAuth";
+/// As [`UNSUPPORTED_AUTH`], for auth that Postman cannot make either, and so leaves out.
+pub const UNUSABLE_AUTH: &str = "unusableAuth";
 /// Well inside the 128 levels that a JSON file may have, of which each folder takes two.
 pub const MAX_FOLDER_DEPTH: usize = 40;
 

@@ -63,6 +63,9 @@ pub fn read(auth: &Value) -> Result<Auth> {
             service: text_or("service", "execute-api"),
             add_auth_data_to_query: is_on("addAuthDataToQuery"),
         }),
+        "jwt" if values.get("algorithm").is_some_and(|name| name == "") => {
+            return Err(Error::config("JWT auth needs an algorithm"));
+        }
         "jwt" => {
             let algorithm = JwtAlgorithm::deserialize(json!(text_or("algorithm", "HS256")))
                 .map_err(|_| unsupported(format!("JWT auth with {}", text("algorithm"))))?;

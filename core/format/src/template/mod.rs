@@ -304,9 +304,12 @@ impl<'v> Filler<'v> {
             );
             return Err(Error::config(message));
         }
+        // A variable has the same value however deep in a composed name it is asked for.
+        let compositions = std::mem::take(&mut self.compositions);
         self.depth += 1;
         let value = self.value(&variable.value);
         self.depth -= 1;
+        self.compositions = compositions;
         value.map(Cow::Owned)
     }
 }

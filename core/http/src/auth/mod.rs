@@ -27,7 +27,9 @@ use testpion_format::template::{self, Variable, Variables};
 use testpion_format::{Error, Result, Value};
 
 use crate::Client;
-use crate::prepare::{Message, Prepared, add_to_query, append_header, encoded, filled, header_value};
+use crate::prepare::{
+    Message, Prepared, add_to_query, addressed, append_header, encoded, filled, header_value,
+};
 
 /// Credentials that depend on the hop, or on an answer from a server.
 #[derive(Clone)]
@@ -151,6 +153,23 @@ pub(crate) fn prepare(
     }
     authorization.map_or(Ok(()), |value| authorize(message, &value))?;
     Ok(proof)
+}
+
+/// Why the keys of the request's auth cannot sign it, if they cannot. Nothing is sent.
+pub fn signing_fault(request: &HttpRequest, variables: &dyn Variables) -> Option<Error> {
+    let mut message = match request.auth {
+        Auth::Jwt(_) | Auth::Asap(_) | Auth::EdgeGrid(_) | Auth::OAuth1(_) | Auth::Hawk(_) => {
+            addressed(request, variables).ok()?
+        }
+        _ => return None,
+    };
+    let signed = prepare(request, variables, &mut message, &mut Vec::new()).and_then(|proof| match proof {
+        Proof::EdgeGrid(keys) => edgegrid::sign(&keys, &mut message),
+        Proof::OAuth1(keys) => oauth1::sign(&keys, &mut message, true),
+        Proof::Hawk(keys) => hawk::sign(&keys, &mut message),
+        _ => Ok(()),
+    });
+    signed.err()
 }
 
 impl Prepared {

@@ -15,6 +15,7 @@ pub use testpion_collections::cookies::{Cookie, CookiesInput};
 pub use testpion_collections::editing::{CollectionName, EditInput, Edited, MoveInput, NewCollection};
 pub use testpion_collections::history::{ExampleInput, History, HistoryEntry, HistoryInput, history_entry};
 pub use testpion_collections::importing::{ImportInput, Imported, is_url};
+pub use testpion_collections::remote::url_of_uid;
 pub(crate) use testpion_collections::save_test::free_test_path;
 pub use testpion_collections::save_test::{SaveTestInput, SavedTest};
 pub use testpion_collections::saved::{

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testpion_convert::Import;
-use testpion_format::collection::{Collection, FOLDER, typed_value};
+use testpion_convert::{Import, Imported};
+use testpion_format::collection::{Collection, FOLDER};
 use testpion_format::lenient::is_default;
 use testpion_format::{Error, Map, Result};
 use testpion_runner::collection::CollectionRun;
@@ -15,6 +15,7 @@ use testpion_store::{Document, Owner, relative_to};
 use super::load;
 use crate::run::{DataRequest, EnvironmentPlan, RunOutput, RunRequest, RunTests};
 use crate::{Context, operations};
+use testpion_collections::remote::Remote;
 use testpion_collections::transfer::{read_file, read_variables_file};
 
 operations! {
@@ -27,7 +28,7 @@ operations! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CollectionRequest {
-    /// A saved collection's name or id, or the path of a Postman collection file.
+    /// A saved collection's name or id, or the path or URL of a Postman collection file.
     #[serde(skip_serializing_if = "is_default")]
     pub source: String,
     /// Only these folders and requests, by name, path or id.
@@ -77,7 +78,7 @@ fn locate(context: &Context, path: &str) -> Result<PathBuf> {
 pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     if source.contains("://") {
         return Err(
-            Error::config("a collection cannot be read from a URL").hint("download it, and name the file")
+            Error::config("only run-collection reads a collection from a URL").hint("import it first")
         );
     }
     let is_path =
@@ -93,7 +94,10 @@ pub fn open(context: &Context, source: &str) -> Result<Document<Collection>> {
     {
         return Ok(saved);
     }
-    let read = read_file(&full)?;
+    converted(context, path, read_file(&full)?)
+}
+
+fn converted(context: &Context, path: String, read: Imported) -> Result<Document<Collection>> {
     let Import::Collection(collection) = read.import else {
         return Err(Error::config(format!("{path} is not a collection")));
     };
@@ -120,7 +124,7 @@ pub(super) fn aim(
         planned.resolve(context, Owner::Collection(&collection.id), &collection.variables)?
     } else {
         // A file that merely has the same id as a saved collection must not get its secrets.
-        given_values(&collection.variables, planned)
+        planned.given_values(&collection.variables)
     };
     planned.plan.variables.collection = values;
     planned.learn_usage([crate::to_json(&collection)?.to_string()]);
@@ -131,20 +135,19 @@ pub(super) fn aim(
     Ok(())
 }
 
-/// Variables whose values are all in the file. The masker learns the secret ones.
-fn given_values(variables: &testpion_format::workspace::Pairs, planned: &mut EnvironmentPlan) -> Map {
-    let values = variables.enabled().map(|variable| (variable.key.clone(), typed_value(variable))).collect();
-    let secrets = variables.enabled().filter(|variable| variable.secret);
-    planned.plan.masker = planned.plan.masker.with(secrets.map(|variable| &variable.value));
-    planned.hide_sensitive(&values);
-    values
-}
-
-pub(crate) fn plan(context: &Context, asked: CollectionRequest, planned: &mut EnvironmentPlan) -> Result<()> {
+pub(crate) fn plan(
+    context: &Context,
+    asked: CollectionRequest,
+    api_key: Option<&str>,
+    planned: &mut EnvironmentPlan,
+) -> Result<()> {
     if asked.iterations == Some(0) {
         return Err(Error::config("the number of iterations starts at 1"));
     }
-    let document = open(context, &asked.source)?;
+    let document = match Remote::of(&asked.source, api_key) {
+        Some(remote) => converted(context, remote.name(), remote.read(context, &planned.plan.http)?)?,
+        None => open(context, &asked.source)?,
+    };
     let collection = &document.value;
     let selected = asked.folders.iter().map(|wanted| Ok(collection.find(wanted)?.item.id.clone()));
     let located = |path: &Option<String>| path.as_deref().map(|path| locate(context, path)).transpose();
@@ -159,8 +162,11 @@ pub(crate) fn plan(context: &Context, asked: CollectionRequest, planned: &mut En
     };
     aim(context, document, run, planned)?;
 
-    if let Some(path) = located(&asked.globals)? {
-        let values = given_values(&read_variables_file(&path)?.variables, planned);
+    if let Some(remote) = asked.globals.as_deref().and_then(|written| Remote::of(written, api_key)) {
+        let values = planned.given_values(&remote.read_variables(context, &planned.plan.http)?.variables);
+        planned.plan.variables.global.extend(values);
+    } else if let Some(path) = located(&asked.globals)? {
+        let values = planned.given_values(&read_variables_file(&path)?.variables);
         planned.plan.variables.global.extend(values);
         planned.files.push(path);
     }

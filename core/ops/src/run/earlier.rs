@@ -183,12 +183,17 @@ fn overlay(run: &Run, recorded: RunRequest, given: &RunRequest) -> Result<RunReq
             (_, value) => drop(merged.insert(key, value)),
         }
     }
-    let mut values = merged.values().filter_map(Value::as_object).flatten();
+    let inner = merged.values().filter_map(Value::as_object).flatten();
+    let mut values = inner.chain(merged.iter().filter(|(_, value)| value.is_string()));
     if let Some((name, _)) = values.find(|(_, value)| holds_mask(value)) {
         let message = format!("{} was given a secret in `{name}`, which its record does not keep", run.id());
         return Err(Error::config(message).hint("Give it again, as you did the first time."));
     }
-    serde_json::from_value(merged.into()).map_err(|error| Error::config(error.to_string()))
+    let mut request: RunRequest =
+        serde_json::from_value(merged.into()).map_err(|error| Error::config(error.to_string()))?;
+    request.http.passphrase.clone_from(&given.http.passphrase);
+    request.http.postman_api_key.clone_from(&given.http.postman_api_key);
+    Ok(request)
 }
 
 /// Hands a recorded result to the plan of its environment, or to all if none has its label. Tells

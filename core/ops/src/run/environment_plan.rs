@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use testpion_collections::importing::is_url;
+use testpion_collections::remote::Remote;
 use testpion_convert::Import;
 use testpion_format::collection::typed_value;
 use testpion_format::step::block::Scope as StepScope;
@@ -57,7 +59,13 @@ impl EnvironmentPlan {
             planned.plan.variables.global = planned.current_values(context, &Scope::Global)?;
             planned.files.push(MANIFEST.into());
         }
-        if let Some(wanted) = environment {
+        planned.use_http(context, &request.http)?;
+        let api_key = request.http.postman_api_key.as_deref();
+        if let Some(remote) = environment.and_then(|wanted| Remote::of(wanted, api_key)) {
+            let environment = remote.read_variables(context, &planned.plan.http)?;
+            planned.plan.variables.environment = planned.given_values(&environment.variables);
+            planned.environment = Some(environment);
+        } else if let Some(wanted) = environment {
             let Document { path, value: environment, .. } = find_environment(context, wanted)?;
             let owner = Owner::Environment(&environment.id);
             planned.plan.variables.environment = planned.resolve(context, owner, &environment.variables)?;
@@ -75,7 +83,6 @@ impl EnvironmentPlan {
         planned.plan.variables.run.clone_from(&request.variables);
         planned.plan.inputs.clone_from(&request.inputs);
         planned.plan.variables.external = Some(Arc::new(Computer::of(context)?));
-        planned.use_http(context, &request.http)?;
         let files = &mut planned.plan.http.files;
         *files = request.paths.iter().chain(&request.suite).fold(files.clone(), Files::around);
         hooks::prepare(context, request, &mut planned)?;
@@ -126,6 +133,15 @@ impl EnvironmentPlan {
         });
         self.hide_sensitive(&values);
         Ok(values)
+    }
+
+    /// Variables from outside the workspace, which get none of its secrets. The masker learns their own.
+    pub(crate) fn given_values(&mut self, variables: &Pairs) -> Map {
+        let values = variables.enabled().map(|pair| (pair.key.clone(), typed_value(pair))).collect();
+        let secrets = variables.enabled().filter(|pair| pair.secret);
+        self.plan.masker = self.plan.masker.with(secrets.map(|pair| &pair.value));
+        self.hide_sensitive(&values);
+        values
     }
 
     /// Has the masker learn the secrets among these variables.
@@ -208,7 +224,7 @@ impl Scopes {
 }
 
 pub(super) fn is_environment_file(wanted: &str) -> bool {
-    wanted.to_ascii_lowercase().ends_with(".json")
+    wanted.to_ascii_lowercase().ends_with(".json") && !is_url(wanted)
 }
 
 /// A file may be one of ours or a Postman export.
@@ -228,7 +244,10 @@ fn find_environment(context: &Context, wanted: &str) -> Result<Document<Environm
         hash: ContentHash::of(&text),
         text: text.clone(),
     })?;
-    if document.value.variables.is_empty() && !document.value.other.is_empty() {
+    let Environment { name, variables, other, .. } = &document.value;
+    if variables.is_empty() && !name.is_empty() && !other.is_empty() && !other.contains_key("values") {
+        context.warn(format!("{wanted} has no `values`, so it sets no variable"));
+    } else if variables.is_empty() && !other.is_empty() {
         let (Import::Environment(found) | Import::Globals(found)) =
             testpion_convert::read(&text).map_err(|error| error.in_file(wanted))?.import
         else {

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use testpion_collections::importing::is_url;
 use testpion_diagnose::definitions::Keeper;
 use testpion_format::duration::Millis;
 use testpion_format::file::Suite;
 use testpion_format::result::Role;
-use testpion_format::{Error, ErrorKind, Remedy, Result, words};
+use testpion_format::{Error, ErrorKind, Remedy, Result, Value, words};
 use testpion_runner::{
     Control, DEFAULT_CONCURRENCY, Ending, RunEvent, Selection, Shard, TestFiles, Workload,
 };
@@ -203,8 +204,9 @@ impl<'a> RunJob<'a> {
         for planned in &self.plans {
             info.name = self.request.name.clone().unwrap_or_else(|| planned.name.clone());
             // Names and paths stay whole, or a run could not be repeated when a secret happens to be a word.
-            let values =
-                info.request.as_object_mut().into_iter().flatten().filter(|(_, value)| value.is_object());
+            let may_hold_secret = |value: &Value| value.is_object() || value.as_str().is_some_and(is_url);
+            let values = info.request.as_object_mut().into_iter().flatten();
+            let values = values.filter(|(_, value)| may_hold_secret(value));
             for (_, value) in values {
                 planned.plan.masker.value(value);
             }

@@ -132,6 +132,9 @@ pub struct HttpOptions {
     /// Of that key. It is never recorded.
     #[serde(skip)]
     pub passphrase: Option<String>,
+    /// For a collection or an environment in Postman's cloud. It is never recorded.
+    #[serde(skip)]
+    pub postman_api_key: Option<String>,
     /// A JSON file that lists client certificates by address.
     #[serde(skip_serializing_if = "is_default")]
     pub cert_list_path: Option<String>,

@@ -7,6 +7,7 @@ pub(crate) mod nested;
 mod routes;
 mod saved;
 mod selection;
+pub(crate) mod unsigned;
 pub(crate) mod wire;
 
 use std::collections::HashMap;

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use testpion_format::collection::{Collection, Entry, ProtocolRequest, UNSUPPORTED_AUTH, typed_value};
+use testpion_format::collection::{
+    Collection, Entry, ProtocolRequest, UNSUPPORTED_AUTH, UNUSABLE_AUTH, typed_value,
+};
 use testpion_format::step::http::{Auth, HttpRequest};
 use testpion_format::step::{Action, Language, Step};
 use testpion_format::{Error, ErrorKind, Map, template};
@@ -31,6 +33,8 @@ pub struct SavedRequest {
     /// The names of the collection, the folders and the request.
     pub location: Vec<String>,
     pub script_timeout: Duration,
+    /// Why the auth that it was imported with cannot be made.
+    pub unusable_auth: Option<Error>,
     pre_request_scripts: Vec<Script>,
     test_scripts: Vec<Script>,
     /// What the step was read from, unless it is HTTP.
@@ -85,11 +89,14 @@ impl SavedRequest {
             }
             None => protocol.as_ref().map(protocol_step).unwrap_or_default(),
         };
-        if let Some(reason) = item.other.get(UNSUPPORTED_AUTH)
+        let auth_fault = |key: &str| {
+            let error = Error::new(ErrorKind::Unsupported, template::display(item.other.get(key)?));
+            Some(error.hint("choose another auth for the request"))
+        };
+        if let Some(error) = auth_fault(UNSUPPORTED_AUTH)
             && matches!(&action, Action::Http(request) if matches!(request.auth, Auth::None | Auth::Inherit))
         {
-            let error = Error::new(ErrorKind::Unsupported, template::display(reason));
-            action = Action::Invalid(error.hint("choose another auth for the request"));
+            action = Action::Invalid(error);
         }
         let step = Step {
             id: item.id.clone(),
@@ -113,6 +120,7 @@ impl SavedRequest {
             ),
             location,
             script_timeout: asked.script_timeout.unwrap_or(SCRIPT_TIMEOUT),
+            unusable_auth: auth_fault(UNUSABLE_AUTH),
             pre_request_scripts,
             test_scripts,
             protocol,

@@ -10,15 +10,20 @@ use testpion_format::template::{self, Variables};
 use testpion_format::workspace::KeyValue;
 use testpion_format::{Error, Result};
 
+use super::unsigned::Unsigned;
+use crate::steps::Turn;
+
 const NOT_IN_A_FORM: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#).ok());
 
-pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+pub fn adjust(turn: &Turn, request: &mut HttpRequest, variables: &dyn Variables) -> Result<Option<Unsigned>> {
     require_host(&request.url, variables)?;
     place_path_variables(request);
-    let_auth_win(request, variables)?;
+    drop_blank_auth(request, variables)?;
+    let unsigned = Unsigned::take(turn, request, variables)?;
+    let_auth_win(request);
     escape_line_breaks(request);
     keep_last_spelling(request);
     join_cookies(request);
@@ -26,7 +31,8 @@ pub fn adjust(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()
     request.settings.redirect_adds_referer.get_or_insert(true);
     strip_json_comments(request);
     send_unchosen_files_empty(request);
-    encode_form(request, variables)
+    encode_form(request, variables)?;
+    Ok(unsigned)
 }
 
 /// An unknown variable is sent as written, but a request cannot go to a host that is one.
@@ -65,8 +71,8 @@ fn place_path_variables(request: &mut HttpRequest) {
     request.url = path.split('/').map(placed).collect::<Vec<_>>().join("/") + query;
 }
 
-/// An auth replaces the header that it sets, and one without its token or id is no auth.
-fn let_auth_win(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+/// An auth without its token or id is no auth.
+fn drop_blank_auth(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
     let needed = match &request.auth {
         Auth::Bearer { token: needed, .. } | Auth::ApiKey { key: needed, .. } => Some(needed),
         Auth::OAuth1(keys) => Some(&keys.consumer_key),
@@ -78,17 +84,21 @@ fn let_auth_win(request: &mut HttpRequest, variables: &dyn Variables) -> Result<
     {
         request.auth = Auth::None;
     }
+    Ok(())
+}
+
+/// An auth replaces the header that it sets.
+fn let_auth_win(request: &mut HttpRequest) {
     let name = match &request.auth {
-        Auth::Jwt(jwt) if jwt.query_param.is_some() => return Ok(()),
+        Auth::Jwt(jwt) if jwt.query_param.is_some() => return,
         Auth::Inherit
         | Auth::None
         | Auth::Headers { .. }
-        | Auth::ApiKey { place: ApiKeyPlace::Query, .. } => return Ok(()),
+        | Auth::ApiKey { place: ApiKeyPlace::Query, .. } => return,
         Auth::ApiKey { key, .. } => key,
         _ => "authorization",
     };
     request.headers.retain(|header| !header.key.eq_ignore_ascii_case(name));
-    Ok(())
 }
 
 /// A browser drops them from a URL, and Postman sends them, but for those at its very start.

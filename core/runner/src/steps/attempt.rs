@@ -102,10 +102,16 @@ impl<'a> Attempt<'a> {
                 policy.change(action.to_mut(), changed);
             }
         }
-        policy.before_sending(&mut action, &*self.variables)?;
+        let unsigned = policy.before_sending(&mut action, &*self.variables)?;
+        if let Some(unsigned) = &unsigned {
+            unsigned.warn(report);
+        }
         match self.perform(&action, report).await {
             Ok(()) if self.skips_on_status(report) => Ok(()),
-            Ok(()) => self.examine(report).await,
+            Ok(()) => {
+                self.examine(report).await?;
+                unsigned.map_or(Ok(()), |unsigned| unsigned.require_accepted(report))
+            }
             Err(error) => {
                 if error.kind.is_transport() && policy.tests_without_response() {
                     self.test(None, report).await?;

@@ -12,6 +12,7 @@ use testpion_format::template::Variables;
 use testpion_script::{Dialect, Request, Session};
 use testpion_script::{Outcome, ScriptJob, Services};
 
+use crate::collection::unsigned::Unsigned;
 use crate::collection::{SavedRequest, wire};
 
 /// Whose rules a step follows.
@@ -85,13 +86,14 @@ impl Policy<'_> {
         }
     }
 
-    pub fn before_sending(self, action: &mut Cow<Action>, variables: &dyn Variables) -> Result<()> {
-        if let Self::Newman(_) = self
-            && let Action::Http(request) = action.to_mut()
-        {
-            wire::adjust(request, variables)?;
-        }
-        Ok(())
+    pub fn before_sending(
+        self,
+        action: &mut Cow<Action>,
+        variables: &dyn Variables,
+    ) -> Result<Option<Unsigned>> {
+        let Self::Newman(turn) = self else { return Ok(None) };
+        let Action::Http(request) = action.to_mut() else { return Ok(None) };
+        wire::adjust(turn, request, variables)
     }
 
     /// Newman runs test scripts after a network fault too, and collections use that to try again.

@@ -11,7 +11,7 @@ use crate::Context;
 
 pub(super) fn prepare(context: &Context, request: &RunRequest, planned: &mut EnvironmentPlan) -> Result<()> {
     if let Some(asked) = &request.collection {
-        crate::collections::plan(context, asked.clone(), planned)?;
+        crate::collections::plan(context, asked.clone(), request.http.postman_api_key.as_deref(), planned)?;
     }
     protocols::prepare(context, planned)?;
     lab::prepare(context, planned)
