@@ -3,27 +3,20 @@
 //! A run names its files by the hashes of their texts. Each version is kept once, parsed and masked, under
 //! `.local/definitions/`.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::collections::HashSet;
 
+use parking_lot::Mutex;
 use testpion_format::workspace::Pairs;
 use testpion_format::yaml::{self, Node};
 use testpion_format::{Map, Value, file};
 use testpion_privacy::Masker;
 use testpion_store::runs::Inputs;
-use testpion_store::{ContentHash, MANIFEST, Workspace, is_plain_id};
+use testpion_store::{ContentHash, MANIFEST, Versions, Workspace};
 
 /// A larger file is generated, and not worth a copy of each version.
 const LARGEST_BYTES: usize = 2 << 20;
-
-fn file_name(hash: &ContentHash) -> String {
-    format!("{}.v1.json", hash.as_str())
-}
-
-fn name(hash: &ContentHash) -> String {
-    format!("definitions/{}", file_name(hash))
-}
+/// Versions are written when this much of them is waiting, and at the end.
+const WAITING_BYTES: usize = 512 << 10;
 
 pub(crate) fn holds_variables(path: &str) -> bool {
     path == MANIFEST || path.starts_with("environments/")
@@ -31,68 +24,86 @@ pub(crate) fn holds_variables(path: &str) -> bool {
 
 /// Keeps those versions of one run's files that are new.
 pub struct Keeper {
-    folder: PathBuf,
     inputs: Inputs,
     fingerprint: ContentHash,
     masker: Masker,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    versions: Versions,
+    /// Neither kept nor waiting.
+    missing: HashSet<ContentHash>,
+    waiting: Vec<(ContentHash, Vec<u8>)>,
+    waiting_bytes: usize,
+    has_lost_some: bool,
 }
 
 impl Keeper {
     /// Nothing when all are kept already, or the workspace cannot be written. `fingerprint` is one hash
-    /// over `inputs`, so a run of unchanged files looks at a single name.
+    /// over `inputs`.
     pub fn new(
         workspace: &Workspace,
         inputs: &Inputs,
         fingerprint: &ContentHash,
         masker: &Masker,
     ) -> Option<Self> {
-        let marker = workspace.local_path(&name(fingerprint)).ok()?;
-        if marker.exists() {
-            return None;
-        }
-        let folder = marker.parent()?.to_owned();
-        fs::create_dir_all(&folder).ok()?;
+        let mut versions = Versions::open_unless_kept(workspace, fingerprint).ok()??;
+        let missing = versions.missing(inputs.values()).ok()?.into_iter().collect();
+        let progress =
+            Progress { versions, missing, waiting: Vec::new(), waiting_bytes: 0, has_lost_some: false };
         Some(Self {
-            folder,
             inputs: inputs.clone(),
             fingerprint: fingerprint.clone(),
             masker: masker.clone(),
+            progress: Mutex::new(progress),
         })
     }
 
     /// Keeps a file that the run has just parsed.
     pub fn keep_parsed(&self, path: &str, text: &str, root: &Node) {
+        let mut progress = self.progress.lock();
         if let Some(hash) = self.inputs.get(path)
             && is_definition(path)
             && text.len() <= LARGEST_BYTES
-            && !self.path(hash).exists()
+            && progress.missing.contains(hash)
             && ContentHash::of(text) == *hash
         {
-            // What fails here is tried again with the rest.
-            let _ = self.write(hash, &masked(path, root.to_value(), &self.masker));
+            progress.add(hash, &masked(path, root.to_value(), &self.masker));
         }
     }
 
     /// Keeps the files that the run did not parse. Only a later triage misses those that cannot be written.
     pub fn keep_rest(&self, workspace: &Workspace) {
-        let keep = |(path, hash): (&String, &ContentHash)| match current(workspace, path, hash, &self.masker)
-        {
-            Some(version) => self.write(hash, &version).is_ok(),
-            None => true,
-        };
-        if self.inputs.iter().filter(|(_, hash)| !self.path(hash).exists()).all(keep) {
-            let _ = self.write(&self.fingerprint, &Value::Null);
+        let mut progress = self.progress.lock();
+        for (path, hash) in &self.inputs {
+            if progress.missing.contains(hash)
+                && let Some(version) = current(workspace, path, hash, &self.masker)
+            {
+                progress.add(hash, &version);
+            }
+        }
+        progress.write();
+        if !progress.has_lost_some {
+            let _ = progress.versions.mark_kept(&self.fingerprint);
+        }
+    }
+}
+
+impl Progress {
+    fn add(&mut self, hash: &ContentHash, version: &Value) {
+        let json = serde_json::to_vec(version).unwrap_or_default();
+        self.missing.remove(hash);
+        self.waiting_bytes += json.len();
+        self.waiting.push((hash.clone(), json));
+        if self.waiting_bytes >= WAITING_BYTES {
+            self.write();
         }
     }
 
-    fn path(&self, hash: &ContentHash) -> PathBuf {
-        self.folder.join(file_name(hash))
-    }
-
-    /// In one call and with no rename, which would double the time of a thousand files.
-    fn write(&self, hash: &ContentHash, version: &Value) -> io::Result<()> {
-        let (path, bytes) = (self.path(hash), serde_json::to_vec(version)?);
-        File::create_new(&path)?.write_all(&bytes).inspect_err(|_| drop(fs::remove_file(&path)))
+    fn write(&mut self) {
+        self.has_lost_some |= self.versions.add(&std::mem::take(&mut self.waiting)).is_err();
+        self.waiting_bytes = 0;
     }
 }
 
@@ -103,8 +114,8 @@ pub(crate) fn version(
     hash: &ContentHash,
     masker: &Masker,
 ) -> Option<Value> {
-    let kept = is_plain_id(hash.as_str()).then(|| workspace.read_local(&name(hash)).ok().flatten());
-    kept.flatten().or_else(|| current(workspace, path, hash, masker))
+    let kept = Versions::read(workspace, hash).and_then(|json| serde_json::from_slice(&json).ok());
+    kept.or_else(|| current(workspace, path, hash, masker))
 }
 
 fn is_definition(path: &str) -> bool {

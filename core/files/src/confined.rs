@@ -86,13 +86,34 @@ impl Files {
     }
 
     pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
-        let real = self.resolve(&path)?;
-        let unreadable = |error| Error::io("read", path.as_ref(), error);
+        self.open_path(path.as_ref())
+    }
+
+    fn open_path(&self, path: &Path) -> Result<File> {
+        #[cfg(target_os = "linux")]
+        if let Some(file) = self.open_without_links(&self.root().join(path)) {
+            return Ok(file);
+        }
+        let real = self.resolve(path)?;
+        let unreadable = |error| Error::io("read", path, error);
         // Opening a pipe would wait for ever.
         if !real.metadata().map_err(unreadable)?.is_file() {
-            return Err(Error::config(format!("{} is not a file", path.as_ref().display())));
+            return Err(Error::config(format!("{} is not a file", path.display())));
         }
         File::open(real).map_err(unreadable)
+    }
+
+    /// A path with no link and no `..` is its own real path. Linux checks that in one call, and not in one
+    /// for each folder on the way.
+    #[cfg(target_os = "linux")]
+    fn open_without_links(&self, path: &Path) -> Option<File> {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        if !self.holds(path) || path.components().any(|part| part == Component::ParentDir) {
+            return None;
+        }
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let file = File::from(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?);
+        file.metadata().ok()?.is_file().then_some(file)
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {

@@ -12,6 +12,7 @@ mod json_patch;
 mod keychain;
 pub mod runs;
 mod secrets;
+mod versions;
 mod workspace;
 mod writer;
 
@@ -23,5 +24,6 @@ pub use ids::{ContentHash, is_plain_id, new_id};
 pub use secrets::{SecretStorage, Secrets};
 pub use testpion_files::{Files, Git, Replacement, real_path, relative_to, repository_of};
 pub use testpion_files::{copy as copy_file, replace as replace_file};
+pub use versions::Versions;
 pub use workspace::{MANIFEST, Workspace};
 pub use writer::{Change, ChangedFile, Commit, Expect};

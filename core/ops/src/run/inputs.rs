@@ -1,8 +1,9 @@
 //! The files that a run reads, so that resuming can refuse changed ones and `--watch` knows what to watch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use testpion_format::{Error, ErrorKind, ROW_EXTENSIONS, Result, file, named_files};
 use testpion_runner::Changes;
 use testpion_store::runs::Inputs;
@@ -10,6 +11,10 @@ use testpion_store::{ContentHash, Files, relative_to};
 
 /// Larger files are data, and name no others.
 const SCANNED_BYTES: u64 = 8 << 20;
+const FEW_FILES: usize = 16;
+
+/// Is shown texts on several threads at once.
+pub(super) type OnText<'a> = dyn Fn(&str) + Sync + 'a;
 
 /// The files that a run reads, as they are now.
 pub(super) struct Survey {
@@ -46,43 +51,54 @@ impl Survey {
 /// Hashes `files` and those that they name. A file counts as named when its path stands anywhere in a YAML or
 /// JSON input, which finds datasets, sub-flows, scripts and schemas without parsing everything twice.
 /// `read` is shown the text of each YAML or JSON input.
-pub(super) fn survey(allowed: &Files, files: Vec<PathBuf>, read: &mut dyn FnMut(&str)) -> Survey {
-    let root = allowed.root();
-    let mut named_by = BTreeMap::<_, Vec<_>>::new();
-    let (mut inputs, mut waiting) = (Inputs::new(), files);
-    while let Some(path) = waiting.pop() {
-        let name = relative_to(root, &path);
-        if inputs.contains_key(&name) {
-            continue;
-        }
-        // One that cannot be read is the runner's to report.
-        let Ok(file) = allowed.open(&path) else { continue };
-        let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
-        let hash = match size {
-            Some(..=SCANNED_BYTES) if file::is_test_file(&name) => {
-                std::io::read_to_string(file).map(|text| {
-                    let folders =
-                        [path.parent().unwrap_or(root), root, &root.join("tests")].map(Path::to_owned);
-                    let find = |named| {
-                        let mut paths = folders.iter().flat_map(|folder| allowed.resolve(folder.join(named)));
-                        paths.find(|path| path.exists())
-                    };
-                    for named in
-                        named_files(&text).into_iter().filter_map(find).filter(|named| *named != path)
-                    {
-                        named_by.entry(relative_to(root, &named)).or_default().push(name.clone());
-                        waiting.push(named);
-                    }
-                    read(&text);
-                    ContentHash::of(text)
-                })
-            }
-            Some(_) => ContentHash::of_reader(file),
-            None => continue,
+pub(super) fn survey(allowed: &Files, files: Vec<PathBuf>, read: &OnText) -> Survey {
+    let mut survey = Survey { inputs: Inputs::new(), named_by: BTreeMap::new() };
+    let (mut seen, mut waiting) = (HashSet::new(), files);
+    while !waiting.is_empty() {
+        let mut batch: Vec<_> =
+            waiting.drain(..).map(|path| (relative_to(allowed.root(), &path), path)).collect();
+        batch.retain(|(name, _)| seen.insert(name.clone()));
+        let scan = |(name, path): &(String, PathBuf)| Scanned::of(allowed, name, path, read);
+        // Every run waits for this, and a small one would wait longer for the threads.
+        let scanned: Vec<_> = if batch.len() < FEW_FILES {
+            batch.iter().map(scan).collect()
+        } else {
+            batch.par_iter().map(scan).collect()
         };
-        inputs.extend(hash.map(|hash| (name, hash)));
+        for ((name, _), scanned) in batch.into_iter().zip(scanned) {
+            // One that cannot be read is the runner's to report.
+            let Some(Scanned { hash, named }) = scanned else { continue };
+            for named in named {
+                survey.named_by.entry(relative_to(allowed.root(), &named)).or_default().push(name.clone());
+                waiting.push(named);
+            }
+            survey.inputs.insert(name, hash);
+        }
     }
-    Survey { inputs, named_by }
+    survey
+}
+
+struct Scanned {
+    hash: ContentHash,
+    named: Vec<PathBuf>,
+}
+
+impl Scanned {
+    fn of(allowed: &Files, name: &str, path: &Path, read: &OnText) -> Option<Self> {
+        let (root, file) = (allowed.root(), allowed.open(path).ok()?);
+        if !file::is_test_file(name) || file.metadata().ok()?.len() > SCANNED_BYTES {
+            let hash = ContentHash::of_reader(file).ok()?;
+            return Some(Self { hash, named: Vec::new() });
+        }
+        let text = std::io::read_to_string(file).ok()?;
+        let find = |named| {
+            let folders = [path.parent().unwrap_or(root), root, &root.join("tests")];
+            folders.iter().flat_map(|folder| allowed.resolve(folder.join(named))).find(|path| path.exists())
+        };
+        let named = named_files(&text).into_iter().filter_map(find).filter(|named| named != path).collect();
+        read(&text);
+        Some(Self { hash: ContentHash::of(&text), named })
+    }
 }
 
 pub(super) fn require_unchanged(run_id: &str, then: &Inputs, now: &Inputs) -> Result<()> {

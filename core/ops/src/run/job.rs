@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use testpion_collections::importing::is_url;
 use testpion_diagnose::definitions::Keeper;
 use testpion_format::duration::Millis;
@@ -18,7 +19,7 @@ use testpion_store::runs::{Inputs, RunInfo, RunState, Trigger};
 
 use super::earlier::{self, Basis};
 use super::forecast::Forecast;
-use super::inputs::Survey;
+use super::inputs::{OnText, Survey};
 use super::{EnvironmentPlan, Recording, RunOutput, RunRequest, TestPlan, inputs, targets};
 use crate::{Context, Progress, Surface, to_json};
 
@@ -122,13 +123,14 @@ impl<'a> RunJob<'a> {
 
     /// Has each plan's masker learn which variables the files use as credentials. [`Self::run`] does it too.
     pub fn learn_secrets(&mut self) -> Result<Inputs> {
-        let mut maskers: Vec<_> = self.plans.iter().map(|planned| planned.plan.masker.clone()).collect();
-        let survey = survey_reading(&self.plans, &mut |text| {
-            for masker in &mut maskers {
+        let maskers: Vec<_> = self.plans.iter().map(|planned| planned.plan.masker.clone()).collect();
+        let maskers = Mutex::new(maskers);
+        let survey = survey_reading(&self.plans, &|text| {
+            for masker in maskers.lock().iter_mut() {
                 masker.learn_usage(text);
             }
         })?;
-        for (planned, masker) in self.plans.iter_mut().zip(maskers) {
+        for (planned, masker) in self.plans.iter_mut().zip(maskers.into_inner()) {
             planned.plan.masker = masker;
             planned.learn_usage(planned.plan.texts.clone().into_values());
         }
@@ -275,10 +277,10 @@ impl<'a> RunJob<'a> {
 }
 
 pub(super) fn survey(plans: &[EnvironmentPlan]) -> Result<Survey> {
-    survey_reading(plans, &mut |_| {})
+    survey_reading(plans, &|_| {})
 }
 
-fn survey_reading(plans: &[EnvironmentPlan], read: &mut dyn FnMut(&str)) -> Result<Survey> {
+fn survey_reading(plans: &[EnvironmentPlan], read: &OnText) -> Result<Survey> {
     let plan = &plans.first().ok_or_else(|| Error::config("the run has no environment"))?.plan;
     let mut files: Vec<_> =
         plans.iter().flat_map(|planned| &planned.files).map(|file| plan.root.join(file)).collect();

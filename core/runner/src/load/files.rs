@@ -7,7 +7,7 @@ use globset::GlobBuilder;
 use testpion_files::Files;
 use testpion_format::file::is_test_file;
 use testpion_format::{Error, Result};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -53,12 +53,13 @@ pub fn normalize(path: &Path) -> PathBuf {
 }
 
 fn walk(allowed: &Files, folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    let is_walked = |entry: &walkdir::DirEntry| {
+    let is_walked = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules")
     };
-    for entry in
-        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_walked)
+    // The entries of one folder differ only in their names, which are slower to get at than their paths.
+    let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+    for entry in WalkDir::new(folder).follow_links(true).sort_by(by_name).into_iter().filter_entry(is_walked)
     {
         match entry {
             Ok(entry) if entry.path_is_symlink() && entry.file_type().is_dir() => {
