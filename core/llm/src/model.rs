@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use testpion_format::template::Variables;
-use testpion_format::{Error, ErrorKind, Remedy, Result};
+use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -128,6 +128,12 @@ impl Model {
         } else if mentions(&["schema", "response_format", "output_config"]) && chat.format != Format::Text {
             chat.state_format();
             chat.format = Format::Text;
+        } else if mentions(&["use 'max_completion_tokens'"]) && !chat.options.contains_key("max_tokens") {
+            // A gateway's name for a model need not show that it is one of OpenAI's newer ones.
+            chat.options.insert("max_tokens".into(), Value::Null);
+            chat.options.insert("max_completion_tokens".into(), chat.max_tokens.into());
+        } else if mentions(&["stream_options"]) && !chat.options.contains_key("stream_options") {
+            chat.options.insert("stream_options".into(), Value::Null);
         } else if mentions(&["context"]) && matches!(self.0.wire, Wire::Ollama(_)) {
             return ollama::widen_context(&self.0.choice.model, chat);
         } else {

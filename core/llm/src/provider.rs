@@ -50,7 +50,7 @@ pub struct Provider {
     /// The longest silence to wait through.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
-    /// Requests a minute: a number, or `{ requestsPerMinute }`.
+    /// Requests a minute: a number, `{ requestsPerMinute }` or `{ requestsPerSecond }`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<Value>,
     /// Keys that we do not know, kept for writing back.
@@ -195,6 +195,8 @@ impl Provider {
 
     pub(crate) fn requests_per_minute(&self) -> Option<f64> {
         let limit = self.rate_limit.as_ref()?;
-        limit.get("requestsPerMinute").unwrap_or(limit).as_f64().filter(|rate| *rate >= 0.01)
+        let by_minute = limit.get("requestsPerMinute").unwrap_or(limit).as_f64();
+        let by_second = limit["requestsPerSecond"].as_f64().map(|rate| rate * 60.0);
+        by_minute.into_iter().chain(by_second).filter(|rate| *rate >= 0.01).reduce(f64::min)
     }
 }

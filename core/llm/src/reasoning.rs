@@ -21,10 +21,14 @@ pub enum Reasoning {
 pub(crate) fn thinks(model: &str) -> bool {
     let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();
     let is_from = |family: &str, first: (u32, u32)| name.starts_with(family) && version(&name) >= first;
-    let words = ["gpt-oss", "qwen3", "qwq", "-r1", "magistral", "think", "reason"];
+    let words = ["gpt-oss", "qwen3", "qwq", "-r1", "magistral", "minimax-m", "think", "reason"];
     is_openai_reasoner(&name)
         || is_from("gemini", (2, 5))
         || is_from("claude", (4, 6))
+        || is_from("deepseek-v", (4, 0))
+        || is_from("glm", (4, 5))
+        || is_from("grok", (4, 0))
+        || is_from("kimi", (2, 5))
         || words.iter().any(|word| name.contains(word))
 }
 
@@ -65,6 +69,7 @@ mod tests {
             "gemini-flash-latest",
             "claude-sonnet-5-5",
             "qwen3:8b",
+            "z-ai/glm-4.6",
         ] {
             assert!(thinks(name), "{name}");
         }
@@ -74,6 +79,7 @@ mod tests {
             "gemini-2.0-flash",
             "claude-sonnet-4-20250514",
             "claude-haiku-4-5",
+            "kimi-k2-0905",
             "olmo2",
             "llama3.2",
         ] {

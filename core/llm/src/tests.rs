@@ -504,3 +504,44 @@ fn a_provider_reads_no_process_variable_or_key_that_is_not_its_own() {
         assert_eq!(models.connect(&choice, &variables).is_ok(), is_read, "{template}");
     }
 }
+
+#[tokio::test]
+async fn tool_calls_are_joined_however_a_server_numbers_them() {
+    let start = |name: &str, arguments: &str| json!({"function": {"name": name, "arguments": arguments}});
+    let more = json!({"function": {"arguments": ":1}"}});
+    let signature = json!({"extra_content": {"google": {"thought_signature": "s"}}});
+    for indices in [[None, None], [Some(0), Some(0)], [Some(1), Some(2)]] {
+        let pieces =
+            [(start("a", "{\"n\""), 0), (more.clone(), 0), (signature.clone(), 0), (start("a", "{}"), 1)];
+        let mut chunks = Vec::from(pieces.map(|(mut piece, call)| {
+            piece["index"] = json!(indices[call]);
+            json!({"choices": [{"delta": {"tool_calls": [piece]}}]})
+        }));
+        chunks.push(json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}));
+        let (_server, url) = Server::start([events(&chunks)]).await;
+        let calls = ask(Kind::Gemini, &url, &question()).await.unwrap().tool_calls;
+        let seen: Vec<_> = calls.iter().map(|call| json!([call.arguments, call.extra_content])).collect();
+        assert_eq!(seen, [json!([{"n": 1}, signature["extra_content"]]), json!([{}, null])], "{indices:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_may_want_other_members_and_answer_in_parts() {
+    let refusal = |message: &str| whole(400, json!({"error": {"message": message}}));
+    let content = json!([{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"type": "text", "text": "Hi"}]);
+    let (server, url) = Server::start([
+        refusal("'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."),
+        refusal("Unknown parameter: stream_options"),
+        whole(200, json!({"choices": [{"message": {"content": content, "reasoning": "r"}}]})),
+    ])
+    .await;
+    let answer =
+        ask(Kind::OpenaiCompatible, &url, &Chat { max_tokens: Some(9), ..question() }).await.unwrap();
+    assert_eq!(
+        (&*answer.text, json!(answer.verbatim)),
+        ("Hi", json!({"content": content, "reasoning": "r"}))
+    );
+    let (_, _, body) = server.request(2);
+    assert_eq!(body["max_completion_tokens"], 9);
+    assert!(body.get("max_tokens").is_none() && body.get("stream_options").is_none());
+}

@@ -99,7 +99,12 @@ fn start_block(block: Map, draft: &mut PartialAnswer<'_>) {
     if block["type"] == "tool_use" {
         // In a stream the input starts empty and follows in pieces.
         let arguments = if block["input"] == json!({}) { String::new() } else { block["input"].to_string() };
-        draft.calls.push(PartialCall { id: text("id"), name: text("name"), arguments, extra_content: None });
+        draft.calls.push(PartialCall {
+            id: text("id"),
+            name: text("name"),
+            arguments,
+            ..PartialCall::default()
+        });
     }
     draft.keep("content", Some(json!([block])));
 }

@@ -189,7 +189,7 @@ impl Endpoint {
         let reason = words::shortened(reason.trim(), LONGEST_REASON);
         let code = error.get("type").and_then(Value::as_str).unwrap_or_default();
         let is_busy = code != "insufficient_quota"
-            && (matches!(status, Some(408 | 429 | 500 | 502..=504 | 529))
+            && (matches!(status, Some(408 | 409 | 429 | 500 | 502..=504 | 520..=529))
                 || matches!(code, "overloaded_error" | "rate_limit_error" | "api_error" | "server_error"));
         let (title, id) = (&self.title, self.provider_id.clone());
         let answered =

@@ -50,6 +50,8 @@ pub struct PartialAnswer<'a> {
 
 #[derive(Default)]
 pub struct PartialCall {
+    /// The number by which a stream names it.
+    pub index: Option<usize>,
     pub id: String,
     pub name: String,
     pub arguments: String,

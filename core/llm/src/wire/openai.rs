@@ -32,7 +32,9 @@ struct Candidate {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Said {
-    content: Option<String>,
+    /// Text, or from Mistral a list of thinking and text.
+    content: Value,
+    reasoning: Option<Value>,
     reasoning_content: Option<Value>,
     reasoning_details: Option<Value>,
     extra_content: Option<Value>,
@@ -75,27 +77,22 @@ impl Usage {
 }
 
 impl Call {
-    /// A stream sends a call's arguments in pieces, each with the call's index.
+    /// A stream sends a call in pieces. Servers number the calls from 0, from 1, all alike or not at all, and
+    /// Gemini may send a call's signature as a piece of its own.
     pub(super) fn add_to(self, calls: &mut Vec<PartialCall>) {
-        let id = self.id.unwrap_or_default();
-        match self
-            .index
-            .and_then(|index| calls.get_mut(index))
-            .filter(|known| id.is_empty() || id == known.id)
-        {
+        let Self { index, id, function: Function { name, arguments }, extra_content } = self;
+        let (id, name) = (id.unwrap_or_default(), name.unwrap_or_default());
+        let is_continued = |known: &&mut PartialCall| {
+            let lacks_more = || arguments.is_empty() || known.arguments.parse::<Value>().is_err();
+            (id.is_empty() || id == known.id)
+                && (name.is_empty() || (index.is_some() && name == known.name && lacks_more()))
+        };
+        match calls.iter_mut().rfind(|known| index.is_none() || known.index == index).filter(is_continued) {
             Some(known) => {
-                known.arguments.push_str(&self.function.arguments);
-                known.extra_content = known.extra_content.take().or(self.extra_content);
+                known.arguments.push_str(&arguments);
+                known.extra_content = known.extra_content.take().or(extra_content);
             }
-            None => {
-                let Function { name, arguments } = self.function;
-                calls.push(PartialCall {
-                    id,
-                    name: name.unwrap_or_default(),
-                    arguments,
-                    extra_content: self.extra_content,
-                });
-            }
+            None => calls.push(PartialCall { index, id, name, arguments, extra_content }),
         }
     }
 }
@@ -119,9 +116,14 @@ pub async fn chat(
         let is_whole = candidate.message.is_some();
         let said = candidate.message.or(candidate.delta).unwrap_or_default();
         refused |= said.refusal.as_ref().is_some_and(|refusal| !refusal.is_empty());
-        for text in [said.content, said.refusal].iter().flatten() {
+        let listed = said.content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+        for text in listed.chain(said.content.as_str()).chain(said.refusal.as_deref()) {
             draft.push(text);
         }
+        if is_whole && said.content.is_array() {
+            draft.keep("content", Some(said.content));
+        }
+        draft.keep("reasoning", said.reasoning);
         draft.keep("reasoning_content", said.reasoning_content);
         draft.keep("reasoning_details", said.reasoning_details);
         draft.keep("extra_content", said.extra_content);
