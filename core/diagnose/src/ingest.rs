@@ -1,5 +1,6 @@
 //! Reading another framework's JUnit reports, to be recorded as a run.
 
+use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -47,12 +48,16 @@ pub fn report_files(reports: &[String], locate: impl Fn(&str) -> Result<PathBuf>
     if files.is_empty() { Err(Error::not_found("there is no XML report to ingest")) } else { Ok(files) }
 }
 
-/// Reads every report through, and gives the time of their tests. An empty file among others is left out.
+/// Reads every report through, and gives the time of their tests. An empty file among others is left out,
+/// as is one that only accompanies them.
 pub fn survey(context: &Context, files: &mut Vec<PathBuf>) -> Result<f64> {
     let (mut tests, mut duration_ms) = (0, 0.0);
     let is_empty = |file: &mut PathBuf| file.metadata().is_ok_and(|file| file.len() == 0);
     for file in files.extract_if(.., is_empty) {
         context.warn(format!("{} is empty, so its tests are not in this run", file.display()));
+    }
+    if files.len() > 1 {
+        files.retain(|path| !File::open(path).is_ok_and(|file| junit::is_companion(BufReader::new(file))));
     }
     for file in files.iter() {
         read(file, &mut |result| {
@@ -64,7 +69,7 @@ pub fn survey(context: &Context, files: &mut Vec<PathBuf>) -> Result<f64> {
 }
 
 pub fn read(path: &Path, each: &mut dyn FnMut(TestResult) -> Result<()>) -> Result<()> {
-    let file = std::fs::File::open(path).map_err(|error| Error::io("read", path, error))?;
+    let file = File::open(path).map_err(|error| Error::io("read", path, error))?;
     let text = BufReader::new(testpion_data::decoded(file));
     junit::read(text, Timestamp::now(), each).map_err(|error| error.in_file(path.display().to_string()))
 }

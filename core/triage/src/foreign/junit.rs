@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::io::BufRead;
 use std::sync::LazyLock;
 
+use encoding_rs::{Encoding, UTF_8};
 use indexmap::IndexMap;
+use quick_xml::events::attributes::Attribute;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use regex::Regex;
@@ -40,6 +42,8 @@ struct Report<'a> {
     seen: HashMap<String, u32>,
     /// The tests of a pytest suite by key, held until it ends, since each rerun is a test case of its own.
     held: IndexMap<String, TestResult>,
+    /// As the prolog names it.
+    encoding: &'static Encoding,
     now: Timestamp,
     each: &'a mut dyn FnMut(TestResult) -> Result<()>,
 }
@@ -58,6 +62,7 @@ pub fn read(
         outcome: None,
         seen: HashMap::new(),
         held: IndexMap::new(),
+        encoding: UTF_8,
         now,
         each,
     };
@@ -69,6 +74,11 @@ pub fn read(
             Error::parse(format!("this is not valid XML: {error}")).at(line, 0)
         };
         match reader.read_event_into(&mut buffer).map_err(|error| malformed(&error))? {
+            Event::Decl(prolog) => {
+                let named = prolog.encoding().and_then(|label| Encoding::for_label(&label.ok()?));
+                // UTF-16 has become UTF-8 on its way here.
+                report.encoding = named.map_or(UTF_8, Encoding::output_encoding);
+            }
             Event::Start(element) => {
                 if depth == 0 && !matches!(element.local_name().as_ref(), b"testsuites" | b"testsuite") {
                     return Err(not_junit().at(line, 0));
@@ -80,8 +90,8 @@ pub fn read(
                 depth = depth.saturating_sub(1);
                 report.close(element.local_name().as_ref())?;
             }
-            Event::Text(text) => report.write(&String::from_utf8_lossy(&text)),
-            Event::CData(text) => report.write(&String::from_utf8_lossy(&text)),
+            Event::Text(text) => report.write(&report.encoding.decode(&text).0),
+            Event::CData(text) => report.write(&report.encoding.decode(&text).0),
             Event::GeneralRef(name) => {
                 let reference = format!("&{};", String::from_utf8_lossy(&name));
                 report.write(&quick_xml::escape::unescape(&reference).unwrap_or_default());
@@ -98,6 +108,25 @@ pub fn read(
     }
 }
 
+/// Whether this is one of the files that Failsafe, TestNG and coverage tools write beside JUnit reports. They
+/// hold no test of their own, unlike a report in another format.
+pub fn is_companion(input: impl BufRead) -> bool {
+    let (mut reader, mut buffer) = (Reader::from_reader(input), Vec::new());
+    loop {
+        match reader.read_event_into(&mut buffer) {
+            Ok(Event::Start(root) | Event::Empty(root)) => {
+                let name = root.local_name();
+                return matches!(
+                    name.as_ref(),
+                    b"failsafe-summary" | b"testng-results" | b"suite" | b"coverage"
+                );
+            }
+            Ok(Event::Eof) | Err(_) => return false,
+            Ok(_) => {}
+        }
+    }
+}
+
 fn not_junit() -> Error {
     Error::parse("this is not a JUnit report")
         .hint("expected UTF-8 XML with <testcase> elements inside <testsuite> or <testsuites>")
@@ -105,8 +134,11 @@ fn not_junit() -> Error {
 
 impl Report<'_> {
     fn open(&mut self, element: &BytesStart) -> Result<(), quick_xml::Error> {
+        let encoding = self.encoding;
         let attribute = |name: &str| -> Result<String, quick_xml::Error> {
             let Some(found) = element.try_get_attribute(name)? else { return Ok(String::new()) };
+            let text = encoding.decode(&found.value).0;
+            let found = Attribute { key: found.key, value: text.as_bytes().into() };
             Ok(without_colours(&found.normalized_value(XmlVersion::Explicit1_0)?))
         };
         match element.local_name().as_ref() {

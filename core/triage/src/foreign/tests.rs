@@ -159,3 +159,18 @@ fn excerpts_keep_within_their_limits() {
         assert!(found.iter().map(|excerpt| excerpt.text.chars().count()).sum::<usize>() <= MAX_TOTAL_CHARS);
     }
 }
+
+#[test]
+fn a_report_is_read_in_its_own_encoding_and_told_from_its_companions() {
+    let report = b"<?xml version='1.0' encoding='ISO-8859-1'?><testsuite><testcase name='caf\xe9'>\
+        <failure>d\xe9j\xe0</failure></testcase></testsuite>";
+    let mut seen = Vec::new();
+    let mut note = |test: testpion_format::result::TestResult| {
+        seen.push(format!("{}: {}", test.name, test.checks[0].message));
+        Ok(())
+    };
+    super::junit::read(&report[..], Default::default(), &mut note).unwrap();
+    assert_eq!(seen, ["café: déjà"]);
+    assert!(super::junit::is_companion(&b"<?xml version='1.0'?>\n<failsafe-summary result='255'/>"[..]));
+    assert!(!super::junit::is_companion(&report[..]) && !super::junit::is_companion(&b"<test-run/>"[..]));
+}
