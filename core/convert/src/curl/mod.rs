@@ -87,6 +87,7 @@ mod tests {
         assert_eq!(body("$ echo 'a | b' c | curl h --data-binary @-")["content"], "a | b c\n");
         assert_eq!(body("echo -n a | \\\n  curl h --data-binary @-")["content"], "a");
         assert_eq!(body("cat a.json | curl h --json @-")["filePath"], "a.json");
+        assert_eq!(body("cat <<'E' | curl h \\\n --data-binary @-\n# a\nb\nE\n")["content"], "# a\nb\n");
         assert!(is_command("printf a | curl h") && !is_command("echo curl | wc"));
     }
 
@@ -98,6 +99,8 @@ mod tests {
         let item = read("curl h -d x -H Content-Type:", &mut Notes::default()).unwrap();
         let written = write(item.http().unwrap(), &mut Notes::default());
         assert_eq!(written, "curl --url h \\\n  --data-raw x \\\n  --header 'content-type:'");
+        assert_eq!(request("curl h --negotiate -u me:a")["auth"]["type"], "none");
+        assert_eq!(request("curl h --location-trusted")["settings"]["redirectKeepsAuthorization"], true);
         assert_eq!(request("curl h --ntlm -u me:a")["auth"]["type"], "ntlm");
     }
 

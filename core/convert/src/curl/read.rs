@@ -103,6 +103,8 @@ enum SignIn {
     Basic,
     Digest,
     Ntlm,
+    /// With a Kerberos ticket, so the password must not go out.
+    Negotiate,
 }
 
 /// What the options have said so far.
@@ -179,9 +181,17 @@ impl Gathered {
             "basic" => self.sign_in = SignIn::Basic,
             "digest" => self.sign_in = SignIn::Digest,
             "ntlm" => self.sign_in = SignIn::Ntlm,
+            "negotiate" => {
+                self.sign_in = SignIn::Negotiate;
+                sources.notes.add(option, "These curl options are not carried over");
+            }
             "aws-sigv4" => self.aws_scope = Some(value),
             "oauth2-bearer" => *auth = Auth::Bearer { token: value, prefix: None },
-            "location" | "location-trusted" => settings.follow_redirects = None,
+            "location" => settings.follow_redirects = None,
+            "location-trusted" => {
+                (settings.follow_redirects, settings.redirect_keeps_authorization) = (None, true)
+            }
+            "post301" | "post302" | "post303" => settings.redirect_keeps_method = Some(true),
             "no-location" => settings.follow_redirects = Some(false),
             "path-as-is" => self.keeps_dot_segments = true,
             "insecure" => settings.insecure = true,
@@ -357,6 +367,7 @@ impl Gathered {
                         ..AwsV4::default()
                     })
                 }
+                (None, SignIn::Negotiate) => Auth::None,
                 (None, SignIn::Basic) => Auth::Basic { username, password },
                 (None, SignIn::Digest) => Auth::Digest { username, password, challenge: None },
                 (None, SignIn::Ntlm) => Auth::Ntlm(Ntlm { username, password, ..Ntlm::default() }),

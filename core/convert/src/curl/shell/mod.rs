@@ -22,6 +22,10 @@ pub enum Input {
 pub fn split(command: &str) -> Result<Words> {
     let command = command.replace("\r\n", "\n");
     if let (piped_to, Some(source)) = after_pipe(&command) {
+        // The text of a here-document comes after curl's own line.
+        if let Some(here) = source.strip_prefix("cat ").filter(|rest| rest.trim_start().starts_with("<<")) {
+            return posix::split(&piped_to.replacen(' ', &format!(" {here} "), 1));
+        }
         let found = posix::split(piped_to)?;
         return Ok(Words { input: found.input.or(output_of(posix::split(source)?)), ..found });
     }
