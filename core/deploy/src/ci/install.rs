@@ -26,7 +26,7 @@ pub(super) fn lines() -> Vec<String> {
     let source = format!(r#"--git "${{{SOURCE_VARIABLE}:?set this CI variable}}" --tag v{VERSION}"#);
     vec![
         path_line(),
-        format!("installed() {{ {TOOL}/bin/testpion --version 2>/dev/null | grep -qx 'testpion {VERSION}'; }}"),
+        format!(r#"installed() {{ [ "$({TOOL}/bin/testpion --version 2>/dev/null)" = 'testpion {VERSION}' ]; }}"#),
         format!(r#"installed || {{ mkdir -p {TOOL} && curl -fsSL "{archive}" | tar -xz --strip-components 1 -C {TOOL}; }} || true"#),
         "installed || command -v rustup || curl -fsSL https://sh.rustup.rs | sh -s -- -y --profile minimal --default-toolchain none".to_owned(),
         format!("installed || rustup run --install {RUST_VERSION} cargo install --locked --force {source} --no-default-features --root {TOOL} testpion"),
