@@ -42,6 +42,7 @@ pub(crate) struct Route {
 
 impl Route {
     pub fn of(settings: &Settings, variables: &dyn Variables, folder: &Path) -> Result<Self> {
+        settings.require_supported()?;
         let text = |written: &Option<String>| -> Result<Option<String>> {
             let filled = written.as_deref().map(|text| template::text(text, variables)).transpose()?;
             Ok(filled.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))

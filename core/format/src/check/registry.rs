@@ -221,7 +221,7 @@ registry! {
     Groundedness Scored "groundedness" | "faithfulness" | "hallucination", "The contexts support what the answer says.",
         &[PASS_MARK, JUDGE], "";
     AnswerRelevance Scored "answer-relevance", "The answer addresses the question.", JUDGED, "";
-    AnswerCorrectness Scored "answer-correctness", "The answer says what the reference answer says.",
+    AnswerCorrectness Scored "answer-correctness" | "factual-correctness", "The answer says what the reference answer says.",
         &[key("mode", Choice(&["f1", "precision", "recall"]), "How sentences are counted. Default: f1."), PASS_MARK, JUDGE, REFERENCE],
         "";
     Citation Scored "citation", "Each citation in the answer names a context.",

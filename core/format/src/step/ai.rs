@@ -257,6 +257,8 @@ pub struct FormatParts {
     pub kind: Option<FormatKind>,
     /// The JSON Schema that the answer must fit.
     pub schema: Option<Value>,
+    /// What to call the schema in this file.
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -347,7 +349,7 @@ fn read_llm(keys: &Value) -> Result<Action> {
     if llm.prompt.is_none() && llm.input.is_none() && !has_rows(keys) {
         return Err(Error::parse("an llm step needs `prompt`"));
     }
-    if let Some(ResponseFormat(FormatParts { kind: Some(FormatKind::JsonSchema), schema: None })) =
+    if let Some(ResponseFormat(FormatParts { kind: Some(FormatKind::JsonSchema), schema: None, .. })) =
         llm.response_format
     {
         return Err(Error::parse("`responseFormat`: json_schema needs `schema`"));

@@ -52,6 +52,8 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$randomDomainWord", || word().into()),
     ("$randomDomainSuffix", faked!(internet::en::DomainSuffix())),
     ("$randomProtocol", || pick("http https").into()),
+    ("$randomPort", || fastrand::u16(1024..).into()),
+    ("$randomAbbreviation", || pick("API CSS HTTP JSON RAM SQL SSL TCP USB XML").into()),
     ("$randomIP", faked!(internet::en::IPv4())),
     ("$randomIPV6", faked!(internet::en::IPv6())),
     ("$randomMACAddress", faked!(internet::en::MACAddress())),
@@ -65,12 +67,27 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$randomStreetAddress", || {
         format!("{} {}", fastrand::u32(1..10_000), address::en::StreetName().fake::<String>()).into()
     }),
+    ("$randomStreetSuffix", faked!(address::en::StreetSuffix())),
+    ("$randomZipCode", faked!(address::en::ZipCode())),
+    ("$randomCardinalDirection", || pick("North East South West").into()),
+    ("$randomOrdinalDirection", || pick("Northeast Southeast Southwest Northwest").into()),
+    ("$randomDirectionAbbreviation", || pick("N NE E SE S SW W NW").into()),
     ("$randomLatitude", || format!("{:.4}", fastrand::f64() * 180.0 - 90.0).into()),
     ("$randomLongitude", || format!("{:.4}", fastrand::f64() * 360.0 - 180.0).into()),
     ("$randomCompanyName", faked!(company::en::CompanyName())),
     ("$randomCompanySuffix", faked!(company::en::CompanySuffix())),
     ("$randomCatchPhrase", faked!(company::en::CatchPhrase())),
     ("$randomBs", faked!(company::en::Bs())),
+    ("$randomBsAdjective", faked!(company::en::BsAdj())),
+    ("$randomBsBuzz", faked!(company::en::BsVerb())),
+    ("$randomBsNoun", faked!(company::en::BsNoun())),
+    ("$randomCatchPhraseAdjective", faked!(company::en::Buzzword())),
+    ("$randomCatchPhraseDescriptor", faked!(company::en::BuzzwordMiddle())),
+    ("$randomCatchPhraseNoun", faked!(company::en::BuzzwordTail())),
+    ("$randomDatabaseColumn", || pick("id name title email status category createdAt updatedAt").into()),
+    ("$randomDatabaseType", || pick("bigint boolean date decimal int text timestamp varchar").into()),
+    ("$randomDatabaseCollation", || pick("ascii_bin latin1_general_ci utf8_bin utf8_unicode_ci").into()),
+    ("$randomDatabaseEngine", || pick("ARCHIVE CSV InnoDB MEMORY MyISAM").into()),
     ("$randomDepartment", faked!(company::en::Industry())),
     ("$randomProduct", || product().into()),
     ("$randomProductAdjective", || adjective().into()),
@@ -81,6 +98,9 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$randomCurrencySymbol", faked!(currency::en::CurrencySymbol())),
     ("$randomBankAccount", || characters(DIGITS, 8).into()),
     ("$randomBankAccountBic", faked!(finance::en::Bic())),
+    ("$randomBankAccountName", || format!("{} Account", pick("Checking Investment Loan Savings")).into()),
+    ("$randomBankAccountIban", iban),
+    ("$randomBitcoin", || format!("1{}", random_text("1-9A-HJ-NP-Za-km-z", 32)).into()),
     ("$randomCreditCardMask", || characters(DIGITS, 4).into()),
     ("$randomCreditCardNumber", faked!(creditcard::en::CreditCardNumber())),
     ("$randomTransactionType", || pick("deposit invoice payment withdrawal").into()),
@@ -89,11 +109,37 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$randomFilePath", faked!(filesystem::en::FilePath())),
     ("$randomDirectoryPath", faked!(filesystem::en::DirPath())),
     ("$randomMimeType", faked!(filesystem::en::MimeType())),
-    ("$randomImageUrl", || format!("https://images.example.test/{}.png", characters(HEX, 8)).into()),
+    ("$randomFileType", file_type),
+    ("$randomCommonFileType", file_type),
+    ("$randomCommonFileExt", || common_extension().into()),
+    ("$randomCommonFileName", || format!("{}.{}", word(), common_extension()).into()),
+    ("$randomImageDataUri", || {
+        let svg = "xmlns%3D%22http%3A%2F%2Fwww.w3.org%2F2000%2Fsvg%22";
+        format!(
+            "data:image/svg+xml;charset=UTF-8,%3Csvg%20{svg}%20width%3D%22{}%22%2F%3E",
+            fastrand::u16(1..999)
+        )
+        .into()
+    }),
+    ("$randomImageUrl", image),
+    ("$randomAvatarImage", image),
+    ("$randomAbstractImage", image),
+    ("$randomAnimalsImage", image),
+    ("$randomBusinessImage", image),
+    ("$randomCatsImage", image),
+    ("$randomCityImage", image),
+    ("$randomFashionImage", image),
+    ("$randomFoodImage", image),
+    ("$randomNatureImage", image),
+    ("$randomNightlifeImage", image),
+    ("$randomPeopleImage", image),
+    ("$randomSportsImage", image),
+    ("$randomTransportImage", image),
     ("$randomWord", || word().into()),
     ("$randomWords", || words().into()),
     ("$randomNoun", faked!(company::en::BsNoun())),
     ("$randomVerb", faked!(company::en::BsVerb())),
+    ("$randomIngverb", || pick("building copying indexing parsing reading sending sorting writing").into()),
     ("$randomAdjective", faked!(company::en::BsAdj())),
     ("$randomPhrase", faked!(company::en::CatchPhrase())),
     ("$randomLoremWord", || word().into()),
@@ -102,6 +148,10 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$randomLoremSentence", faked!(lorem::en::Sentence(4..10))),
     ("$randomLoremSentences", paragraph),
     ("$randomLoremParagraph", paragraph),
+    ("$randomLoremParagraphs", || {
+        [(); 3].map(|()| crate::template::display(&paragraph()).into_owned()).join("\n \r").into()
+    }),
+    ("$randomLoremLines", || lorem::en::Sentences(1..6).fake::<Vec<String>>().join("\n").into()),
     ("$randomLoremText", paragraph),
     ("$randomAlphaNumeric", || characters(ALPHANUMERIC, 1).into()),
     ("$randomColor", || pick("black blue brown green grey orange pink purple red teal white yellow").into()),
@@ -203,6 +253,26 @@ fn paragraph() -> Value {
     lorem::en::Sentences(3..6).fake::<Vec<String>>().join(" ").into()
 }
 
+fn image() -> Value {
+    format!("https://images.example.test/{}.png", characters(HEX, 8)).into()
+}
+
+fn file_type() -> Value {
+    pick("application audio image text video").into()
+}
+
+fn common_extension() -> &'static str {
+    pick("gif html jpg mp3 mp4 pdf png txt")
+}
+
+/// A German one, with the check digits that a server will ask for.
+fn iban() -> Value {
+    let account = fastrand::u128(10_u128.pow(17)..10_u128.pow(18));
+    // DE00, with the letters as numbers, goes behind the account.
+    let check = 98 - (account * 1_000_000 + 131_400) % 97;
+    format!("DE{check:02}{account}").into()
+}
+
 fn product() -> &'static str {
     pick("Basket Bottle Chair Clock Kettle Lamp Notebook Shelf Table Umbrella")
 }
@@ -244,6 +314,8 @@ mod tests {
                 .all(|own| own.is_ascii_hexdigit())
         );
         assert!(generate("$randomEmail").unwrap().as_str().unwrap().ends_with("@example.test"));
+        let iban = generate("$randomBankAccountIban").unwrap().as_str().unwrap().to_owned();
+        assert_eq!(format!("{}1314{}", &iban[4..], &iban[2..4]).parse::<u128>().unwrap() % 97, 1);
         assert_eq!(generate("$randomNothing"), None);
     }
 }

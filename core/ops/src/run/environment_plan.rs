@@ -131,6 +131,17 @@ impl EnvironmentPlan {
             Owner::Environment(id) => self.current_values(context, &Scope::Environment(id.into()))?,
             Owner::Collection(id) => self.current_values(context, &Scope::Collection(id.into()))?,
         });
+        // Sent as it is, the reference would be a wrong credential.
+        values.retain(|key, value| {
+            let manager = secret_manager(key, value);
+            if let Some(scheme) = manager {
+                let how = format!(
+                    "References to a secret manager ({scheme}) are not supported. Write {{{{$env.NAME}}}}."
+                );
+                self.plan.variables.unset_secrets.insert(key.clone(), how);
+            }
+            manager.is_none()
+        });
         self.hide_sensitive(&values);
         Ok(values)
     }
@@ -221,6 +232,14 @@ impl Scopes {
         }
         Ok(())
     }
+}
+
+/// How TestPion's reference to a secret manager starts, if this credential is one.
+fn secret_manager(key: &str, value: &Value) -> Option<&'static str> {
+    let schemes = ["op://", "vault://", "aws-sm://", "azure-kv://", "gcp-sm://"];
+    let scheme =
+        schemes.into_iter().find(|scheme| value.as_str().is_some_and(|text| text.starts_with(scheme)))?;
+    testpion_privacy::is_sensitive_name(key).then_some(scheme)
 }
 
 pub(super) fn is_environment_file(wanted: &str) -> bool {

@@ -22,6 +22,9 @@ use testpion_script::{Language, NoServices, Scope, ScopeMaps, Script, ScriptJob}
 #[serde(default)]
 pub struct Mock {
     name: String,
+    instructions: Option<String>,
+    /// Read only to be refused: a test of planted instructions would pass with none planted.
+    inject: Option<Value>,
     tools: Vec<Tool>,
     resources: Vec<Resource>,
     prompts: Vec<Prompt>,
@@ -31,6 +34,7 @@ pub struct Mock {
 #[serde(rename_all = "camelCase")]
 struct Tool {
     name: String,
+    title: Option<String>,
     description: Option<String>,
     #[serde(default = "any_object")]
     input_schema: Value,
@@ -96,7 +100,14 @@ impl Variables for Arguments {
 
 impl Mock {
     pub fn read(path: &Path) -> Result<Self> {
-        super::connect::read_document(path)
+        let mock: Self = super::connect::read_document(path)?;
+        if mock.inject.is_some() {
+            let error = Error::new(ErrorKind::Unsupported, "a mock's `inject` is not supported");
+            return Err(error
+                .hint("write the planted text into the tool's response")
+                .in_file(path.display().to_string()));
+        }
+        Ok(mock)
     }
 
     /// Serves on standard input and output, until the input ends.
@@ -132,20 +143,36 @@ impl Tool {
             Response { content: Some(content), .. } => {
                 json!({ "content": template::value(content, arguments)? })
             }
-            Response { script: Some(script), .. } => result_of(&run_script(script, &arguments.0).await?),
+            Response { script: Some(script), .. } => match run_script(script, &arguments.0).await? {
+                whole if whole["content"].as_array().is_some_and(|parts| parts.iter().all(is_content)) => {
+                    whole
+                }
+                answer => result_of(&answer),
+            },
             Response { json: Some(value), .. } | Response { text: Some(value), .. } => {
                 result_of(&template::value(value, arguments)?)
             }
             _ => result_of(&"".into()),
         };
-        result["isError"] = response.is_error.into();
+        result["isError"] = (response.is_error || result["isError"] == true).into();
         Ok(result)
     }
 }
 
-/// The script is the body of a function of `args`, and what it returns is the answer.
-async fn run_script(body: &str, arguments: &Value) -> Result<Value> {
-    let source = format!("tp.variables.set('answer', ((args) => {{ {body}\n}})(tp.variables.get('args')))");
+fn is_content(part: &Value) -> bool {
+    matches!(part["type"].as_str(), Some("text" | "image" | "audio" | "resource" | "resource_link"))
+}
+
+/// The script is an arrow function of `args` or a function's body, and what it returns is the answer.
+async fn run_script(script: &str, arguments: &Value) -> Result<Value> {
+    let is_parameters = |head: &str| {
+        head == "args" || (head.starts_with('(') && head.ends_with(')') && head.matches('(').count() == 1)
+    };
+    let function = match script.split_once("=>") {
+        Some((head, _)) if is_parameters(head.trim()) => script.trim_end().trim_end_matches(';').to_owned(),
+        _ => format!("(args) => {{ {script}\n}}"),
+    };
+    let source = format!("tp.variables.set('answer', ({function}\n)(tp.variables.get('args')))");
     let variables =
         ScopeMaps::default().with(Scope::Run, Map::from_iter([("args".to_owned(), arguments.clone())]));
     let job =
@@ -197,6 +224,7 @@ impl ServerHandler for Mock {
             ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build(),
         );
         config.server_info.name.clone_from(&self.name);
+        config.instructions.clone_from(&self.instructions);
         config
     }
 
@@ -260,5 +288,28 @@ impl ServerHandler for Mock {
         let messages = messages.collect::<Result<Vec<_>, ErrorData>>()?;
         reply::<GetPromptResult>(json!({ "description": prompt.description, "messages": messages }))
             .map(Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_script_is_a_function_or_its_body_and_may_give_the_whole_result() {
+        for script in [
+            "return [args.n].map((n) => n + 1).join()",
+            "(args) => String(args.n + 1);",
+            "({ n }) => ({ content: [{ type: 'text', text: `${n + 1}` }] })",
+        ] {
+            let tool: Tool =
+                serde_json::from_value(json!({"name": "t", "responses": [{"script": script}]})).unwrap();
+            let result = tool.answer(&Arguments(json!({"n": 1}))).await.unwrap();
+            assert_eq!(
+                result,
+                json!({"content": [{"type": "text", "text": "2"}], "isError": false}),
+                "{script}"
+            );
+        }
     }
 }

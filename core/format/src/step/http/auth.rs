@@ -1,11 +1,12 @@
 //! The ways that a request proves who sends it.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::Map;
 use crate::lenient::{self, is_default};
 use crate::workspace::Pairs;
+use crate::{Map, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -256,7 +257,9 @@ pub struct OAuth1 {
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub version: String,
     /// With false, the signature goes into a form body, else the query. Default: true.
-    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "is_in_header", skip_serializing_if = "is_default")]
+    #[serde(alias = "addTo")]
+    #[schemars(extend("x-aliases" = ["addTo"]))]
     pub add_params_to_header: Option<bool>,
     /// Also signs a body that is not a form.
     #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "is_default")]
@@ -273,6 +276,14 @@ pub struct OAuth1 {
     pub other: Map,
 }
 
+/// TestPion writes `addTo: header` or `addTo: query`.
+fn is_in_header<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(place) if place == "header" || place == "query" => Ok(Some(place == "header")),
+        flag => Option::deserialize(flag).map_err(D::Error::custom),
+    }
+}
+
 impl OAuth1 {
     /// The signature methods, the usual one first.
     pub const METHODS: [&str; 7] =
@@ -284,19 +295,27 @@ impl OAuth1 {
 #[serde(default, rename_all = "camelCase")]
 pub struct Hawk {
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    #[serde(alias = "id")]
+    #[schemars(extend("x-aliases" = ["id"]))]
     pub auth_id: String,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    #[serde(alias = "key")]
+    #[schemars(extend("x-aliases" = ["key"]))]
     pub auth_key: String,
     /// sha1, sha256, sha384 or sha512. Default: sha256.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub algorithm: String,
     /// Sent as `ext`.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    #[serde(alias = "ext")]
+    #[schemars(extend("x-aliases" = ["ext"]))]
     pub extra_data: String,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub app: String,
     /// Sent as `dlg`.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    #[serde(alias = "dlg")]
+    #[schemars(extend("x-aliases" = ["dlg"]))]
     pub delegation: String,
     /// Default: a new one for each request.
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]

@@ -15,7 +15,7 @@ use super::{Action, StepType, read_keys};
 use crate::duration::Millis;
 use crate::lenient::{self, is_default};
 use crate::workspace::Pairs;
-use crate::{Error, Result, Value};
+use crate::{Error, ErrorKind, Map, Result, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -101,9 +101,13 @@ pub struct Settings {
     pub max_redirects: Option<u32>,
     /// Whether the method and body stay after a 301, 302 or 303. Default: as in a browser, or in a collection false.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "followOriginalMethod")]
+    #[schemars(extend("x-aliases" = ["followOriginalMethod"]))]
     pub redirect_keeps_method: Option<bool>,
     /// Sends the Authorization header on to another origin too.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(alias = "followAuthorizationHeader")]
+    #[schemars(extend("x-aliases" = ["followAuthorizationHeader"]))]
     pub redirect_keeps_authorization: bool,
     /// Whether a redirect adds a Referer header. Default: only in a collection.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,6 +142,30 @@ pub struct Settings {
     /// Headers to leave out of those that are added for you: User-Agent, Accept, Accept-Encoding, Content-Type.
     #[serde(skip_serializing_if = "is_default")]
     pub without_headers: Vec<String>,
+    /// Keys that we do not know, kept for writing back.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub other: Map,
+}
+
+impl Settings {
+    /// A request that TestPion saved may ask for TLS other than ours, which is 1.2 or 1.3 with any usual cipher.
+    pub fn require_supported(&self) -> Result<()> {
+        for (name, value) in &self.other {
+            let is_met = match name.as_str() {
+                "tlsMinVersion" => value != "TLSv1.3",
+                "tlsMaxVersion" => value == "TLSv1.3",
+                "ciphers" => false,
+                _ => true,
+            };
+            if !is_met && value.as_str().is_some_and(|value| !value.is_empty()) {
+                let error =
+                    Error::new(ErrorKind::Unsupported, format!("the setting `{name}` is not supported"));
+                return Err(error.hint("remove it from the request's settings in the collection's file"));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -187,3 +215,27 @@ pub(super) const TYPES: &[StepType] = &[
         read,
     },
 ];
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_testpion_saved_is_followed_or_refused_by_name() {
+        let read = |request: Value| serde_json::from_str::<HttpRequest>(&request.to_string()).unwrap();
+        let hawk = read(json!({"auth": {"type": "hawk", "id": "i", "key": "k", "ext": "e"}})).auth;
+        assert_eq!(json!(hawk), json!({"type": "hawk", "authId": "i", "authKey": "k", "extraData": "e"}));
+        let oauth1 = read(json!({"auth": {"type": "oauth1", "addTo": "query"}})).auth;
+        assert_eq!(json!(oauth1)["addParamsToHeader"], false);
+
+        let settings = |settings: Value| read(json!({"settings": settings})).settings;
+        let usual =
+            settings(json!({"followOriginalMethod": true, "tlsMinVersion": "TLSv1.2", "maxRedirects": 2}));
+        assert_eq!((usual.redirect_keeps_method, usual.max_redirects), (Some(true), Some(2)));
+        assert!(usual.require_supported().is_ok() && json!(usual)["tlsMinVersion"] == "TLSv1.2");
+        let error = settings(json!({"ciphers": "RC4"})).require_supported().unwrap_err();
+        assert!(error.message.contains("`ciphers`"));
+    }
+}
