@@ -68,7 +68,21 @@ impl Jar {
 
     /// What [`Self::read`] and Newman read.
     pub fn to_json(&self) -> Value {
-        let saved = |cookie: &cookie_store::Cookie| SavedCookie {
+        serde_json::json!(Saved { cookies: self.0.read().iter_unexpired().map(SavedCookie::of).collect() })
+    }
+
+    /// The cookies that a request to `url` carries, in that same form and longest path first.
+    pub fn described(&self, url: &Url) -> Vec<Value> {
+        let store = self.0.read();
+        let mut cookies = store.matches(url);
+        cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name()));
+        cookies.into_iter().map(|cookie| serde_json::json!(SavedCookie::of(cookie))).collect()
+    }
+}
+
+impl SavedCookie {
+    fn of(cookie: &cookie_store::Cookie) -> Self {
+        Self {
             key: cookie.name().to_owned(),
             value: cookie.value().to_owned(),
             domain: cookie.domain.as_cow().unwrap_or_default().into_owned(),
@@ -82,7 +96,6 @@ impl Jar {
             host_only: matches!(cookie.domain, CookieDomain::HostOnly(_)),
             secure: cookie.secure() == Some(true),
             http_only: cookie.http_only() == Some(true),
-        };
-        serde_json::json!(Saved { cookies: self.0.read().iter_unexpired().map(saved).collect() })
+        }
     }
 }

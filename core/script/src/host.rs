@@ -292,8 +292,12 @@ impl Host {
     }
 
     fn start(&mut self, outgoing: impl FnOnce(&mut Self) -> Outgoing) -> Result<u32, String> {
-        if self.sent == limits::REQUESTS {
-            return Err(format!("A script may send at most {} requests", limits::REQUESTS));
+        let most = match self.dialect {
+            Dialect::Native => limits::REQUESTS,
+            Dialect::Postman => limits::COLLECTION_REQUESTS,
+        };
+        if self.sent == most {
+            return Err(format!("A script may send at most {most} requests"));
         }
         let outgoing = outgoing(self);
         let id = self.next_id();

@@ -131,8 +131,8 @@ pub trait Services: Sync {
         Box::pin(async { Err(Error::config("runRequest works only in the scripts of a collection")) })
     }
 
-    /// The names and values of the jar's cookies for a URL.
-    fn cookies(&self, _url: &str) -> Vec<(String, String)> {
+    /// The jar's cookies for a URL, each with its `key`, `value` and attributes.
+    fn cookies(&self, _url: &str) -> Vec<serde_json::Value> {
         Vec::new()
     }
 

@@ -25,4 +25,4 @@ pub use outcome::{Failure, FailureKind, Log, Next, Outcome, Test, TestStatus, Vi
 pub use pool::{Session, run};
 pub use request::{Field, Request, RequestBody};
 pub use testpion_format::step::Language;
-pub use variables::{Change, Scope, ScopeMaps, Scopes};
+pub use variables::{Change, Scope, ScopeMaps, Scopes, join_lists};

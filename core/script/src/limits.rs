@@ -15,6 +15,8 @@ pub const MEMORY: usize = 32 << 20;
 /// Parsed JSON is several times the size of its text, and reading a response is not hogging.
 pub const MEMORY_PER_BODY_BYTE: usize = 16;
 pub const REQUESTS: usize = 20;
+/// Postman has no limit, and collections delete their test data in a loop.
+pub const COLLECTION_REQUESTS: usize = 1_000;
 pub const TESTS: usize = 10_000;
 pub const TIMERS: usize = 10_000;
 pub const LOG_LINES: usize = 1_000;

@@ -100,20 +100,22 @@ fn true_assertions_pass() {
 /// `require("chai")` is an instance that has none of our shortcuts.
 #[test]
 fn the_quick_assertions_give_the_verdicts_of_chai() {
-    passes(js(r#"
-        const values = [0, -0, 1, NaN, "1", "", true, false, null, undefined, [1], { a: 1, b: undefined }, "a", "b"];
-        const chains = ["equal(b)", "eql(b)", "above(b)", "below(b)", "oneOf([b])", "property(b)", "true", "false",
-            "null", "undefined", "not.equal(b)", "deep.equal(b)", "property('a').equal(b)", "length.above(b)",
-            "a('number').equal(b)", "include(b)", "eqaul(b)"];
-        const verdict = (check, ...given) => { try { return check(...given), true; } catch { return false; } };
-        for (const chain of chains) pm.test(chain, () => {
-            const check = new Function("expect", "a", "b", `expect(a).to.${chain}`);
-            for (const a of values) for (const b of [0, 1, NaN, "a", "b", undefined, [1]]) {
-                if (verdict(check, pm.expect, a, b) !== verdict(check, require("chai").expect, a, b)) throw new Error(`${a}, ${b}`);
-            }
-        });
-        pm.test("a kept assertion", () => { const kept = pm.expect(1); kept.not; pm.expect(() => kept.equal(1)).to.throw(); });
-    "#));
+    let chains = "equal(b) eql(b) above(b) below(b) oneOf([b]) property(b) true false null undefined not.equal(b) \
+        deep.equal(b) property('a').equal(b) length.above(b) a('number').equal(b) include(b) eqaul(b)";
+    // Several scripts, so that none comes near the time limit on a busy computer.
+    for chains in chains.split(' ').collect::<Vec<_>>().chunks(4) {
+        let source = r#"
+            const values = [0, -0, 1, NaN, "1", "", true, false, null, undefined, [1], { a: 1, b: undefined }, "a", "b"];
+            const verdict = (check, ...given) => { try { return check(...given), true; } catch { return false; } };
+            for (const chain of chains) pm.test(chain, () => {
+                const check = new Function("expect", "a", "b", `expect(a).to.${chain}`);
+                for (const a of values) for (const b of [0, 1, NaN, "a", "b", undefined, [1]]) {
+                    if (verdict(check, pm.expect, a, b) !== verdict(check, require("chai").expect, a, b)) throw new Error(`${a}, ${b}`);
+                }
+            });"#;
+        passes(js(&format!("const chains = {}; {source}", json!(chains))));
+    }
+    passes(each("const kept = pm.expect(1); kept.not; pm.expect(() => kept.equal(1)).to.throw();"));
 }
 
 #[test]
@@ -475,4 +477,59 @@ fn a_script_inside_a_built_in_is_given_up_and_others_still_run() {
     assert!(finish(stuck()).failures[0].message.contains("Stopped after 100ms"));
     assert_eq!(finish(stuck()).failures[0].kind, FailureKind::Timeout);
     passes(js("tp.test('t', true)"));
+}
+
+/// Each line is a test, and what it expects is what Newman gives.
+fn each_in_postman(lines: &str) -> Outcome {
+    let test = |line: &str| format!("pm.test({}, async () => {{ {line} }});\n", json!(line));
+    let source: String = lines.lines().map(test).collect();
+    let mut job = ScriptJob { dialect: Dialect::Postman, ..job(&source, Language::JavaScript) };
+    job.response.as_mut().unwrap().headers =
+        ["content-type", "x-trace", "etag", "x-xss-protection"].map(|name| (name.into(), "1".into())).into();
+    passes(futures::executor::block_on(Session::default().run(job, &Echo)))
+}
+
+#[test]
+fn a_collection_gets_back_the_object_that_it_stored() {
+    let outcome = each_in_postman(
+        r#"pm.environment.set("ids", [1]); pm.variables.get("ids").push(2); expect(pm.environment.get("ids")).to.eql([1, 2])
+        pm.globals.set("hash", CryptoJS.MD5("a")); expect(`${pm.globals.get("hash")}`).to.have.length(32); pm.globals.unset("hash")
+        pm.variables.set("l", [1, "a"]); expect(pm.variables.replaceIn('[{{l}}] "k": {{l}}')).to.equal('[1,a] "k": [1,"a"]')
+        pm.globals.set("n", "5", "number"); expect(pm.globals.values.one("n").get()).to.equal(5)
+        pm.globals.values.remove((variable) => variable.key === "n"); expect(pm.globals.has("n")).to.be.false"#,
+    );
+    let ids = outcome.changes.iter().find(|change| change.name == "ids").unwrap();
+    assert_eq!(ids.value, Some(json!([1, 2])));
+}
+
+#[test]
+fn a_collection_has_the_sdk_and_the_libraries_of_postman() {
+    each_in_postman(
+        r#"expect(pm.response.headers.map("key").join()).to.equal("Content-Type,x-TRACE,ETag,X-XSS-Protection"); "x-TRACE"
+        const { Response } = require("postman-collection"); expect(new Response({ code: 201, body: "[1]" })).to.have.status("Created").and.jsonBody("0", 1)
+        const scope = new (require("postman-collection").VariableScope)([{ key: "a", value: "{{b}}" }]); scope.set("b", 2); expect(scope.replaceIn(["{{a}}"])).to.eql(["2"])
+        const url = new (require("postman-collection").Url)("http://u:p@h/a?b=1"); url.query.add("c=2"); expect([url.getHost(), `${url}`]).to.eql(["h", "http://u:p@h/a?b=1&c=2"])
+        expect(String(new (require("postman-collection").Header)("value", "Name"))).to.equal("Name: value")
+        require("chai").Assertion.addProperty("even", function () { this.equal(2); }); expect(2).to.be.even
+        expect({ a: null }).to.have.jsonSchema({ properties: { a: { type: "string", nullable: true } } }, { nullable: true })
+        expect("a").to.have.jsonSchema({ pattern: "^[\\w-\\.]$" }); expect(1).to.not.have.jsonSchema({ type: "string" })
+        expect([atob("Pz8_"), btoa("€")]).to.eql(["???", "rA=="]); require("assert").deepEqual([1], ["1"])
+        expect(`${CryptoJS.PBKDF2("a", "b", { iterations: 2 })}`).to.equal("98b7b1fe44bc7012696654b20236543e")
+        /(y+)/.test("d-yy"); expect(RegExp.$1).to.equal("yy")
+        await new Promise((end) => pm.sendRequest("refused", (_, empty) => end(empty))).then((empty) => expect(empty.code).to.be.undefined)
+        await Promise.all(Array.from({ length: 30 }, () => pm.sendRequest("h")))"#,
+    );
+}
+
+/// The expected values are Node's.
+#[test]
+fn dates_and_amounts_follow_their_locale_and_options() {
+    passes(each(
+        r#"expect(new Date(2e11).toLocaleString("en-GB", { timeZone: "UTC" })).to.equal("03/05/1976, 19:33:20")
+        expect(new Date(1976, 4, 3, 19, 5).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" })).to.equal("07:05 PM")
+        expect(new Date(1976, 4, 3).toLocaleDateString("de", { year: "2-digit", month: "2-digit", day: "2-digit" })).to.equal("03.05.76")
+        expect(new Date(1976, 4, 3).toLocaleDateString("en-US", { weekday: "long", year: "numeric", month: "short", day: "numeric" })).to.equal("Monday, May 3, 1976")
+        expect(() => new Date(0).toLocaleString("en", { timeZone: "Nowhere/Else" })).to.throw(RangeError)
+        expect([(1234.5).toLocaleString("de"), (-2).toLocaleString("en", { style: "currency", currency: "USD" })]).to.eql(["1.234,5", "-$2.00"])"#,
+    ));
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use testpion_format::template::{self, Variable, Variables};
+use testpion_format::template::{self, Part, Variable, Variables};
 use testpion_format::{Map, Result, Value};
 
 use crate::{Dialect, limits};
@@ -193,7 +193,8 @@ impl Overlay {
 
     pub fn replace_in(&self, scope: Option<Scope>, text: &str) -> String {
         let view = View { scopes: self, only: scope, typed: false };
-        template::text(text, &view).map_or_else(|_| text.to_owned(), Cow::into_owned)
+        let text = if self.nests { join_lists(text, &view) } else { text.into() };
+        template::text(&text, &view).map_or_else(|_| text.to_string(), Cow::into_owned)
     }
 
     pub fn placeholder(&self, name: &str, quoted: bool) -> Option<Value> {
@@ -228,6 +229,32 @@ impl Scopes for Overlay {
     fn typed(&self, scope: Scope, name: &str) -> Option<Value> {
         if self.changed[scope as usize].contains_key(name) { None } else { self.base.typed(scope, name) }
     }
+}
+
+/// Fills in each list of plain values as Postman does, as `1,2`. One that is the whole value of a
+/// JSON member, where that could not be meant, is left to become JSON.
+pub fn join_lists<'a>(text: &'a str, variables: &dyn Variables) -> Cow<'a, str> {
+    let plain = |item: &Value| match item {
+        Value::Array(_) | Value::Object(_) => None,
+        Value::Null => Some(String::new()),
+        item => Some(template::display(item).into_owned()).filter(|item| !item.contains("{{")),
+    };
+    let (mut joined, mut copied) = (String::new(), 0);
+    for part in template::parts(text) {
+        if let Part::Placeholder { name, span } = part
+            && let Some(variable) = variables.get(name)
+            && let Value::Array(items) = &*variable.value
+            && !text[..span.start]
+                .trim_end()
+                .strip_suffix(':')
+                .is_some_and(|key| key.trim_end().ends_with('"'))
+            && let Some(items) = items.iter().map(plain).collect::<Option<Vec<_>>>()
+        {
+            joined.extend([&text[copied..span.start], &items.join(",")]);
+            copied = span.end;
+        }
+    }
+    if copied == 0 { text.into() } else { (joined + &text[copied..]).into() }
 }
 
 /// Roughly the length of the value as JSON.

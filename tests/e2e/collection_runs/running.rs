@@ -247,3 +247,28 @@ fn newmans_flags_choose_what_the_terminal_shows() {
     let timed = run(&["--reporter-cli-show-timestamps"]).text();
     assert!(regex::Regex::new(r"One  \d\d:\d\d:\d\d ").unwrap().is_match(&timed), "{timed}");
 }
+
+#[test]
+fn a_reference_to_a_secret_manager_is_not_sent_as_the_credential() {
+    let (echo, project) = with_collection(r#" [{ name: A, request: "{{baseUrl}}/?key={{apiKey}}" }]"#);
+    project.write("e.json", json!({"id": "e", "variables": {"apiKey": "op://shop/api/key"}}).to_string());
+    project.run(&["run-collection", "c.json", "-e", "e.json"]).exits(1).says("secret manager (op://)");
+    assert!(echo.take().is_empty());
+}
+
+#[test]
+fn a_cookie_from_an_earlier_request_has_its_attributes() {
+    let (_echo, project) = with_collection(
+        r#"
+  - name: Sets
+    request: "{{baseUrl}}/"
+    test: pm.cookies.jar().set(pm.request.url, "id=1; Path=/deep; HttpOnly");
+  - name: Reads
+    request: "{{baseUrl}}/deep"
+    test: |
+      pm.test("kept", () => pm.expect(pm.cookies.one("id")).to.include({ path: "/deep", httpOnly: true }));
+"#,
+    );
+    project.run(&["run-collection", "c.json"]).exits(0);
+    assert_eq!(project.results()[1]["checks"][0]["name"], "kept");
+}

@@ -16,6 +16,8 @@ use crate::prepare::{Message, add_to_query, append_header, encoded};
 
 /// How long a signature in the query holds, unless the URL has its own `X-Amz-Expires`.
 const QUERY_LIFE: Duration = Duration::from_secs(15 * 60);
+/// As in Postman.
+const S3_QUERY_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 fn unusable(error: &dyn std::fmt::Display) -> Error {
     Error::config(format!("cannot sign the request for AWS: {error}"))
@@ -43,7 +45,8 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<Option<S
     }
     if keys.add_auth_data_to_query {
         settings.signature_location = SignatureLocation::QueryParams;
-        settings.expires_in = Some(take_old_signature(message).unwrap_or(QUERY_LIFE));
+        let usual_life = if keys.service == "s3" { S3_QUERY_LIFE } else { QUERY_LIFE };
+        settings.expires_in = Some(take_old_signature(message).unwrap_or(usual_life));
     }
     let session = Some(keys.session_token.clone()).filter(|token| !token.is_empty());
     let identity = Credentials::new(&keys.access_key, &keys.secret_key, session, None, "testpion").into();

@@ -34,7 +34,7 @@ impl Services for Ordering<'_> {
         self.attempt.send(request)
     }
 
-    fn cookies(&self, url: &str) -> Vec<(String, String)> {
+    fn cookies(&self, url: &str) -> Vec<testpion_format::Value> {
         self.attempt.cookies(url)
     }
 

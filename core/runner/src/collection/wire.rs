@@ -1,5 +1,6 @@
 //! What Postman does to a request on its way out, where a test file's request goes out otherwise.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -21,10 +22,12 @@ static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
 pub fn adjust(turn: &Turn, request: &mut HttpRequest, variables: &dyn Variables) -> Result<Option<Unsigned>> {
     require_host(&request.url, variables)?;
     place_path_variables(request);
+    join_listed_values(request, variables);
     drop_blank_auth(request, variables)?;
     let unsigned = Unsigned::take(turn, request, variables)?;
     let_auth_win(request);
     escape_line_breaks(request);
+    keep_last_spaces(request);
     keep_last_spelling(request);
     join_cookies(request);
     request.settings.redirect_keeps_method.get_or_insert(false);
@@ -105,6 +108,42 @@ fn let_auth_win(request: &mut HttpRequest) {
 fn escape_line_breaks(request: &mut HttpRequest) {
     if request.url.contains(['\t', '\n', '\r']) {
         request.url = request.url.trim_start().replace('\t', "%09").replace('\n', "%0A").replace('\r', "%0D");
+    }
+}
+
+/// A browser drops these too.
+fn keep_last_spaces(request: &mut HttpRequest) {
+    let written = request.url.trim_end_matches(' ');
+    let spaces = request.url.len() - written.len();
+    if spaces > 0 && written.rsplit("://").next().is_some_and(|rest| rest.contains(['/', '?'])) {
+        request.url = format!("{written}{}", "%20".repeat(spaces));
+    }
+}
+
+/// A body that is only one variable stays JSON.
+fn join_listed_values(request: &mut HttpRequest, variables: &dyn Variables) {
+    let join = |text: &mut String| {
+        if let Cow::Owned(joined) = testpion_script::join_lists(text, variables) {
+            *text = joined;
+        }
+    };
+    join(&mut request.url);
+    for pair in request.params.iter_mut().chain(request.headers.iter_mut()) {
+        join(&mut pair.value);
+    }
+    match &mut request.body {
+        Body::Text { content, .. } if template::lone(content.trim()).is_none() => join(content),
+        Body::Form(fields) => {
+            for field in fields.iter_mut() {
+                join(&mut field.value);
+            }
+        }
+        Body::Multipart(parts) => {
+            for part in parts {
+                join(&mut part.value);
+            }
+        }
+        _ => {}
     }
 }
 

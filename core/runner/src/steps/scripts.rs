@@ -169,8 +169,8 @@ impl Services for Attempt<'_> {
         })
     }
 
-    fn cookies(&self, url: &str) -> Vec<(String, String)> {
-        url.parse().map(|url| self.run.cookies.cookies(&url)).unwrap_or_default()
+    fn cookies(&self, url: &str) -> Vec<testpion_format::Value> {
+        url.parse().map(|url| self.run.cookies.described(&url)).unwrap_or_default()
     }
 
     fn set_cookie(&self, url: &str, cookie: &str) {

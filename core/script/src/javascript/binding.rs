@@ -9,11 +9,12 @@ use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 use serde_json::Value as Json;
 use testpion_format::collection::postman_auth;
+use testpion_format::result::Timestamp;
 
 use super::libraries;
 use super::values::{Data, Text, describe};
 use crate::host::{self, Shared};
-use crate::{Next, Request, Scope, Visualization};
+use crate::{Next, Request, Response, Scope, Visualization};
 
 const MOST_SCHEMAS: usize = 200;
 const MOST_SCHEMA_FAULTS: usize = 5;
@@ -130,10 +131,7 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
         s.attempt(|host| host.run_saved(name))
     ));
     bind!("cookies", s, move |url: String| {
-        s.with(|host| host.ask(move |services| services.cookies(&url)))
-            .into_iter()
-            .map(List)
-            .collect::<Vec<_>>()
+        Data::some(s.with(|host| host.ask(move |services| services.cookies(&url))).into())
     });
     bind!("setCookie", s, move |url: String, cookie: String| {
         s.with(|host| host.ask(move |services| services.set_cookie(&url, &cookie)));
@@ -152,6 +150,12 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
     });
 
     bind!("digest", |algorithm: String, Text(text), Text(key)| host::digest(&algorithm, &text, &key));
+    bind!("reason", |status: u16| Response { status, ..Response::default() }.reason().to_owned());
+    bind!("zoneOffset", |ctx: Ctx<'js>, name: String, milliseconds: f64| {
+        let time = Timestamp::from_millisecond(milliseconds as i64).unwrap_or_default();
+        let offset = time.in_tz(&name).map(|there| there.offset().seconds());
+        offset.map_err(|_| Exception::throw_range(&ctx, &format!("This computer knows no time zone {name}")))
+    });
     bind!("uuid", || uuid::Uuid::new_v4().to_string());
     bind!("randomBytes", |count: u16| {
         // These bytes of a version 4 UUID come straight from the system's generator.

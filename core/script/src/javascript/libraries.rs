@@ -10,7 +10,7 @@ macro_rules! sources {
 }
 
 /// The sandbox's own modules, each an expression that gives a function.
-const PARTS: &[(&str, &str)] = sources!("js/": "ajv" "assertions" "bruno" "cookies" "expect" "harden" "imported" "legacy" "list" "locale" "messages" "modules" "request" "response" "sandbox" "shared" "sugar");
+const PARTS: &[(&str, &str)] = sources!("js/": "ajv" "assertions" "bruno" "cookies" "expect" "harden" "imported" "legacy" "list" "locale" "messages" "modules" "request" "response" "sandbox" "sdk" "shared" "sugar");
 
 /// CommonJS bundles of npm packages.
 pub const LIBRARIES: &[(&str, &str)] = sources!(

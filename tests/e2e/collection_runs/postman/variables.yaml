@@ -78,3 +78,17 @@ item:
       pm.test("a global lasts", () => pm.expect(utils.twice(2)).to.equal(4));
       pm.test("eval", () => pm.expect(eval(pm.globals.get("code")).thrice(2)).to.equal(6));
       pm.test("a var does not", () => pm.expect(typeof mine).to.equal("undefined"));
+  - name: Lists
+    prerequest: |
+      pm.environment.set("ids", [1]);
+      pm.environment.get("ids").push("b");
+      pm.environment.set("hash", CryptoJS.MD5("a"));
+      pm.environment.set("hash", pm.environment.get("hash").toString());
+    request:
+      method: POST
+      url: "{{base}}/lists/{{hash}}?ids={{ids}} "
+      header: [{ key: X-Ids, value: "{{ids}}" }]
+      body: { mode: raw, raw: "[{{ids}}]" }
+    test: |
+      pm.test("joined", () => pm.expect(pm.response.json().url).to.match(/661\?ids=1,b%20$/));
+      pm.test("made up", () => pm.expect(pm.variables.replaceIn("{{$randomBankAccountIban}}{{$randomAvatarImage}}")).to.not.include("{{"));

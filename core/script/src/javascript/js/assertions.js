@@ -1,5 +1,5 @@
 // chai, with the assertions on requests and responses and the Jest spellings.
-(function (host, { library, part }) {
+(function (host, { library, part, isPostman }) {
   const module = { exports: {} };
   host.compile("chai")(module, module.exports, library, globalThis);
   part("messages").keepValuesWhole(module.exports);
@@ -94,15 +94,33 @@
 
   function at(json, path) {
     if (path === "") return undefined;
-    const found = util.getPathInfo(json, path);
+    const found = util.getPathInfo(json, String(path).replace(/\[["']([^"']*)["']\]/g, (_, key) => `.${key.replaceAll(".", "\\.")}`).replace(/^\./, ""));
     return found.exists ? found : undefined;
+  }
+
+  // Postman validates with Ajv, which takes options and some patterns and dates that our quicker validator refuses.
+  function schemaFaults(schema, data, options) {
+    function ajvAccepts() {
+      try {
+        return isPostman() && new (library("ajv"))({ logger: false, ...options }).validate(schema, data) === true;
+      } catch {
+        return false;
+      }
+    }
+    try {
+      const faults = host.schemaFaults(schema, data);
+      return faults && ajvAccepts() ? "" : faults;
+    } catch (error) {
+      if (ajvAccepts()) return "";
+      throw error;
+    }
   }
 
   function named(kind, list) {
     return function (name, value) {
       const members = list(subject(this));
       if (arguments.length < 2 || !members.has(name)) {
-        return check(this, members.has(name), (to) => `${to} have a ${kind} named '${name}'`);
+        return check(this, members.has(name), (to) => `${isResponse(subject(this)) ? "response" : "request"} ${to} have ${kind} with key '${name}'`);
       }
       const what = (to) => `the ${kind} '${name}' ${to} be ${util.inspect(value)}`;
       check(this, members.get(name) === value, what, members.get(name), value);
@@ -154,10 +172,10 @@
       const what = (to) => `'${path}' of the response body ${to} be ${util.inspect(wanted)}`;
       check(this, util.eql(found.value, wanted), what, found.value, wanted);
     },
-    jsonSchema(schema) {
+    jsonSchema(schema, options) {
       const value = subject(this);
       // Scripts compare these messages, so they are worded as Postman's.
-      const faults = host.schemaFaults(schema, isResponse(value) ? value.json() : value);
+      const faults = schemaFaults(schema, isResponse(value) ? value.json() : value, options);
       check(this, faults === "", (to) => `data ${to} satisfy schema${faults && ` but found following errors: \n${faults}`}`);
     },
   };
@@ -194,5 +212,6 @@
   for (const [name, method] of Object.entries(methods)) Assertion.addMethod(name, method);
 
   Object.setPrototypeOf(Assertion.prototype, new Proxy({}, misspelt));
-  return { Assertion, AssertionError, expect, eql: util.eql };
+  // A function, so that a shared context does not freeze the whole library.
+  return { Assertion, AssertionError, expect, eql: util.eql, chai: () => module.exports };
 });

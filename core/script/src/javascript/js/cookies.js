@@ -1,9 +1,9 @@
 // `tp.cookies` and the run's cookie jar.
-(function (host, { part, current }) {
+(function (host, { part }) {
   const { PropertyList } = part("list");
   const cookie = (name, value, rest) => ({ ...rest, key: name, name, value });
   const whole = (url) => (String(url).includes("://") ? String(url) : `https://${url}`);
-  const inJar = (url) => host.cookies(whole(url)).map(([name, value]) => cookie(name, value));
+  const inJar = (url) => host.cookies(whole(url)).map((kept) => cookie(kept.key, kept.value, kept));
   const at = (url) => new PropertyList(inJar(host.replaceIn("", String(url))));
   const unset = (url, name) => host.setCookie(whole(url), `${name}=; Path=/; Max-Age=0`);
 
@@ -34,13 +34,14 @@
   function set(url, given, value) {
     const isText = typeof given === "string";
     const added = isText && value === undefined ? parse(given) : isText ? cookie(given, value) : cookie(given.name ?? given.key, given.value, given);
-    const { name, domain, path, expires, maxAge, secure } = added;
+    const { name, domain, path, expires, maxAge, secure, httpOnly } = added;
     const attributes = [
       `Path=${path ?? "/"}`,
       domain && `Domain=${domain}`,
       expires && Number.isFinite(+new Date(expires)) && `Expires=${new Date(expires).toUTCString()}`,
       Number.isFinite(maxAge) && `Max-Age=${maxAge}`,
       secure && "Secure",
+      httpOnly && "HttpOnly",
     ];
     host.setCookie(whole(url), [`${name}=${String(added.value).replaceAll(";", "%3B")}`, ...attributes.filter(Boolean)].join("; "));
     return added;
@@ -55,12 +56,10 @@
   };
 
   function ofRequest() {
-    const { response } = current().api;
     const url = host.request()?.url;
     const list = url ? at(url) : new PropertyList();
-    response?.cookies.each((sent) => list.has(sent.key, sent.value) && list.upsert(sent));
     return Object.assign(list, { jar: () => jar });
   }
 
-  return { jar, at, setBy, current: ofRequest };
+  return { jar, at, parse, setBy, current: ofRequest };
 });

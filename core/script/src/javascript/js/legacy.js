@@ -45,10 +45,11 @@
     return { id, name, description, method, url: String(url), headers: headers.toObject(true), data };
   }
 
-  // Old scripts spell a header as their server does, which the HTTP client does not tell us.
+  // A look-up ignores letter case, since ours may not be the server's.
   function responseHeaders() {
-    const headers = api().response?.headers.toObject();
-    const spelt = (key) => (typeof key === "string" && Object.hasOwn(headers, key.toLowerCase()) ? key.toLowerCase() : key);
+    const list = api().response?.headers;
+    const headers = list?.toObject(false, true);
+    const spelt = (key) => (typeof key === "string" && list.one(key)?.key) || key;
     const trap = (name) => [name, (target, key) => Reflect[name](target, spelt(key))];
     return headers && new Proxy(headers, Object.fromEntries(["get", "has", "getOwnPropertyDescriptor"].map(trap)));
   }

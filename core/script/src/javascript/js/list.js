@@ -1,18 +1,82 @@
 // The list of `{key, value}` members behind headers, query parameters, form fields and cookies.
-(function () {
+(function (host, { current, isPostman }) {
 
-  function member(item, value) {
-    if (typeof item !== "string") return { ...item };
-    if (value !== undefined) return { key: item, value };
-    const [key, ...rest] = item.split(":");
-    return { key: key.trim(), value: rest.join(":").trim() };
+  class Member {
+    constructor(item, value) {
+      this.update(item, value);
+    }
+    update(item, value) {
+      if (typeof item !== "string") return void Object.assign(this, item);
+      if (value !== undefined) return void Object.assign(this, { key: item, value });
+      const cut = item.search(this instanceof Header ? /:/ : /[:=]/);
+      this.key = (cut < 0 ? item : item.slice(0, cut)).trim();
+      this.value = cut < 0 ? "" : item.slice(cut + 1).trim();
+    }
+    get() {
+      return this.value;
+    }
+    set(value) {
+      this.value = value;
+    }
+    valueOf() {
+      return this.value;
+    }
+    toString() {
+      return this.value === null || this.value === undefined ? this.key : `${this.key}=${this.value}`;
+    }
+    toJSON() {
+      return { ...this };
+    }
+  }
+
+  class Header extends Member {
+    static create = (...given) => new Header(...given);
+    static isHeader = (value) => value instanceof Header;
+    static parse = (lines) => new PropertyList(lines, true).all();
+
+    // Postman's SDK takes the value first.
+    update(item, other) {
+      if (typeof item === "string" && typeof other === "string" && isPostman()) super.update(other, item);
+      else super.update(item, other);
+    }
+    toString() {
+      return `${this.key}: ${this.value}`;
+    }
+  }
+
+  const CAPITALS = /\b(www|xss|md5|dns|ua|csp)\b|\b[a-z]/g;
+  const usualSpelling = (name) => (name === "etag" ? "ETag" : name.replace(CAPITALS, (start) => start.toUpperCase()));
+  const spellings = new WeakMap();
+
+  // Postman shows header names in the server's letter case, which our HTTP client does not keep. So
+  // each is spelt as the script spells it, or else as most servers do.
+  function spelt(headers) {
+    if (!isPostman()) return headers;
+    const [code] = current().codes;
+    if (!spellings.has(code)) {
+      const quoted = [...String(code).matchAll(/["'`]([\w-]+)["'`]/g)].reverse();
+      spellings.set(code, new Map(quoted.map(([, word]) => [word.toLowerCase(), word])));
+    }
+    const known = spellings.get(code);
+    for (const header of headers) {
+      if (!known.has(header.key)) known.set(header.key, usualSpelling(header.key));
+      header.key = known.get(header.key);
+    }
+    return headers;
+  }
+
+  // As in lodash, a name picks that property and an object matches by its own.
+  function asFunction(given, self) {
+    if (typeof given === "function") return given.bind(self);
+    if (typeof given === "string") return (item) => item[given];
+    return (item) => Object.entries(given).every(([name, value]) => item[name] === value);
   }
 
   // Lists arrive as arrays, as maps or as lines of `name: value`.
   function members(source) {
     if (source instanceof PropertyList) source = source.members;
     if (typeof source === "string") source = source.split(/\r?\n/).filter(Boolean);
-    if (Array.isArray(source)) return source.map((item) => member(item));
+    if (Array.isArray(source)) return [...source];
     return Object.entries(source ?? {}).map(([key, value]) => ({ key, value }));
   }
 
@@ -20,8 +84,15 @@
     #ignoreCase;
 
     constructor(source, ignoreCase = false) {
-      this.members = members(source);
       this.#ignoreCase = ignoreCase;
+      this.members = members(source).map((item) => this.#member(item));
+    }
+    // Headers are the list that ignores case.
+    #member(item, value) {
+      return new (this.#ignoreCase ? Header : Member)(item, value);
+    }
+    get reference() {
+      return Object.fromEntries(this.members.map((item) => [this.#fold(item.key), item]));
     }
     #fold(key) {
       return this.#ignoreCase ? String(key).toLowerCase() : key;
@@ -52,20 +123,23 @@
       return [...this.members];
     }
     add(item, value) {
-      this.members.push(member(item, value));
+      this.members.push(this.#member(item, value));
     }
     append(item) {
       this.add(item);
     }
     insert(item, before) {
       const index = before === undefined ? -1 : this.indexOf(before);
-      this.members.splice(index < 0 ? this.count() : index, 0, member(item));
+      this.members.splice(index < 0 ? this.count() : index, 0, this.#member(item));
+    }
+    insertAfter(item, after) {
+      this.members.splice(this.indexOf(after) + 1 || this.count(), 0, this.#member(item));
     }
     prepend(item) {
-      this.members.unshift(member(item));
+      this.members.unshift(this.#member(item));
     }
     upsert(item, value) {
-      const added = member(item, value);
+      const added = this.#member(value === undefined ? item : { key: item, value });
       const existing = this.one(added.key);
       if (existing) Object.assign(existing, added);
       else this.members.push(added);
@@ -78,22 +152,27 @@
       this.members = [];
     }
     populate(source) {
-      this.members.push(...members(source));
+      for (const item of members(source)) this.add(item);
     }
     repopulate(source) {
-      this.members = members(source);
+      this.members = members(source).map((item) => this.#member(item));
     }
-    each(visit) {
-      this.all().forEach(visit);
+    assimilate(source, prune) {
+      const added = new PropertyList(source, this.#ignoreCase);
+      added.each((item) => this.upsert(item));
+      if (prune) this.remove((item) => !added.has(item.key));
     }
-    map(change) {
-      return this.members.map(change);
+    each(visit, self) {
+      this.all().forEach(visit, self);
     }
-    filter(keep) {
-      return this.members.filter(keep);
+    map(change, self) {
+      return this.members.map(asFunction(change, self));
     }
-    find(matches) {
-      return this.members.find(matches);
+    filter(keep, self) {
+      return this.members.filter(asFunction(keep, self));
+    }
+    find(matches, self) {
+      return this.members.find(asFunction(matches, self));
     }
     reduce(combine, first) {
       return this.members.reduce(combine, first);
@@ -105,20 +184,20 @@
         [...groups].map(([key, items]) => [key, items.length > 1 ? items.map((item) => item.value) : items[0].value]),
       );
     }
-    // Headers are the list that ignores case.
     toString() {
-      const line = ({ key, value }) => `${key}: ${value}\r\n`;
-      const pair = ({ key, value }) => (value === null || value === undefined ? key : `${key}=${value}`);
-      const enabled = this.members.filter((item) => !item.disabled);
-      return this.#ignoreCase ? enabled.map(line).join("") : enabled.map(pair).join("&");
+      const enabled = this.members.filter((item) => !item.disabled).map(String);
+      return this.#ignoreCase ? enabled.map((line) => `${line}\r\n`).join("") : enabled.join("&");
+    }
+    contentSize() {
+      return String(this).length;
     }
     toJSON() {
-      return this.all();
+      return this.members.map((item) => ({ ...item }));
     }
     [Symbol.iterator]() {
       return this.members.values();
     }
   }
 
-  return { PropertyList };
+  return { Header, Member, PropertyList, spelt };
 });

@@ -1,5 +1,5 @@
 // What `require` gives for names that are not a bundled library.
-(function (host, { library, part, current }) {
+(function (host, { library, part, current, isPostman, decode, encode }) {
 
   function getRandomValues(array) {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
@@ -24,55 +24,67 @@
   const promisify = (call) => (...values) =>
     new Promise((resolve, reject) => call(...values, (error, result) => (error ? reject(error) : resolve(result))));
 
-  // The classes behind `pm.request`, under the names of Postman's SDK.
-  function sdk() {
-    const { Request, Url, Body, Auth, parseQuery } = part("request");
-    const { PropertyList } = part("list");
-    function member(source) {
-      return new PropertyList([source]).idx(0);
-    }
-    function replaceSubstitutions(text, scopes) {
-      const values = Object.assign({}, ...[scopes].flat().reverse());
-      return String(text).replace(/\{\{([^{}]+)\}\}/g, (whole, name) => values[name] ?? whole);
-    }
-    const isList = (value) => value instanceof PropertyList;
-    function List(_, source) {
-      return new PropertyList(source);
-    }
-    function HeaderList(_, source) {
-      return new PropertyList(source, true);
-    }
-    return {
-      Request, Url, RequestBody: Body, RequestAuth: Auth,
-      Header: Object.assign(member.bind(), { parse: (lines) => new PropertyList(lines).all() }),
-      QueryParam: Object.assign(member.bind(), { parse: parseQuery }),
-      FormParam: member, Variable: member, Cookie: member,
-      PropertyList: function (_kind, owner, source) {
-        return List(owner, source);
-      },
-      HeaderList: Object.assign(HeaderList, { isHeaderList: isList }),
-      CookieList: Object.assign(List, { isCookieList: isList }),
-      Response: { isResponse: (value) => value instanceof part("response").Response },
-      Property: { replaceSubstitutions },
-    };
+  const kinds = {
+    isArray: Array.isArray,
+    isDate: (value) => value instanceof Date,
+    isError: (value) => value instanceof Error,
+    isNull: (value) => value === null,
+    isNullOrUndefined: (value) => value === null || value === undefined,
+    isObject: (value) => typeof value === "object" && value !== null,
+    isRegExp: (value) => value instanceof RegExp,
+  };
+  for (const kind of ["Boolean", "Function", "Number", "String", "Undefined"]) {
+    kinds[`is${kind}`] = (value) => typeof value === kind.toLowerCase();
   }
+
+  function isLooselyEqual(a, b) {
+    if (!kinds.isObject(a) || !kinds.isObject(b)) return !kinds.isObject(a) && !kinds.isObject(b) && a == b;
+    const keys = Object.keys(a);
+    const fits = (key) => Object.hasOwn(b, key) && isLooselyEqual(a[key], b[key]);
+    return keys.length > 0 && Array.isArray(a) === Array.isArray(b) && keys.length === Object.keys(b).length && keys.every(fits);
+  }
+
+  // chai's `assert`, with the names that only Node's has.
+  function nodeAssert() {
+    const { assert, AssertionError } = library("chai");
+    const withMembers = (members) =>
+      Object.assign((value, message) => assert(value, message), assert, { AssertionError, notDeepStrictEqual: assert.notDeepEqual }, members);
+    const strict = withMembers({ equal: assert.strictEqual, notEqual: assert.notStrictEqual });
+    function deepEqual(a, b, message) {
+      if (!(isPostman() && isLooselyEqual(a, b))) assert.deepEqual(a, b, message);
+    }
+    return withMembers({ strict, deepEqual });
+  }
+
+  // Postman's two never refuse: scripts read a JWT's base64url with `atob`.
+  const base64 = {
+    atob(text) {
+      if (!isPostman()) return decode(text);
+      const digits = String(text).split("=")[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]/g, "");
+      return decode(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
+    },
+    btoa(text) {
+      const lowByte = (letter) => String.fromCharCode(letter.charCodeAt(0) & 255);
+      return encode(isPostman() ? String(text).replace(/[^\0-\xff]/g, lowByte) : text);
+    },
+  };
 
   // `require` keeps what it gives from one script to the next, but these are about the running one.
   const perScript = (name, make) => new Proxy({}, { get: (_, key) => (current()[`module ${name}`] ??= make())[key] });
 
   const modules = {
     __proto__: null,
-    atob: () => atob,
-    btoa: () => btoa,
-    assert: () => library("chai").assert,
+    atob: () => base64.atob,
+    btoa: () => base64.btoa,
+    assert: nodeAssert,
     crypto: () => ({ getRandomValues, randomUUID: () => host.uuid() }),
     uuid: () => Object.assign(() => host.uuid(), { v4: () => host.uuid() }),
     timers: () => ({ setTimeout, clearTimeout, setInterval, clearInterval, setImmediate, clearImmediate }),
     "csv-parse/lib/sync": () => library("csv-parse"),
     // The bundled parsers extend these, but parse text in one piece without them.
     stream: () => ({ Stream: function () {}, Transform: function () {} }),
-    util: () => ({ inherits, inspect, format, promisify, isDeepStrictEqual: (a, b) => library("chai").util.eql(a, b) }),
-    "postman-collection": sdk,
+    util: () => ({ ...kinds, inherits, inspect, format, promisify, isDeepStrictEqual: (a, b) => library("chai").util.eql(a, b) }),
+    "postman-collection": () => ({ ...part("sdk").sdk }),
     bruno: () => perScript("bruno", part("bruno").api),
     insomnia: () => perScript("insomnia", part("imported").insomnia),
     "http-client": () => perScript("http-client", part("imported").httpClient),

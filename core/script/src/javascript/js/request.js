@@ -1,6 +1,6 @@
 // `tp.request`, and the reading of what a script passes to `tp.sendRequest`.
 (function (host, { part }) {
-  const { PropertyList } = part("list");
+  const { PropertyList, spelt } = part("list");
 
   const text = (value) => (value === undefined || value === null ? "" : String(value));
   const enabled = (list) => list.filter((item) => !item.disabled);
@@ -30,6 +30,11 @@
       .join("&");
   }
 
+  function beforeHost({ protocol, auth }) {
+    const password = auth?.password === undefined ? "" : `:${auth.password}`;
+    return (protocol ? `${protocol}://` : "") + (auth?.user === undefined ? "" : `${auth.user}${password}@`);
+  }
+
   class Url {
     static isUrl = (value) => value instanceof Url;
     static parse = (source) => new Url(source).toJSON();
@@ -49,7 +54,8 @@
       const whole = given ? (source.raw ?? Url.prototype.base.call(source)) : text(source);
       const [, protocol, authority, path, query, hash] =
         /^(?:([^:/?#]+):\/\/)?([^/?#]*)(?:\/([^?#]*))?(?:\?([^#]*))?(?:#(.*))?$/s.exec(whole);
-      const [, name, port] = /^(.*?)(?::(\d+|\{\{[^}]*\}\}))?$/s.exec(authority);
+      const [, user, password, name, port] = /^(?:([^:]*)(?::(.*))?@)?(.*?)(?::(\d+|\{\{[^}]*\}\}))?$/s.exec(authority);
+      this.auth = user === undefined ? undefined : { user, password };
       Object.assign(this, { protocol, host: name.split(/\.(?![^{]*\}\})/), port, path: path?.split("/"), hash });
       this.query = new PropertyList((given && source.query) || (query === undefined ? [] : parseQuery(query)));
       this.#written = new Set(this.query.members);
@@ -57,7 +63,7 @@
     base() {
       const path = this.path === undefined ? "" : `/${[this.path].flat().join("/").replace(/^\//, "")}`;
       const name = [this.host].flat().join(".");
-      return `${this.protocol ? `${this.protocol}://` : ""}${name}${this.port ? `:${this.port}` : ""}${path}`;
+      return `${beforeHost(this)}${name}${this.port ? `:${this.port}` : ""}${path}`;
     }
     getHost() {
       return [this.host].flat().join(".");
@@ -71,8 +77,8 @@
     getRemote() {
       return this.getHost() + (this.port ? `:${this.port}` : "");
     }
-    getPath() {
-      const filled = (segment) => (segment[0] === ":" && this.variables.get(segment.slice(1))) || segment;
+    getPath(unresolved) {
+      const filled = (segment) => (!unresolved && segment[0] === ":" && this.variables.get(segment.slice(1))) || segment;
       return `/${[this.path ?? []].flat().map(text).map(filled).join("/")}`;
     }
     getQueryString() {
@@ -88,13 +94,13 @@
       [params].flat().forEach((param) => this.query.remove(param));
     }
     toString() {
-      const origin = (this.protocol ? `${this.protocol}://` : "") + this.getRemote();
+      const origin = beforeHost(this) + this.getRemote();
       const query = this.getQueryString() && `?${this.getQueryString()}`;
       return origin + (this.path ? this.getPath() : "") + query + (this.hash ? `#${this.hash}` : "");
     }
     toJSON() {
-      const { protocol, host, port, path, hash } = this;
-      return { protocol, host, port, path, query: this.query.toJSON(), hash, variable: this.variables.toJSON() };
+      const { auth, protocol, host, port, path, hash } = this;
+      return { auth, protocol, host, port, path, query: this.query.toJSON(), hash, variable: this.variables.toJSON() };
     }
     describe() {
       // Postman takes an added value as URL text, in which `%20` is a space.
@@ -221,7 +227,7 @@
     constructor(source) {
       if (typeof source === "string") source = { url: source };
       this.method = source.method ?? "GET";
-      this.#url = new Url(source.url, source.params, source.pathVariables);
+      this.#url = new Url(source.url, source.params, source.pathVariables ?? source.url?.variable);
       this.headers = new PropertyList(source.header ?? source.headers, true);
       this.body = source.body;
       this.auth = source.auth?.type ? new Auth(source.auth) : undefined;
@@ -274,8 +280,16 @@
     clone() {
       return new Request(describe(this));
     }
+    size() {
+      const [body, header] = [unescape(encodeURIComponent(String(this.#body).toWellFormed())).length, this.headers.contentSize()];
+      return { body, header, total: body + header };
+    }
+    toObjectResolved(_, variables) {
+      return part("sdk").Property.replaceSubstitutionsIn(JSON.parse(JSON.stringify(this)), variables);
+    }
     toJSON() {
-      return { method: this.method, url: this.#url.toJSON(), header: this.headers.toJSON(), body: this.#body.describe() };
+      const body = this.#body.describe() && this.#body.toJSON();
+      return { method: this.method, url: this.#url.toJSON(), header: this.headers.toJSON(), body };
     }
   }
 
@@ -297,6 +311,7 @@
     const source = host.request();
     if (!source) return undefined;
     const { requestId, requestName, requestDescription, eventName, postman } = host.info();
+    if (eventName === "test") spelt(source.headers);
     const request = new Request(source);
     if (postman && eventName === "test" && !request.headers.has("host")) {
       request.headers.add({ key: "Host", value: request.url.getRemote(), system: true });
@@ -304,5 +319,5 @@
     return Object.assign(request, { id: requestId, name: requestName, description: requestDescription });
   }
 
-  return { Request, Url, Body, Auth, parseQuery, current, describe };
+  return { Request, Url, Body, Auth, parseQuery, joinQuery, current, describe };
 });

@@ -6,12 +6,20 @@
     #headers;
     #text;
 
-    constructor(index, [code, status, responseTime, responseSize]) {
+    static isResponse = (value) => value instanceof Response;
+
+    // With an `index`, the host has the headers and the body. Without one, a script has made it up.
+    constructor({ code, status, responseTime, responseSize, header, body, stream } = {}, index) {
       this.#index = index;
       this.code = code;
-      this.status = status;
+      this.status = status ?? (code && host.reason(Number(code) || 0));
       this.responseTime = responseTime;
       this.responseSize = responseSize;
+      if (index !== undefined) return;
+      const content = library("buffer").Buffer.from(stream ?? body ?? "");
+      this.#headers = new (part("list").PropertyList)(header, true);
+      this.#text = content.toString();
+      this.responseSize ??= content.length;
     }
     get [Symbol.for("response")]() {
       return true;
@@ -20,7 +28,8 @@
       return new (part("expect").Expectation)(this);
     }
     get headers() {
-      return (this.#headers ??= new (part("list").PropertyList)(host.responseHeaders(this.#index), true));
+      const { PropertyList, spelt } = part("list");
+      return (this.#headers ??= new PropertyList(spelt(host.responseHeaders(this.#index)), true));
     }
     get cookies() {
       return part("cookies").setBy(this);
@@ -29,7 +38,8 @@
       return this.text();
     }
     get stream() {
-      return library("buffer").Buffer.from(host.responseBase64(this.#index), "base64");
+      const { Buffer } = library("buffer");
+      return this.#index === undefined ? Buffer.from(this.#text) : Buffer.from(host.responseBase64(this.#index), "base64");
     }
     header(name) {
       return this.headers.get(name);
@@ -51,11 +61,26 @@
         throw new SyntaxError(`The response body is not JSON: it is ${text === "" ? "empty" : whole}`);
       }
     }
+    jsonp(reviver) {
+      return JSON.parse(this.text().replace(/^[^{[(]*\((.*)\)[\s;]*$/s, "$1"), reviver);
+    }
+    dataURI() {
+      return `data:${this.contentInfo().contentType};base64, ${this.stream.toString("base64")}`;
+    }
     contentInfo() {
       const [contentType, ...parameters] = (this.header("content-type") ?? "").split(";");
       const [, charset = "utf8"] = /charset="?([\w-]+)/i.exec(parameters) ?? [];
-      const [, fileName = "response"] = /filename="?([^";]+)/i.exec(this.header("content-disposition")) ?? [];
-      return { contentType: contentType.trim(), charset, fileName };
+      const [, named] = /filename="?([^";]+)/i.exec(this.header("content-disposition")) ?? [];
+      const [, kind = "", format = ""] = /(\w+)\/(?:.*\+)?([\w.-]+)/.exec(contentType) ?? [];
+      const fileExtension = /\.(\w+)$/.exec(named)?.[1] ?? (format === "plain" ? "txt" : format);
+      return {
+        contentType: contentType.trim(),
+        mimeType: ["json", "xml"].includes(format) ? "text" : kind,
+        mimeFormat: format,
+        charset: charset.replace(/^utf-8$/i, "utf8"),
+        fileExtension,
+        fileName: named ?? (fileExtension ? `response.${fileExtension}` : "response"),
+      };
     }
     size() {
       const header = this.headers.reduce((sum, { key, value }) => sum + key.length + value.length + 4, 0);
@@ -69,7 +94,9 @@
 
   function at(index) {
     const summary = host.response(index);
-    return summary && new Response(index, summary);
+    if (!summary) return undefined;
+    const [code, status, responseTime, responseSize] = summary;
+    return new Response({ code, status, responseTime, responseSize }, index);
   }
 
   return { Response, at, current: () => at(0) };

@@ -9,11 +9,15 @@
   let run;
   let harden = () => {};
   const lasting = Object.create(null);
+  const { atob: decode, btoa: encode } = globalThis;
+  const isPostman = () => (run.isPostman ??= host.info().postman);
+  const isScope = (value) => [api.variables, api.environment, api.globals, api.collectionVariables, api.iterationData].includes(value);
 
   // One of the sandbox's own modules, loaded at first use.
   function part(name) {
     if (!(name in lasting)) {
-      const loaded = host.compile(`./${name}`)(host, { part, library, instantiate, harden, current: () => run });
+      const tools = { part, library, instantiate, harden, isPostman, isScope, decode, encode, current: () => run };
+      const loaded = host.compile(`./${name}`)(host, tools);
       harden(loaded);
       lasting[name] = loaded;
     }
@@ -25,6 +29,8 @@
 
   // In a shared context, a script gets either a frozen library or an instance of its own.
   function library(name) {
+    // The words that a collection adds to chai are for `pm.expect`.
+    if (name === "chai" && !lockDown) return part("assertions").chai();
     return (memory()[`library ${name}`] ??=
       (lockDown && part("shared").get(name, run.codes)) ?? instantiate(name, library) ?? part("modules").builtIn(name));
   }
@@ -39,6 +45,7 @@
     factory.call(module.exports, module, module.exports, require, global);
     if (name === "chai") part("messages").keepValuesWhole(module.exports);
     if (name === "crypto-js") hashTextNatively(module.exports);
+    if (name === "crypto-js") deriveKeysAsPostman(module.exports);
     return name === "ajv" ? part("ajv").withCache(module.exports) : module.exports;
   }
 
@@ -54,38 +61,64 @@
     }
   }
 
+  // Postman has CryptoJS 3, whose defaults give another key.
+  function deriveKeysAsPostman(CryptoJS) {
+    const own = CryptoJS.PBKDF2;
+    CryptoJS.PBKDF2 = (password, salt, options) =>
+      own(password, salt, isPostman() ? { hasher: CryptoJS.algo.SHA1, iterations: 1, ...options } : options);
+  }
+
   // In Postman, a variable that was set to `undefined` hides older values. A local one stays so, and is
   // empty in a request. One of another scope is `null` once the script has ended.
   const blanks = () => (memory().blanks ??= new Set());
   const nulls = () => (run.nulls ??= new Set());
 
+  // In Postman a script gets back the very object that it stored or read, with its methods. What it
+  // does to one that it stored counts when it ends. `json` tells whether the variable still is that object.
+  function hold(key, value, storedIn) {
+    if (typeof value !== "object" || value === null || !isPostman()) return void run.held?.delete(key);
+    (run.held ??= new Map()).set(key, { value, storedIn, json: JSON.stringify(value) });
+  }
+
+  function storeHeld() {
+    for (const [key, { value, storedIn, json }] of run.held ?? []) {
+      if (storedIn !== undefined && JSON.stringify(host.getVariable(storedIn, key)) === json) host.setVariable(storedIn, key, value);
+    }
+  }
+
   function getVariable(scope, key) {
     const value = host.getVariable(scope, key);
+    const held = run.held?.get(key);
+    if (held && held.json === JSON.stringify(value)) return held.value;
+    if (!held && typeof value === "object") hold(key, value);
     return (value === "" && blanks().has(key)) || (value === null && nulls().has(key)) ? undefined : value;
   }
 
   function setVariable(scope, key, value) {
     if (value === "") blanks().delete(key);
     if (value === null) nulls().delete(key);
-    if (value === undefined && host.info().postman) {
+    if (value === undefined && isPostman()) {
       (scope === ALL ? blanks() : nulls()).add(key);
       value = scope === ALL ? "" : null;
     }
     host.setVariable(scope, key, value);
+    hold(key, value, scope);
   }
+
+  const casts = { __proto__: null, string: String, number: Number, boolean: Boolean };
 
   function scope(name) {
     return {
       get: (key) => getVariable(name, String(key)),
       has: (key) => host.getVariable(name, String(key)) !== undefined,
-      set: (key, value) => setVariable(name, String(key), value),
+      set: (key, value, type) => setVariable(name, String(key), typeof type === "string" && type in casts ? casts[type](value) : value),
       unset: (key) => host.setVariable(name, String(key), undefined),
       clear: () => host.clearVariables(name),
       toObject: () => host.variables(name),
-      toJSON: () => ({ values: Object.entries(host.variables(name)).map(([key, value]) => ({ key, value })) }),
+      toJSON: () => ({ values: Object.entries(host.variables(name)).map(([key, value]) => ({ type: "any", value, key })) }),
       replaceIn: (template) => replaceIn(name, template),
       get values() {
-        return new (part("list").PropertyList)(host.variables(name));
+        return part("sdk").listOf(this);
       },
     };
   }
@@ -100,14 +133,15 @@
   // Postman ignores what a test gives back, and skips one that has no function. In a test file
   // either would pass for nothing, so there a `false` fails.
   function test(name, body) {
-    if (typeof body !== "function" && arguments.length > 1 && !host.info().postman) {
+    if (typeof body !== "function" && arguments.length > 1 && !isPostman()) {
       const given = body;
       body = given instanceof Promise ? () => given : () => Boolean(given);
     }
     const index = host.beginTest(String(name), typeof body !== "function");
+    run.tests = (run.tests ?? 0) + 1;
     if (typeof body !== "function") return run.api;
     const fail = (error) => host.failTest(index, error);
-    const end = (result) => (result === false && !host.info().postman ? fail("the test came out false") : host.passTest(index));
+    const end = (result) => (result === false && !isPostman() ? fail("the test came out false") : host.passTest(index));
     try {
       if (body.length > 0) {
         const result = body((error) => (error ? fail(error) : host.passTest(index)));
@@ -123,6 +157,7 @@
     return run.api;
   }
   test.skip = (name) => test(name);
+  test.index = () => run.tests ?? 0;
 
   const expect = (value, message) => new (part("expect").Expectation)(value, message);
   expect.fail = (...reasons) => part("assertions").expect.fail(...reasons);
@@ -147,7 +182,9 @@
         return part("cookies").at(described.url);
       },
     };
-    if (typeof callback === "function") return void waiting.set(id, (error, response) => callback(error, response, history));
+    // Postman hands over an empty response with the error.
+    const orEmpty = (response) => response ?? (isPostman() ? new (part("response").Response)() : undefined);
+    if (typeof callback === "function") return void waiting.set(id, (error, response) => callback(error, orEmpty(response), history));
     return new Promise((resolve, reject) => {
       waiting.set(id, (error, response) => (error ? reject(error) : resolve(response)));
     });
@@ -260,7 +297,9 @@
     clearTimeout: constant(clearTimer),
     clearInterval: constant(clearTimer),
     clearImmediate: constant(clearTimer),
-    _: () => library(host.info().postman ? "lodash3" : "lodash"),
+    atob: () => library("atob"),
+    btoa: () => library("btoa"),
+    _: () => library(isPostman() ? "lodash3" : "lodash"),
     CryptoJS: () => library("crypto-js"),
     moment: () => library("moment"),
     tv4: () => library("tv4"),
@@ -286,6 +325,7 @@
     defineProperty(globalThis, name, {
       get: () => (name in run.globals ? run.globals[name] : (run.globals[name] = make())),
       set: (value) => void (run.globals[name] = value),
+      configurable: false,
     });
   }
   defineProperty(globalThis, "__value", { value: host.placeholder });
@@ -299,12 +339,26 @@
   for (const [{ prototype }, name, ours] of [
     [String, "localeCompare", "localeCompare"],
     [Number, "toLocaleString", "numberToLocaleString"],
+    [Date, "toLocaleString", "toLocaleString"],
     [Date, "toLocaleDateString", "toLocaleDateString"],
+    [Date, "toLocaleTimeString", "toLocaleTimeString"],
   ]) {
     function value(...given) {
       return part("locale")[ours].apply(this, given);
     }
     defineProperty(prototype, name, { value, writable: true, configurable: true });
+  }
+
+  // QuickJS has no `RegExp.$1`. Providing it slows every pattern, so only a script that names it gets it.
+  function keepLastMatch() {
+    const { exec } = RegExp.prototype;
+    let last = [];
+    RegExp.prototype.exec = function (text) {
+      const found = exec.call(this, text);
+      if (found) last = found;
+      return found;
+    };
+    for (let group = 1; group <= 9; group++) defineProperty(RegExp, `$${group}`, { get: () => last[group] ?? "" });
   }
 
   Error.stackTraceLimit = 40;
@@ -315,7 +369,8 @@
   return {
     start(script) {
       run = { __proto__: null, api: Object.create(api), globals: Object.create(null), codes: [script] };
-      if (!lockDown && !lasting.sugar && host.info().postman) part("sugar");
+      if (!lockDown && !lasting.sugar && isPostman()) part("sugar");
+      if (!lockDown && !("$1" in RegExp) && String(script).includes("RegExp.$")) keepLastMatch();
       return script.call(globalThis);
     },
     wake(id, failure, response) {
@@ -323,6 +378,7 @@
       run.waiting.get(id)(error, response === undefined ? undefined : part("response").at(response));
     },
     finish() {
+      storeHeld();
       for (const [name, passed] of Object.entries(run.globals.tests ?? 0)) {
         const index = host.beginTest(name, false);
         if (passed) host.passTest(index);

@@ -18,4 +18,4 @@ list("headers, query, cookies", tp.response.headers);
 const words = Object.getPrototypeOf(tp.expect().not);
 list("tp.expect(v), tp.response.to", words, (name) => "value" in (Object.getOwnPropertyDescriptor(words, name) ?? {}));
 const provided = (name) => Object.getOwnPropertyDescriptor(globalThis, name).get;
-console.log(`globals: atob btoa ${Object.getOwnPropertyNames(globalThis).filter(provided).join(" ")}`);
+console.log(`globals: ${Object.getOwnPropertyNames(globalThis).filter(provided).join(" ")}`);
