@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use testpion_format::Error;
 use testpion_format::check::Check;
-use testpion_format::file::is_test_file;
+use testpion_format::file::{TestFile, is_test_file};
 use testpion_format::step::block::Block;
 use testpion_format::step::{Action, Language, Step};
+use testpion_format::{Error, yaml};
 
-use crate::flow::Flow;
+use crate::flow::variables::provided;
 
 /// `None` means unknown, so nothing is reported as missing. Paths are relative to the workspace.
 #[derive(Clone, Debug, Default)]
@@ -46,12 +46,17 @@ pub struct CodeFault {
 impl Known {
     /// Adds what a test file offers to the others. A file that does not load offers nothing.
     pub fn learn(&mut self, text: &str, path: &str) {
-        let Some(flow) = is_test_file(path).then(|| Flow::read(text, path).ok()).flatten() else { return };
-        self.set_by_steps.extend(flow.file.output.iter().flat_map(|output| output.keys().cloned()));
-        for step in flow.steps {
-            self.step_ids.get_or_insert_default().insert(step.step.id);
-            self.set_by_steps.extend(step.provides);
-            if let Action::Block(Block::Flow(sub_flow)) = step.step.action {
+        if !is_test_file(path) {
+            return;
+        }
+        let Ok(file) = yaml::parse(text).and_then(|root| TestFile::despite_stray_keys(&root, path)) else {
+            return;
+        };
+        self.set_by_steps.extend(file.output.iter().flat_map(|output| output.keys().cloned()));
+        for step in file.steps {
+            self.set_by_steps.extend(provided(&step));
+            self.step_ids.get_or_insert_default().insert(step.id);
+            if let Action::Block(Block::Flow(sub_flow)) = step.action {
                 self.set_by_steps.extend(sub_flow.inputs.into_iter().map(|(name, _)| name));
                 self.sub_flows.entry(path.to_owned()).or_default().push(sub_flow.file);
             }

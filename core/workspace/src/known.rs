@@ -46,31 +46,28 @@ impl<'a> Linter<'a> {
 
     pub fn lint(&mut self, text: &str, path: &str) -> Result<Vec<Diagnostic>> {
         let found = lint(text, path, &self.known);
-        Ok(if self.learns_more_for(&found)? { lint(text, path, &self.known) } else { found })
+        if self.unread.is_none() || !may_be_cleared_elsewhere(&found) {
+            return Ok(found);
+        }
+        self.read_workspace()?;
+        Ok(lint(text, path, &self.known))
     }
 
     /// The findings of each path and text, on all cores.
     pub(super) fn lint_each(&mut self, files: &[(String, Result<String>)]) -> Result<Vec<Vec<Diagnostic>>> {
-        let lint_all = |known: &Known| -> Vec<_> {
-            let lint_one = |(path, text): &(String, Result<String>)| match text {
-                Ok(text) => lint(text, path, known),
-                Err(error) => vec![Diagnostic::unreadable(error)],
-            };
-            files.par_iter().map(lint_one).collect()
+        let lint_one = |(path, text): &(String, Result<String>), known: &Known| match text {
+            Ok(text) => lint(text, path, known),
+            Err(error) => vec![Diagnostic::unreadable(error)],
         };
-        let found = lint_all(&self.known);
-        Ok(if self.learns_more_for(found.iter().flatten())? { lint_all(&self.known) } else { found })
-    }
-
-    /// Reads the workspace if that may clear a finding, and says whether it did.
-    fn learns_more_for<'f>(&mut self, found: impl IntoIterator<Item = &'f Diagnostic>) -> Result<bool> {
-        let may_be_elsewhere = |found: &Diagnostic| {
-            matches!(found.code, Code::UnsetVariable | Code::UnknownDependency | Code::MissingFile)
-        };
-        if self.unread.is_none() || !found.into_iter().any(may_be_elsewhere) {
-            return Ok(false);
+        let found: Vec<_> = files.par_iter().map(|file| lint_one(file, &self.known)).collect();
+        if self.unread.is_none() || !found.iter().any(|found| may_be_cleared_elsewhere(found)) {
+            return Ok(found);
         }
-        self.read_workspace().map(|()| true)
+        self.read_workspace()?;
+        let settled = |(file, found): (_, Vec<Diagnostic>)| {
+            if may_be_cleared_elsewhere(&found) { lint_one(file, &self.known) } else { found }
+        };
+        Ok(files.par_iter().zip(found).map(settled).collect())
     }
 
     fn read_workspace(&mut self) -> Result<()> {
@@ -98,6 +95,12 @@ impl<'a> Linter<'a> {
         self.known.files.get_or_insert_default().extend(files.into_iter().map(|(path, _)| path));
         self.context.check_cancelled()
     }
+}
+
+fn may_be_cleared_elsewhere(found: &[Diagnostic]) -> bool {
+    found
+        .iter()
+        .any(|found| matches!(found.code, Code::UnsetVariable | Code::UnknownDependency | Code::MissingFile))
 }
 
 fn add_variables(workspace: &Workspace, known: &mut Known) -> Result<()> {

@@ -13,7 +13,7 @@ use testpion_store::relative_to;
 
 use crate::known::{Linter, files_under, read};
 
-/// Enough to keep the cores busy. One batch may be linted twice, and only one is in memory.
+/// Enough to keep the cores busy. Only one batch is in memory.
 const FILES_AT_ONCE: usize = 32;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -110,7 +110,7 @@ impl Flow {
                 keys: node.to_value(),
                 waits_for,
                 provides: variables::provided(&step),
-                uses: variables::used(&step, node, root.get("defaults")),
+                uses: variables::used(&step, node, root.get("defaults"), &file.variables),
                 step,
             }
         };

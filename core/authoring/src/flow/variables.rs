@@ -1,9 +1,11 @@
 //! The variables that a step reads and sets, as far as its text shows.
 
+use std::collections::BTreeSet;
+
 use testpion_format::step::block::Block;
 use testpion_format::step::{Action, Step, step_type};
-use testpion_format::template;
 use testpion_format::yaml::Node;
+use testpion_format::{Map, template};
 
 /// The variables that need no definition, besides the dynamic ones.
 pub(crate) const BUILT_IN: &[&str] = &["workspaceDir", "$index", "$item", "$row", "$env", "$secret"];
@@ -42,7 +44,8 @@ pub(crate) fn texts<'n>(step: &Step, node: &'n Node<'n>, defaults: Option<&'n No
     let is_own =
         |key: &str| entries(Some(node)).chain(entries(node.get("request"))).any(|(own, _)| own == key);
     let sends = !matches!(step.action, Action::Block(_));
-    let inherited = entries(defaults).filter(|(key, _)| sends && !is_own(key));
+    // The `vars` of `defaults` are the file's own, and no step gets a copy.
+    let inherited = entries(defaults).filter(|(key, _)| sends && *key != "vars" && !is_own(key));
     let mut texts = Vec::new();
     for (key, value) in entries(Some(node)).chain(inherited).filter(|(key, _)| !NOT_TEMPLATED.contains(key)) {
         collect(key, value, &mut texts);
@@ -60,7 +63,13 @@ pub(crate) fn collect<'n>(key: &'n str, node: &'n Node<'n>, texts: &mut Vec<Text
     }
 }
 
-pub(super) fn used<'n>(step: &Step, node: &'n Node<'n>, defaults: Option<&'n Node<'n>>) -> Vec<String> {
+/// With those that the file's `variables` among them are made of.
+pub(super) fn used<'n>(
+    step: &Step,
+    node: &'n Node<'n>,
+    defaults: Option<&'n Node<'n>>,
+    variables: &Map,
+) -> Vec<String> {
     let mut names = Vec::new();
     for Text { key, text, .. } in texts(step, node, defaults) {
         names.extend(template::names(text).map(template::root_name));
@@ -71,10 +80,21 @@ pub(super) fn used<'n>(step: &Step, node: &'n Node<'n>, defaults: Option<&'n Nod
             names.extend(first_arguments(text, ".get("));
         }
     }
-    unique(names)
+    let (mut used, mut open) = (BTreeSet::new(), unique(names));
+    while let Some(name) = open.pop() {
+        if let Some(value) = variables.get(&name)
+            && !used.contains(&name)
+        {
+            open.extend(
+                template::names(&template::display(value)).map(|inner| template::root_name(inner).to_owned()),
+            );
+        }
+        used.insert(name);
+    }
+    used.into_iter().collect()
 }
 
-pub(super) fn provided(step: &Step) -> Vec<String> {
+pub(crate) fn provided(step: &Step) -> Vec<String> {
     let mut names: Vec<&str> = step.extract.keys().map(String::as_str).collect();
     let mut scripts = vec![step.pre_request_script.as_deref(), step.test_script.as_deref()];
     match &step.action {

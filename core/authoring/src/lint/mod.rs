@@ -8,7 +8,8 @@ mod steps;
 mod tests;
 mod variables;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::Range;
 
 use serde::Serialize;
@@ -24,6 +25,8 @@ use crate::flow::Flow;
 
 /// Past this many, the rest of a file's findings are left out.
 const MAX_DIAGNOSTICS: usize = 1_000;
+/// A slip is held against so many of a workspace's names on each side of it, in the order of the alphabet.
+const NEIGHBOURS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
@@ -233,6 +236,14 @@ impl Linter<'_> {
         self.found.sort_by_key(|found| found.span.start);
         self.found
     }
+}
+
+/// The names that `word` is compared with. With all of them, the work would grow with the square of a workspace.
+fn neighbours<'n>(names: Option<&'n BTreeSet<String>>, word: &str) -> Vec<&'n str> {
+    let Some(names) = names else { return Vec::new() };
+    let before = names.range::<str, _>((Unbounded, Excluded(word))).rev().take(NEIGHBOURS);
+    let after = names.range::<str, _>((Included(word), Unbounded)).take(NEIGHBOURS);
+    before.chain(after).map(String::as_str).collect()
 }
 
 /// A scalar's span without its quotes.

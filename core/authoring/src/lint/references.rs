@@ -8,7 +8,7 @@ use testpion_format::step::block::Block;
 use testpion_format::step::{Action, Step};
 use testpion_format::yaml::Node;
 
-use super::{Code, Linter, Severity, entry, inner, items};
+use super::{Code, Linter, Severity, entry, inner, items, neighbours};
 use crate::flow::variables::collect;
 
 const MAX_FLOW_DEPTH: usize = 5;
@@ -64,7 +64,8 @@ impl Linter<'_> {
         let (written, known) = (node.as_str()?, self.known);
         known.resolve(self.path, written).unwrap_or_else(|_| {
             let folder = self.path.rfind('/').map_or("", |slash| &self.path[..=slash]);
-            let beside = known.files.iter().flatten().filter_map(|file| file.strip_prefix(folder));
+            let near = neighbours(known.files.as_ref(), &format!("{folder}{written}"));
+            let beside = near.iter().filter_map(|file| file.strip_prefix(folder));
             let folders = beside.clone().filter_map(|file| Some(file.rsplit_once('/')?.0));
             self.report(
                 Severity::Error,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use testpion_format::step::Step;
 use testpion_format::yaml::Node;
 
-use super::{Code, Linter, Severity, entry, inner, items};
+use super::{Code, Linter, Severity, entry, inner, items, neighbours};
 use crate::flow::Flow;
 
 /// Where a step names `id` in its `dependsOn`; its start when that comes from `defaults`.
@@ -62,7 +62,7 @@ impl Linter<'_> {
                     span,
                     format!("no step has the id `{id}`"),
                 );
-                found.suggest(id, own.chain(known.into_iter().flatten().map(String::as_str)));
+                found.suggest(id, own.chain(neighbours(known, id)));
                 if let Some(named) = flow.steps.iter().find(|step| step.step.name == id) {
                     found.hint(format!("that is a step's name; its id is `{}`", named.step.id));
                     found.replacement = (found.span.len() == id.len()).then(|| named.step.id.clone());

@@ -46,6 +46,15 @@ fn each_types_example_is_clean() {
 }
 
 #[test]
+fn the_files_own_variables_are_judged_once_and_count_only_for_the_steps_that_read_them() {
+    let text =
+        "defaults: { vars: { a: '{{b}}', c: '{{nowhere}}', b: 1 } }\ntests: [{ url: '{{a}}' }, { url: u }]";
+    finds(text, &["warning unset-variable [nowhere]"]);
+    let steps = Flow::read(text, PATH).unwrap().steps;
+    assert!(steps[0].uses == ["a", "b"] && steps[1].uses.is_empty());
+}
+
+#[test]
 fn other_spellings_and_shapes_are_clean() {
     finds("name: a\nrequest: { url: u, query: { a: 1 } }\ntimeout: 5\nchecks: []\noutput: { a: 1 }", &[]);
     finds("x-base: &b { url: u }\ndefaults: { headers: [{ key: a, value: b }] }\ntests:\n  - <<: *b", &[]);

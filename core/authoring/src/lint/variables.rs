@@ -58,11 +58,16 @@ impl Linter<'_> {
         self.unordered(flow, &setters, early);
 
         self.step = None;
-        let mut outputs = Vec::new();
+        let mut of_the_file = Vec::new();
         if let Some(output) = root.get("output") {
-            collect("output", output, &mut outputs);
+            collect("output", output, &mut of_the_file);
         }
-        for text in &outputs {
+        if let Some(variables) = root.get("defaults").and_then(|defaults| defaults.get("vars"))
+            && !flow.steps.iter().any(|step| has_unseen_fields(flow, &step.step))
+        {
+            collect("vars", variables, &mut of_the_file);
+        }
+        for text in &of_the_file {
             for written in template::names(text.text) {
                 let name = template::root_name(written);
                 if !self.is_given(flow, written) && !setters.contains_key(name) {
@@ -101,10 +106,10 @@ impl Linter<'_> {
     }
 
     fn unset(&mut self, flow: &Flow, text: &Text, name: &str) {
-        let (known, span) = (self.known, self.span_of(text, name));
         if self.is_full() {
             return;
         }
+        let (known, span) = (self.known, self.span_of(text, name));
         if name.starts_with('$') {
             self.report(
                 Severity::Warning,
