@@ -22,7 +22,7 @@ use testpion_privacy::Masker;
 
 use crate::auth::{Browser, Challenges, Proof, Tokens};
 use crate::certificates::Certificates;
-use crate::decode::{decode, read_body};
+use crate::decode::{Received, decode};
 use crate::detour::{self, PeerCertificate};
 use crate::direct::Direct;
 use crate::fault::{fault, server};
@@ -199,45 +199,42 @@ impl Client {
             let signed_in = Box::pin(self.tokens.sign_in(self, grant, &request.route)).await;
             signed_in.inspect_err(|_| opened.record_request(request, None))?;
         }
-        let mut received = Vec::new();
+        let mut received = Received::new();
         let download = async {
             let mut response = self.open(request, jar, opened).await?;
             let answered = Instant::now();
             if self.tap_for(&response).is_none() {
-                read_body(&mut response, &mut received).await?;
+                received.read(&mut response).await?;
             }
             opened.exchange.timing.get_or_insert_default().download_ms = as_millis(answered.elapsed());
             Ok(response)
         };
         let downloaded = tokio::time::timeout(timeout, std::pin::pin!(download)).await;
         let mut downloaded =
-            downloaded.unwrap_or_else(|_| Err(opened.timed_out(request, timeout, received.len())));
+            downloaded.unwrap_or_else(|_| Err(opened.timed_out(request, timeout, received.size())));
         // A stream that a person watches is theirs to end, so no timeout does.
         if let Ok(response) = &mut downloaded
             && let Some(tap) = self.tap_for(response)
         {
             let answered = Instant::now();
-            let followed = Box::pin(tap.follow_events(response, &mut received)).await;
+            let followed = Box::pin(tap.follow_events(response, &mut received.start)).await;
             opened.exchange.timing.get_or_insert_default().download_ms = as_millis(answered.elapsed());
             downloaded = followed.and(downloaded);
         }
-        let raw = Bytes::from(received);
-        let decoded = match downloaded {
-            Ok(response) => decode(raw.clone(), response.headers()).await.map(|body| (response, body)),
-            Err(error) => Err(error),
-        };
-        let recorded = opened.exchange.response.as_mut();
-        let (response, body, headers) = match decoded {
-            Ok((response, body)) => {
-                (response, body, recorded.map(|recorded| std::mem::take(&mut recorded.headers)))
+        let mut failed = |error, body| {
+            if let Some(recorded) = &mut opened.exchange.response {
+                recorded.body = body;
             }
-            Err(error) => {
-                if let Some(recorded) = recorded {
-                    recorded.body = RecordedBody::of(&raw);
-                }
-                return Err(error);
-            }
+            error
         };
+        let response = match downloaded {
+            Ok(response) => response,
+            Err(error) => return Err(failed(error, received.recorded())),
+        };
+        let raw = Bytes::from(received.whole());
+        let decoded = decode(raw.clone(), response.headers()).await;
+        let body = decoded.map_err(|error| failed(error, RecordedBody::of(&raw)))?;
+        let headers = opened.exchange.response.as_mut().map(|recorded| std::mem::take(&mut recorded.headers));
         let timing = opened.exchange.timing.unwrap_or_default();
         Ok(Subject {
             method: request.method().to_string(),
@@ -297,7 +294,7 @@ impl Client {
             if challenge.is_some() {
                 if let Proof::Ntlm(_) = request.proof {
                     // Only then is the connection free for the answer.
-                    read_body(&mut response, &mut Vec::new()).await?;
+                    Received::new().read(&mut response).await?;
                 }
                 continue;
             }

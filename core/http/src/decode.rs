@@ -9,15 +9,16 @@ use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use testpion_format::result::RecordedBody;
 use testpion_format::{Error, ErrorKind, Result};
 
 use crate::fault;
 
 /// Before and after decompression.
 pub const MAX_BODY_BYTES: usize = 256 << 20;
-/// Of all the large bodies that are arriving. A server that floods a thousand users would otherwise fill any memory.
+/// Of all the large bodies that are arriving or being decompressed. A server that floods a thousand users would otherwise fill any memory.
 const MAX_ARRIVING_BYTES: usize = 2 << 30;
-/// A smaller body is not counted among those.
+/// A smaller body is not counted among those. Also the size of a block.
 const LARGE_BYTES: usize = 256 << 10;
 const MAX_ENCODINGS: usize = 4;
 /// More than this is decompressed on another thread, so that it does not count in others' latency.
@@ -53,24 +54,91 @@ impl Drop for Arriving<'_> {
     }
 }
 
-/// Appends to `body`, so that what has arrived is still there after a fault or a timeout.
-pub async fn read_body(response: &mut reqwest::Response, body: &mut Vec<u8>) -> Result<()> {
-    let declared = response.content_length().unwrap_or(0);
-    if declared > MAX_BODY_BYTES as u64 {
-        return Err(too_large());
+/// A body while it arrives or is decompressed. Room is counted before it is taken, and a body of unknown
+/// length grows by blocks, since one buffer that doubles would hold more than twice as much.
+pub(crate) struct Received {
+    pub start: Vec<u8>,
+    blocks: Vec<Vec<u8>>,
+    arriving: Arriving<'static>,
+}
+
+impl Received {
+    pub fn new() -> Self {
+        static ARRIVING_BYTES: AtomicUsize = AtomicUsize::new(0);
+        Self { start: Vec::new(), blocks: Vec::new(), arriving: Arriving { all: &ARRIVING_BYTES, own: 0 } }
     }
-    body.reserve_exact(declared as usize);
-    static ARRIVING_BYTES: AtomicUsize = AtomicUsize::new(0);
-    let mut arriving = Arriving { all: &ARRIVING_BYTES, own: 0 };
-    while let Some(chunk) = response.chunk().await.map_err(|error| fault(&error, response.url()))? {
-        if body.len() + chunk.len() > MAX_BODY_BYTES {
+
+    pub fn size(&self) -> usize {
+        let in_blocks =
+            self.blocks.last().map_or(0, |last| (self.blocks.len() - 1) * LARGE_BYTES + last.len());
+        self.start.len() + in_blocks
+    }
+
+    /// What has arrived is still there after a fault or a timeout.
+    pub async fn read(&mut self, response: &mut reqwest::Response) -> Result<()> {
+        let declared = response.content_length().unwrap_or(0);
+        if declared > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
-        if body.len() > LARGE_BYTES {
-            arriving.add(chunk.len())?;
+        if declared > LARGE_BYTES as u64 {
+            self.arriving.add(declared as usize - LARGE_BYTES)?;
         }
-        body.extend_from_slice(&chunk);
+        self.start.reserve_exact(declared as usize);
+        while let Some(chunk) = response.chunk().await.map_err(|error| fault(&error, response.url()))? {
+            self.push(&chunk)?;
+        }
+        Ok(())
     }
+
+    fn push(&mut self, mut bytes: &[u8]) -> Result<()> {
+        let size = self.size() + bytes.len();
+        if size > MAX_BODY_BYTES {
+            return Err(too_large());
+        }
+        if size > self.start.capacity() && size <= LARGE_BYTES {
+            self.start.reserve_exact((2 * self.start.len()).clamp(size, LARGE_BYTES) - self.start.len());
+        }
+        if size <= self.start.capacity() {
+            self.start.extend_from_slice(bytes);
+            return Ok(());
+        }
+        while !bytes.is_empty() {
+            match self.blocks.last_mut() {
+                Some(block) if block.len() < LARGE_BYTES => {
+                    let (fitting, rest) = bytes.split_at(bytes.len().min(LARGE_BYTES - block.len()));
+                    block.extend_from_slice(fitting);
+                    bytes = rest;
+                }
+                _ => {
+                    self.arriving.add(LARGE_BYTES)?;
+                    self.blocks.push(Vec::with_capacity(LARGE_BYTES));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn whole(mut self) -> Vec<u8> {
+        self.start.reserve_exact(self.size() - self.start.len());
+        for block in self.blocks {
+            self.start.extend_from_slice(&block);
+        }
+        self.start
+    }
+
+    /// What a record keeps of a body that did not arrive whole.
+    pub fn recorded(mut self) -> Option<RecordedBody> {
+        let size = self.size() as u64;
+        self.blocks.truncate(RecordedBody::LIMIT / LARGE_BYTES + 1);
+        RecordedBody::of(&self.whole()).map(|body| RecordedBody { size, ..body })
+    }
+}
+
+/// The body as it was sent, within the limits of all bodies.
+pub async fn read_body(response: &mut reqwest::Response, body: &mut Vec<u8>) -> Result<()> {
+    let mut received = Received::new();
+    received.read(response).await?;
+    *body = received.whole();
     Ok(())
 }
 
@@ -104,7 +172,7 @@ fn undo(bytes: Bytes, encoding: &str) -> Result<Bytes> {
         Error::new(ErrorKind::Network, format!("the response says it is {encoding}, and is not: {error}"))
     };
     let input = &bytes[..];
-    let decoder: Box<dyn Read> = match encoding {
+    let mut decoder: Box<dyn Read> = match encoding {
         _ if input.is_empty() => return Ok(Bytes::new()),
         "gzip" | "x-gzip" => Box::new(MultiGzDecoder::new(input)),
         // The name stands for zlib, whose first byte ends in 8, but some servers leave that wrapping off.
@@ -114,12 +182,12 @@ fn undo(bytes: Bytes, encoding: &str) -> Result<Bytes> {
         "zstd" => Box::new(zstd::Decoder::with_buffer(input).map_err(damaged)?),
         _ => return Ok(bytes.clone()),
     };
-    let mut body = Vec::new();
-    decoder.take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut body).map_err(damaged)?;
-    if body.len() > MAX_BODY_BYTES {
-        Err(too_large().context("after decompression"))
-    } else {
-        Ok(body.into())
+    let (mut body, mut piece) = (Received::new(), [0; SMALL_BYTES]);
+    loop {
+        match decoder.read(&mut piece).map_err(damaged)? {
+            0 => return Ok(body.whole().into()),
+            length => body.push(&piece[..length]).map_err(|error| error.context("after decompression"))?,
+        }
     }
 }
 
@@ -168,5 +236,20 @@ mod tests {
         assert!(second.add(2).is_err());
         drop(first);
         second.add(2).unwrap();
+    }
+
+    #[test]
+    fn a_body_of_unknown_length_holds_no_more_than_is_counted() {
+        let sent: Vec<u8> = (0..5 * LARGE_BYTES).map(|at| b'a' + (at % 23) as u8).collect();
+        let [whole, cut_off] = [(); 2].map(|()| {
+            let mut received = Received::new();
+            for chunk in sent.chunks(LARGE_BYTES / 3) {
+                received.push(chunk).unwrap();
+            }
+            received
+        });
+        assert_eq!(whole.blocks.iter().map(Vec::capacity).sum::<usize>(), whole.arriving.own);
+        assert!(whole.start.len() <= LARGE_BYTES && whole.whole() == sent);
+        assert_eq!(cut_off.recorded(), RecordedBody::of(&sent));
     }
 }
