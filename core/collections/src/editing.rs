@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_convert::credentials::take_typed;
 use testpion_format::collection::{Collection, Edit, FOLDER, Ids};
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Result, file_name};
 use testpion_operation::{Context, to_json};
 use testpion_privacy::is_sensitive_name;
 use testpion_store::{Change, Commit, Document, Owner, Workspace};
@@ -32,7 +32,7 @@ pub fn new_document(workspace: &Workspace, mut collection: Collection) -> Result
         &collection.name,
         &existing.iter().map(|other| other.value.name.as_str()).collect::<Vec<_>>(),
     );
-    collection.id = taken.collect::<Ids>().claim(&collection.name);
+    collection.id = taken.collect::<Ids>().claim(&file_name::stem(&collection.name, "collection"));
     Ok(Document::new(format!("{FOLDER}/{}.json", collection.id), collection))
 }
 

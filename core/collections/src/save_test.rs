@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use testpion_convert::{Notes, test_file};
 use testpion_format::collection::{Collection, Edit, Entry, Item};
 use testpion_format::workspace::KeyValue;
-use testpion_format::{Error, Result, words};
+use testpion_format::{Error, Result, file_name};
 use testpion_operation::{Context, ItemRef};
 use testpion_runner::collection::{Given, Needs};
 use testpion_store::{Change, Commit, Document, Owner, Workspace};
@@ -157,8 +157,7 @@ pub fn with_draft(
 }
 
 pub fn free_test_path(workspace: &Workspace, name: &str) -> String {
-    let slug = words::slug(name);
-    let stem = if slug.is_empty() { "test" } else { words::prefix(&slug, 80) };
+    let stem = file_name::stem(name, "test");
     let numbered = (2..).map(|number| format!("tests/{stem}-{number}.yaml"));
     [format!("tests/{stem}.yaml")]
         .into_iter()

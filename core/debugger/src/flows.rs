@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::result::TestResult;
 use testpion_format::workspace::KeyValue;
-use testpion_format::{Error, ErrorKind, Map, Result, file, words};
+use testpion_format::{Error, ErrorKind, Map, Result, file, file_name, words};
 use testpion_operation::{Context, Progress, Surface};
 use testpion_proxy::Row;
 use testpion_runner::Plan;
@@ -137,8 +137,7 @@ fn gather(context: &Context, source: &FlowSource) -> Result<(Vec<Exchange>, Opti
 }
 
 fn described(context: &Context, flow: Flow, options: &Options) -> RecordedFlow {
-    let slug = words::slug(&options.name);
-    let stem = format!("tests/recorded/{}", if slug.is_empty() { "flow" } else { &slug });
+    let stem = format!("tests/recorded/{}", file_name::stem(&options.name, "flow"));
     let mut file = format!("{stem}.yaml");
     let mut number = 1;
     while context.root().join(&file).exists() {

@@ -7,6 +7,7 @@ pub mod definition;
 pub mod duration;
 mod error;
 pub mod file;
+pub mod file_name;
 mod fingerprint;
 pub mod json_path;
 pub mod lenient;

@@ -19,6 +19,12 @@ impl Workspace {
     /// Takes a commit back, unless one of its files changed since. Undoing the returned commit redoes it.
     pub fn undo(&self, id: &str) -> Result<Commit> {
         let commit = self.journal_entry(id)?;
+        let label = format!("Undo {}", commit.label);
+        if commit.is_respelling
+            && let [from, to] = &commit.files[..]
+        {
+            return self.respell(&label, &to.path, &from.path);
+        }
         let mut changes = Vec::new();
         for (index, file) in commit.files.into_iter().enumerate() {
             let now = disk::read_if_present(&self.resolve(&file.path)?)?.map(ContentHash::of);
@@ -34,7 +40,7 @@ impl Workspace {
             let content = self.bytes_before(id, index, &file)?;
             changes.push(Change { path: file.path, content, expect: now.into() });
         }
-        self.commit(&format!("Undo {}", commit.label), changes)
+        self.commit_any_names(&label, changes)
     }
 
     /// What the commit's file at `index` held; `None` if it did not exist.
@@ -57,7 +63,7 @@ impl Workspace {
         crate::document::parse(&path, &disk::read_if_present(&self.resolve(&path)?)?.ok_or_else(missing)?)
     }
 
-    pub(crate) fn journal_add(&self, label: &str, files: &[Checked]) -> Result<Commit> {
+    pub(crate) fn journal_add(&self, label: &str, files: &[Checked], is_respelling: bool) -> Result<Commit> {
         let hashes = |file: &Checked| ChangedFile {
             path: file.path.clone(),
             before: file.before.as_ref().map(ContentHash::of),
@@ -68,14 +74,19 @@ impl Workspace {
             label: label.to_owned(),
             at: Timestamp::now(),
             files: files.iter().map(hashes).collect(),
+            is_respelling,
         };
         let folder = self.resolve(FOLDER)?.join(&commit.id);
-        for (index, file) in files.iter().enumerate() {
-            if let Some(bytes) = &file.before {
-                disk::replace(&folder.join(index.to_string()), bytes, Durability::Cached)?;
+        let write = || {
+            for (index, file) in files.iter().enumerate() {
+                if let Some(bytes) = &file.before {
+                    disk::replace(&folder.join(index.to_string()), bytes, Durability::Cached)?;
+                }
             }
-        }
-        disk::replace(&folder.join(ENTRY), crate::json_text(&commit)?.as_bytes(), Durability::Cached)?;
+            disk::replace(&folder.join(ENTRY), crate::json_text(&commit)?.as_bytes(), Durability::Cached)
+        };
+        // Half an entry would keep the last room of a full disk.
+        write().inspect_err(|_| self.journal_remove(&commit.id))?;
         self.prune_journal()?;
         Ok(commit)
     }

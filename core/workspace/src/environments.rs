@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::workspace::{Environment, Manifest, Pairs};
-use testpion_format::{Error, ErrorKind, Result, words};
+use testpion_format::{Error, ErrorKind, Result, file_name};
 use testpion_operation::{Context, Surface};
 use testpion_store::{
     Change, Commit, ContentHash, Document, Owner, Scope, SecretStorage, Secrets, Workspace,
@@ -81,8 +81,7 @@ pub fn save_environment(
         ));
     }
     let mut document = if path.is_empty() {
-        let stem = Some(words::slug(&environment.name)).filter(|slug| !slug.is_empty());
-        let stem = stem.unwrap_or_else(|| "environment".into());
+        let stem = file_name::stem(&environment.name, "environment");
         let ids = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
         let path_of = |id: &str| format!("environments/{id}.json");
         let is_free =

@@ -1,6 +1,6 @@
 //! The files of a workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -106,7 +106,9 @@ pub fn write_export(_: &Context, file: ExportedFile) -> Result<()> {
 }
 
 pub fn create_folder(context: &Context, input: PathInput) -> Result<()> {
-    let folder = context.workspace()?.resolve(&input.path)?;
+    let workspace = context.workspace()?;
+    workspace.check_new_names(&input.path)?;
+    let folder = workspace.resolve(&input.path)?;
     std::fs::create_dir_all(&folder).map_err(|error| Error::io("create", &folder, error))
 }
 
@@ -118,6 +120,10 @@ pub struct MoveInput {
 
 pub fn move_path(context: &Context, MoveInput { from, to }: MoveInput) -> Result<Commit> {
     let workspace = context.workspace()?;
+    let label = format!("Move {from} to {to}");
+    if from.to_lowercase() == to.to_lowercase() && Path::new(&from).parent() == Path::new(&to).parent() {
+        return workspace.respell(&label, &from, &to);
+    }
     if workspace.exists(&to) {
         return Err(
             Error::new(ErrorKind::Conflict, format!("{to} already exists")).hint("Choose another name.")
@@ -131,7 +137,7 @@ pub fn move_path(context: &Context, MoveInput { from, to }: MoveInput) -> Result
     if changes.is_empty() {
         create_folder(context, to.as_str().into())?;
     }
-    let commit = workspace.commit(&format!("Move {from} to {to}"), changes)?;
+    let commit = workspace.commit(&label, changes)?;
     remove_empty_folders(workspace, &from).map(|()| commit)
 }
 
@@ -206,5 +212,24 @@ mod tests {
         assert_eq!(paths(), ["tests/health.yaml"]);
         undo_change(&context, UndoInput { change: deleted.id }).unwrap();
         assert_eq!(read_file(&context, "tests/z/b.yaml".into()).unwrap().text, "url: x");
+    }
+
+    #[test]
+    fn a_name_changes_its_letter_case_and_back() {
+        let (_folder, context) = testpion_operation::scratch();
+        let first = || list_files(&context, "tests".into()).unwrap().remove(0).path;
+        let rename =
+            |from: &str, to: &str| move_path(&context, MoveInput { from: from.into(), to: to.into() });
+        let renamed = rename("tests/health.yaml", "tests/Health.yaml").unwrap();
+        assert_eq!(first(), "tests/Health.yaml");
+        undo_change(&context, UndoInput { change: renamed.id }).unwrap();
+        assert_eq!(first(), "tests/health.yaml");
+        assert_eq!(rename("tests/HEALTH.yaml", "tests/health.yaml").unwrap_err().kind, ErrorKind::Conflict);
+        rename("tests/health.yaml", "tests/über/health.yaml").unwrap();
+        rename("tests/über", "tests/Über").unwrap();
+        assert_eq!(first(), "tests/Über");
+        assert!(
+            rename("tests/Über", "tests/prn").is_err() && create_folder(&context, "tests/a.".into()).is_err()
+        );
     }
 }

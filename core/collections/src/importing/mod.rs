@@ -14,7 +14,7 @@ use testpion_convert::update::{self, Update};
 use testpion_convert::{Import, NoFolder, Notes, Source, curl};
 use testpion_format::collection::{Collection, Edit, Ids, Item};
 use testpion_format::workspace::{Environment, Pairs};
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Result, file_name};
 use testpion_operation::Context;
 use testpion_privacy::is_sensitive_name;
 use testpion_store::{Change, Commit, ContentHash, Document, Owner, Workspace};
@@ -312,9 +312,10 @@ impl Staging<'_> {
         let staged = self.record.environments.iter().map(|other| other.id.clone());
         let mut ids: Ids = existing.into_iter().map(|other| other.value.id).chain(staged).collect();
         let path = |id: &str| format!("environments/{id}.json");
-        environment.id = std::iter::repeat_with(|| ids.claim(&environment.name))
-            .find(|id| !self.workspace.exists(&path(id)))
-            .unwrap_or_default();
+        environment.id =
+            std::iter::repeat_with(|| ids.claim(&file_name::stem(&environment.name, "environment")))
+                .find(|id| !self.workspace.exists(&path(id)))
+                .unwrap_or_default();
         // Other tools have no such mark, and a guard that is off by mistake costs more than one that is on.
         let words: Vec<_> = environment.id.split('-').collect();
         environment.is_production = words.iter().any(|word| ["prod", "production", "live"].contains(word))
