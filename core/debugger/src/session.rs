@@ -17,6 +17,7 @@ use testpion_operation::{Context, Surface};
 use testpion_privacy::Masker;
 use testpion_proxy::{Authority, Capture, Mode, Proxy, Row, Settings};
 use testpion_store::Replacement;
+use testpion_traffic::har::{CLOSING, OPENING};
 use testpion_traffic::rules::Kind;
 
 pub const FOLDER: &str = "debugger";
@@ -287,6 +288,7 @@ fn create(path: &Path) -> Result<File> {
             return Err(Error::new(ErrorKind::Conflict, message).hint("name another file"));
         }
     }
-    testpion_store::replace_file(path, "")?;
+    // Whole from the start, so that a full disk leaves the earlier capture or none.
+    testpion_store::replace_file(path, [OPENING, CLOSING].concat())?;
     File::options().read(true).write(true).open(path).map_err(|error| Error::io("write", path, error))
 }

@@ -61,9 +61,15 @@ pub struct DefinitionInput {
 
 pub fn last_fuzz_run(context: &Context, input: DefinitionInput) -> Result<Option<FuzzReport>> {
     let (runs, name) = (context.runs(), run_name(&input.spec));
-    let ids = runs.ids()?.into_iter().take(RUNS_SEARCHED);
-    let mut own = ids.filter(|id| runs.get(id).is_ok_and(|run| run.info.name == name));
-    Ok(own.find_map(|id| read(context, &id).ok()))
+    // A run that the workspace could not take is in the home folder.
+    let at_home = context.home.runs_of(&context.root());
+    let mut own: Vec<_> = [&runs, &at_home]
+        .into_iter()
+        .flat_map(|runs| runs.list().into_iter().flatten().take(RUNS_SEARCHED))
+        .filter(|run| run.info.name == name)
+        .collect();
+    own.sort_by_key(|run| std::cmp::Reverse(run.info.started_at));
+    Ok(own.iter().find_map(|run| read(context, run.id()).ok()))
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

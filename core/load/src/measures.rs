@@ -268,6 +268,10 @@ impl Measures {
         }
     }
 
+    pub fn requests(&self) -> u64 {
+        self.steps.values().map(|step| step.requests).sum()
+    }
+
     /// Adds those of another shard.
     pub fn add(&mut self, other: &Self) {
         for (name, more) in &other.steps {
@@ -303,7 +307,7 @@ impl Measures {
             latency: step.latency.latency().unwrap_or_default(),
         };
         result.per_request = self.steps.iter().map(figures).collect();
-        result.requests = self.steps.values().map(|step| step.requests).sum();
+        result.requests = self.requests();
         result.errors = self.steps.values().map(|step| step.errors).sum();
         result.error_rate = share(result.errors, result.requests);
         result.throughput = per_second(result.requests);

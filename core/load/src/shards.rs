@@ -72,7 +72,7 @@ pub fn merge(parts: &[Run]) -> Result<LoadResult> {
         if shard.ending != Ending::Finished && whole.ending != Ending::Aborted {
             whole.ending = shard.ending;
         }
-        measures.add(&read(run, &mut |second| {
+        measures.add(&read(run, shard.requests, &mut |second| {
             let index = second.index.saturating_add(offset.round() as u32);
             seconds.entry(index).or_insert_with(|| Second::new(index)).add(&second);
         })?);
@@ -136,15 +136,24 @@ fn all_shards(parts: &[Run]) -> Result<Vec<(&Run, LoadResult)>> {
     }
 }
 
-fn read(run: &Run, take: &mut dyn FnMut(Second)) -> Result<Measures> {
+/// `requests` is how many the shard's result counts. Histograms of fewer would pass for a lighter test.
+fn read(run: &Run, requests: u64, take: &mut dyn FnMut(Second)) -> Result<Measures> {
     let path = run.folder.join(HISTOGRAMS);
     let unreadable = |error| Error::io("read", &path, error);
-    for line in BufReader::new(File::open(&path).map_err(unreadable)?).lines() {
-        match serde_json::from_str(&line.map_err(unreadable)?) {
+    let refusal = |why: String| Error::parse(format!("{} {why}", path.display())).hint("Upload it again.");
+    for (number, line) in (1..).zip(BufReader::new(File::open(&path).map_err(unreadable)?).lines()) {
+        let line = line.map_err(unreadable)?;
+        match serde_json::from_str(line.trim_start_matches('\u{feff}')) {
             Ok(Line::Second(second)) => take(*second),
-            Ok(Line::Whole(measures)) => return Ok(*measures),
-            Err(_) => break,
+            Ok(Line::Whole(measures)) if measures.requests() == requests => return Ok(*measures),
+            Ok(Line::Whole(_)) => {
+                return Err(refusal("belongs to another run than the result beside it".into()));
+            }
+            Err(_) if line.trim().is_empty() => {}
+            Err(error) => {
+                return Err(refusal(format!("was cut short or damaged in line {number} ({error})")));
+            }
         }
     }
-    Err(Error::parse(format!("{} was cut short or damaged", path.display())).hint("Upload it again."))
+    Err(refusal("was cut short".into()))
 }

@@ -129,7 +129,11 @@ impl Context {
 
     /// The workspace's runs or, outside one, those of the current folder.
     pub fn runs(&self) -> Runs {
-        self.workspace.as_ref().map_or_else(|| self.home.runs_of(&self.root()), Workspace::runs)
+        let at_home = self.home.runs_of(&self.root());
+        match &self.workspace {
+            Some(workspace) => workspace.runs().or_by_id_in(at_home),
+            None => at_home,
+        }
     }
 
     /// The existing file or folder that a user means by `path`. A terminal user may name anything, relative

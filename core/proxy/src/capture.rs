@@ -98,7 +98,7 @@ struct Disk {
 }
 
 impl Capture {
-    /// `masker` knows the workspace's secrets. `file` is empty, open for reading and writing, and
+    /// `masker` knows the workspace's secrets. `file` has no entries yet, is open for reading and writing, and
     /// receives each masked exchange.
     pub fn new(masker: Masker, file: Option<File>) -> Result<Self> {
         let disk = Disk {

@@ -16,7 +16,7 @@ pub struct HarFile {
 }
 
 impl HarFile {
-    /// `file` is empty, and open for reading too.
+    /// `file` has no entries yet, and is open for reading too.
     pub fn new(mut file: File) -> io::Result<Self> {
         file.write_all([OPENING, CLOSING].concat().as_bytes())?;
         Ok(Self { file, end: OPENING.len() as u64, buffer: Vec::new() })

@@ -79,6 +79,18 @@ fn accepted_findings_fail_no_run_and_reports_have_the_rest() {
 }
 
 #[test]
+fn a_run_that_the_workspace_could_not_take_is_still_accepted_and_replayed() {
+    let api = NotesApi::start(true);
+    api.project.write("runs", "not a folder");
+    fuzz(&api, &["--operation", "/notes/{id}/lock", "--accept"])
+        .exits(0)
+        .says("this run is recorded in")
+        .says("Accepted 1 finding");
+    let accepted = api.project.read_json("fuzz-accepted.json");
+    fuzz(&api, &["--replay", accepted["findings"][0]["id"].as_str().unwrap()]).exits(1).says("still there");
+}
+
+#[test]
 fn shards_split_the_operations() {
     let api = NotesApi::start(true);
     let operations =

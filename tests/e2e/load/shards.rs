@@ -20,6 +20,12 @@ fn shards_share_the_rate_and_the_rows_and_merge_into_one_test() {
     assert!(whole["latency"]["p90"].as_f64().unwrap() >= 200.0);
     assert_eq!(whole["latency"]["min"], fast["latency"]["min"]);
 
+    let [first, second] = ["1", "2"].map(|shard| format!("out/{shard}/load-histograms.jsonl"));
+    project.write(&first, format!("\u{feff}{}", project.read(&first).replace('\n', "\r\n\r\n")));
+    project.run(&["merge", "out"]).exits(0);
+    project.write(&second, project.read(&first));
+    project.run(&["merge", "out"]).exits(2).says("belongs to another run");
+
     load(&project, &format!("{} --shard 2/2 -o out/2", test.replace("rate 21", "rate 5")), 1);
     project.run(&["merge", "out"]).exits(2).says("different load tests");
 }

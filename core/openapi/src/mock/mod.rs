@@ -83,7 +83,7 @@ impl Mock {
                 return refusal(api, operation, &[422, 400, 404], &format!("there is no such {noun}"));
             }
             Err(Missing::Room) => {
-                return problem(507, "the mock holds as many records as it may; start it again");
+                return problem(507, "the mock holds as much as it may; delete records, or start it again");
             }
         };
         let status = Self::usual_status(operation);

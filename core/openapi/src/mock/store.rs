@@ -1,6 +1,6 @@
 //! The records of a stateful mock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use testpion_format::definition::entries;
 use testpion_format::{Map, Value, template};
@@ -11,14 +11,23 @@ use crate::{
 };
 
 const MAX_RECORDS: usize = 100_000;
+/// Of memory, as `weight` reckons it.
+const MAX_BYTES: usize = if cfg!(test) { 1 << 20 } else { 256 << 20 };
+
+/// What a path may call a record of a resource.
+type Name = (ResourceId, Key, String);
 
 /// Records by their number, which counts up and is never used twice.
 #[derive(Default)]
 pub(super) struct Store {
     records: BTreeMap<u64, Stored>,
     /// The records that have a text as one of their keys.
-    by_key: HashMap<(ResourceId, Key, String), Vec<u64>>,
+    by_key: HashMap<Name, BTreeSet<u64>>,
+    by_resource: HashMap<ResourceId, BTreeSet<u64>>,
+    /// Each record after each of its parents.
+    by_parent: BTreeSet<(u64, u64)>,
     last: u64,
+    bytes: usize,
 }
 
 struct Stored {
@@ -26,6 +35,29 @@ struct Stored {
     /// The records in the path that created it.
     parents: Vec<u64>,
     fields: Map,
+    names: Vec<Name>,
+}
+
+impl Stored {
+    fn weight(&self) -> usize {
+        weight_of_fields(&self.fields) + self.names.iter().map(|(.., text)| 2 * text.len()).sum::<usize>()
+    }
+}
+
+/// About the memory that a value takes. A list of small numbers takes many times its text.
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Number(number) => number.as_str().len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(fields) => weight_of_fields(fields),
+            _ => 0,
+        }
+}
+
+fn weight_of_fields(fields: &Map) -> usize {
+    fields.iter().map(|(name, value)| size_of::<Value>() + name.len() + weight(value)).sum()
 }
 
 /// Why a request cannot be answered from the store.
@@ -57,11 +89,16 @@ impl Store {
             return self.create(graph, ResourceId(index), &call, path, sent.url).map(Some);
         }
         if let Some(index) = graph.resources.iter().position(|own| own.list == Some(operation.id)) {
+            let resource = usual(ResourceId(index));
             let is_listed = |own: &&Stored| {
-                own.resource == usual(ResourceId(index))
-                    && path.iter().all(|parent| own.parents.contains(parent))
+                own.resource == resource && path.iter().all(|parent| own.parents.contains(parent))
             };
-            let listed = self.records.values().filter(is_listed).map(|own| &own.fields);
+            let numbers = match path.last() {
+                Some(parent) => self.children(*parent),
+                None => self.by_resource.get(&resource).into_iter().flatten().copied().collect(),
+            };
+            let listed =
+                numbers.iter().map(|number| &self.records[number]).filter(is_listed).map(|own| &own.fields);
             return Ok(Some(Answered { body: page(&call, listed.collect()), location: None }));
         }
         let Some((number, stored)) =
@@ -72,6 +109,7 @@ impl Store {
         let resource = &graph[stored.resource];
         if resource.updates.contains(&operation.id) {
             let sent = Record::sent_to(api, operation, &resource.noun);
+            let mut fields = stored.fields.clone();
             if operation.method == Method::Put {
                 let is_required =
                     |name: &String| resource.record.schema.is_none_or(|id| api[id].required.contains(name));
@@ -80,9 +118,14 @@ impl Store {
                         .and_then(|id| api[id].properties.get(name))
                         .is_some_and(|id| !api[*id].read_only)
                 };
-                stored.fields.retain(|name, _| is_required(name) || !is_writable(name));
+                fields.retain(|name, _| is_required(name) || !is_writable(name));
             }
-            stored.fields.extend(taken(&call, &sent));
+            fields.extend(taken(&call, &sent));
+            let bytes = self.bytes - weight_of_fields(&stored.fields) + weight_of_fields(&fields);
+            if bytes > MAX_BYTES {
+                return Err(Missing::Room);
+            }
+            (self.bytes, stored.fields) = (bytes, fields);
         }
         let shown = Record::answered_by(api, operation, &resource.noun);
         let is_own = resource.read == Some(operation.id)
@@ -91,10 +134,45 @@ impl Store {
         let body = is_own
             .then(|| within(api, operation, &shown.path, fitted(api, operation, &shown, &stored.fields)));
         if resource.delete == Some(operation.id) {
-            self.records.retain(|own, stored| *own != number && !stored.parents.contains(&number));
-            self.by_key.retain(|_, numbers| numbers.iter().any(|own| self.records.contains_key(own)));
+            for own in self.children(number).into_iter().chain([number]) {
+                self.remove(own);
+            }
         }
         Ok(Some(Answered { body, location: None }))
+    }
+
+    fn children(&self, parent: u64) -> Vec<u64> {
+        self.by_parent.range((parent, 0)..=(parent, u64::MAX)).map(|(_, child)| *child).collect()
+    }
+
+    fn insert(&mut self, stored: Stored) -> Result<(), Missing> {
+        let bytes = self.bytes + stored.weight();
+        if bytes > MAX_BYTES || self.records.len() >= MAX_RECORDS {
+            return Err(Missing::Room);
+        }
+        self.bytes = bytes;
+        for name in &stored.names {
+            self.by_key.entry(name.clone()).or_default().insert(self.last);
+        }
+        self.by_resource.entry(stored.resource).or_default().insert(self.last);
+        self.by_parent.extend(stored.parents.iter().map(|parent| (*parent, self.last)));
+        self.records.insert(self.last, stored);
+        Ok(())
+    }
+
+    fn remove(&mut self, number: u64) {
+        let Some(stored) = self.records.remove(&number) else { return };
+        self.bytes -= stored.weight();
+        for name in &stored.names {
+            if self.by_key.get_mut(name).is_some_and(|numbers| numbers.remove(&number) && numbers.is_empty())
+            {
+                self.by_key.remove(name);
+            }
+        }
+        self.by_resource.entry(stored.resource).or_default().remove(&number);
+        for parent in stored.parents {
+            self.by_parent.remove(&(parent, number));
+        }
     }
 
     /// The records that the path names, outermost first. Those that the body names must exist too.
@@ -144,9 +222,6 @@ impl Store {
         parents: Vec<u64>,
         url: &str,
     ) -> Result<Answered, Missing> {
-        if self.records.len() >= MAX_RECORDS {
-            return Err(Missing::Room);
-        }
         self.last += 1;
         let (api, shown, usual) = (call.api, &graph[id].record, graph[id].variant_of.unwrap_or(id));
         let mut keys: Vec<&Key> = Vec::new();
@@ -198,15 +273,12 @@ impl Store {
                 .get("id")
                 .map_or_else(|| self.last.to_string(), |id| crate::encode_segment(&template::display(id)))
         );
-        for key in &keys {
-            if let Some(value) = key.value(call, &body, Some(&location)) {
-                self.by_key
-                    .entry((usual, (*key).clone(), template::display(&value).into_owned()))
-                    .or_default()
-                    .push(self.last);
-            }
-        }
-        self.records.insert(self.last, Stored { resource: usual, parents, fields });
+        let name = |key: &&Key| {
+            let value = key.value(call, &body, Some(&location))?;
+            Some((usual, (*key).clone(), template::display(&value).into_owned()))
+        };
+        let names = keys.iter().filter_map(name).collect();
+        self.insert(Stored { resource: usual, parents, fields, names })?;
         Ok(Answered { body: Some(body), location: keys.contains(&&Key::Location).then_some(location) })
     }
 }

@@ -74,3 +74,14 @@ fn a_stateful_mock_keeps_what_was_created() {
     assert_eq!(send("DELETE /shelves/1", Value::Null).0, 204);
     assert_eq!(send("GET /shelves/1", Value::Null).0, 404);
 }
+
+#[test]
+fn a_full_mock_refuses_more_until_something_is_deleted() {
+    let mut mock = Mock::new(api(SHELVES), true);
+    let mut status = |request, body| send(&mut mock, request, body).0;
+    let large = || json!({ "name": "x".repeat(400 << 10) });
+    assert_eq!([status("POST /shelves", large()), status("POST /shelves/1/boxes", large())], [201, 201]);
+    assert_eq!(status("POST /shelves", large()), 507);
+    assert_eq!(status("DELETE /shelves/1", Value::Null), 204);
+    assert_eq!([status("POST /shelves", large()), status("POST /shelves", large())], [201, 201]);
+}

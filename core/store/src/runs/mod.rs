@@ -110,6 +110,8 @@ pub struct Runs {
     folder: PathBuf,
     /// Where the index and the last passing responses are.
     local: PathBuf,
+    /// Has the runs that could not be recorded in `folder`.
+    spare: Option<PathBuf>,
 }
 
 impl Workspace {
@@ -135,7 +137,12 @@ impl RunInfo {
 
 impl Runs {
     fn under(root: &Path) -> Self {
-        Self { folder: root.join("runs"), local: root.join(".local") }
+        Self { folder: root.join("runs"), local: root.join(".local"), spare: None }
+    }
+
+    /// Also finds those of `spare`, when one is asked for by its id.
+    pub fn or_by_id_in(self, spare: Self) -> Self {
+        Self { spare: Some(spare.folder), ..self }
     }
 
     /// Newest first.
@@ -166,12 +173,12 @@ impl Runs {
     }
 
     fn open(&self, id: &str) -> Result<Run> {
-        let folder = self.folder.join(id);
-        if !is_plain_id(id) || !folder.is_dir() {
+        let mut places = [&self.folder].into_iter().chain(&self.spare).map(|runs| runs.join(id));
+        let Some(folder) = places.find(|folder| is_plain_id(id) && folder.is_dir()) else {
             return Err(
                 Error::not_found(format!("there is no run {id}")).hint("`testpion history` lists the runs.")
             );
-        }
+        };
         disk::refuse_link(&self.folder)?;
         disk::refuse_links_in(&folder, u8::MAX)?;
         let mut run = Run::open(folder)?;
