@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
-use testpion_format::Result;
+use testpion_format::check::Check;
 use testpion_format::file::{TestFile, is_test_file};
-use testpion_format::step::Action;
 use testpion_format::step::http::HttpRequest;
+use testpion_format::step::{Action, Step};
+use testpion_format::{Result, Value};
 use testpion_openapi::{Api, OperationId};
 use testpion_operation::Context;
+use testpion_store::Workspace;
 
 /// A step of a test file, or a saved request with checks.
 #[derive(Clone, Debug, Serialize)]
@@ -61,64 +64,58 @@ impl Written {
 pub(crate) fn of(context: &Context, api: &Api) -> Result<Written> {
     let mut written = Written(vec![Vec::new(); api.operations.len()]);
     let Some(workspace) = context.workspace_if_any() else { return Ok(written) };
-    let mut add =
-        |request: &HttpRequest, file: &str, id: &str, name: &str, line, collection, reads: String| {
-            if let Some(route) = api.find(&request.method, &request.url) {
-                let text = format!(
-                    "{} {reads}",
-                    json!([request.url, request.params, request.headers, request.body])
-                )
-                .into();
-                let (file, id, name) = (file.to_owned(), id.to_owned(), name.to_owned());
-                written.0[route.operation.id.0].push(WrittenTest {
-                    file,
-                    id,
-                    name,
-                    collection,
-                    line,
-                    names_field: false,
-                    text,
-                });
-            }
-        };
-    let checked = |checks: &[testpion_format::check::Check]| {
-        let values = checks.iter().flat_map(|check| check.keys()).filter(|(key, _)| *key != "type");
-        json!(values.map(|(_, value)| value).collect::<Vec<_>>())
-    };
-    for entry in walkdir::WalkDir::new(workspace.resolve("tests")?).sort_by_file_name().into_iter().flatten()
-    {
-        context.check_cancelled()?;
-        let path = workspace.relative(entry.path());
-        if !is_test_file(&path) {
-            continue;
-        }
-        let Ok(file) = workspace.read(&path).and_then(|file| TestFile::load(&file.text, &path)) else {
-            continue;
-        };
-        for step in file.steps.iter().filter(|step| step.skip.is_none()) {
-            if let Action::Http(request) = &step.action {
-                let reads = json!([checked(&step.assertions), step.extract, step.test_script]);
-                add(request, &path, &step.id, &step.name, step.line, None, reads.to_string());
-            }
-        }
+    let entries =
+        walkdir::WalkDir::new(workspace.resolve("tests")?).sort_by_file_name().into_iter().flatten();
+    let paths: Vec<_> =
+        entries.map(|entry| workspace.relative(entry.path())).filter(|path| is_test_file(path)).collect();
+    let cancel = &context.cancel;
+    let read = |path: &String| if cancel.is_cancelled() { Vec::new() } else { in_file(workspace, api, path) };
+    for (operation, test) in paths.par_iter().map(read).collect::<Vec<_>>().into_iter().flatten() {
+        written.0[operation.0].push(test);
     }
+    context.check_cancelled()?;
     for collection in testpion_collections::saved::load_all(workspace)?.list {
         for item in collection.value.requests().map(|entry| entry.item) {
             if let Some(request) = item.http()
                 && (!item.assertions.is_empty() || !item.test_script.is_empty())
+                && let Some(route) = api.find(&request.method, &request.url)
             {
-                let reads = json!([checked(&item.assertions), item.test_script]);
-                add(
-                    request,
-                    &collection.path,
-                    &item.id,
-                    &item.name,
-                    0,
-                    Some(collection.value.id.clone()),
-                    reads.to_string(),
-                );
+                written.0[route.operation.id.0].push(WrittenTest {
+                    file: collection.path.clone(),
+                    id: item.id.clone(),
+                    name: item.name.clone(),
+                    collection: Some(collection.value.id.clone()),
+                    line: 0,
+                    names_field: false,
+                    text: text_of(request, &item.assertions, json!(item.test_script)),
+                });
             }
         }
     }
     Ok(written)
+}
+
+fn in_file(workspace: &Workspace, api: &Api, path: &str) -> Vec<(OperationId, WrittenTest)> {
+    let file = workspace.read(path).and_then(|file| TestFile::load(&file.text, path));
+    let written = |step: Step| {
+        let Action::Http(request) = &step.action else { return None };
+        let operation = api.find(&request.method, &request.url)?.operation.id;
+        let text = text_of(request, &step.assertions, json!([step.extract, step.test_script]));
+        let Step { id, name, line, .. } = step;
+        Some((
+            operation,
+            WrittenTest { file: path.to_owned(), id, name, collection: None, line, names_field: false, text },
+        ))
+    };
+    file.into_iter()
+        .flat_map(|file| file.steps)
+        .filter(|step| step.skip.is_none())
+        .filter_map(written)
+        .collect()
+}
+
+fn text_of(request: &HttpRequest, checks: &[Check], also_read: Value) -> Arc<str> {
+    let checked = checks.iter().flat_map(|check| check.keys()).filter(|(key, _)| *key != "type");
+    let checked: Vec<_> = checked.map(|(_, value)| value).collect();
+    json!([request.url, request.params, request.headers, request.body, checked, also_read]).to_string().into()
 }

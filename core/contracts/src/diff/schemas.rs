@@ -228,10 +228,7 @@ impl<'a> OnePair<'a> {
         if !matches!(kind, Type::Object | Type::Array) {
             return self.compare_simple_variants(kind, old, new);
         }
-        let outlines = |schemas, variants: &[Variant]| {
-            variants.iter().map(|own| Outline::of(schemas, *own)).collect::<Vec<_>>()
-        };
-        let (before, after) = (outlines(self.old, old), outlines(self.new, new));
+        let (before, after) = (Outline::of_each(self.old, old), Outline::of_each(self.new, new));
         let mut pairs = pair_up(&before, &after);
         // What is sent must fit what is received: the old variants in a request, and the new in a response.
         let is_request = self.usage.direction == Direction::Request;
@@ -305,7 +302,10 @@ impl<'a> OnePair<'a> {
             let known: Option<std::collections::HashSet<&Value>> =
                 others.as_ref().map(|others| others.iter().collect());
             let is_kept = |value: &&Value| match &known {
-                Some(known) => known.contains(*value) || known.iter().any(|other| same_value(value, other)),
+                Some(known) => {
+                    known.contains(*value)
+                        || (!value.is_string() && known.iter().any(|other| same_value(value, other)))
+                }
                 None => accepts(schemas, variants, value, direction),
             };
             values.iter().filter(|value| !is_kept(value)).cloned().collect()
@@ -495,7 +495,7 @@ impl<'a> OnePair<'a> {
             }
             _ => return,
         };
-        let outlines: Vec<_> = variants.list.iter().map(|own| (own, Outline::of(self.new, *own))).collect();
+        let outlines: Vec<_> = variants.list.iter().zip(Outline::of_each(self.new, &variants.list)).collect();
         let may_overlap = outlines.iter().enumerate().any(|(position, (one, outline))| {
             outlines[..position].iter().any(|(other, its)| {
                 one.kind == other.kind && self.new[one.id].allowed.is_none() && !outline.excludes(its)

@@ -3,7 +3,8 @@
 //! `type: [string, integer]`, a `oneOf` of the two and a nest of `anyOf`s all give the same list, so moving
 //! from one spelling to another is no change.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use testpion_format::{Value, template};
 use testpion_openapi::{Additional, ChoiceKind, Schema, SchemaId, Schemas, Type, Types};
@@ -90,7 +91,13 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub fn of(schemas: &Schemas, variant: Variant) -> Self {
+    pub fn of_each(schemas: &Schemas, variants: &[Variant]) -> Vec<Self> {
+        let mut digests = HashMap::new();
+        variants.iter().map(|variant| Self::of(schemas, *variant, &mut digests)).collect()
+    }
+
+    /// `digests` has the marks of the fields met so far, since many variants may share one long enum.
+    fn of(schemas: &Schemas, variant: Variant, digests: &mut HashMap<SchemaId, u64>) -> Self {
         let mut schema = &schemas[variant.id];
         let mut marks = HashSet::from([variant.kind.as_str().to_owned()]);
         if let (Type::Array, Some(items)) = (variant.kind, schema.items) {
@@ -100,7 +107,12 @@ impl Outline {
         marks.extend(own_marks(schema));
         for (name, id) in &schema.properties {
             let field = &schemas[*id];
-            marks.insert(format!("{name}: {}", own_marks(field).collect::<Vec<_>>().join(" ")));
+            let digest = digests.entry(*id).or_insert_with(|| {
+                let mut hasher = DefaultHasher::new();
+                Vec::from_iter(own_marks(field)).hash(&mut hasher);
+                hasher.finish()
+            });
+            marks.insert(format!("{name}: {digest}"));
             let inner = field.items.map_or(field, |items| &schemas[items]);
             marks.extend(inner.properties.keys().map(|key| format!("{name}.{key}")));
         }
@@ -126,13 +138,13 @@ impl Outline {
             let common = own.intersection(other).count();
             (100 * common).checked_div(own.len() + other.len() - common).unwrap_or(100) as u32
         };
-        let (fields, marks) = (share(&self.fields, &other.fields), share(&self.marks, &other.marks));
         let has_same_name = self.name.is_some() && self.name == other.name;
         let has_same_tag = self.tags.iter().any(|tag| other.tags.contains(tag));
         let is_excluded = self.excludes(other);
-        if !has_same_name && (is_excluded || (!has_same_tag && fields < 50)) {
+        if !has_same_name && (is_excluded || (!has_same_tag && share(&self.fields, &other.fields) < 50)) {
             return None;
         }
+        let (fields, marks) = (share(&self.fields, &other.fields), share(&self.marks, &other.marks));
         let bonuses = [(!is_excluded, 1000), (marks == 100, 400), (has_same_name, 150), (has_same_tag, 150)];
         Some(fields + marks + bonuses.iter().filter(|(holds, _)| *holds).map(|(_, bonus)| bonus).sum::<u32>())
     }
@@ -187,8 +199,8 @@ pub(super) fn pair_up(old: &[Outline], new: &[Outline]) -> Vec<(usize, usize)> {
 
 /// A text that is the same for two schemas whose outlines are.
 pub(super) fn fingerprint(schemas: &Schemas, id: SchemaId) -> String {
-    let variants = Variants::of(schemas, id).list.into_iter();
-    let mut marks: Vec<String> = variants.flat_map(|variant| Outline::of(schemas, variant).marks).collect();
+    let outlines = Outline::of_each(schemas, &Variants::of(schemas, id).list);
+    let mut marks: Vec<String> = outlines.into_iter().flat_map(|outline| outline.marks).collect();
     marks.sort_unstable();
     marks.join("\n")
 }

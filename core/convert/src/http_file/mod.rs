@@ -101,20 +101,23 @@ fn read(source: &Source, conversion: &mut Conversion) -> Result<Import> {
 
 fn file(reader: &mut Reader, name: &str, text: &str) -> Item {
     let blocks: Vec<Block> = blocks::parse(text);
-    let (mut first, mut latest) = (IndexMap::new(), IndexMap::new());
+    let (mut first, mut latest, mut changed) = (IndexMap::new(), IndexMap::new(), IndexMap::new());
     let (mut items, mut scripts) = (Vec::new(), Vec::new());
     for block in &blocks {
         for (name, value) in &block.variables {
-            first.entry(*name).or_insert(*value);
             latest.insert(*name, *value);
+            // A variable that is set again holds from there on.
+            if first.entry(*name).or_insert(*value) == value {
+                changed.shift_remove(name);
+            } else {
+                changed.insert(*name, *value);
+            }
         }
         let Some(mut item) = reader.item(block, &latest) else {
             scripts.extend(block.target.is_none().then(|| reader.script(name, &block.before)));
             continue;
         };
-        // A variable that is set again holds from there on.
-        let changed = latest.iter().filter(|(name, value)| first.get(*name) != Some(*value));
-        item.variables = changed.map(|(name, value)| KeyValue::new(*name, *value)).collect();
+        item.variables = changed.iter().map(|(name, value)| KeyValue::new(*name, *value)).collect();
         item.other.extend(block.tag("name").map(|name| (NAME_KEY.to_owned(), name.into())));
         let refs = block.tags.iter().filter(|(tag, _)| matches!(*tag, "ref" | "forceRef"));
         item.other.insert(REFS_KEY.to_owned(), refs.map(|(tag, name)| (*name, *tag == "forceRef")).collect());

@@ -1,6 +1,6 @@
 //! Typed-in secrets and unsafe settings in a collection. Nothing is sent, and no value is quoted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,7 +74,9 @@ struct Reviewer<'a> {
     context: &'a Context,
     collection: &'a Collection,
     /// The variables of each environment with its name, on top of the workspace's and the collection's.
-    scopes: Vec<(String, Map)>,
+    scopes: &'a [(String, Map)],
+    /// Whether a script names a variable, for each one that has been looked for.
+    is_in_script: HashMap<String, bool>,
     found: BTreeSet<Concern>,
 }
 
@@ -96,14 +98,24 @@ pub fn security_review(context: &Context, input: ReviewInput) -> Result<Review> 
     if scopes.is_empty() {
         scopes.push((String::new(), shared.clone()));
     }
-    let mut reviewer = Reviewer { context, collection, scopes, found: BTreeSet::new() };
+    let mut reviewer = Reviewer {
+        context,
+        collection,
+        scopes: &scopes,
+        is_in_script: HashMap::new(),
+        found: BTreeSet::new(),
+    };
     reviewer.typed_secrets();
-    let defined = defined_variables(workspace)?;
+    let mut defined = defined_variables(workspace)?;
+    defined.extend(collection.variables.enabled().map(|pair| pair.key.clone()));
+    let scripts = collection.entries().flat_map(|own| [&own.item.pre_request_script, &own.item.test_script]);
+    let scripts = scripts.chain([&collection.pre_request_script, &collection.test_script]);
+    let scripts = Vec::from_iter(scripts.map(String::as_str)).join("\n");
     for entry in collection.requests() {
         if let Some(request) = entry.item.http() {
             reviewer.request(&entry, request);
         }
-        reviewer.unset_variables(&entry, &defined);
+        reviewer.unset_variables(&entry, &defined, &scripts);
     }
     let (requests, findings) = (collection.requests().count(), reviewer.found.into_iter().collect());
     Ok(Review { collection: collection.name.clone(), requests, findings })
@@ -171,9 +183,9 @@ impl Reviewer<'_> {
             || !in_query.is_empty()
             || request.headers.enabled().any(|pair| is_sensitive_name(&pair.key))
             || body.split(['"', '\\']).any(|word| !word.contains(' ') && is_sensitive_name(word));
-        for (environment, variables) in self.scopes.clone() {
-            let filled = template::text(super::generate::origin_of(request.url.trim()), &variables)
-                .unwrap_or_default();
+        for (environment, variables) in self.scopes {
+            let filled =
+                template::text(super::generate::origin_of(request.url.trim()), variables).unwrap_or_default();
             let whole = if filled.contains("://") { filled.into_owned() } else { format!("http://{filled}") };
             let Some(url) = Url::parse(&whole)
                 .ok()
@@ -223,22 +235,14 @@ impl Reviewer<'_> {
         }
     }
 
-    fn unset_variables(&mut self, entry: &Entry, defined: &BTreeSet<String>) {
+    fn unset_variables(&mut self, entry: &Entry, defined: &BTreeSet<String>, scripts: &str) {
         let collection = self.collection;
         let keys = Value::from(entry.item.step_keys(entry.inherited_auth(collection))).to_string();
-        let scripts =
-            collection.entries().flat_map(|own| [&own.item.pre_request_script, &own.item.test_script]);
-        let scripts: Vec<&String> =
-            scripts.chain([&collection.pre_request_script, &collection.test_script]).collect();
         for name in template::names(&keys).map(template::root_name).filter(|name| !name.starts_with('$')) {
-            let mut own = entry
-                .chain()
-                .map(|item| &item.variables)
-                .chain([&collection.variables])
-                .flat_map(Pairs::enabled);
+            let mut own = entry.chain().map(|item| &item.variables).flat_map(Pairs::enabled);
             let is_set = defined.contains(name)
                 || own.any(|pair| pair.key == name)
-                || scripts.iter().any(|script| script.contains(name));
+                || *self.is_in_script.entry(name.to_owned()).or_insert_with(|| scripts.contains(name));
             if !is_set {
                 self.add(Risk::Low, &entry.path(), "unset-variable", format!("Nothing sets {{{{{name}}}}}."));
             }
