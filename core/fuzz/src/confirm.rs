@@ -350,7 +350,8 @@ impl<'a> Fuzzer<'a> {
         if self.confirmed.iter().any(|known| known.finding.id == id) {
             return;
         }
-        let test = test_file::of_finding(&episode, last, &fault, &id, &self.options.definition);
+        let novelty = self.novelty(episode.steps[last].operation);
+        let test = test_file::of_finding(&episode, last, &fault, &id, &self.options.definition, novelty);
         let mut results: Vec<TestResult> = Vec::new();
         for (position, outcome) in episode.outcomes[..=last].iter_mut().enumerate() {
             let Some(mut report) = outcome.report.take() else { continue };

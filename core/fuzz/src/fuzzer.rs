@@ -12,6 +12,7 @@ use crate::cases::Case;
 use crate::confirm::{Confirmed, Doubts, Suspect};
 use crate::episode::{Episode, Life, Outcome};
 use crate::explore::Phase;
+use crate::novelty::Novelty;
 use crate::send::{Composed, Halt, Wire, compose, request_keys};
 use crate::step::{Edit, Expect, Step, StepId};
 use crate::target::Target;
@@ -36,6 +37,7 @@ pub struct Fuzzer<'a> {
     pub confirmed: Vec<Confirmed>,
     /// The ids that each resource's list showed before anything was created.
     pub existing: HashMap<ResourceId, Vec<Value>>,
+    pub novelties: HashMap<ResourceId, Novelty>,
     pub left_behind: BTreeMap<ResourceId, Leftovers>,
     /// The step that was under way last, to name if the server stops.
     pub last_sent: Option<Step>,
@@ -126,6 +128,10 @@ impl<'a> Fuzzer<'a> {
             Some(composed) if !self.would_overwrite(&step, &composed)? => self.exchange(&step, composed)?,
             _ => Outcome::default(),
         };
+        Ok(self.add(step, outcome))
+    }
+
+    pub fn add(&mut self, step: Step, outcome: Outcome<'a>) -> StepId {
         let id = self.now.steps.len();
         self.now.steps.push(step);
         self.now.outcomes.push(outcome);
@@ -135,7 +141,7 @@ impl<'a> Fuzzer<'a> {
             let wanted = faults.filter(|fault| self.learned[fault.operation.0].is_selected);
             self.suspects.extend(wanted.map(|fault| Suspect::new(&self.now, id, fault)));
         }
-        Ok(id)
+        id
     }
 
     /// Sends the step and says whether it succeeded.
@@ -144,7 +150,7 @@ impl<'a> Fuzzer<'a> {
         Ok(self.outcome(id).succeeded().then_some(id))
     }
 
-    fn exchange(&mut self, step: &Step, composed: Composed<'a>) -> Flow<Outcome<'a>> {
+    pub fn exchange(&mut self, step: &Step, composed: Composed<'a>) -> Flow<Outcome<'a>> {
         if !self.wire.is_cleaning {
             self.last_sent = Some(step.clone());
         }
@@ -165,6 +171,9 @@ impl<'a> Fuzzer<'a> {
 
     /// A PUT that creates would replace a record that has the name already, so that is asked first.
     fn would_overwrite(&mut self, step: &Step, composed: &Composed) -> Flow<bool> {
+        if self.may_meet_a_record(step, composed) {
+            return Ok(true);
+        }
         let is_upsert =
             self.target.creates(step.operation).is_some_and(|own| self.target.graph[own].read.is_some())
                 && composed.call.operation.method == Method::Put;
@@ -194,37 +203,6 @@ impl<'a> Fuzzer<'a> {
             && !matches!(step.expect, Some(Expect::Refused(..)))
         {
             self.now.outcomes[record].life = Life::Deleted;
-        }
-    }
-
-    /// Some servers answer a create with a record that was there already.
-    fn is_new(&self, id: StepId, resource: ResourceId) -> bool {
-        let (step, outcome) = (&self.now.steps[id], self.outcome(id));
-        let keys = |own: StepId| -> Vec<_> {
-            self.target.keys(resource).into_iter().map(|key| self.outcome(own).key(key)).collect()
-        };
-        let parents = |own: StepId| -> Vec<_> {
-            let step = &self.now.steps[own];
-            let in_path = step.links.iter().filter(|(slot, _)| self.target.is_in_path(step.operation, slot));
-            in_path.map(|(_, link)| link.step).collect()
-        };
-        let own_keys = keys(id);
-        let is_same = |earlier: StepId| {
-            self.now.steps[earlier].operation == step.operation
-                && self.outcome(earlier).life == Life::Alive
-                && parents(earlier) == parents(id)
-                && keys(earlier) == own_keys
-        };
-        if own_keys.iter().any(Option::is_some) && (0..id).any(is_same) {
-            return false;
-        }
-        let identity = self.now.identity(id).and_then(|(_, key)| outcome.key(&key));
-        let text = outcome.answer().map(|answer| answer.body.text()).unwrap_or_default();
-        let is_marked =
-            outcome.sent.iter().flat_map(|sent| &sent.uniques).any(|unique| text.contains(unique));
-        match self.existing.get(&resource) {
-            Some(existing) => identity.is_none_or(|own| !existing.contains(&own)),
-            None => outcome.status != 200 || is_marked || !step.links.is_empty() || own_keys.is_empty(),
         }
     }
 }

@@ -16,6 +16,7 @@ mod finding;
 mod fuzzer;
 mod judge;
 pub mod markdown;
+mod novelty;
 pub mod replay;
 mod run;
 mod sarif;

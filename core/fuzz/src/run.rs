@@ -11,6 +11,7 @@ use testpion_runner::{Control, Driver, Plan, Shard};
 
 use crate::episode::Episode;
 use crate::fuzzer::{Fuzzer, Learned};
+use crate::novelty::Novelty;
 use crate::send::{Halt, Wire};
 use crate::step::Caller;
 use crate::target::Target;
@@ -100,6 +101,7 @@ impl Fuzz {
             doubts: Default::default(),
             confirmed: Vec::new(),
             existing: Default::default(),
+            novelties: self.target.keys_without_parents.keys().map(|own| (*own, Novelty::Unknown)).collect(),
             left_behind: Default::default(),
             last_sent: None,
             on_progress: &on_progress,

@@ -1,6 +1,6 @@
 //! What is known of the API before anything is sent.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use testpion_format::template::Variables;
 use testpion_openapi::{
@@ -16,6 +16,7 @@ pub struct Target {
     pub api: Api,
     pub graph: Graph,
     pub credentials: Credentials,
+    pub keys_without_parents: HashMap<ResourceId, Key>,
     /// By operation.
     profiles: Vec<Profile>,
     /// The names of the definition's `writeOnly` fields.
@@ -46,7 +47,14 @@ impl Target {
         let write_only =
             fields.filter(|(_, id)| api[**id].write_only).map(|(name, _)| name.clone()).collect();
         let credentials = Credentials::new(&graph, variables);
-        Self { api, graph, credentials, profiles, write_only }
+        Self {
+            keys_without_parents: graph.keys_without_parents(),
+            api,
+            graph,
+            credentials,
+            profiles,
+            write_only,
+        }
     }
 
     pub fn profile(&self, operation: OperationId) -> &Profile {

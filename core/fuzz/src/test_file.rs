@@ -7,6 +7,7 @@ use testpion_openapi::{Key, Need, Slot, Source, Unique, names};
 use crate::episode::{Episode, at};
 use crate::field::label;
 use crate::judge::{Fault, LINKED, Proof};
+use crate::novelty::Novelty;
 use crate::replay::FAULT;
 use crate::send::{Composed, Credentials, Fill, as_template, compose, placeholder, request_keys};
 use crate::step::{Caller, Link, Origin, Step, StepId};
@@ -271,8 +272,15 @@ fn undo_of_failed_create(episode: &Episode, last: StepId) -> Option<Step> {
     Some(Step { links, ..Step::new(delete, Caller::Owner) })
 }
 
-/// The episode's steps up to `last`, and then its clean-up as `finally` steps.
-pub fn of_finding(episode: &Episode, last: StepId, fault: &Fault, id: &str, definition: &str) -> String {
+/// The episode's steps up to `last`, and then its clean-up as `finally` steps. `novelty` is that of `last`.
+pub fn of_finding(
+    episode: &Episode,
+    last: StepId,
+    fault: &Fault,
+    id: &str,
+    definition: &str,
+    novelty: Novelty,
+) -> String {
     let target = episode.target;
     let prefix = format!("fuzz-{id}");
     let mut writer = TestWriter::new(target, &prefix);
@@ -294,7 +302,7 @@ pub fn of_finding(episode: &Episode, last: StepId, fault: &Fault, id: &str, defi
             writer.skip();
         }
     }
-    let undo = undo_of_failed_create(episode, last);
+    let undo = if novelty == Novelty::Always { undo_of_failed_create(episode, last) } else { None };
     if let Some(step) = &undo {
         let keys = json!({ "id": UNDO, "finally": true, "assertions": [status(json!(["2xx", "4xx"]))] });
         writer.add(step, format!("Clean up: {}", step_name(target, step)), keys);

@@ -251,6 +251,11 @@ impl Place {
 }
 
 impl Parameter {
+    /// Whether a request that repeats its value is taken for the earlier request.
+    pub fn is_nonce(&self) -> bool {
+        crate::names::mentions(&self.name, "idempotency nonce")
+    }
+
     /// Whether it is one of the headers that the format says a parameter cannot describe.
     pub fn is_reserved(&self) -> bool {
         let names = ["accept", "content-type", "authorization"];

@@ -1,6 +1,7 @@
 //! Suites and flows from API definitions, run against real servers.
 
 mod agents;
+mod existing;
 mod refusals;
 #[cfg(feature = "gui")]
 mod window;
@@ -46,6 +47,24 @@ fn files_that_exist_are_kept_and_a_dry_run_writes_nothing() {
     let generated = project.run(&["tests-from-spec", "specs/clinic.yaml", "--json"]).data();
     assert_eq!(generated["kept"][0], "tests/clinic/patients.yaml");
     assert_eq!(project.read("tests/clinic/patients.yaml"), "# mine\n");
+}
+
+#[test]
+fn no_file_gets_a_name_that_windows_reserves() {
+    let project = Project::new();
+    project
+        .write("com1.yaml", "openapi: 3.0.3\ninfo: { title: CON }\npaths: { /a: { get: { tags: [Aux.] } } }");
+    project.run(&["tests-from-spec", "com1.yaml"]).exits(0);
+    project.run(&["import", "com1.yaml"]).exits(0);
+    project.write("e.json", r#"{ "name": "nul", "values": [{ "key": "a", "value": "1" }] }"#);
+    project.run(&["import", "e.json"]).exits(0);
+    for made in [
+        "tests/com1-api/aux-api.yaml",
+        "collections/con-collection.json",
+        "environments/nul-environment.json",
+    ] {
+        assert!(project.path(made).exists(), "{made}");
+    }
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 use serde_json::json;
-use testpion_openapi::{Key, Method, Operation, ResourceId, Slot, Source as Origin, names};
+use testpion_openapi::{Method, Operation, ResourceId, Source as Origin, names};
 
 use super::fields::Fill;
-use super::records::{LAST_OF_LOCATION, Made, RecordId, Scope};
+use super::records::{Made, RecordId, Scope, key_in_script};
 use super::step::Step;
-use super::texts::{member, placeholder};
+use super::texts::placeholder;
 use super::writer::Writer;
 use super::{checks, doubts};
 
@@ -23,6 +23,7 @@ impl<'a> Writer<'a> {
         let source = self.source;
         let own = &source.graph[resource];
         let Some(delete) = source.usable(own.delete) else { return };
+        let always_new = self.always_new(resource);
         let parents: Vec<RecordId> = (0..self.records.all.len())
             .filter(|record| self.records.all[*record].resource != resource)
             .filter(|record| step.waits.contains(&self.records.all[*record].step))
@@ -31,14 +32,7 @@ impl<'a> Writer<'a> {
         for need in &source.graph[delete.id].needs {
             match &need.source {
                 Origin::Made(id, key) if *id == own.variant_of.unwrap_or(resource) => {
-                    keys.push(match key {
-                        Key::Response(path) => member("tp.response.json()", path),
-                        Key::Sent(Slot::Field(path)) => member("JSON.parse(tp.request.body.raw)", path),
-                        Key::Sent(Slot::Parameter(_)) => {
-                            "tp.request.url.getPath().split('/').filter(Boolean).pop()".into()
-                        }
-                        Key::Location => LAST_OF_LOCATION.into(),
-                    });
+                    keys.push(key_in_script(key));
                     slots.push((&need.slot, placeholder(&format!("$item[{}]", slots.len()))));
                 }
                 _ => {}
@@ -66,6 +60,7 @@ impl<'a> Writer<'a> {
             }
             let list = self.declare(&format!("stray {} list", own.noun), json!([]));
             removal.extra.extend([("finally".into(), true.into()), ("forEach".into(), placeholder(&list))]);
+            removal.conditions.extend(always_new.map(|(condition, _)| condition));
             let name = format!("Remove each {} that should have been refused", own.noun);
             self.records
                 .strays
@@ -146,8 +141,9 @@ impl<'a> Writer<'a> {
     }
 
     fn push_final(&mut self, verb: &str, record: RecordId, mut step: Step<'a>) {
-        let Made { label, flag, .. } = &self.records.all[record];
+        let Made { label, flag, resource, .. } = &self.records.all[record];
         step.conditions = IndexSet::from([format!("vars.{flag}")]);
+        step.conditions.extend(self.records.novelty.get(resource).map(|own| format!("vars.{}", own.is_new)));
         step.extra.insert("finally".into(), true.into());
         self.push_as(&format!("{verb} {label}"), step);
     }

@@ -61,13 +61,16 @@ impl Edge {
 }
 
 impl<'a> Source<'a> {
-    pub fn fields(&self, operation: &Operation) -> Vec<Field<'_>> {
-        let plan = &self.graph[operation.id];
-        let noun = match plan.aim {
+    pub fn sent_to(&self, operation: &Operation) -> &Record {
+        let noun = match self.graph[operation.id].aim {
             Aim::Creates(id) | Aim::Changes(id) => self.graph[id].noun.as_str(),
             _ => "",
         };
-        let sent = self.sent[operation.id.0].get_or_init(|| Record::sent_to(self.api, operation, noun));
+        self.sent[operation.id.0].get_or_init(|| Record::sent_to(self.api, operation, noun))
+    }
+
+    pub fn fields(&self, operation: &Operation) -> Vec<Field<'_>> {
+        let (plan, sent) = (&self.graph[operation.id], self.sent_to(operation));
         let holder = sent.schema.map(|id| &self.api[id]);
         let field = |name: &String| {
             let id = holder.and_then(|holder| holder.properties.get(name)).copied();
@@ -129,7 +132,7 @@ impl<'a> Source<'a> {
         }
         for (position, value) in &mut call.values {
             let parameter = &operation.parameters[*position];
-            if names::mentions(&parameter.name, "idempotency nonce") {
+            if parameter.is_nonce() {
                 let unique = Unique::of(&self.api[parameter.schema], "id", value);
                 *value = unique.map_or(value.clone(), |unique| unique.template());
             }

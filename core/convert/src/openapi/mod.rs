@@ -12,6 +12,7 @@ mod doubts;
 mod fields;
 mod flows;
 mod from_collection;
+mod novelty;
 mod output;
 mod records;
 mod scenario;

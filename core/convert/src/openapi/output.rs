@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::json;
 use testpion_format::definition::{entries, list};
-use testpion_format::{Map, Value, template, words, yaml};
+use testpion_format::{Map, Value, file_name, template, words, yaml};
 use testpion_openapi::{Aim, ResourceId};
 
 use super::auth::OTHER_TOKEN;
@@ -31,12 +31,7 @@ pub struct Generated {
 
 /// A name that is safe as a file's name on every system.
 pub fn file_stem(name: &str) -> String {
-    let slug = words::slug(name);
-    match words::prefix(&slug, 60).trim_end_matches('-') {
-        "" => "api".to_owned(),
-        reserved @ ("con" | "prn" | "aux" | "nul") => format!("{reserved}-tests"),
-        stem => stem.to_owned(),
-    }
+    file_name::stem(name, "api")
 }
 
 impl Generated {
@@ -77,6 +72,19 @@ impl Generated {
         if uploads && self.files.iter().all(|(own, _)| *own != upload) {
             self.files.push((upload, "A file for the tests to upload.\n".to_owned()));
         }
+    }
+
+    /// Adds files that were written apart.
+    pub(super) fn append(&mut self, other: Self) {
+        for file in other.files {
+            if !file.0.ends_with(UPLOAD) || !self.files.contains(&file) {
+                self.files.push(file);
+            }
+        }
+        self.tests += other.tests;
+        self.variables.extend(other.variables);
+        self.optional.extend(other.optional);
+        self.extracted.extend(other.extracted);
     }
 
     /// Says what the tests leave behind and, for a suite of every operation, what they do not send.

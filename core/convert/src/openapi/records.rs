@@ -14,9 +14,10 @@ use testpion_openapi::{
 
 use super::clean_up::LEAVE_NOTHING;
 use super::fields::Fill;
+use super::novelty::Novelty;
 use super::source::title;
 use super::step::{Step, StepId};
-use super::texts::{literal_text, placeholder, random_letters};
+use super::texts::{literal_text, member, placeholder, random_letters};
 use super::writer::{Writer, slot_name};
 use super::{checks, doubts};
 
@@ -48,6 +49,7 @@ pub(super) struct Records<'a> {
     shared: HashMap<(Role, ResourceId), Scope>,
     /// The first record of each resource. The others wait for it, so a creation that fails fails once.
     first: HashMap<ResourceId, RecordId>,
+    pub novelty: HashMap<ResourceId, Novelty>,
     /// How many creations are waiting for the records that they need.
     depth: usize,
     /// The step and the variable for each value that is taken from a list.
@@ -60,6 +62,8 @@ pub(super) struct Records<'a> {
 pub(super) struct Made {
     pub resource: ResourceId,
     pub step: StepId,
+    /// Of the file's first record of its kind: the step that passes if it is a new one.
+    pub gate: Option<StepId>,
     /// The record in the path that created it.
     pub parent: Option<RecordId>,
     /// What its variables start with.
@@ -246,6 +250,7 @@ impl<'a> Writer<'a> {
 
     pub fn wait_for(&self, record: RecordId, step: &mut Step) {
         step.waits.insert(self.records.all[record].step);
+        step.waits.extend(self.records.all[record].gate);
         step.conditions.extend(self.records.all[record].conditions.iter().cloned());
     }
 
@@ -267,6 +272,7 @@ impl<'a> Writer<'a> {
         let step = step.doubting(doubts).doubting(conflict).doubting(source.doubts_of_access(create));
         let record = self.add_record(resource, scope, step, &[]);
         self.records.first.insert(resource, record);
+        self.records.all[record].gate = self.prove_new(record);
         record
     }
 
@@ -334,6 +340,7 @@ impl<'a> Writer<'a> {
         self.records.all.push(Made {
             resource,
             step,
+            gate: None,
             parent,
             label,
             scope,
@@ -446,5 +453,15 @@ impl<'a> Writer<'a> {
     }
 }
 
-pub(super) const LAST_OF_LOCATION: &str =
+/// A script's expression for a key of the record that its own step has created.
+pub(super) fn key_in_script(key: &Key) -> String {
+    match key {
+        Key::Response(path) => member("tp.response.json()", path),
+        Key::Sent(Slot::Field(path)) => member("JSON.parse(tp.request.body.raw)", path),
+        Key::Sent(Slot::Parameter(_)) => "tp.request.url.getPath().split('/').filter(Boolean).pop()".into(),
+        Key::Location => LAST_OF_LOCATION.into(),
+    }
+}
+
+const LAST_OF_LOCATION: &str =
     "(tp.response.headers.get('location') ?? '').split('?')[0].split('/').filter(Boolean).pop()";

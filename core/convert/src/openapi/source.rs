@@ -1,7 +1,7 @@
 //! What every generated file is written from.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use testpion_format::{Error, Result, Value};
 use testpion_openapi::{
@@ -21,9 +21,10 @@ pub(super) struct Source<'a> {
     /// For a field that only an example describes.
     pub any: Schema,
     /// The record that each operation is sent, once it has been asked for.
-    pub sent: Vec<OnceCell<Record>>,
+    pub sent: Vec<OnceLock<Record>>,
     /// A 403 does not stand for wrong credentials, as it may where every operation has it and none a 401.
     pub tells_rights_from_credentials: bool,
+    pub keys_without_parents: HashMap<ResourceId, Key>,
     /// In plain form, the fields that paths name a resource's records by.
     keys: HashMap<ResourceId, HashSet<String>>,
     lists: HashMap<OperationId, ResourceId>,
@@ -67,10 +68,11 @@ impl<'a> Source<'a> {
         let tells_rights_from_credentials = guarded().any(|own| documents(own, 401) || !documents(own, 403));
         Ok(Self {
             api,
+            keys_without_parents: graph.keys_without_parents(),
             graph,
             spec,
             any: Schema::default(),
-            sent: vec![OnceCell::new(); api.operations.len()],
+            sent: vec![OnceLock::new(); api.operations.len()],
             tells_rights_from_credentials,
             keys,
             lists,

@@ -1,6 +1,7 @@
 //! A first suite: a file for each tag, with the tests of each of its operations.
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde_json::json;
 use testpion_format::Result;
 use testpion_format::collection::Ids;
@@ -24,19 +25,36 @@ pub fn test_suite(api: &Api, spec: &str, name: &str) -> Result<Generated> {
     for operation in logins.iter().chain(&others) {
         tags.entry(file_stem(operation.tag())).or_default().push(operation);
     }
-    let (mut generated, mut stems) = (Generated::default(), Ids::default());
+    let (mut files, mut stems) = (Vec::new(), Ids::default());
     for (stem, operations) in &tags {
         for operations in operations.chunks(OPERATIONS_IN_A_FILE) {
-            let mut file = Writer::new(&source);
-            file.login = logins.first().map(|_| login_id.clone());
-            for operation in operations {
-                file.test(operation);
-            }
-            let mut head = json!({ "name": format!("{}: {}", api.title, operations[0].tag()) });
-            let steps = file.finish(UPLOAD, &mut head);
-            generated.add_file(format!("tests/{name}/{}.yaml", stems.claim(stem)), head, steps);
+            files.push((format!("tests/{name}/{}.yaml", stems.claim(stem)), operations));
         }
+    }
+    let login = logins.first().map(|_| login_id.as_str());
+    let written: Vec<_> =
+        files.into_par_iter().map(|(path, operations)| file(&source, path, operations, login)).collect();
+    let mut generated = Generated::default();
+    for one in written {
+        generated.append(one);
     }
     generated.note_limits(&source, true);
     Ok(generated.finish(name, api.title.clone(), None))
+}
+
+fn file<'a>(
+    source: &'a Source<'a>,
+    path: String,
+    operations: &[&'a Operation],
+    login: Option<&str>,
+) -> Generated {
+    let (mut file, mut generated) = (Writer::new(source), Generated::default());
+    file.login = login.map(str::to_owned);
+    for operation in operations {
+        file.test(operation);
+    }
+    let mut head = json!({ "name": format!("{}: {}", source.api.title, operations[0].tag()) });
+    let steps = file.finish(UPLOAD, &mut head);
+    generated.add_file(path, head, steps);
+    generated
 }

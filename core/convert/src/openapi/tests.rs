@@ -56,7 +56,10 @@ fn a_file_removes_each_record_that_it_creates_and_changes_no_other() {
         appointments["defaults"]["vars"].as_object().unwrap().keys().filter(|name| name.starts_with("has"));
     for flag in flags {
         assert!(
-            steps.iter().any(|step| step["finally"] == true && step["if"] == format!("vars.{flag}")),
+            steps.iter().any(|step| step["finally"] == true
+                && step["if"]
+                    .as_str()
+                    .is_some_and(|own| own.starts_with(&format!("vars.{flag} && vars.is")))),
             "{flag}"
         );
     }
@@ -113,10 +116,20 @@ fn a_definition_and_a_collection_give_the_same_flow() {
         let flow = file(&generated, "flows/patients.yaml");
         let mut ids: Vec<&str> =
             list(&flow["tests"]).iter().map(|step| step["id"].as_str().unwrap()).collect();
-        ids.retain(|id| !id.ends_with('2'));
+        ids.retain(|id| !id.ends_with(['2', '3']));
         assert_eq!(
             ids,
-            ["log-in", "create-patient", "read", "update", "list", "delete", "gone", "remove-patient"]
+            [
+                "log-in",
+                "create-patient",
+                "patient-is-new",
+                "read",
+                "update",
+                "list",
+                "delete",
+                "gone",
+                "remove-patient"
+            ]
         );
         assert_eq!(flow["tests"][1]["body"]["name"], "{{patientName}}");
         assert_eq!(flow["defaults"]["vars"]["patientName"], "Clover{{$randomText(a-z,8)}}");

@@ -14,6 +14,7 @@ mod resources;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::ops::Index;
 
 pub use record::Record;
@@ -132,6 +133,36 @@ impl Graph {
     /// The resource whose record a new one of `resource` is created under.
     pub fn parent(&self, resource: ResourceId) -> Option<ResourceId> {
         self[self[resource].create].subject()
+    }
+
+    /// The key of each resource whose records some write names with no parent of ours before them. A create
+    /// may answer with a record that was there already, and such a write would then change it.
+    pub fn keys_without_parents(&self) -> HashMap<ResourceId, Key> {
+        let mut keys = HashMap::new();
+        for plan in &self.plans {
+            let is_written_to = |need: &&Need| match plan.aim {
+                Aim::Changes(_) => need.required,
+                Aim::Creates(_) => need.required && matches!(need.slot, Slot::Parameter(_)),
+                _ => false,
+            };
+            let mut named = plan.needs.iter().filter(is_written_to).filter_map(|need| match &need.source {
+                Source::Made(resource, key) => Some((*resource, key)),
+                _ => None,
+            });
+            let Some(first) = named.next() else { continue };
+            // Of several parameters that name one record together, the last is the most telling.
+            let (resource, key) =
+                named.take_while(|(resource, _)| *resource == first.0).last().unwrap_or(first);
+            keys.entry(resource).or_insert_with(|| key.clone());
+        }
+        for (index, resource) in self.resources.iter().enumerate() {
+            if let Some(key) = resource.variant_of.and_then(|usual| keys.get(&usual)).cloned() {
+                keys.insert(ResourceId(index), key);
+            }
+        }
+        // A name that we made up is no other record's.
+        keys.retain(|_, key| !matches!(key, Key::Sent(Slot::Parameter(_))));
+        keys
     }
 
     /// Whether a record can be deleted, or goes with a parent that can.

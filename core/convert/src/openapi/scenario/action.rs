@@ -174,7 +174,11 @@ impl<'a> Writer<'a> {
         };
         for child in (0..graph.resources.len()).map(ResourceId).filter(is_child).take(MAX_CHILDREN) {
             let mut scope = scope.clone();
-            let mut step = self.create_request(child, &mut scope, Fill::Required).after(sent);
+            let mut step = if self.source.keys_without_parents.contains_key(&child) {
+                self.creation(child, &mut scope, Fill::Required).after(sent)
+            } else {
+                self.create_request(child, &mut scope, Fill::Required).after(sent)
+            };
             step.name = format!("{} after {}", step.name, title(action).to_lowercase());
             let record =
                 self.add_record(child, &mut scope, step, &[400, 401, 403, 404, 405, 409, 410, 422, 423]);

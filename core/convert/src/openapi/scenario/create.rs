@@ -1,5 +1,7 @@
 //! What was created is answered and read back as it was sent, and nothing else is taken from the request.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 use testpion_format::Value;
 use testpion_openapi::{
@@ -59,7 +61,8 @@ impl<'a> Writer<'a> {
         for other in referred.into_iter().take(MAX_ORPHANED) {
             self.test_orphan(resource, other);
         }
-        self.records.all[record].step
+        let made = &self.records.all[record];
+        made.gate.unwrap_or(made.step)
     }
 
     /// The defaults of the fields that were left out, and the Location header.
@@ -109,6 +112,9 @@ impl<'a> Writer<'a> {
                 let full = self.shared(Role::Full, resource);
                 self.wait_for(full, &mut step);
             }
+            if values.iter().any(|(_, value)| may_collide(value)) {
+                step = self.if_always_new(resource, step);
+            }
             let step = values.into_iter().fold(step, |step, (slot, value)| step.with(slot, value));
             let made = self.add_record(resource, &mut scope, step, &[]);
             self.verify_new(made);
@@ -121,6 +127,7 @@ impl<'a> Writer<'a> {
         for option in source.other_options(create) {
             let mut scope = Scope::new();
             let first = self.creation(resource, &mut scope, Fill::Required);
+            let first = self.if_always_new(resource, first);
             let Some(mut step) = source.as_option(&first, option) else { continue };
             step.doubts.extend(first.call.iter().flat_map(|call| source.doubts(call, Fill::Required)));
             let tag = api[option].tag.as_deref().map(|(_, value)| value).or(api[option].name.as_ref());
@@ -213,7 +220,7 @@ impl<'a> Writer<'a> {
             return Vec::new();
         }
         let writers = own.updates.iter().chain([&own.create]).map(|id| source.fields(&source.api[*id]));
-        let writable: Vec<String> = writers.flatten().map(|field| field.name).collect();
+        let writable: HashSet<String> = writers.flatten().map(|field| field.name).collect();
         let forge = |(name, id): (&String, &testpion_openapi::SchemaId)| {
             let schema = &source.api[*id];
             // Any update may set a flag such as `edited`.
@@ -338,6 +345,7 @@ impl<'a> Writer<'a> {
             }
             self.mind_strays(resource, &mut step);
             self.wait_for(record, &mut step);
+            let step = self.if_always_new(resource, step);
             let name = format!("{}: survives the same {} again", title(create), same.name);
             previous = self.push(step.after(previous).named(name).checking(vec![checks::survived()]));
         }

@@ -1,8 +1,10 @@
 //! An update is kept, and leaves the rest as it was.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 use testpion_format::Value;
-use testpion_openapi::{Key, Method, Operation, Record, ResourceId, Slot, Type, names};
+use testpion_openapi::{Key, Method, Operation, Record, ResourceId, Type, names};
 
 use crate::openapi::fields::{Edge, Field};
 use crate::openapi::records::{RecordId, Role, Scope};
@@ -26,9 +28,8 @@ impl<'a> Writer<'a> {
     /// What a record was created with in the field of this name.
     fn created_with(&self, record: RecordId, name: &str) -> Option<Value> {
         let call = self.steps[self.records.all[record].step].call.as_ref()?;
-        let field = self.source.fields(call.operation).into_iter().find(|field| field.name == name)?;
-        let Slot::Field(path) = field.slot else { return None };
-        path.iter().try_fold(call.body.as_ref()?, |holder, name| holder.get(name)).cloned()
+        let path = &self.source.sent_to(call.operation).path;
+        path.iter().try_fold(call.body.as_ref()?, |holder, name| holder.get(name))?.get(name).cloned()
     }
 
     /// An update with only what it requires, as the record has it already.
@@ -135,11 +136,8 @@ impl<'a> Writer<'a> {
         let sent = self.push(step.checking(vec![checks::any_success(&[])]));
         let expected = |shown: &Record| {
             let mut all = source.kept(&call, shown);
-            let rest: Vec<Value> = unchanged(shown)
-                .into_iter()
-                .filter(|old| all.iter().all(|new| new["path"] != old["path"]))
-                .collect();
-            all.extend(rest);
+            let changed: HashSet<Value> = all.iter().map(|new| new["path"].clone()).collect();
+            all.extend(unchanged(shown).into_iter().filter(|old| !changed.contains(&old["path"])));
             all
         };
         let shown = source.answer(update, Some(resource));
@@ -246,8 +244,10 @@ impl<'a> Writer<'a> {
         let full = self.full_record(resource, &mut Scope::new());
         let created = self.steps[self.records.all[full].step].call.clone();
         // An optional field is the likeliest to be lost, so the one that is sent is a required one.
-        let required = source.fields(&source.api[source.graph[resource].create]);
-        let is_required = |name: &str| required.iter().any(|own| own.required && own.name == name);
+        let fields = source.fields(&source.api[source.graph[resource].create]);
+        let required: HashSet<&str> =
+            fields.iter().filter(|own| own.required).map(|own| &*own.name).collect();
+        let is_required = |name: &str| required.contains(name);
         let changes_one =
             self.changing_fields(update, full).1.first().is_some_and(|(own, _)| is_required(&own.name));
         let mut same = source.fields(update).into_iter().filter(|own| is_required(&own.name) && !own.refers);
