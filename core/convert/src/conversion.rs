@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item, UNSUPPORTED_AUTH};
-use testpion_format::step::http::{Auth, AwsV4, Body, TextKind};
+use testpion_format::step::http::{Auth, AwsV4, Body, OAuth1, TextKind};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Result, Value, template, words};
 
@@ -137,6 +137,23 @@ pub(crate) fn aws_auth(field: impl Fn(&'static str) -> String) -> Auth {
         service: field("service"),
         add_auth_data_to_query: false,
     })
+}
+
+/// The keys of OAuth 1 that Bruno and Insomnia name alike.
+pub(crate) fn oauth1(field: impl Fn(&'static str) -> String) -> OAuth1 {
+    let version = field("version");
+    OAuth1 {
+        consumer_key: field("consumerKey"),
+        consumer_secret: field("consumerSecret"),
+        signature_method: field("signatureMethod"),
+        verifier: field("verifier"),
+        realm: field("realm"),
+        nonce: field("nonce"),
+        timestamp: field("timestamp"),
+        version: if version.is_empty() { "1.0".into() } else { version },
+        include_body_hash: field("includeBodyHash") == "true",
+        ..OAuth1::default()
+    }
 }
 
 /// The values of a `.env` file.

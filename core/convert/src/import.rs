@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item};
+pub(crate) use testpion_format::definition::list;
 use testpion_format::workspace::Environment;
 use testpion_format::{Error, Result, Value, words, yaml};
 
@@ -217,10 +218,6 @@ impl Notes {
 }
 
 /// The items of what should be a list.
-pub(crate) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 pub(crate) fn text(value: &Value) -> String {
     testpion_format::lenient::into_text(value.clone())
 }

@@ -33,6 +33,33 @@ pub fn of_name(name: &str) -> Vec<String> {
     words
 }
 
+/// Of an English noun in lower case. A word that is no plural stays as it is.
+pub fn singular(plural: &str) -> String {
+    const ENDINGS: [(&str, &str); 18] = [
+        ("people", "person"),
+        ("children", "child"),
+        ("shelves", "shelf"),
+        ("movies", "movie"),
+        ("tuses", "tus"),
+        ("aliases", "alias"),
+        ("series", "series"),
+        ("ies", "y"),
+        ("sses", "ss"),
+        ("xes", "x"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("ss", "ss"),
+        ("menus", "menu"),
+        ("skus", "sku"),
+        ("us", "us"),
+        ("sis", "sis"),
+        ("s", ""),
+    ];
+    let changed =
+        ENDINGS.iter().find_map(|(ending, new)| Some(format!("{}{new}", plural.strip_suffix(ending)?)));
+    changed.unwrap_or_else(|| plural.to_owned())
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -210,7 +210,7 @@ impl LoadRun {
         self.check_hosts()?;
         let rows = self.read_rows()?;
         let outcome = self.set_up(context, record).and_then(|()| self.load(context, rows, folder));
-        let mut driver = self.driver.fork_under(&Control::default())?;
+        let mut driver = self.driver.fork(&Control::default())?;
         for flow in &self.teardown {
             for report in driver.run(flow, Map::new()) {
                 record(TestResult { role: Role::Teardown, ..driver.record(report) });
@@ -281,7 +281,7 @@ impl LoadRun {
         let users = Lane { first: shard.number - 1, stride: shard.count }.share_of(profile.most_users);
         let threads = users.min(std::thread::available_parallelism().map_or(1, usize::from) as u64);
         let cut_off = Control::default();
-        let drivers = (0..threads).map(|_| self.driver.fork_under(&cut_off)).collect::<Result<Vec<_>>>()?;
+        let drivers = (0..threads).map(|_| self.driver.fork(&cut_off)).collect::<Result<Vec<_>>>()?;
         let journal = self.result.shard.is_some().then(|| Journal::create(folder)).transpose()?;
         let start = self.wait_for_start(context)?;
         self.result.started_at = Timestamp::now() + start.saturating_duration_since(Instant::now());

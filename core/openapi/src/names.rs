@@ -1,24 +1,7 @@
 //! The words in the names of paths, fields and parameters.
 
 use testpion_format::json_path::member;
-
-/// `ownerID`, `owner_id` and `Owner-Id` all give `owner` and `id`.
-pub fn words(name: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    let mut previous = ' ';
-    for letter in name.chars() {
-        if letter.is_alphanumeric() {
-            if !previous.is_alphanumeric() || (letter.is_uppercase() && previous.is_lowercase()) {
-                words.push(String::new());
-            }
-            if let Some(word) = words.last_mut() {
-                word.extend(letter.to_lowercase());
-            }
-        }
-        previous = letter;
-    }
-    words
-}
+pub use testpion_format::words::{of_name as words, singular};
 
 /// Only the letters and digits, in lower case.
 pub fn plain(name: &str) -> String {
@@ -47,30 +30,6 @@ pub fn camel_case(name: &str) -> String {
         camel.extend(letters);
     }
     camel
-}
-
-pub fn singular(plural: &str) -> String {
-    const ENDINGS: [(&str, &str); 16] = [
-        ("people", "person"),
-        ("children", "child"),
-        ("shelves", "shelf"),
-        ("movies", "movie"),
-        ("statuses", "status"),
-        ("aliases", "alias"),
-        ("series", "series"),
-        ("ies", "y"),
-        ("sses", "ss"),
-        ("xes", "x"),
-        ("ches", "ch"),
-        ("shes", "sh"),
-        ("ss", "ss"),
-        ("status", "status"),
-        ("sis", "sis"),
-        ("s", ""),
-    ];
-    let changed =
-        ENDINGS.iter().find_map(|(ending, new)| Some(format!("{}{new}", plural.strip_suffix(ending)?)));
-    changed.unwrap_or_else(|| plural.to_owned())
 }
 
 /// `a pet`, `an order`.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use testpion_format::Value;
 use testpion_format::result::{CheckResult, TestResult};
-use testpion_format::words::prefix;
+pub use testpion_format::words::shortened as shorten;
 
 /// "0.42 ms", "18 ms", "1.25 s", "3 min 20 s".
 pub fn duration(ms: f64) -> String {
@@ -74,11 +74,6 @@ pub fn place(result: &TestResult) -> String {
 /// Text as it is, anything else as JSON.
 pub fn plain(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
-}
-
-/// At most `max` bytes, with an ellipsis where the rest was.
-pub fn shorten(text: &str, max: usize) -> Cow<'_, str> {
-    if text.len() <= max { text.into() } else { format!("{}…", prefix(text, max)).into() }
 }
 
 /// What a check expected and found, as JSON so that `1` and `"1"` differ.

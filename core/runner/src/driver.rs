@@ -62,12 +62,8 @@ impl Driver {
     }
 
     /// A driver for another thread, which starts with a copy of this one's cookies and values.
-    pub fn fork(&self) -> Result<Self> {
-        self.fork_under(&self.user.0.control)
-    }
-
-    /// A fork that `control` cancels, in place of this driver's.
-    pub fn fork_under(&self, control: &Control) -> Result<Self> {
+    /// `control` cancels it, in place of this driver's.
+    pub fn fork(&self, control: &Control) -> Result<Self> {
         let User(mut run) = self.new_user();
         run.control = control.clone();
         run.http = Arc::new(testpion_http::Client::new(run.plan.http.clone()));

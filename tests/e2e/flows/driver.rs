@@ -24,7 +24,7 @@ fn threads_share_the_set_up_and_nothing_that_comes_after() {
     );
     std::thread::scope(|scope| {
         for name in ["ann", "bob"] {
-            let (driver, flow) = (driver.fork().unwrap(), &flow);
+            let (driver, flow) = (driver.fork(&Control::default()).unwrap(), &flow);
             scope.spawn(move || {
                 let reports = driver.run(flow, Map::from_iter([("name".into(), name.into())]));
                 assert_eq!(reports.iter().filter(|report| report.result.status == Status::Passed).count(), 4);

@@ -15,7 +15,7 @@ use testpion_format::step::http::{
 use testpion_format::workspace::{KeyValue, Pairs};
 
 use crate::conversion::{
-    Conversion, Script, aws_auth, graphql_body, hand_down, quoted, script, typed_variable,
+    Conversion, Script, aws_auth, graphql_body, hand_down, oauth1, quoted, script, typed_variable,
 };
 use crate::import::{list, text};
 
@@ -305,23 +305,12 @@ fn auth(source: &Value) -> Result<Auth, String> {
             return Err("OAuth 1 with a key file".into());
         }
         Some("oauth1") => Auth::OAuth1(Box::new(OAuth1 {
-            consumer_key: field("consumerKey"),
-            consumer_secret: field("consumerSecret"),
             token: field("accessToken"),
             token_secret: field("accessTokenSecret"),
-            signature_method: field("signatureMethod"),
             private_key: text(source["privateKey"].get("value").unwrap_or(&source["privateKey"])),
             callback: field("callbackUrl"),
-            verifier: field("verifier"),
-            realm: field("realm"),
-            nonce: field("nonce"),
-            timestamp: field("timestamp"),
-            version: Some(field("version"))
-                .filter(|version| !version.is_empty())
-                .unwrap_or_else(|| "1.0".into()),
             add_params_to_header: matches!(&*field("placement"), "query" | "body").then_some(false),
-            include_body_hash: field("includeBodyHash") == "true",
-            ..OAuth1::default()
+            ..oauth1(field)
         })),
         Some("awsv4") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {

@@ -15,7 +15,8 @@ use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Result, Value};
 
 use crate::conversion::{
-    Captures, Conversion, Script, aws_auth, collection_of, hand_down, rewrite_texts, script, typed_variable,
+    Captures, Conversion, Script, aws_auth, collection_of, hand_down, oauth1, rewrite_texts, script,
+    typed_variable,
 };
 use crate::import::{Import, Importer, Source, list, text};
 
@@ -292,22 +293,11 @@ fn auth(source: &Value) -> Result<Auth, String> {
             ..Hawk::default()
         })),
         Some("oauth1") => Auth::OAuth1(Box::new(OAuth1 {
-            consumer_key: field("consumerKey"),
-            consumer_secret: field("consumerSecret"),
             token: field("tokenKey"),
             token_secret: field("tokenSecret"),
-            signature_method: field("signatureMethod"),
             private_key: field("privateKey"),
             callback: field("callback"),
-            verifier: field("verifier"),
-            realm: field("realm"),
-            nonce: field("nonce"),
-            timestamp: field("timestamp"),
-            version: Some(field("version"))
-                .filter(|version| !version.is_empty())
-                .unwrap_or_else(|| "1.0".into()),
-            include_body_hash: source["includeBodyHash"] == true,
-            ..OAuth1::default()
+            ..oauth1(field)
         })),
         Some("iam") => aws_auth(field),
         Some("oauth2") => Auth::OAuth2(Box::new(OAuth2 {

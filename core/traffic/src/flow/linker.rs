@@ -265,7 +265,7 @@ impl<'a> Linker<'a> {
         };
         let variable = match slot {
             Slot::Field { name, owner } if made.is_some() => {
-                self.claim(&format!("{} {name}", names::singular(owner)))
+                self.claim(&format!("{} {name}", testpion_format::words::singular(owner)))
             }
             _ => self.claim(slot.name()),
         };

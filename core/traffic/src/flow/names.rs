@@ -1,5 +1,6 @@
 //! What the names and shapes of values say about them.
 
+use testpion_format::words::{of_name, singular};
 use testpion_privacy::is_masked;
 
 /// The last word of a field that identifies a record.
@@ -7,19 +8,6 @@ const ID_WORDS: [&str; 14] = [
     "id", "uuid", "guid", "uid", "iid", "pk", "key", "slug", "number", "index", "code", "ref", "sha",
     "handle",
 ];
-
-pub fn singular(word: &str) -> String {
-    if let Some(stem) = word.strip_suffix("ies") {
-        return format!("{stem}y");
-    }
-    if ["sses", "xes", "ches", "shes", "tuses"].iter().any(|ending| word.ends_with(ending)) {
-        return word[..word.len() - 2].to_owned();
-    }
-    match word.strip_suffix('s') {
-        Some(stem) if !stem.ends_with(['s', 'u']) => stem.to_owned(),
-        _ => word.to_owned(),
-    }
-}
 
 /// A field's name, taken apart: `cart_ids` is the `id` of a `cart`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,8 +19,7 @@ pub struct Meaning {
 
 impl Meaning {
     pub fn of(name: &str) -> Self {
-        let mut words: Vec<String> =
-            testpion_format::words::of_name(name).iter().map(|word| singular(word)).collect();
+        let mut words: Vec<String> = of_name(name).iter().map(|word| singular(word)).collect();
         let id_word = words.pop_if(|word| ID_WORDS.contains(&word.as_str()));
         Self { thing: words.pop(), id_word }
     }
@@ -46,7 +33,7 @@ pub fn is_same_thing(one: &str, other: &str) -> bool {
 /// A variable's name from some words.
 pub fn camel(text: &str) -> String {
     let mut name = String::new();
-    for word in testpion_format::words::of_name(text).iter().skip_while(|word| *word == "x") {
+    for word in of_name(text).iter().skip_while(|word| *word == "x") {
         let mut letters = word.chars();
         if !name.is_empty() {
             name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
