@@ -7,7 +7,6 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use testpion_format::yaml;
 use testpion_tests::{Project, Server};
 
 const SPEC: &str = "specs/zoo.yaml";
@@ -172,12 +171,12 @@ fn a_pull_request_is_compared_with_its_base_and_names_the_tests() {
         project.read("Jenkinsfile").contains("changeRequest()")
             && project.read("azure-pipelines.yml").contains("HEAD^1")
     );
-    let github = yaml::to_value(&project.read(".github/workflows/testpion.yml")).unwrap();
+    let github = testpion_format::yaml::to_value(&project.read(".github/workflows/testpion.yml")).unwrap();
     let script = github["jobs"]["api-changes"]["steps"][1]["run"].as_str().unwrap();
     project.write("step.sh", script);
     shell("GITHUB_STEP_SUMMARY=summary.md bash -eo pipefail step.sh").exits(1);
     assert!(project.read("summary.md").contains("1 breaking change"));
-    let gitlab = yaml::to_value(&project.read(".gitlab-ci.yml")).unwrap();
+    let gitlab = testpion_format::yaml::to_value(&project.read(".gitlab-ci.yml")).unwrap();
     shell(&format!(
         "CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD\n{}",
         gitlab["api-changes"]["script"][1].as_str().unwrap()

@@ -13,6 +13,7 @@ use testpion_tests::{Project, Running, wait_until};
 
 /// `record` or `debug`, listening on a free port and writing `out.har`.
 struct Recorder {
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can interrupt it"))]
     process: Running,
     url: String,
 }

@@ -1,6 +1,5 @@
-use serde_json::Value;
 use testpion_format::yaml;
-use testpion_tests::{Demo, Project};
+use testpion_tests::Project;
 
 const SUITE: [&str; 4] = ["--suite", "it's all", "--shards", "2"];
 
@@ -44,7 +43,7 @@ fn each_system_gets_its_file_and_the_secrets_to_set() {
 #[cfg(unix)]
 #[test]
 fn the_jobs_of_a_sharded_pipeline_give_the_verdict_of_the_whole() {
-    let demo = Demo::start(0).unwrap();
+    let demo = testpion_tests::Demo::start(0).unwrap();
     let project = project(&demo.url());
     let health = format!("{}/health", demo.url());
     project
@@ -55,8 +54,12 @@ fn the_jobs_of_a_sharded_pipeline_give_the_verdict_of_the_whole() {
         .exits(0);
     let pipeline = yaml::parse(&project.read(".gitlab-ci.yml")).unwrap().to_value();
     let job = |name: &str, variables: &str| {
-        let lines: Vec<_> =
-            pipeline[name]["script"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+        let lines: Vec<_> = pipeline[name]["script"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(serde_json::Value::as_str)
+            .collect();
         project.spawn_in_shell(&format!("export CI=true {variables}\n{}", lines.join("\n"))).wait()
     };
     job("api-tests-shard", "CI_NODE_INDEX=1").exits(0);
@@ -72,7 +75,7 @@ fn the_jobs_of_a_sharded_pipeline_give_the_verdict_of_the_whole() {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_azure_job_installs_the_release_keeps_the_log_and_sends_no_macro_as_a_secret() {
-    let demo = Demo::start(0).unwrap();
+    let demo = testpion_tests::Demo::start(0).unwrap();
     let project = project(&demo.url());
     project.run(&["ci", "azure", "--suite", "it's all", "--start", "echo listening"]).exits(0);
     let pipeline = yaml::parse(&project.read("azure-pipelines.yml")).unwrap().to_value();

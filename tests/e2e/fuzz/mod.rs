@@ -7,7 +7,7 @@ mod window;
 
 use notes::{NotesApi, SPEC, TOKENS};
 use serde_json::Value;
-use testpion_tests::{Output, wait_until};
+use testpion_tests::Output;
 
 fn fuzz(api: &NotesApi, flags: &[&str]) -> Output {
     api.project.run(&[&["fuzz", SPEC, "-e", "local", "--seed", "1"], flags].concat())
@@ -115,7 +115,7 @@ fn production_and_missing_credentials_are_no_pass() {
 fn ctrl_c_removes_what_was_created() {
     let api = NotesApi::start(false);
     let running = api.project.spawn(&["fuzz", SPEC, "-e", "local", "--duration", "5m"]);
-    wait_until("a few records of the fuzzer", || api.notes.lock().unwrap().all.len() > 2);
+    testpion_tests::wait_until("a few records of the fuzzer", || api.notes.lock().unwrap().all.len() > 2);
     running.interrupt();
     running.wait().exits(3).says("It was cancelled");
     api.assert_untouched();

@@ -13,7 +13,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use testpion_tests::{Project, Server, wait_until};
+use testpion_tests::{Project, Server};
 
 use crate::mcp_server::{Agent, User};
 
@@ -157,7 +157,7 @@ fn a_stopped_test_cleans_up_all_that_it_made() {
     );
     let running =
         project.spawn(&["load", "--test-file", "flow.yaml", "-u", "5", "--duration", "60", "--json"]);
-    wait_until("it is under way", || count(&server, "DELETE") > 10);
+    testpion_tests::wait_until("it is under way", || count(&server, "DELETE") > 10);
     running.interrupt();
     let result = running.wait().exits(3).data();
     assert_eq!(count(&server, "POST"), count(&server, "DELETE"));
