@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use testpion_checks::{Body, Subject};
-use testpion_ops::ai::{Planned, TaskInput};
+use testpion_ops::ai::{Planned, Task, TaskInput};
 use testpion_ops::{Context, Surface};
 use testpion_privacy::{Level, Masker, Policy};
 use testpion_runner::Live;
@@ -52,7 +52,8 @@ pub fn run(bench: &Bench) {
 
         let subject = Subject { status: 200, body: Body::new(text.clone()), ..Subject::default() };
         let live = Some(Arc::new(Live { exchange: None, subject: Some(Arc::new(subject)) }));
-        let input = TaskInput { provider: Some("mock".into()), live, ..TaskInput::new("explain-response") };
+        let input =
+            TaskInput { provider: Some("mock".into()), live, ..TaskInput::new(Task::ExplainResponse) };
         bench.time(&format!("the preview of a 10 MB {kind} response"), 7, || {
             drop(black_box(Planned::new(&context, &input).unwrap()))
         });

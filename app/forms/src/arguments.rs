@@ -62,7 +62,9 @@ impl Arguments {
         if self.fields.is_empty() {
             text::muted(ui, "It takes no arguments.");
         }
-        self.record.show(ui, &Site { id: ui.id().with(FREE), name: String::new(), variables });
+        let mut site = Site::new(ui.id().with(FREE), variables);
+        site.is_step = false;
+        self.record.show(ui, &site);
     }
 }
 

@@ -114,7 +114,8 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
         }
         Auth::OAuth2(oauth) => oauth2(&mut form, oauth),
         Auth::Jwt(jwt) => {
-            let algorithms: Vec<_> = JwtAlgorithm::ALL.iter().map(|&known| (known, known.into())).collect();
+            let algorithms: Vec<(_, &str)> =
+                JwtAlgorithm::ALL.iter().map(|&known| (known, known.into())).collect();
             kit::form_row(form.ui, "Algorithm", |ui| {
                 kit::select(ui, "Algorithm", &mut jwt.algorithm, &algorithms)
             });
@@ -167,7 +168,7 @@ pub fn auth_form(ui: &mut Ui, auth: &mut Auth, can_inherit: bool, known: &KnownV
 
 fn asap(form: &mut Form<'_>, token: &mut Asap) {
     let with_keys = JwtAlgorithm::ALL.iter().filter(|known| !known.has_shared_secret());
-    let algorithms: Vec<_> = with_keys.map(|&known| (known, known.into())).collect();
+    let algorithms: Vec<(_, &str)> = with_keys.map(|&known| (known, known.into())).collect();
     let mut algorithm = token.alg.unwrap_or(Asap::USUAL_ALGORITHM);
     if kit::form_row(form.ui, "Algorithm", |ui| kit::select(ui, "Algorithm", &mut algorithm, &algorithms)) {
         token.alg = Some(algorithm);

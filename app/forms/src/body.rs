@@ -4,9 +4,7 @@ use egui::Ui;
 use testpion_format::Value;
 use testpion_format::step::http::{Body, Part, PartKind, TextKind};
 use testpion_format::workspace::{KeyValue, Pairs};
-use testpion_kit::{
-    self as kit, Button, Field, KnownVariables, Language, PairsTable, TextEditor, icon, text,
-};
+use testpion_kit::{self as kit, Button, Field, KnownVariables, Language, PairsTable, TextEditor, icon};
 
 const SOAP_ENVELOPE: &str = r#"<?xml version="1.0" encoding="utf-8"?>
 <soap:Envelope xmlns:soap="http://schemas.xmlsoap.org/soap/envelope/">
@@ -146,7 +144,7 @@ impl BodyForm {
                 });
             }),
             _ if is_boxed => {}
-            _ => drop(kit::padded(ui, |ui| text::muted(ui, "This request has no body."))),
+            _ => kit::note(ui, "This request has no body."),
         }
     }
 }

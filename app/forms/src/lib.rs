@@ -1,11 +1,12 @@
-//! The forms for a request and its checks. The request editor, the flow inspector and an MCP tool's
-//! page all use these. A form changes only the value that it is lent, and does no I/O.
+//! The forms for a request and its checks. The request editors, the flow inspector, a load test and an MCP
+//! tool's page all use these. A form changes only the value that it is lent, and does no I/O.
 
 mod arguments;
 mod auth;
 mod body;
 mod checks;
 mod extract;
+mod protocol;
 mod record;
 
 pub use arguments::Arguments;
@@ -13,10 +14,18 @@ pub use auth::{auth_form, auth_kind, on_by_default};
 pub use body::{BodyForm, PickFile};
 pub use checks::{Offered, checks_form};
 pub use extract::{extract_form, variable_for};
-pub use record::{Record, Site};
+pub use protocol::ProtocolForm;
+pub use record::{Record, Site, label_of};
+use testpion_format::workspace::KeyValue;
+use testpion_kit::{KnownVariables, PairsTable};
+
+/// A request's headers. `name` is that of one, such as "Header".
+pub fn headers_form(ui: &mut egui::Ui, name: &str, headers: &mut Vec<KeyValue>, known: &KnownVariables) {
+    PairsTable::new(name, headers).names(HEADER_NAMES).variables(known).show(ui);
+}
 
 /// The headers that requests usually have, for completion.
-pub const HEADER_NAMES: &[&str] = &[
+const HEADER_NAMES: &[&str] = &[
     "Accept",
     "Accept-Encoding",
     "Accept-Language",

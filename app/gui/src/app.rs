@@ -14,8 +14,7 @@ pub fn open(workspace: Option<PathBuf>) -> Result<()> {
         Some(path) => Some(Workspace::open(&path)?),
         None => Workspace::find(&std::env::current_dir().unwrap_or_default())?,
     };
-    let launch =
-        Launch { home: Home::locate(), workspace, demo_port: testpion_ops::facade::demo::EXAMPLE_PORT };
+    let launch = Launch { home: Home::locate(), workspace, demo_port: testpion_ops::example::EXAMPLE_PORT };
     crate::shell::note_panics(launch.home.clone());
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("testpion")

@@ -52,6 +52,19 @@ pub fn number_field<T: Display + FromStr>(ui: &mut Ui, name: &str, hint: &str, v
     }
 }
 
+/// For a number that is not negative. Empty means `None`, and what is not a number yet changes nothing.
+pub fn decimal_field(ui: &mut Ui, name: &str, hint: &str, value: &mut Option<f64>) {
+    let written = value.map(|value| value.to_string()).unwrap_or_default();
+    let field =
+        |ui: &mut Ui, text: &mut String| Field::new(name, text).hint(hint).mono().width(84.0).show(ui);
+    let Some(typed) = derived_field(ui, name, written, field) else { return };
+    match typed.trim().replace(',', ".").parse() {
+        Ok(number @ 0.0..=f64::MAX) => *value = Some(number),
+        _ if typed.trim().is_empty() => *value = None,
+        _ => {}
+    }
+}
+
 /// An editor for a `String` that lives elsewhere, and may be changed there too.
 #[derive(Default)]
 pub struct TextEditor {

@@ -227,3 +227,9 @@ impl AiButton {
         Self { clicked, response }
     }
 }
+
+pub fn copy_button(ui: &mut Ui, name: &str, text: impl FnOnce() -> String) {
+    if icon_button(ui, icon::COPY, name).clicked() {
+        ui.copy_text(text());
+    }
+}

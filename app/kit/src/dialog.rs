@@ -103,3 +103,10 @@ pub fn confirm(context: &Context, title: &str, message: &str, yes: Button<'_>) -
     });
     answer.or(dismissed.then_some(Answer::No))
 }
+
+/// Asks for as long as `question` is set, and clears it on an answer. Gives it back if that is yes.
+pub fn agreed<T>(question: &mut Option<T>, ask: impl FnOnce(&T) -> Option<Answer>) -> Option<T> {
+    let answer = ask(question.as_ref()?)?;
+    let question = question.take();
+    if answer == Answer::Yes { question } else { None }
+}

@@ -147,8 +147,14 @@ pub fn filter_field(ui: &mut Ui, name: &str, value: &mut String) -> Response {
 }
 
 /// A drop-down list named `name`. Returns whether the choice changed.
-pub fn select<T: PartialEq + Clone>(ui: &mut Ui, name: &str, current: &mut T, choices: &[(T, &str)]) -> bool {
-    let shown = choices.iter().find(|(value, _)| value == current).map_or("Choose…", |(_, label)| label);
+pub fn select<T: PartialEq + Clone>(
+    ui: &mut Ui,
+    name: &str,
+    current: &mut T,
+    choices: &[(T, impl AsRef<str>)],
+) -> bool {
+    let shown =
+        choices.iter().find(|(value, _)| value == current).map_or("Choose…", |(_, label)| label.as_ref());
     let button = crate::Button::new(shown).caret().show(ui);
     ui.accesskit_node_builder(button.id, |node| {
         node.set_role(egui::accesskit::Role::ComboBox);
@@ -159,7 +165,7 @@ pub fn select<T: PartialEq + Clone>(ui: &mut Ui, name: &str, current: &mut T, ch
     menu(&button, |ui| {
         ScrollArea::vertical().max_height(360.0).show(ui, |ui| {
             for (value, label) in choices {
-                if MenuItem::choice(label, value == current).clicked(ui) && value != current {
+                if MenuItem::choice(label.as_ref(), value == current).clicked(ui) && value != current {
                     (*current, changed) = (value.clone(), true);
                 }
             }

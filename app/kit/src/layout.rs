@@ -39,6 +39,16 @@ pub fn right<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), content).inner
 }
 
+/// What is left of a line inside [`right`], from left to right again.
+pub fn left<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.with_layout(Layout::left_to_right(Align::Center), content).inner
+}
+
+/// A quiet sentence in the place of content.
+pub fn note(ui: &mut Ui, words: impl Into<String>) {
+    padded(ui, |ui| text::muted(ui, words));
+}
+
 pub fn padded<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
     Frame::new().inner_margin(Margin::symmetric(12, 8)).show(ui, content).inner
 }
@@ -124,9 +134,7 @@ pub fn banner(ui: &mut Ui, tone: Tone, message: &str, actions: impl FnOnce(&mut 
             text::icon(ui, tone_icon(tone), tone);
             right(ui, |ui| {
                 actions(ui);
-                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    ui.add(egui::Label::new(text::without_backticks(message)).wrap())
-                });
+                left(ui, |ui| ui.add(egui::Label::new(text::without_backticks(message)).wrap()));
             });
         });
     });

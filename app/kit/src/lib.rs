@@ -31,13 +31,13 @@ mod variable_card;
 mod variables;
 
 pub use badge::{badge, http_status_tone, method_tone, progress, spinner, status_look, status_mark};
-pub use bound::{TextEditor, derived_field, number_field, optional_field};
-pub use button::{AiButton, AiClick, Button, icon_button, link, split_button};
+pub use bound::{TextEditor, decimal_field, derived_field, number_field, optional_field};
+pub use button::{AiButton, AiClick, Button, copy_button, icon_button, link, split_button};
 pub use code::{
     Code, CodeOutput, Completion, Completions, Help, Hover, Language, Marker, Note, Query, is_typing,
     set_wraps_lines, wraps_lines,
 };
-pub use dialog::{Answer, Dialog, confirm};
+pub use dialog::{Answer, Dialog, agreed, confirm};
 pub use diff::Diff;
 pub use egui_phosphor::regular as icon;
 pub use field::{Field, checkbox, filter_field, select, switch};
@@ -45,8 +45,8 @@ pub use fonts::load_system_fonts;
 pub use json_tree::{JsonPick, JsonTree};
 pub use later::Later;
 pub use layout::{
-    banner, bar, card, divider, empty_state, error_banner, form_row, padded, page, panel_frame, right,
-    section,
+    banner, bar, card, divider, empty_state, error_banner, form_row, left, note, padded, page, panel_frame,
+    right, section,
 };
 pub use list::List;
 pub use menu::{MenuItem, context_menu, menu, menu_item, more_menu, submenu};

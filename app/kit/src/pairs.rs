@@ -18,12 +18,14 @@ pub struct PairsTable<'a> {
     secrets: bool,
     variables: Option<&'a KnownVariables>,
     names: &'a [&'a str],
+    /// For a map, the hint of a new value.
+    map_hint: Option<&'a str>,
 }
 
 impl<'a> PairsTable<'a> {
     /// `name` is that of one entry, such as "Header".
     pub fn new(name: &'a str, pairs: &'a mut Vec<KeyValue>) -> Self {
-        Self { name, pairs, secrets: false, variables: None, names: &[] }
+        Self { name, pairs, secrets: false, variables: None, names: &[], map_hint: None }
     }
 
     /// Adds a lock that marks a value as secret.
@@ -40,10 +42,15 @@ impl<'a> PairsTable<'a> {
         Self { names, ..self }
     }
 
+    /// For the entries of a map, which cannot be switched off. `hint` is that of a new value.
+    pub fn of_map(self, hint: &'a str) -> Self {
+        Self { map_hint: Some(hint), ..self }
+    }
+
     /// Returns whether an entry changed.
     pub fn show(self, ui: &mut Ui) -> bool {
-        // Text would show what the lock hides.
-        if self.secrets {
+        // Text would show what the lock hides, and can switch a line off.
+        if self.secrets || self.map_hint.is_some() {
             return self.rows(ui);
         }
         let (id, name) = (ui.id().with(("as text", self.name)), self.name);
@@ -85,7 +92,7 @@ impl<'a> PairsTable<'a> {
         true
     }
 
-    fn rows(self, ui: &mut Ui) -> bool {
+    fn rows(mut self, ui: &mut Ui) -> bool {
         let (mut changed, mut removed) = (false, None);
         let count = self.pairs.len();
         self.pairs.push(KeyValue::default());
@@ -97,8 +104,7 @@ impl<'a> PairsTable<'a> {
                 if index > 0 {
                     ui.painter().hline(rect.x_range(), rect.top(), (1.0, colors(ui).border));
                 }
-                let line = Line { table: self.name, names: self.names, index, is_new: index == count, rect };
-                let (edited, remove) = line.show(ui, &mut self.pairs[index], self.secrets, self.variables);
+                let (edited, remove) = self.line(ui, index, rect);
                 changed |= edited;
                 removed = removed.or(remove.then_some(index));
             });
@@ -108,6 +114,71 @@ impl<'a> PairsTable<'a> {
             self.pairs.remove(index);
         }
         changed || removed.is_some()
+    }
+
+    /// Returns whether the entry was edited, and whether it is to be removed.
+    fn line(&mut self, ui: &mut Ui, index: usize, rect: Rect) -> (bool, bool) {
+        let Self { name: table, secrets, variables: known, names, map_hint, .. } = *self;
+        let (number, is_new) = (index + 1, index + 1 == self.pairs.len());
+        let pair = &mut self.pairs[index];
+        let controls = if secrets {
+            96.0
+        } else if map_hint.is_some() {
+            36.0
+        } else {
+            68.0
+        };
+        let room = rect.width() - controls;
+        crate::layout::within(ui, rect, |ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            ui.add_space(if map_hint.is_some() { 0.0 } else { space::S });
+            // Hidden, not left out, so that a field keeps its id and the focus when its line becomes an entry.
+            let tick = |ui: &mut Ui| checkbox(ui, &mut pair.enabled, &format!("\tUse {table} {number}"));
+            let mut changed = false;
+            if map_hint.is_none() {
+                changed = ui.scope(|ui| ui.add_visible(!is_new, tick).changed()).inner;
+                ui.add_space(space::XS);
+            }
+            let hidden = secrets && pair.secret;
+            let description = description_of(pair).to_owned();
+            let share = if map_hint.is_some() { 0.44 } else { 0.36 };
+            let cells =
+                [("name", &mut pair.key, share, false), ("value", &mut pair.value, 1.0 - share, hidden)];
+            for (part, value, share, password) in cells {
+                let name = format!("{table} {part} {number}");
+                let hint = match (is_new, part) {
+                    (true, "name") if map_hint.is_some() => "Name",
+                    (true, "name") => table,
+                    (true, _) => map_hint.unwrap_or("Value"),
+                    (false, _) if password => "Secret: type to set or replace it",
+                    (false, "value") => &description,
+                    (false, _) => "",
+                };
+                let mut field = Field::new(&name, value).mono().bare().hint(hint).password(password);
+                if let Some(known) = known {
+                    field = field.variables(known);
+                }
+                if part == "name" {
+                    field = field.suggestions(names);
+                }
+                let cell = field.width(room * share).show(ui);
+                changed |= cell.changed();
+                if part == "name" && !description.is_empty() {
+                    cell.on_hover_text(&description);
+                }
+            }
+            if is_new {
+                return (changed, false);
+            }
+            if secrets {
+                let lock = if pair.secret { icon::LOCK_SIMPLE } else { icon::LOCK_SIMPLE_OPEN };
+                let name = format!("Keep {table} {number} secret");
+                if Button::icon_only(lock, &name).selected(pair.secret).tooltip("Secret").clicked(ui) {
+                    (pair.secret, changed) = (!pair.secret, true);
+                }
+            }
+            (changed, icon_button(ui, icon::X, &format!("Remove {table} {number}")).clicked())
+        })
     }
 }
 
@@ -140,73 +211,6 @@ fn from_lines(text: &str, before: &[KeyValue]) -> Vec<KeyValue> {
         KeyValue { enabled, other, ..KeyValue::new(key.trim(), value.trim()) }
     };
     text.lines().filter(|line| !line.trim().is_empty()).map(read).collect()
-}
-
-struct Line<'a> {
-    table: &'a str,
-    names: &'a [&'a str],
-    index: usize,
-    is_new: bool,
-    rect: Rect,
-}
-
-impl Line<'_> {
-    /// Returns whether the entry was edited, and whether it is to be removed.
-    fn show(
-        &self,
-        ui: &mut Ui,
-        pair: &mut KeyValue,
-        secrets: bool,
-        known: Option<&KnownVariables>,
-    ) -> (bool, bool) {
-        let (table, number) = (self.table, self.index + 1);
-        let room = self.rect.width() - if secrets { 96.0 } else { 68.0 };
-        crate::layout::within(ui, self.rect, |ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            ui.add_space(space::S);
-            // Hidden, not left out, so that a field keeps its id and the focus when its line becomes an entry.
-            let tick = |ui: &mut Ui| checkbox(ui, &mut pair.enabled, &format!("\tUse {table} {number}"));
-            let ticked = ui.scope(|ui| ui.add_visible(!self.is_new, tick).changed());
-            let mut changed = ticked.inner;
-            ui.add_space(space::XS);
-            let hidden = secrets && pair.secret;
-            let description = description_of(pair).to_owned();
-            let cells = [("name", &mut pair.key, 0.36, false), ("value", &mut pair.value, 0.64, hidden)];
-            for (part, value, share, password) in cells {
-                let name = format!("{table} {part} {number}");
-                let hint = match (self.is_new, part) {
-                    (true, "name") => table,
-                    (true, _) => "Value",
-                    (false, _) if password => "Secret: type to set or replace it",
-                    (false, "value") => &description,
-                    (false, _) => "",
-                };
-                let mut field = Field::new(&name, value).mono().bare().hint(hint).password(password);
-                if let Some(known) = known {
-                    field = field.variables(known);
-                }
-                if part == "name" {
-                    field = field.suggestions(self.names);
-                }
-                let cell = field.width(room * share).show(ui);
-                changed |= cell.changed();
-                if part == "name" && !description.is_empty() {
-                    cell.on_hover_text(&description);
-                }
-            }
-            if self.is_new {
-                return (changed, false);
-            }
-            if secrets {
-                let lock = if pair.secret { icon::LOCK_SIMPLE } else { icon::LOCK_SIMPLE_OPEN };
-                let name = format!("Keep {table} {number} secret");
-                if Button::icon_only(lock, &name).selected(pair.secret).tooltip("Secret").clicked(ui) {
-                    (pair.secret, changed) = (!pair.secret, true);
-                }
-            }
-            (changed, icon_button(ui, icon::X, &format!("Remove {table} {number}")).clicked())
-        })
-    }
 }
 
 /// A read-only table, such as a response's headers. Its values can be selected.

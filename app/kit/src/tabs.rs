@@ -57,7 +57,8 @@ fn padded_tabs<T: PartialEq + Clone>(
 /// [`tabs`] across the whole width, with a line under them. When they do not fit they move closer,
 /// and then scroll sideways, with a menu of them all.
 /// A choice that is not among them gives way to the first.
-pub fn tab_bar<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, &str)]) {
+pub fn tab_bar<T: PartialEq + Clone>(ui: &mut Ui, current: &mut T, choices: &[(T, impl AsRef<str>)]) {
+    let choices: &Vec<_> = &choices.iter().map(|(value, label)| (value.clone(), label.as_ref())).collect();
     if choices.iter().all(|(value, _)| value != current)
         && let Some((first, _)) = choices.first()
     {

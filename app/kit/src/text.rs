@@ -107,6 +107,11 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
+/// "Mar 1, 10:04:00", in this computer's time zone.
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%b %-d, %H:%M:%S").to_string()
+}
+
 /// "just now", "5 min ago", "3 h ago", "2 days ago".
 pub fn ago(time: jiff::Timestamp) -> String {
     match jiff::Timestamp::now().duration_since(time).as_secs() {

@@ -8,7 +8,7 @@ use testpion_operation::Context;
 use testpion_workspace::known;
 
 use crate::model_choice::full_masker;
-use crate::proposal::{Change, Item, Proposal, Shelf, Status};
+use crate::proposal::{Change, Item, Proposal, ProposalStore, Status};
 use crate::verify::{Responses, test_file};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -26,9 +26,9 @@ pub struct ProposalList {
 }
 
 pub fn ai_proposals(context: &Context, input: ProposalsInput) -> Result<ProposalList> {
-    let shelf = Shelf(context.workspace()?);
+    let store = ProposalStore(context.workspace()?);
     let mut proposals =
-        input.id.map_or_else(|| shelf.list(), |id| shelf.get(&id).map(|proposal| vec![proposal]))?;
+        input.id.map_or_else(|| store.list(), |id| store.get(&id).map(|proposal| vec![proposal]))?;
     proposals.retain(|proposal| input.status.is_none_or(|status| proposal.status == status));
     Ok(ProposalList { proposals })
 }
@@ -57,15 +57,15 @@ pub struct Applied {
 
 pub fn ai_apply_proposal(context: &Context, input: ApplyInput) -> Result<Applied> {
     let ApplyInput { id, items, dry_run } = input;
-    let shelf = Shelf(context.workspace()?);
+    let store = ProposalStore(context.workspace()?);
     if dry_run {
-        let proposal = shelf.get(&id)?;
+        let proposal = store.get(&id)?;
         let files =
-            shelf.changes(&proposal, items.as_deref())?.into_iter().map(|change| change.path).collect();
+            store.changes(&proposal, items.as_deref())?.into_iter().map(|change| change.path).collect();
         let items = proposal.chosen(items.as_deref())?.into_iter().map(|item| item.id.clone()).collect();
         return Ok(Applied { id, items, files, dry_run, proposal });
     }
-    let (proposal, commit) = shelf.apply(&id, items.as_deref())?;
+    let (proposal, commit) = store.apply(&id, items.as_deref())?;
     conclude(context, &id, Outcome::Accepted);
     let files = commit.files.into_iter().map(|file| file.path).collect();
     Ok(Applied { id, items: proposal.applied.clone(), files, dry_run, proposal })
@@ -91,7 +91,7 @@ pub struct ProposalId {
 }
 
 pub fn ai_undo_proposal(context: &Context, ProposalId { id }: ProposalId) -> Result<Applied> {
-    let (proposal, commit) = Shelf(context.workspace()?).undo(&id)?;
+    let (proposal, commit) = ProposalStore(context.workspace()?).undo(&id)?;
     conclude(context, &id, Outcome::Ok);
     Ok(Applied {
         id,
@@ -126,7 +126,7 @@ pub struct SaferForms {
 }
 
 pub fn ai_choose_safer(context: &Context, input: SaferForms) -> Result<Proposal> {
-    let chosen = Shelf(context.workspace()?).update(&input.proposal, |proposal| {
+    let chosen = ProposalStore(context.workspace()?).update(&input.proposal, |proposal| {
         if let Some(shown) = input.shown {
             proposal.draft.items = shown;
         }
@@ -145,7 +145,7 @@ fn close(
     outcome: Outcome,
     applied: Vec<String>,
 ) -> Result<Proposal> {
-    let (proposal, ()) = Shelf(context.workspace()?).update(id, |proposal| {
+    let (proposal, ()) = ProposalStore(context.workspace()?).update(id, |proposal| {
         proposal.require(Status::Open)?;
         (proposal.status, proposal.applied) = (status, applied);
         Ok(())
@@ -166,7 +166,7 @@ fn conclude(context: &Context, id: &str, outcome: Outcome) {
 /// Puts the user's edit in the place of a generated test file, and verifies it.
 pub(crate) fn revise_file(context: &Context, id: &str, item: &str, text: &str) -> Result<Proposal> {
     let (known, masker) = (known::known(context)?, full_masker(context)?);
-    let revised = Shelf(context.workspace()?).update(id, |proposal| {
+    let revised = ProposalStore(context.workspace()?).update(id, |proposal| {
         let item = proposal.item_mut(item)?;
         let Change::File { path, .. } = &item.change else {
             return Err(Error::config("only a generated file can be edited"));
@@ -183,7 +183,7 @@ pub(crate) fn revise_file(context: &Context, id: &str, item: &str, text: &str) -
 pub fn verify_again(context: &Context, id: &str, after: Responses) -> Result<Proposal> {
     let masker = full_masker(context)?;
     let after = after.masked(&masker);
-    let verified = Shelf(context.workspace()?).update(id, |proposal| {
+    let verified = ProposalStore(context.workspace()?).update(id, |proposal| {
         for item in &mut proposal.draft.items {
             *item = after.verify_again(item);
         }

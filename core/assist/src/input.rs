@@ -12,13 +12,14 @@ use testpion_privacy::Level;
 use testpion_runner::Live;
 
 use crate::proposal::Proposal;
-use crate::{Preview, Turn};
+use crate::{Preview, Task, Turn};
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct TaskInput {
     /// The task's id, from ai_list_tasks.
-    pub task: String,
+    #[schemars(with = "String")]
+    pub task: Task,
     /// What it is about: request:c:r, folder:c:f, collection:c, run:id[:result], test:path[:step],
     /// test-case:id, flow:path, spec:path or history:id.
     pub item: Option<ItemRef>,
@@ -42,10 +43,13 @@ pub struct TaskInput {
     pub max_tokens: Option<u32>,
     pub environment: Option<String>,
     /// The engine's own answer, for the tasks that have one.
+    #[serde(default)]
     pub no_ai: bool,
     /// Shows what would be sent, and sends nothing.
+    #[serde(default)]
     pub dry_run: bool,
     /// The questions and answers before this one.
+    #[serde(default)]
     #[schemars(skip)]
     pub conversation: Vec<Turn>,
     /// The request as it stands in the editor, saved or not.
@@ -57,8 +61,8 @@ pub struct TaskInput {
 }
 
 impl TaskInput {
-    pub fn new(task: &str) -> Self {
-        Self { task: task.to_owned(), ..Self::default() }
+    pub fn new(task: Task) -> Self {
+        Self { task, ..Self::default() }
     }
 
     pub fn about(self, item: ItemRef) -> Self {
@@ -73,7 +77,7 @@ impl TaskInput {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskOutput {
-    pub task: &'static str,
+    pub task: Task,
     /// `None` when no model answered.
     pub model: Option<String>,
     /// Of a task that answers in text.

@@ -18,7 +18,7 @@ pub mod verify;
 mod work;
 pub mod works;
 
-pub use prepared::{Line, ModelRules, Prepared, Reply, Turn};
+pub use prepared::{ModelClient, ModelRules, Prepared, Reply, Turn};
 pub use preview::{Estimate, Preview, SectionPreview};
-pub use tasks::{TASKS, Task, TaskKind, task};
+pub use tasks::{Task, TaskInfo};
 pub use work::{Problem, ProposalContent, Review, Work, read_answer, schema_of};

@@ -237,7 +237,7 @@ impl Material {
         };
         let results: Vec<_> =
             entries.iter().filter(|entry| entry.is_verdict).filter_map(whole).take(2).collect();
-        for latest in results.iter().take(1) {
+        if let Some(latest) = results.first() {
             self.add_definition(context, latest);
         }
         self.add_latest(&results);
@@ -298,7 +298,9 @@ impl Material {
         }
         let file = context.workspace_if_any().and_then(|workspace| workspace.read(&place.file).ok());
         if let Some(mut definition) = file.and_then(|file| Definition::find(&place, file.text.into()).ok()) {
-            definition.written.as_object_mut().map(|keys| keys.shift_remove("examples"));
+            if let Some(keys) = definition.written.as_object_mut() {
+                keys.shift_remove("examples");
+            }
             self.put("test", &definition.written);
             self.place = Some(place);
         }

@@ -10,25 +10,19 @@ use testpion_privacy::Masker;
 use testpion_report::display::plain;
 use testpion_store::{Owner, Scope};
 
+use crate::ModelRules;
 use crate::input::TaskInput;
-use crate::{ModelRules, Task};
 
 /// The model for a task, if the settings allow it. No key is looked up before that is known.
-pub fn choose(models: &Models, task: &Task, input: &TaskInput, variables: &dyn Variables) -> Result<Choice> {
+pub fn choose(models: &Models, input: &TaskInput, variables: &dyn Variables) -> Result<Choice> {
     let flags = Overrides { provider: input.provider.clone(), model: input.model.clone() };
-    let choice = models.assistant(task.tier, &flags, variables)?;
+    let choice = models.assistant(input.task.info().tier, &flags, variables)?;
     models.permit(&choice)?;
     choice.require_model()?;
     Ok(choice)
 }
 
-pub fn rules(
-    models: &Models,
-    task: &'static Task,
-    input: &TaskInput,
-    model: Choice,
-    masker: &Masker,
-) -> ModelRules {
+pub fn rules(models: &Models, input: &TaskInput, model: Choice, masker: &Masker) -> ModelRules {
     let keys = models
         .providers
         .iter()
@@ -38,12 +32,12 @@ pub fn rules(
         [models.stored_key(provider).map(|(key, _)| key), Some(provider.api_key.clone())]
     });
     ModelRules {
-        task,
+        task: input.task,
         masker: masker.with(keys.flatten()),
         model,
         level: input.privacy.unwrap_or(models.settings.privacy),
         mask_personal_data: models.settings.mask_personal_data,
-        max_tokens: input.max_tokens.unwrap_or(task.tier.max_tokens()).max(1),
+        max_tokens: input.max_tokens.unwrap_or(input.task.info().tier.max_tokens()).max(1),
         question: input.question.clone(),
         hint: input.hint.clone(),
         conversation: input.conversation.clone(),

@@ -24,7 +24,7 @@ const AS_TEXT: &str = "Answer briefly, in Markdown. Say so when the data does no
 /// Who is asked, and under which rules.
 #[derive(Clone)]
 pub struct ModelRules {
-    pub task: &'static Task,
+    pub task: Task,
     pub model: Choice,
     pub masker: Masker,
     pub level: Level,
@@ -51,7 +51,7 @@ pub struct Prepared {
 }
 
 /// The way to the model, with its caps.
-pub trait Line {
+pub trait ModelClient {
     /// `repair` is 0 for the first call.
     fn ask(&mut self, chat: &Chat, repair: u32) -> Result<Answer>;
 }
@@ -79,12 +79,11 @@ impl Prepared {
         let mut sections = work.sections();
         let data_count = sections.len();
         for (name, words) in [("question", &rules.question), ("hint", &rules.hint)] {
-            sections.extend(
-                words
-                    .iter()
-                    .filter(|words| !words.trim().is_empty())
-                    .map(|words| Section::reduced(name, words)),
-            );
+            if let Some(words) = words
+                && !words.trim().is_empty()
+            {
+                sections.push(Section::reduced(name, words));
+            }
         }
         let policy =
             Policy { level: rules.level, mask_personal_data: rules.mask_personal_data, room: rules.room() };
@@ -95,7 +94,7 @@ impl Prepared {
         let manner = if schema.is_some() { "Answer with JSON only." } else { AS_TEXT };
         let about_data = if data.is_empty() && schema.is_none() { "" } else { ABOUT_DATA };
         let system =
-            [ROLE, rules.task.prompt, work.reference().trim(), about_data, manner].map(str::to_owned);
+            [ROLE, rules.task.info().prompt, work.reference().trim(), about_data, manner].map(str::to_owned);
         let mut messages = vec![Message::system(paragraphs(system))];
         for turn in &rules.conversation[rules.conversation.len().saturating_sub(TURNS_SENT)..] {
             messages.push(Message::user(redacted.text(&turn.question)));
@@ -107,8 +106,10 @@ impl Prepared {
                 ("hint", hint) => format!("Hint: {hint}"),
                 (_, question) => question.to_owned(),
             };
-        let task_line =
-            words.iter().all(|section| section.name == "hint").then(|| format!("Task: {}", rules.task.title));
+        let task_line = words
+            .iter()
+            .all(|section| section.name == "hint")
+            .then(|| format!("Task: {}", rules.task.title()));
         messages.push(Message::user(paragraphs(
             [data_block(data)].into_iter().chain(task_line).chain(words.iter().map(said)),
         )));
@@ -130,8 +131,8 @@ impl Prepared {
         &self.chat
     }
 
-    pub fn send(mut self, line: &mut dyn Line) -> Result<Reply> {
-        let mut answer = whole(line.ask(&self.chat, 0)?)?;
+    pub fn send(mut self, client: &mut dyn ModelClient) -> Result<Reply> {
+        let mut answer = whole(client.ask(&self.chat, 0)?)?;
         if self.chat.format == Format::Text {
             return Ok(Reply { text: Some(answer), ..Reply::default() });
         }
@@ -151,7 +152,7 @@ impl Prepared {
             }
             self.chat.messages.push(Message::new(Role::Assistant, self.redacted.text(&answer)));
             self.chat.messages.push(Message::user(self.repair_request(&problems)));
-            match (line.ask(&self.chat, repairs + 1).and_then(whole), &mut best) {
+            match (client.ask(&self.chat, repairs + 1).and_then(whole), &mut best) {
                 (Ok(next), _) => (answer, repairs) = (next, repairs + 1),
                 (Err(error), Some(best)) if error.kind != ErrorKind::Cancelled => {
                     best.draft.notes.push(format!("The answer could not be repaired. {}", error.message));

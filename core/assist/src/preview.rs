@@ -8,12 +8,12 @@ use testpion_llm::{Format, Message, Source, Tier, estimate_tokens};
 use testpion_privacy::{Level, Masked};
 use testpion_report::display::{cost, number};
 
-use crate::{ModelRules, Prepared};
+use crate::{ModelRules, Prepared, Task};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
-    pub task: &'static str,
+    pub task: Task,
     pub title: &'static str,
     pub tier: Tier,
     pub provider: String,
@@ -69,9 +69,9 @@ impl Preview {
             if let Format::Schema(schema) = &call.chat.format { Some(schema.clone()) } else { None }
         };
         Self {
-            task: task.id,
-            title: task.title,
-            tier: task.tier,
+            task: *task,
+            title: task.title(),
+            tier: task.info().tier,
             provider: model.provider.title().to_owned(),
             model: model.model.clone(),
             source: model.source,

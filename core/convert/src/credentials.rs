@@ -75,7 +75,9 @@ pub fn take_typed(
         }
         Some(Item { content: Content::Protocol(request), .. }) => request.edit_keys(|keys| {
             for (key, value) in keys {
-                if ["auth", "headers", "metadata"].contains(&key.as_str()) {
+                if ["auth", "headers", "metadata", "connectionParams", "password", "server"]
+                    .contains(&key.as_str())
+                {
                     mover.json(key, value);
                 }
             }

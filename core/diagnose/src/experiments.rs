@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testpion_assist::proposal::{self, Level, Proposal, Shelf};
+use testpion_assist::proposal::{self, Level, Proposal, ProposalStore};
 use testpion_format::result::TestResult;
 use testpion_format::{Error, Result, words};
 use testpion_operation::{Context, ItemRef, Progress};
@@ -182,5 +182,5 @@ pub fn try_remaining(context: &Context, run: &Run, proposal: &mut Proposal, reru
             }
         }
     }
-    Shelf(context.workspace()?).save(proposal)
+    ProposalStore(context.workspace()?).save(proposal)
 }

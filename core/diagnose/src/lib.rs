@@ -23,10 +23,6 @@ use testpion_format::{Error, Result};
 use testpion_operation::{Context, ItemRef};
 use testpion_store::runs::{Run, RunState};
 
-pub const TRIAGE_TASK: &str = "triage-run";
-pub const FLAKY_TASK: &str = "analyze-flaky";
-pub const SUMMARY_TASK: &str = "summarize-failures";
-
 /// The run that `item` names, by its reference or its id alone. `last` is the newest finished run with failures.
 pub fn failed_run(context: &Context, item: Option<&ItemRef>) -> Result<Run> {
     let id = match item {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testpion_assist::Task;
 use testpion_assist::input::{TaskInput, TaskOutput};
 use testpion_assist::proposal::{Change, Item};
 use testpion_format::Result;
@@ -40,7 +41,7 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub fn input(self, task: &str, item: ItemRef) -> TaskInput {
+    pub fn input(self, task: Task, item: ItemRef) -> TaskInput {
         let Self { hint, privacy, provider, model, no_ai, dry_run } = self;
         TaskInput { hint, privacy, provider, model, no_ai, dry_run, ..TaskInput::new(task).about(item) }
     }

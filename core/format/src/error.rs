@@ -116,6 +116,8 @@ pub enum Remedy {
     TryAgain,
     /// Holds the fingerprint of an MCP server's command.
     TrustCommand(String),
+    /// Holds the name that was probably meant.
+    Respell(String),
 }
 
 /// A place in a file. Lines and columns count from 1; 0 means unknown.
@@ -166,6 +168,10 @@ impl Error {
     pub fn remedy(mut self, remedy: Remedy) -> Self {
         self.remedy = Some(remedy);
         self
+    }
+
+    pub fn did_you_mean(self, meant: &str) -> Self {
+        self.hint(format!("did you mean `{meant}`?")).remedy(Remedy::Respell(meant.to_owned()))
     }
 
     /// Puts what was being done in front of the message.

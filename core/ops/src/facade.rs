@@ -3,10 +3,10 @@
 //! of the window's reach. Something that writes or sends belongs in an [`crate::Operation`] instead.
 
 pub mod assist {
-    pub use testpion_assist::{Preview, Turn, task};
+    pub use testpion_assist::{Preview, Turn};
 
     pub mod proposal {
-        pub use testpion_assist::proposal::{Change, Item, Level, Proposal, Shelf, Status, Verdict};
+        pub use testpion_assist::proposal::{Change, Item, Level, Proposal, ProposalStore, Status, Verdict};
     }
 }
 
@@ -20,10 +20,6 @@ pub mod convert {
     pub mod credentials {
         pub use testpion_convert::credentials::take_typed;
     }
-}
-
-pub mod demo {
-    pub use testpion_demo::EXAMPLE_PORT;
 }
 
 pub mod llm {

@@ -10,8 +10,8 @@ use testpion_triage::cause::{Certainty, Kind};
 use testpion_triage::flaky::Pattern;
 
 use self::scenario::{FILE, Scenario, Stage};
-use testpion_ops::ai::{ApplyInput, ApplyProposal, RunTask, TaskInput};
-use testpion_ops::triage::{AttemptFix, AttemptInput, FLAKY_TASK, Overview, Stability, TRIAGE_TASK};
+use testpion_ops::ai::{ApplyInput, ApplyProposal, RunTask, Task, TaskInput};
+use testpion_ops::triage::{AttemptFix, AttemptInput, Overview, Stability};
 use testpion_ops::{Context, ItemRef, Progress};
 
 const SIDE_BY_SIDE: usize = 4;
@@ -115,11 +115,10 @@ pub fn scorecard(context: &Context, input: &ScorecardInput) -> Result<Option<Sco
 fn score(context: &Context, scenario: &Scenario, model: &TaskInput) -> Result<(Score, Option<String>)> {
     let (stage, last) = Stage::play(context, scenario)?;
     let (task, item) = match scenario.pattern {
-        Some(_) => (FLAKY_TASK, ItemRef::TestCase(format!("{FILE}#{}", scenario.steps.concat()))),
-        None => (TRIAGE_TASK, ItemRef::run(last.summary.run_id)),
+        Some(_) => (Task::AnalyzeFlaky, ItemRef::TestCase(format!("{FILE}#{}", scenario.steps.concat()))),
+        None => (Task::TriageRun, ItemRef::run(last.summary.run_id)),
     };
-    let output =
-        stage.context.call::<RunTask>(TaskInput { task: task.to_owned(), ..model.clone() }.about(item))?;
+    let output = stage.context.call::<RunTask>(TaskInput { task, ..model.clone() }.about(item))?;
     let proposal = output.proposal.ok_or_else(|| Error::config("a dry run has no answer to score"))?;
     let score = Score {
         name: scenario.name.clone(),

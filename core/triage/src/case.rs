@@ -100,11 +100,11 @@ impl Case {
     }
 
     pub fn request(&self) -> Option<&RecordedRequest> {
-        self.failure.exchange.as_ref().map(|exchange| &exchange.request)
+        sent::request_of(&self.failure)
     }
 
     pub fn passing_request(&self) -> Option<&RecordedRequest> {
-        self.passing()?.exchange.as_ref().map(|exchange| &exchange.request)
+        sent::request_of(self.passing()?)
     }
 
     /// Whether sending the request again changes nothing.

@@ -30,8 +30,7 @@ pub struct Signature {
 impl Signature {
     pub fn of(result: &TestResult) -> Self {
         let result = culprit(result);
-        let request = result.exchange.as_ref().map(|exchange| &exchange.request);
-        let endpoint = request.filter(|request| !request.url.is_empty());
+        let endpoint = crate::sent::request_of(result).filter(|request| !request.url.is_empty());
         let endpoint = endpoint.map(|request| format!("{} {}", request.method, endpoint_of(&request.url)));
         let problem = match (&result.error, main_check(result)) {
             (Some(error), _) if endpoint.is_some() => error.kind.code().to_owned(),

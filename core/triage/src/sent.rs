@@ -141,20 +141,20 @@ pub(crate) fn is_login(result: &TestResult) -> bool {
 
 /// The masked credential that the request carried.
 pub(crate) fn credential(result: &TestResult) -> Option<&str> {
-    let is_credential = |name: &str| testpion_privacy::is_sensitive_name(name);
     let headers = &request_of(result)?.headers;
-    headers.iter().find(|(name, _)| is_credential(name)).map(|(_, value)| value.as_str())
+    headers
+        .iter()
+        .find(|(name, _)| testpion_privacy::is_sensitive_name(name))
+        .map(|(_, value)| value.as_str())
 }
 
 /// Whether the request trades a password or secret for a session.
 pub(crate) fn presents_secret(result: &TestResult) -> bool {
-    let has_secret = fields(result).iter().any(|field| testpion_privacy::is_masked(&field.value))
+    let fields = fields(result);
+    let has_secret = fields.iter().any(|field| testpion_privacy::is_masked(&field.value))
         || credential(result).is_some_and(|value| value.starts_with("Basic"));
-    let last = fields(result)
-        .into_iter()
-        .rfind(|field| field.part == Part::Path)
-        .map(|field| field.value.to_lowercase())
-        .unwrap_or_default();
+    let last = fields.iter().rfind(|field| field.part == Part::Path);
+    let last = last.map(|field| field.value.to_lowercase()).unwrap_or_default();
     is_login(result)
         && has_secret
         && !["regist", "signup", "sign_up", "sign-up", "user", "password"]

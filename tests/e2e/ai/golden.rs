@@ -2,7 +2,7 @@
 //! script, and a scorecard is printed; `AI_EVAL_TASKS=a,b` keeps it to some tasks.
 
 use serde_json::{Value, json};
-use testpion_assist::TASKS;
+use testpion_assist::Task;
 use testpion_tests::Project;
 
 use super::{checks, pet_project, use_mock};
@@ -105,7 +105,7 @@ fn every_task_has_a_prompt_that_holds_its_subject_and_takes_a_good_answer() {
     let (_api, project) = pet_project();
     prepare(&project);
     assert_eq!(project.run(&["ai", "tasks", "--json"]).data()["tasks"].as_array().unwrap().len(), 30);
-    for task in TASKS.iter().filter(|task| !TESTED_ELSEWHERE.contains(&task.id)) {
+    for task in Task::all().map(Task::info).filter(|task| !TESTED_ELSEWHERE.contains(&task.id)) {
         let (arguments, in_prompt, answer) = case(task.id);
         use_mock(&project, &[answer]);
         let command = [&["ai", "run", task.id], &arguments[..]].concat();
@@ -135,7 +135,7 @@ fn a_real_model_is_scored_when_asked_for() {
             && wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|task| task == id))
     };
     let mut sound = 0;
-    for task in TASKS.iter().filter(|task| is_wanted(task.id)) {
+    for task in Task::all().map(Task::info).filter(|task| is_wanted(task.id)) {
         let mut command =
             project.command(&[&["ai", "run", task.id, "--json"], &case(task.id).0[..]].concat());
         command.envs(

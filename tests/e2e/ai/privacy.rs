@@ -8,7 +8,7 @@ use axum::{Json, Router};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use testpion_assist::TASKS;
+use testpion_assist::Task;
 use testpion_tests::{Project, Server};
 
 use super::{Recorder, checks, pet_project};
@@ -82,7 +82,7 @@ fn a_planted_secret_reaches_no_provider_and_no_file_in_any_task_at_any_level() {
     let model = Recorder::start(&project, &[checks(&[("equals", "$.echo[1]", json!("x"))])]);
 
     for (task, level) in
-        TASKS.iter().flat_map(|task| ["full", "metadata", "names"].map(|level| (task, level)))
+        Task::all().flat_map(|task| ["full", "metadata", "names"].map(|level| (task.info(), level)))
     {
         let padding = "padding ".repeat(random.usize(..900));
         let mut form = || forms[random.usize(..forms.len())].clone();

@@ -60,7 +60,7 @@ fn values_and_cookies_last_from_one_send_to_the_next() {
     assert!(curl.contains("Bearer t-12345678") && curl.contains(&echo.url), "{curl}");
     let variables = context.call::<VariablesInScope>(saved("me")).unwrap();
     let token = variables.iter().find(|variable| variable.name == "token").unwrap();
-    assert_eq!((token.scope, &token.value), ("collection", &None));
+    assert_eq!((&*token.scope.to_string(), &token.value), ("collection", &None));
 
     context.call::<SaveExample>(ExampleInput { history: login.history.unwrap(), name: None }).unwrap();
     assert_eq!(project.read_json("collections/c.json")["items"][0]["examples"][0]["name"], "200 OK");

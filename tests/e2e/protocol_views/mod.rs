@@ -82,7 +82,34 @@ fn a_websocket_conversation_is_logged() {
     window.click("Add message").fill("Message 1", r#"{"say": "hello"}"#).fill("Stop after messages", "2");
     window.ctrl(Key::Enter).sees(r#"{"say":"hello"}"#);
     let saved = saves_and_passes_as_a_test(&mut window, &project, "WebSocket");
-    assert_eq!(saved, json!({"url": "{{baseUrl}}/ws", "send": [r#"{"say": "hello"}"#], "events": 2}));
+    assert_eq!(saved, json!({"url": "{{baseUrl}}/ws", "send": [{"say": "hello"}], "events": 2}));
+}
+
+#[test]
+fn the_form_of_any_protocol_changes_only_what_is_typed() {
+    let request =
+        json!({"url": "mqtt://{{broker}}", "own": 1, "wait": "2s", "events": "{{n}}", "clientId": "a"});
+    let items = json!([{"id": "greet", "name": "Greet", "kind": "mqtt", "request": request}]);
+    let project = Project::with_base_url("http://localhost");
+    project.write(
+        "collections/clinic.json",
+        json!({"id": "clinic", "name": "Clinic", "items": items}).to_string(),
+    );
+    let mut window = Window::open(&project);
+    window
+        .click("Collections view")
+        .click("Greet")
+        .fill("Listen for", "5s")
+        .fill("Client id", "")
+        .press(Key::Backspace)
+        .fill("Password", "typed-0123456789")
+        .ctrl(Key::S);
+    let saved = || project.read_json("collections/clinic.json")["items"][0]["request"].to_string();
+    window.until("it is saved", |_| saved().contains("5s"));
+    assert_eq!(
+        saved(),
+        r#"{"url":"mqtt://{{broker}}","own":1,"wait":"5s","events":"{{n}}","password":"{{secret_password}}"}"#
+    );
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_flaky_tests_fix_is_attempted_and_undone_in_the_review() {
     let (_demo, project) = flipped("Development");
     let (mut window, before) = (Window::open(&project), project.read(FILE));
     window.queue(ai::Command::Start(
-        TaskInput::new("analyze-flaky").about("test:jobs/report.yaml".into()).into(),
+        TaskInput::new(testpion_assist::Task::AnalyzeFlaky).about("test:jobs/report.yaml".into()).into(),
     ));
     window.sees("The result is read before it is ready").click("Attempt to fix").sees("Stable: passed 5/5");
     assert_ne!(project.read(FILE), before);

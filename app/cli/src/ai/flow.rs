@@ -39,5 +39,5 @@ pub fn run_flow(FlowCommand::Generate(arguments): FlowCommand, session: &Session
     let Arguments { description, collection, folder, path, apply, ai } = *arguments;
     let request = FlowRequest { collection, folder, description, path, ..FlowRequest::default() };
     let TaskInput { task, item, question, path, .. } = request.into_task()?;
-    carry_out(TaskInput { item, question, path, ..ai.input(&task, session) }, apply, None, session)
+    carry_out(TaskInput { item, question, path, ..ai.input(task, session) }, apply, None, session)
 }

@@ -12,7 +12,7 @@ use testpion_assist::proposal::Status;
 use testpion_format::{Error, Result, Value, words};
 use testpion_ops::ai::{
     Applied, ApplyInput, ApplyProposal, ChooseSafer, DiscardProposal, ListProposals, ListTasks, ProposalId,
-    ProposalsInput, RunTask, SaferForms, TaskInput, UndoProposal,
+    ProposalsInput, RunTask, SaferForms, Task, TaskInput, UndoProposal,
 };
 use testpion_ops::{ItemRef, NoInput};
 use testpion_privacy::Level;
@@ -82,7 +82,7 @@ pub struct AiFlags {
 }
 
 impl AiFlags {
-    pub fn input(self, task: &str, session: &Session) -> TaskInput {
+    pub fn input(self, task: Task, session: &Session) -> TaskInput {
         let Self { provider, model, privacy, hint, no_ai } = self;
         let (environment, dry_run) = (session.environment.clone(), session.dry_run());
         TaskInput { provider, model, privacy, hint, no_ai, environment, dry_run, ..TaskInput::new(task) }
@@ -170,7 +170,8 @@ fn run_task(arguments: RunArguments, session: &Session) -> Result<Reply> {
     let RunArguments { task, item, question, context, path, target, max_tokens, apply: at_once, items, ai } =
         arguments;
     let context = context.as_deref().map(read_context).transpose()?;
-    let input = TaskInput { item, question, context, path, target, max_tokens, ..ai.input(&task, session) };
+    let input =
+        TaskInput { item, question, context, path, target, max_tokens, ..ai.input(task.parse()?, session) };
     carry_out(input, at_once, items, session)
 }
 

@@ -90,19 +90,22 @@ impl Arguments {
             settings.chosen_at.remove(&provider);
             if provider != settings.assistant.provider {
                 settings.assistant = ModelRef { provider, model: String::new() };
-                for tier in [&mut settings.small, &mut settings.large]
-                    .into_iter()
-                    .filter(|tier| tier.provider.is_empty())
-                {
-                    tier.model.clear();
+                for tier in [&mut settings.small, &mut settings.large] {
+                    if tier.provider.is_empty() {
+                        tier.model.clear();
+                    }
                 }
             }
             settings.enabled = true;
         }
         settings.enabled &= !self.off;
-        settings.assistant.model = self.model.unwrap_or_else(|| settings.assistant.model.clone());
+        if let Some(model) = self.model {
+            settings.assistant.model = model;
+        }
         for (tier, model) in [(&mut settings.small, self.small), (&mut settings.large, self.large)] {
-            *tier = model.map_or_else(|| tier.clone(), |model| ModelRef { provider: String::new(), model });
+            if let Some(model) = model {
+                *tier = ModelRef { provider: String::new(), model };
+            }
         }
         settings.local_only = self.local_only.unwrap_or(settings.local_only);
         settings.privacy = self.privacy.unwrap_or(settings.privacy);

@@ -4,7 +4,7 @@ use clap::Args;
 use testpion_format::Result;
 use testpion_format::words::count;
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::generate::contracts::{Change, Diff, DiffDefinitions, DiffInput, Level};
 use testpion_report::Markdown;
 
@@ -51,7 +51,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     if explain && diff.breaking_count + diff.non_breaking_count > 0 {
         let input = TaskInput {
             target: Some(ItemRef::Named(old)),
-            ..ai.input("explain-api-changes", session).about(ItemRef::Spec(new))
+            ..ai.input(Task::ExplainApiChanges, session).about(ItemRef::Spec(new))
         };
         reply.data["explanation"] = carry_out(input, false, None, session)?.data;
     }

@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use testpion_format::words::count;
 use testpion_format::{Error, Result};
 use testpion_ops::ItemRef;
+use testpion_ops::ai::Task;
 use testpion_ops::generate::contracts::{
     AcceptFindings, AcceptInput, LintDefinitions, LintInput, LintReport, Rule, Severity,
 };
@@ -93,7 +94,7 @@ pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
     if fix {
         let [only] = &reports[..] else { return Err(Error::config("--fix takes one definition at a time")) };
         if !only.problems.is_empty() {
-            let input = ai.input("fix-openapi-lint", session).about(ItemRef::Spec(only.file.clone()));
+            let input = ai.input(Task::FixOpenapiLint, session).about(ItemRef::Spec(only.file.clone()));
             return carry_out(input, apply, None, session);
         }
     }

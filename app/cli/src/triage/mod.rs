@@ -6,10 +6,10 @@ mod scorecard;
 use clap::Subcommand;
 pub use compare::BaselineFlags;
 use testpion_format::{ErrorKind, Result, Value, words};
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::triage::{
     AddTriageToReports, AttemptFix, AttemptInput, CorrectCause, CorrectionInput, Diagnose, DiagnoseInput,
-    Ingest, IngestInput, Investigate, InvestigateInput, Investigation, Kind, Stability, TRIAGE_TASK, Triage,
+    Ingest, IngestInput, Investigate, InvestigateInput, Investigation, Kind, Stability, Triage,
     rerun_command,
 };
 use testpion_ops::{ItemRef, to_json};
@@ -130,7 +130,7 @@ pub fn run_ai(command: AiCommand, session: &Session) -> Result<Reply> {
                 return Reply::new(&investigate(session, &run)?);
             }
             let investigation = probe.then(|| investigate(session, &run)).transpose()?;
-            let task = ai.input(TRIAGE_TASK, session).about(run.into());
+            let task = ai.input(Task::TriageRun, session).about(run.into());
             let triage = session.context.call::<Diagnose>(DiagnoseInput { task, investigation })?;
             show(session, &triage, !apply)?;
             let mut reply = Reply::new(&triage)?;
@@ -209,7 +209,7 @@ fn investigate(session: &Session, run: &str) -> Result<Investigation> {
 pub fn after_run(session: &Session, run_id: &str, probe: bool) -> Result<Value> {
     session.say("");
     let investigation = probe.then(|| investigate(session, run_id)).transpose()?;
-    let task = TaskInput::new(TRIAGE_TASK).about(ItemRef::run(run_id));
+    let task = TaskInput::new(Task::TriageRun).about(ItemRef::run(run_id));
     let asked = DiagnoseInput { task, investigation: investigation.clone() };
     let triage = match session.context.call::<Diagnose>(asked) {
         Err(error) if error.kind != ErrorKind::Cancelled => {

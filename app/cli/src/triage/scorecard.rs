@@ -2,8 +2,7 @@
 
 use clap::Args;
 use testpion_format::Result;
-use testpion_ops::ai::TaskInput;
-use testpion_ops::triage::TRIAGE_TASK;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_scorecard::{Scorecard, ScorecardInput, Set, scorecard};
 
 use crate::ai::AiFlags;
@@ -22,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, session: &Session) -> Result<Reply> {
-    let with_model = arguments.ai.input(TRIAGE_TASK, session);
+    let with_model = arguments.ai.input(Task::TriageRun, session);
     if with_model.dry_run {
         return Err(testpion_format::Error::config("`ai scorecard` has no --dry-run, so nothing was done"));
     }

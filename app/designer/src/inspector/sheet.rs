@@ -178,7 +178,7 @@ impl Sheet {
 
     /// Returns whether its changes are due to be written.
     pub fn show(&mut self, ui: &mut Ui, variables: &testpion_kit::KnownVariables) -> bool {
-        let changed = self.record.show(ui, &Site { id: self.id, name: String::new(), variables });
+        let changed = self.record.show(ui, &Site::new(self.id, variables));
         let (now, focus) = (ui.input(|input| input.time), ui.memory(|memory| memory.focused()));
         if changed {
             self.typed = Some((now, focus));

@@ -7,10 +7,9 @@ mod typed;
 use std::sync::Arc;
 
 use part::Part;
-pub use show::Site;
-pub(crate) use show::label_of;
+pub use show::{Site, label_of};
 use testpion_authoring::shape::{Field, Shape, Tagged};
-
+use testpion_format::workspace::KeyValue;
 use testpion_format::{Map, Value};
 use testpion_kit::{Code, Language};
 use typed::{Reading, Typed};
@@ -33,11 +32,14 @@ enum Editor {
     List {
         shape: Shape,
         items: Vec<Editor>,
+        /// Each item is a text or a JSON document of some lines.
+        of_messages: bool,
     },
-    /// Names of the user's own, each with a value. The last row is empty, for adding one.
+    /// Names of the user's own, each with a value.
     Names {
         reading: Reading,
-        rows: Vec<(String, Line)>,
+        rows: Vec<KeyValue>,
+        written: Map,
     },
     Record(Record),
     Tagged {
@@ -117,22 +119,23 @@ impl Editor {
                 Self::List {
                     shape: Shape::clone(shape),
                     items: items.map(|item| Self::new(shape, Some(item))).collect(),
+                    of_messages: false,
                 }
             }
             Shape::Map(shape) => {
                 let reading = reading_of(shape);
-                Self::Names {
-                    reading,
-                    rows: keys
-                        .iter()
-                        .map(|(name, value)| (name.clone(), Line::new(Some(value), reading)))
-                        .collect(),
-                }
+                let row = |(name, value)| KeyValue::new(name, Typed::new(Some(value), reading, false).shown);
+                Self::Names { reading, rows: keys.iter().map(row).collect(), written: keys }
             }
             Shape::Record(fields) => Self::Record(Record::nested(fields, fields, &keys)),
             Shape::Tagged(family) => Self::tagged(family, keys),
             _ => Self::Line(Line::new(value, reading_of(shape))),
         }
+    }
+
+    fn message(value: Option<&Value>) -> Self {
+        let typed = Typed::new(value, Reading::Message, true);
+        Self::Line(Line { text: typed.shown.clone(), is_prose: true, wants_focus: false, typed })
     }
 
     fn choice(value: Option<&Value>, mut choices: Vec<String>) -> Self {
@@ -170,6 +173,12 @@ impl Editor {
         };
         let is_text = value.is_some_and(Value::is_string);
         match &field.shape {
+            _ if is_roomy && field.name == "send" => {
+                let messages =
+                    value.map_or(&[][..], |one| one.as_array().map_or(std::slice::from_ref(one), |all| all));
+                let items = messages.iter().map(Some).map(Self::message).collect();
+                Self::List { shape: Shape::Any, items, of_messages: true }
+            }
             Shape::Text if field.name.ends_with("cript") => code(Reading::Text, Language::JavaScript),
             Shape::Text if field.name == "query" => code(Reading::Text, Language::Plain),
             Shape::Text if !field.examples.is_empty() && (is_text || value.is_none()) => {
@@ -199,13 +208,12 @@ impl Editor {
             Self::List { items, .. } => Some(items.iter().filter_map(Self::value).collect::<Vec<_>>())
                 .filter(|items| !items.is_empty())
                 .map(Value::Array),
-            Self::Names { rows, .. } => {
-                let named = rows.iter().filter(|(name, _)| !name.trim().is_empty());
-                filled(
-                    named
-                        .map(|(name, line)| (name.trim().to_owned(), line.value().unwrap_or("".into())))
-                        .collect(),
-                )
+            Self::Names { reading, rows, written } => {
+                let entry = |row: &KeyValue| {
+                    let value = Typed::new(written.get(&row.key), *reading, false).read(&row.value);
+                    (row.key.trim().to_owned(), value.unwrap_or("".into()))
+                };
+                filled(rows.iter().map(entry).filter(|(name, _)| !name.is_empty()).collect())
             }
             Self::Record(record) => filled(record.values()),
             Self::Tagged { kind, record, .. } => {

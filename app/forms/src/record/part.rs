@@ -3,7 +3,7 @@
 use egui::Ui;
 use serde::Deserialize;
 use serde_json::json;
-use testpion_authoring::shape::Field;
+use testpion_authoring::shape::{Field, Shape};
 use testpion_format::Value;
 use testpion_format::check::Check;
 use testpion_format::step::http::{Auth, Body, TextKind};
@@ -33,7 +33,8 @@ impl Part {
         }
         let content = match field.name.as_str() {
             "body" => Content::Body(read(value)?),
-            "auth" => Content::Auth(read(value)?),
+            // Socket.IO's is a map of the user's own.
+            "auth" if !matches!(field.shape, Shape::Map(_)) => Content::Auth(read(value)?),
             "assertions" => Content::Checks(read(value)?),
             _ => return None,
         };

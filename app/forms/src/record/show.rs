@@ -4,21 +4,30 @@ use egui::text::{CCursor, CCursorRange};
 use egui::{Frame, Id, Margin, Response, ScrollArea, TextEdit, Ui, UiBuilder};
 use testpion_authoring::shape::{Shape, Tagged};
 use testpion_format::Map;
-use testpion_kit::{self as kit, Button, KnownVariables, MenuItem, colors, icon, size, space, text};
+use testpion_kit::{
+    self as kit, Button, KnownVariables, MenuItem, PairsTable, colors, icon, size, space, text,
+};
 
-use super::{Editor, Entry, Line, Reading, Record, capitalized, fitting};
+use super::{Editor, Entry, Line, Record, capitalized, fitting};
 
+/// The keys of a step whose label is not their name.
 const LABELS: &[(&str, &str)] = &[
-    ("url", "URL"),
-    ("id", "ID"),
     ("assertions", "Checks"),
     ("timeoutMs", "Timeout"),
     ("ms", "Milliseconds"),
     ("vars", "Variables"),
-    ("json", "JSON"),
     ("params", "Query parameters"),
     ("parallel", "Parallel group"),
     ("safe", "Changes no data"),
+    ("send", "Messages"),
+    ("events", "Stop after messages"),
+    ("waitMs", "Listen for"),
+    ("deadlineMs", "Deadline"),
+    ("protos", ".proto files"),
+    ("protocols", "Subprotocols"),
+    ("tls", "Connect with TLS"),
+    ("graphqlVariables", "GraphQL variables"),
+    ("connectionParams", "Connection parameters"),
 ];
 const LABEL_WIDTH: f32 = 76.0;
 /// More rows than this are quicker to change in the file's text, and would slow the frame.
@@ -28,20 +37,34 @@ const MOST_ROWS: usize = 60;
 #[derive(Clone)]
 pub struct Site<'a> {
     /// Holds as controls come and go around it, so that a field keeps the focus.
-    pub id: Id,
+    id: Id,
     /// The accessible name; empty for the form itself.
-    pub name: String,
-    pub variables: &'a KnownVariables,
+    name: String,
+    variables: &'a KnownVariables,
+    /// The keys are those of a step, and not a tool's own.
+    pub(crate) is_step: bool,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// For the form of a step.
+    pub fn new(id: Id, variables: &'a KnownVariables) -> Self {
+        Self { id, name: String::new(), variables, is_step: true }
+    }
+
+    fn label(&self, key: &str) -> String {
+        match LABELS.iter().find(|(known, _)| self.is_step && *known == key) {
+            Some((_, label)) => (*label).to_owned(),
+            None => label_of(key),
+        }
+    }
+
     fn inside(&self, part: &str) -> Self {
         let name = if self.name.is_empty() {
             part.to_owned()
         } else {
             format!("{} {}", self.name, part.to_lowercase())
         };
-        Self { id: self.id.with(part), name, variables: self.variables }
+        Self { id: self.id.with(part), name, ..*self }
     }
 
     fn scope<R>(&self, ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
@@ -56,9 +79,9 @@ impl Site<'_> {
 /// "Depends on" for `dependsOn`.
 pub fn label_of(key: &str) -> String {
     let spaced = |letter: char| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase());
-    match LABELS.iter().find(|(known, _)| *known == key) {
-        Some((_, label)) => (*label).to_owned(),
-        None => capitalized(&key.chars().flat_map(spaced).collect::<String>()),
+    match key {
+        "url" | "id" | "json" => key.to_uppercase(),
+        _ => capitalized(&key.chars().flat_map(spaced).collect::<String>()),
     }
 }
 
@@ -96,12 +119,6 @@ fn boxed<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
     shown.inner
 }
 
-fn say_rest(ui: &mut Ui, rows: usize) {
-    if rows > MOST_ROWS {
-        text::small(ui, format!("{} more are in the file's text.", rows - MOST_ROWS));
-    }
-}
-
 impl Line {
     fn show(&mut self, ui: &mut Ui, site: &Site, width: f32, hint: &str) -> Response {
         let field =
@@ -136,12 +153,15 @@ impl Editor {
                 changed
             }
             Self::Choice { current, choices } => {
-                let choices: Vec<_> =
-                    choices.iter().map(|choice| (choice.clone(), choice.as_str())).collect();
+                let choices: Vec<_> = choices.iter().map(|choice| (choice.clone(), choice)).collect();
                 kit::select(ui, &site.name, current, &choices)
             }
-            Self::List { shape, items } => list(ui, site, shape, items),
-            Self::Names { reading, rows } => names(ui, site, *reading, rows),
+            Self::List { shape, items, of_messages } => list(ui, site, shape, items, *of_messages),
+            Self::Names { rows, .. } => {
+                let usual = if site.name == "Headers" { crate::HEADER_NAMES } else { &[] };
+                let hint = if site.name == "Extract" { "$.path" } else { "Value" };
+                PairsTable::new(&site.name, rows).of_map(hint).names(usual).variables(site.variables).show(ui)
+            }
             Self::Record(record) => boxed(ui, |ui| record.nested_rows(ui, site) | record.more(ui, site)),
             Self::Tagged { .. } => boxed(ui, |ui| self.tagged_form(ui, site, |_| ())),
         }
@@ -159,7 +179,7 @@ impl Editor {
                 corner(ui);
                 let name = format!("More options of {}", site.name.to_lowercase());
                 !record.absent().is_empty()
-                    && record.offer(&Button::icon_only(icon::DOTS_THREE, &name).show(ui), false)
+                    && record.offer(&Button::icon_only(icon::DOTS_THREE, &name).show(ui), site, false)
             });
             (choose_kind(&button, family), added)
         });
@@ -171,8 +191,9 @@ impl Editor {
     }
 }
 
-fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>) -> bool {
+fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>, of_messages: bool) -> bool {
     let singular = site.name.strip_suffix('s').unwrap_or(&site.name);
+    let hint = if of_messages { "Text or JSON" } else { "" };
     let (mut changed, mut removed) = (false, None);
     for (index, item) in items.iter_mut().enumerate().take(MOST_ROWS) {
         let site =
@@ -182,7 +203,7 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>) -> boo
             Editor::Tagged { .. } => boxed(ui, |ui| item.tagged_form(ui, &site, remove)),
             _ if item.is_one_line() => {
                 let width = ui.available_width() - size::CONTROL - space::S;
-                ui.horizontal(|ui| (item.show(ui, &site, width, ""), remove(ui)).0).inner
+                ui.horizontal(|ui| (item.show(ui, &site, width, hint), remove(ui)).0).inner
             }
             _ => {
                 ui.horizontal(|ui| {
@@ -193,13 +214,16 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>) -> boo
             }
         });
     }
-    say_rest(ui, items.len());
+    if items.len() > MOST_ROWS {
+        text::small(ui, format!("{} more are in the file's text.", items.len() - MOST_ROWS));
+    }
     removed.map(|index| items.remove(index));
     let add = Button::ghost(&format!("Add {}", singular.to_lowercase())).icon(icon::PLUS).show(ui);
     let new = match fitting(shape, None) {
         Shape::Tagged(family) => {
             choose_kind(&add, family).map(|kind| Editor::retagged(family, kind, Map::new()))
         }
+        _ if of_messages => add.clicked().then(|| Editor::message(None)),
         _ => add.clicked().then(|| Editor::new(shape, None)),
     };
     changed |= removed.is_some() || new.is_some();
@@ -207,38 +231,9 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>) -> boo
     changed
 }
 
-fn names(ui: &mut Ui, site: &Site, reading: Reading, rows: &mut Vec<(String, Line)>) -> bool {
-    if rows.last().is_none_or(|(name, line)| !name.is_empty() || !line.text.is_empty()) {
-        rows.push((String::new(), Line::new(None, reading)));
-    }
-    let (mut changed, mut removed, last) = (false, None, rows.len() - 1);
-    let usual = if site.name == "Headers" { crate::HEADER_NAMES } else { &[] };
-    let room = ui.available_width() - size::CONTROL - 2.0 * space::XS;
-    for (index, (name, line)) in rows.iter_mut().enumerate().take(MOST_ROWS) {
-        let [row, name_site, value_site] =
-            ["", "name ", "value "].map(|part| site.inside(&format!("{part}{}", index + 1)));
-        row.scope(ui, |ui| {
-            ui.horizontal(|ui| {
-                ui.spacing_mut().item_spacing.x = space::XS;
-                changed |= kit::Field::new(&name_site.name, name)
-                    .hint("Name")
-                    .suggestions(usual)
-                    .width(room * 0.42)
-                    .show(ui)
-                    .changed();
-                let hint = if site.name == "Extract" { "$.path" } else { "Value" };
-                changed |= line.show(ui, &value_site, room * 0.58, hint).changed();
-                removed = removed.or((index < last && row.remove_button(ui)).then_some(index));
-            })
-        });
-    }
-    say_rest(ui, last);
-    changed | removed.map(|index| rows.remove(index)).is_some()
-}
-
 impl Entry {
-    fn label(&self) -> String {
-        self.field.as_ref().map_or_else(|| self.key.clone(), |field| label_of(&field.name))
+    fn label(&self, site: &Site) -> String {
+        self.field.as_ref().map_or_else(|| self.key.clone(), |field| site.label(&field.name))
     }
 
     fn help(&self) -> String {
@@ -261,7 +256,7 @@ impl Entry {
             ui.spacing_mut().item_spacing.x = space::XS;
             let (rect, label) =
                 ui.allocate_exact_size(egui::vec2(label_width, size::CONTROL), egui::Sense::hover());
-            let name = text::line(ui, &self.label(), kit::font::body(), colors(ui).muted, label_width);
+            let name = text::line(ui, &self.label(site), kit::font::body(), colors(ui).muted, label_width);
             text::paint_line(ui, rect.left_center(), name);
             label.on_hover_text(self.help());
             let width = ui.available_width() - if self.is_usual { 0.0 } else { size::CONTROL + space::XS };
@@ -276,13 +271,13 @@ impl Entry {
     fn above(&mut self, ui: &mut Ui, site: &Site) -> (bool, bool) {
         ui.spacing_mut().item_spacing.y = space::XS;
         let head = ui.horizontal(|ui| {
-            text::muted(ui, self.label()).on_hover_text(self.help());
+            text::muted(ui, self.label(site)).on_hover_text(self.help());
             !self.is_usual && kit::right(ui, |ui| site.remove_button(ui))
         });
         ui.add_space(-space::XS);
         let hint = self.hint();
         let changed = self.editor.show(ui, site, f32::INFINITY, &hint);
-        if ["if", "until"].contains(&self.key.as_str()) {
+        if site.is_step && ["if", "until"].contains(&self.key.as_str()) {
             text::small(ui, "For example: status == 200 && $.items.length > {{least}}");
         }
         (changed, head.inner)
@@ -299,7 +294,7 @@ impl Record {
         ui.add_space(space::XS);
         changed
             | (!self.absent().is_empty()
-                && self.offer(&Button::new("Add option").icon(icon::PLUS).caret().show(ui), true))
+                && self.offer(&Button::new("Add option").icon(icon::PLUS).caret().show(ui), site, true))
     }
 
     fn nested_rows(&mut self, ui: &mut Ui, site: &Site) -> bool {
@@ -321,7 +316,7 @@ impl Record {
         let mut changed = false;
         let explains = self.explains;
         self.entries.retain_mut(|entry| {
-            let site = site.inside(&entry.label());
+            let site = site.inside(&entry.label(site));
             let (edited, removed) = site.scope(ui, |ui| row(entry, ui, &site));
             if explains && !entry.help().is_empty() {
                 text::small(ui, entry.help());
@@ -334,13 +329,14 @@ impl Record {
 
     fn more(&mut self, ui: &mut Ui, site: &Site) -> bool {
         let name = format!("More of {}", site.name.to_lowercase());
-        !self.absent().is_empty() && self.offer(&Button::ghost(&name).caret().show(ui), false)
+        !self.absent().is_empty() && self.offer(&Button::ghost(&name).caret().show(ui), site, false)
     }
 
     /// Offers the keys that are not shown, in the menu of `button`.
-    fn offer(&mut self, button: &Response, is_roomy: bool) -> bool {
+    fn offer(&mut self, button: &Response, site: &Site, is_roomy: bool) -> bool {
         let absent = self.absent();
-        let chosen = choose(button, absent.iter().map(|field| (label_of(&field.name), field.help.as_str())));
+        let chosen =
+            choose(button, absent.iter().map(|field| (site.label(&field.name), field.help.as_str())));
         let Some(field) = chosen.map(|index| absent[index].clone()) else { return false };
         self.add(field, is_roomy);
         true

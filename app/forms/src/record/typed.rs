@@ -8,6 +8,8 @@ pub enum Reading {
     Text,
     /// `200` is a number, `[a, b]` a list, and `"200"` text.
     Loose,
+    /// A JSON object is a map, and all else is text, to be sent as it is typed.
+    Message,
 }
 
 /// Gives back the very value that it was made from for as long as its text is untouched.
@@ -22,6 +24,7 @@ impl Typed {
         let shown = match original {
             None => String::new(),
             Some(value) if reading == Reading::Text => template::display(value).into_owned(),
+            Some(Value::String(text)) if reading == Reading::Message => text.clone(),
             Some(Value::String(text)) if read_loosely(text).as_str() == Some(text) && !text.is_empty() => {
                 text.clone()
             }
@@ -37,6 +40,9 @@ impl Typed {
             _ if text == self.shown => self.original.clone(),
             _ if text.trim().is_empty() => None,
             Reading::Text => Some(text.into()),
+            Reading::Message => {
+                Some(text.parse().ok().filter(Value::is_object).unwrap_or_else(|| text.into()))
+            }
             Reading::Loose => Some(read_loosely(text)),
         }
     }
@@ -76,6 +82,15 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_message_is_sent_as_it_is_typed() {
+        let message = Typed::new(None, Reading::Message, true);
+        for text in ["007", r#""quoted""#, "[a, b]", "null", "{a: b}"] {
+            assert_eq!(message.read(text).unwrap(), text);
+        }
+        assert_eq!(message.read(r#"{"topic": "a"}"#).unwrap(), json!({"topic": "a"}));
     }
 
     #[test]

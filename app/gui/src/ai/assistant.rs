@@ -4,7 +4,7 @@ use egui::{Frame, Key, Modifiers, Panel, ScrollArea, Ui};
 use testpion_format::{Error, ErrorKind, Remedy};
 use testpion_kit::{self as kit, Button, Field, MenuItem, Tone, colors, icon, space, text};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::{ListProposals, Planned, ProposalsInput, TaskInput, TaskOutput};
+use testpion_ops::ai::{ListProposals, Planned, ProposalsInput, Task, TaskInput, TaskOutput};
 use testpion_ops::facade::assist::Turn;
 use testpion_ops::facade::assist::proposal::{Proposal, Status as ProposalStatus};
 use testpion_ops::facade::llm::Tier;
@@ -170,7 +170,7 @@ impl Assistant {
             answer: exchange.answer.source().to_owned(),
         };
         ask.input = TaskInput {
-            task: "free".into(),
+            task: Task::Free,
             question: Some(self.typed.trim().to_owned()),
             conversation: answered.map(turn).collect(),
             // A level that the user lowered for this conversation holds for the rest of it.
@@ -182,7 +182,7 @@ impl Assistant {
 
     /// What was last explained, so that a question can follow up on it, or else what is on screen.
     fn topic(&self, shell: &Shell) -> Option<Topic> {
-        if let Some(explained) = self.exchanges.last().filter(|last| last.ask.input.task != "free") {
+        if let Some(explained) = self.exchanges.last().filter(|last| last.ask.input.task != Task::Free) {
             return Some(Topic { label: "the same subject".into(), ask: explained.ask.clone() });
         }
         let about = |label: &str, item: ItemRef| Topic {
@@ -240,9 +240,7 @@ impl Exchange {
                 }
             })),
             Progress::Answered(usage) => drop(ui.horizontal(|ui| {
-                if kit::icon_button(ui, icon::COPY, "Copy the answer").clicked() {
-                    ui.copy_text(self.answer.source().to_owned());
-                }
+                kit::copy_button(ui, "Copy the answer", || self.answer.source().to_owned());
                 ui.add(
                     egui::Label::new(
                         egui::RichText::new(format!("AI-generated · {usage}"))
@@ -268,7 +266,7 @@ impl Exchange {
 
     fn catch_up(&mut self) {
         let Progress::Waiting(pending) = &mut self.state else { return };
-        for pending in pending.iter() {
+        if let Some(pending) = pending {
             self.answer.set(&pending.job.progress().text);
         }
         match Pending::finish(pending) {

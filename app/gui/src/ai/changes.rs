@@ -6,7 +6,7 @@ use egui::Ui;
 use testpion_format::{Error, words};
 use testpion_kit::{self as kit, Button, Dialog, Diff, Field, List, Row, icon, text};
 use testpion_ops::NoInput;
-use testpion_ops::ai::{Changed, GitChanges, TaskInput};
+use testpion_ops::ai::{Changed, GitChanges, Task, TaskInput};
 use testpion_ops::files::{CommitInput, GitCommit, GitVersions};
 
 use super::Command;
@@ -152,7 +152,7 @@ impl Changes {
                 let input = CommitInput { message: self.message.clone(), files };
                 self.committing = Some(shell.request::<GitCommit>(input));
             }
-            crate::views::ai_button(ui, shell, "Write message", || TaskInput::new("write-commit-message"));
+            crate::views::ai_button(ui, shell, "Write message", || TaskInput::new(Task::WriteCommitMessage));
         });
     }
 }

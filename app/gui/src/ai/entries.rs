@@ -4,7 +4,7 @@ use egui::Ui;
 use serde_json::json;
 use testpion_format::result::TestResult;
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::problems::{Problem, Source};
 
 use super::Ask;
@@ -15,15 +15,15 @@ use crate::{Shell, Subject};
 /// A toolbar with less room than this keeps only its first ✦ button; the menu has them all.
 const ROOM_FOR_ANOTHER: f32 = 170.0;
 
-fn about(task: &str, item: ItemRef) -> Ask {
+fn about(task: Task, item: ItemRef) -> Ask {
     TaskInput::new(task).about(item).into()
 }
 
-fn of_result(task: &str, run_id: &str, result: &TestResult) -> Ask {
+fn of_result(task: Task, run_id: &str, result: &TestResult) -> Ask {
     about(task, ItemRef::result(run_id, result.key()))
 }
 
-fn of_response(task: &str, collection: &str, request: &str, history_id: Option<&str>) -> Ask {
+fn of_response(task: Task, collection: &str, request: &str, history_id: Option<&str>) -> Ask {
     let item =
         history_id.map_or_else(|| ItemRef::request(collection, request), |id| ItemRef::Sent(id.to_owned()));
     about(task, item).on_request(Target::new(collection, Some(request)))
@@ -32,19 +32,20 @@ fn of_response(task: &str, collection: &str, request: &str, history_id: Option<&
 fn of_problem(problem: &Problem) -> Ask {
     let context = json!({"problems": [problem]});
     match (problem.source, problem.run_id.as_ref().zip(problem.test.as_ref())) {
-        (Source::Monitor, _) => {
-            TaskInput { item: problem.run_id.as_ref().map(ItemRef::run), ..TaskInput::new("explain-monitor") }
-                .with_context(context)
-                .into()
+        (Source::Monitor, _) => TaskInput {
+            item: problem.run_id.as_ref().map(ItemRef::run),
+            ..TaskInput::new(Task::ExplainMonitor)
         }
-        (_, Some((run, test))) => about("explain-test-failure", ItemRef::result(run, test)),
+        .with_context(context)
+        .into(),
+        (_, Some((run, test))) => about(Task::ExplainTestFailure, ItemRef::result(run, test)),
         _ => {
             let file = problem
                 .location
                 .as_ref()
                 .map(|location| &location.file)
                 .filter(|file| file.starts_with("tests/"));
-            TaskInput { item: file.map(ItemRef::test_file), ..TaskInput::new("explain-error") }
+            TaskInput { item: file.map(ItemRef::test_file), ..TaskInput::new(Task::ExplainError) }
                 .with_context(context)
                 .into()
         }
@@ -53,12 +54,12 @@ fn of_problem(problem: &Problem) -> Ask {
 
 /// `place` is the collection or folder that gets the request.
 fn describe_request(place: Option<ItemRef>) -> Ask {
-    Ask::from(TaskInput { item: place, ..TaskInput::new("generate-request") })
+    Ask::from(TaskInput { item: place, ..TaskInput::new(Task::GenerateRequest) })
         .described("Register a cat named Miso for owner 7")
 }
 
 fn write_test() -> Ask {
-    Ask::from(TaskInput::new("generate-test")).described("GET /health answers 200 within a second")
+    Ask::from(TaskInput::new(Task::GenerateTest)).described("GET /health answers 200 within a second")
 }
 
 /// For the palette.
@@ -66,7 +67,7 @@ pub fn anywhere() -> [(&'static str, Ask); 3] {
     [
         ("Describe a request…", describe_request(None)),
         ("Write a test with AI…", write_test()),
-        ("What to fix first…", TaskInput::new("triage-attention").into()),
+        ("What to fix first…", TaskInput::new(Task::TriageAttention).into()),
     ]
 }
 
@@ -79,10 +80,10 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
                     ui,
                     shell,
                     "Explain with AI",
-                    ask(if result.error.is_some() { "explain-error" } else { "explain-test-failure" }),
+                    ask(if result.error.is_some() { Task::ExplainError } else { Task::ExplainTestFailure }),
                 );
             } else {
-                ai_button(ui, shell, "Suggest assertions", ask("generate-assertions"));
+                ai_button(ui, shell, "Suggest assertions", ask(Task::GenerateAssertions));
             }
         }
         Subject::Request { collection, .. } => {
@@ -91,30 +92,30 @@ pub fn toolbar(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
             });
         }
         Subject::Result { run_id, result } if result.status.is_failure() => {
-            ai_button(ui, shell, "Explain with AI", || of_result("explain-test-failure", run_id, result));
+            ai_button(ui, shell, "Explain with AI", || of_result(Task::ExplainTestFailure, run_id, result));
         }
         Subject::TestHistory { key, flaky: false, .. } => {
             ai_button(ui, shell, "Explain history", || {
-                about("explain-test-history", ItemRef::TestCase(key.clone()))
+                about(Task::ExplainTestHistory, ItemRef::TestCase(key.clone()))
             });
         }
         Subject::Attention => {
-            drop(ai_button(ui, shell, "What to fix first", || TaskInput::new("triage-attention")))
+            drop(ai_button(ui, shell, "What to fix first", || TaskInput::new(Task::TriageAttention)))
         }
         Subject::Error(error) if ui.available_width() > 3.0 * ROOM_FOR_ANOTHER => {
             ai_button(ui, shell, "Explain with AI", || {
-                TaskInput::new("explain-error").with_context(json!({"error": error}))
+                TaskInput::new(Task::ExplainError).with_context(json!({"error": error}))
             });
         }
         _ => {}
     }
 }
 
-const ABOUT_A_RESPONSE: [(&str, &str); 4] = [
-    ("Explain the response…", "explain-response"),
-    ("Explain the timing…", "explain-timing"),
-    ("Suggest assertions…", "generate-assertions"),
-    ("Generate tests…", "generate-pm-tests"),
+const ABOUT_A_RESPONSE: [(&str, Task); 4] = [
+    ("Explain the response…", Task::ExplainResponse),
+    ("Explain the timing…", Task::ExplainTiming),
+    ("Suggest assertions…", Task::GenerateAssertions),
+    ("Generate tests…", Task::GeneratePmTests),
 ];
 
 pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
@@ -129,7 +130,7 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         Subject::Result { run_id, result } => {
             if result.status.is_failure() {
                 ai_menu_item(ui, shell, "Explain the failure…", || {
-                    of_result("explain-test-failure", run_id, result)
+                    of_result(Task::ExplainTestFailure, run_id, result)
                 });
             }
             if result.response().is_some() {
@@ -140,11 +141,11 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         }
         Subject::Step { path, id } => {
             ai_menu_item(ui, shell, "Suggest assertions…", || {
-                about("generate-assertions", ItemRef::step(path, id))
+                about(Task::GenerateAssertions, ItemRef::step(path, id))
             });
         }
         Subject::Run { id, .. } => {
-            ai_menu_item(ui, shell, "Analyze with AI…", || about("analyze", ItemRef::run(id)))
+            ai_menu_item(ui, shell, "Analyze with AI…", || about(Task::Analyze, ItemRef::run(id)))
         }
         Subject::Problem(problem) if problem.source != Source::FlakyTest => {
             ai_menu_item(ui, shell, "Explain with AI…", || of_problem(problem))
@@ -161,10 +162,10 @@ pub fn menu(ui: &mut Ui, subject: &Subject, shell: &mut Shell) {
         }
         Subject::Spec { path } => {
             ai_menu_item(ui, shell, "Tests for coverage gaps…", || {
-                about("suggest-coverage-tests", ItemRef::Spec(path.clone()))
+                about(Task::SuggestCoverageTests, ItemRef::Spec(path.clone()))
             });
             ai_menu_item(ui, shell, "Find and fix problems with AI…", || {
-                about("fix-openapi-lint", ItemRef::Spec(path.clone()))
+                about(Task::FixOpenapiLint, ItemRef::Spec(path.clone()))
             });
         }
         _ => {}

@@ -4,7 +4,7 @@
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Frame, Label, Ui};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use testpion_kit::{self as kit, colors, font, icon, space};
+use testpion_kit::{self as kit, colors, font, space};
 
 #[derive(Default)]
 pub struct Markdown {
@@ -70,9 +70,7 @@ pub fn code_block(ui: &mut Ui, code: &str) {
                 .max_rect(shown.response.rect.shrink(3.0))
                 .layout(egui::Layout::right_to_left(egui::Align::Min)),
         );
-        if kit::icon_button(&mut corner, icon::COPY, "Copy the code").clicked() {
-            ui.copy_text(code.to_owned());
-        }
+        kit::copy_button(&mut corner, "Copy the code", || code.to_owned());
     }
 }
 

@@ -272,12 +272,10 @@ impl ModelField {
             Some(Err(error)) => drop(text::toned(ui, &error.message, Tone::Danger)),
             Some(Ok([])) => drop(text::muted(ui, "The provider has no models.")),
             Some(Ok(names)) => drop(egui::ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
-                let chosen = names
-                    .iter()
-                    .filter(|listed| MenuItem::choice(listed, *listed == model).clicked(ui))
-                    .last();
-                if let Some(listed) = chosen {
-                    model.clone_from(listed);
+                for listed in names {
+                    if MenuItem::choice(listed, listed == model).clicked(ui) {
+                        model.clone_from(listed);
+                    }
                 }
             })),
         });

@@ -231,25 +231,9 @@ fn limits(ui: &mut Ui, settings: &mut AiSettings) {
         kit::form_row(ui, label, |ui| kit::number_field(ui, label, "No cap", cap));
     }
     kit::form_row(ui, "Cost per day ($)", |ui| {
-        dollars(ui, "Cost per day", "No cap", &mut limits.cost_per_day);
+        kit::decimal_field(ui, "Cost per day", "No cap", &mut limits.cost_per_day);
         text::small(ui, "Needs the model's price.");
     });
-}
-
-/// Keeps what is typed while it is not a number yet, as `0.` is.
-fn dollars(ui: &mut Ui, name: &str, hint: &str, amount: &mut Option<f64>) {
-    let written = amount.map(|amount| amount.to_string()).unwrap_or_default();
-    let field =
-        |ui: &mut Ui, typed: &mut String| Field::new(name, typed).hint(hint).mono().width(84.0).show(ui);
-    if let Some(typed) = kit::derived_field(ui, name, written, field) {
-        let parsed = typed
-            .trim()
-            .replace(',', ".")
-            .parse()
-            .ok()
-            .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-        *amount = parsed.or(if typed.trim().is_empty() { None } else { *amount });
-    }
 }
 
 fn prices(ui: &mut Ui, prices: &mut Vec<Price>) {
@@ -269,7 +253,7 @@ fn prices(ui: &mut Ui, prices: &mut Vec<Price>) {
                 .show(ui);
             for (label, value) in [("in", &mut price.input), ("out", &mut price.output)] {
                 let mut amount = Some(*value).filter(|amount| *amount > 0.0);
-                dollars(ui, &format!("Price {label} {row}"), "0", &mut amount);
+                kit::decimal_field(ui, &format!("Price {label} {row}"), "0", &mut amount);
                 *value = amount.unwrap_or_default();
                 text::muted(ui, label);
             }

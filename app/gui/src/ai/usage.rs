@@ -3,7 +3,7 @@
 use egui::Ui;
 use testpion_format::Result;
 use testpion_kit::{self as kit, Button, Row, Tone, icon, space, text};
-use testpion_ops::ai::{AiUsage, Share, Usage, UsageInput};
+use testpion_ops::ai::{AiUsage, Share, Task, Usage, UsageInput};
 use testpion_ops::facade::llm::usage::{Call, Outcome, Total};
 use testpion_report::display::{cost, counted, number};
 
@@ -39,7 +39,7 @@ impl Page {
             }
         });
         if reads {
-            self.reading = Some(shell.load(|context| context.call::<AiUsage>(UsageInput::default())));
+            self.reading = Some(shell.request::<AiUsage>(UsageInput::default()));
         }
     }
 }
@@ -65,9 +65,7 @@ fn figures(ui: &mut Ui, usage: &Usage) {
             kit::card(ui, |ui| ui.vertical(|ui| (text::label(ui, label), text::strong(ui, value))));
         }
     });
-    shares(ui, "Tokens per task", &usage.by_task, |id| {
-        testpion_ops::facade::assist::task(id).map_or(id, |task| task.title)
-    });
+    shares(ui, "Tokens per task", &usage.by_task, task_title);
     shares(ui, "Per model", &usage.by_model, |name| name);
     shares(ui, "Per surface", &usage.by_surface, surface);
     if !usage.latest.is_empty() {
@@ -79,6 +77,10 @@ fn figures(ui: &mut Ui, usage: &Usage) {
         });
     }
     shares(ui, "The AI Lab's own prompts", &usage.lab_by_model, |name| name);
+}
+
+fn task_title(id: &str) -> &str {
+    id.parse::<Task>().map_or(id, |task| task.title())
 }
 
 fn surface(name: &str) -> &str {
@@ -108,7 +110,6 @@ fn call(ui: &mut Ui, call: &Call) {
         Outcome::Error => Tone::Danger,
         _ => Tone::Neutral,
     };
-    let title = testpion_ops::facade::assist::task(&call.task).map_or(call.task.as_str(), |task| task.title);
     let detail = format!("{} · {}", call.model, surface(&call.surface));
     let trailing = format!(
         "{} in / {} out · {}",
@@ -116,5 +117,9 @@ fn call(ui: &mut Ui, call: &Call) {
         number(call.tokens.output_tokens),
         text::ago(call.at)
     );
-    Row::new(title).detail(&detail).badge(&call.outcome.to_string(), tone).trailing(&trailing).show(ui);
+    Row::new(task_title(&call.task))
+        .detail(&detail)
+        .badge(&call.outcome.to_string(), tone)
+        .trailing(&trailing)
+        .show(ui);
 }

@@ -128,7 +128,7 @@ impl Document {
     }
 
     /// Takes in what is on disk now, keeping the parts that were changed here.
-    pub fn meet(&mut self, library: &Library) {
+    pub fn update_from(&mut self, library: &Library) {
         self.known_is_current = false;
         if self.target.is_scratch() {
             let lender = self.lender.as_deref().and_then(|id| library.collection(id));

@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, library: &Library, mocks: &Moc
         (Part::Run, "Run".to_owned()),
     ];
     parts.extend(target.item.is_none().then(|| (Part::Mock, "Mock".to_owned())));
-    request::part_tabs(ui, part, &parts);
+    kit::tab_bar(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, library.collection(&target.collection)) {
         (Part::Auth, _) => crate::views::scrolled(ui, |ui| {
             request::auth(ui, &mut draft.auth, &document.inherited, known, shell)
@@ -59,9 +59,7 @@ fn overview(ui: &mut Ui, target: &Target, draft: &mut Item, collection: &Collect
             }
             kit::menu(&Button::new("Add").icon(icon::PLUS).caret().show(ui), |ui| {
                 menus::new_entries(ui, Some(target), shell);
-                if kit::menu_item(ui, icon::FOLDER_PLUS, "New folder…") {
-                    shell.queue(Command::NewFolder(target.clone()));
-                }
+                shell.offer(ui, icon::FOLDER_PLUS, "New folder…", Command::NewFolder(target.clone()));
             });
         });
     });
@@ -75,16 +73,13 @@ fn overview(ui: &mut Ui, target: &Target, draft: &mut Item, collection: &Collect
         let response = row.detail(item.http().map_or("", |request| &request.url)).show(ui);
         let this = Target::new(&collection.id, Some(&item.id));
         kit::context_menu(&response, |ui| {
-            let moves = [
-                (icon::ARROW_UP, "Move up", index.checked_sub(1)),
-                (icon::ARROW_DOWN, "Move down", Some(index + 1)),
-            ];
-            for (icon, label, index) in
-                moves.into_iter().filter(|(.., to)| to.is_some_and(|to| to < items.len()))
-            {
-                if kit::menu_item(ui, icon, label) {
-                    shell.queue(Command::Move { items: vec![this.clone()], into: target.clone(), index });
-                }
+            let moved =
+                |index| Command::Move { items: vec![this.clone()], into: target.clone(), index: Some(index) };
+            if index > 0 {
+                shell.offer(ui, icon::ARROW_UP, "Move up", moved(index - 1));
+            }
+            if index + 1 < items.len() {
+                shell.offer(ui, icon::ARROW_DOWN, "Move down", moved(index + 1));
             }
             menus::entries(ui, &this, &tag, shell);
         });

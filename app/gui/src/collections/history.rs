@@ -103,7 +103,7 @@ impl AllHistory {
             } else {
                 "Nothing matches."
             };
-            kit::padded(ui, |ui| text::muted(ui, advice));
+            kit::note(ui, advice);
         }
         List::new("all history", shown.len()).show(ui, |ui, index| {
             let Line { id, at, method, url, status, .. } = shown[index];

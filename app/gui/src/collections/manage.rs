@@ -61,21 +61,21 @@ fn target_of(edited: &Edited) -> Target {
     Target::new(&edited.collection, edited.item.as_deref())
 }
 
-fn open(_: &mut State, edited: &Edited, shell: &mut Shell) {
+fn open(_: &mut State, edited: Edited, shell: &mut Shell) {
     shell.announce(&edited.commit);
-    shell.queue(Command::Open(target_of(edited)));
+    shell.queue(Command::Open(target_of(&edited)));
 }
 
-fn offer_undo(message: String) -> impl FnOnce(&mut State, &Edited, &mut Shell) {
+fn offer_undo(message: String) -> impl FnOnce(&mut State, Edited, &mut Shell) {
     |_, edited, shell| shell.committed(&edited.commit, Toast::success(message))
 }
 
 impl State {
-    fn change(
+    fn change<T: Send + 'static>(
         &mut self,
         shell: &mut Shell,
-        work: impl FnOnce(&Context) -> Result<Edited> + Send + 'static,
-        done: impl FnOnce(&mut Self, &Edited, &mut Shell) + 'static,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+        done: impl FnOnce(&mut Self, T, &mut Shell) + 'static,
     ) {
         let turn = Arc::clone(&self.writer.turn);
         self.writer.under_way += 1;
@@ -86,7 +86,7 @@ impl State {
         shell.spawn(in_turn, |state: &mut Self, edited, shell| {
             state.writer.under_way -= 1;
             if let Some(edited) = shell.ok(edited) {
-                done(state, &edited, shell);
+                done(state, edited, shell);
             }
         });
     }
@@ -157,7 +157,7 @@ impl State {
                 document.draft.name.clone_from(&sent.name);
                 (document.base, document.on_disk, document.lender) = (sent, OnDisk::Same, None);
             }
-            state.tabs.follow(&dialog.target, &target_of(edited));
+            state.tabs.follow(&dialog.target, &target_of(&edited));
             state.tabs.remember(shell);
             shell.announce(&edited.commit);
         });
@@ -183,16 +183,12 @@ impl State {
             [only] => self.library.name(only).unwrap_or_default().to_owned(),
             several => format!("{} items", several.len()),
         };
-        let turn = Arc::clone(&self.writer.turn);
-        self.writer.under_way += 1;
-        let in_turn = move |context: &Context| {
-            let _turn = turn.lock();
+        let each = move |context: &Context| {
             Ok(targets.into_iter().map(|target| (work(context, target.clone()), target)).collect::<Vec<_>>())
         };
-        shell.spawn(in_turn, move |state: &mut Self, outcomes, shell| {
-            state.writer.under_way -= 1;
+        self.change(shell, each, move |state, outcomes, shell| {
             let mut commits = Vec::new();
-            for (edited, target) in outcomes.unwrap_or_default() {
+            for (edited, target) in outcomes {
                 let Some(edited) = shell.ok(edited) else { continue };
                 if edited.item.is_some() {
                     state.tabs.follow(&target, &target_of(&edited));

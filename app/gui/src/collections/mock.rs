@@ -51,7 +51,7 @@ impl Mocks {
         self.0.remove(id);
     }
 
-    pub fn meet(&mut self, library: &Library) {
+    pub fn update_from(&mut self, library: &Library) {
         self.0.retain(|id, server| {
             let Some(collection) = library.collection(id).cloned() else { return false };
             let server = Arc::clone(server);
@@ -86,9 +86,7 @@ impl Mocks {
                 ui.add_space(space::M);
                 if let Some(server) = server {
                     text::mono(ui, server.url());
-                    if kit::icon_button(ui, icon::COPY, "Copy the address").clicked() {
-                        ui.copy_text(server.url());
-                    }
+                    kit::copy_button(ui, "Copy the address", || server.url());
                 } else {
                     let mut ports = ports(shell);
                     let port = Field::new("Port", ports.entry(id.clone()).or_default());

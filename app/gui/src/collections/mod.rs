@@ -5,6 +5,7 @@ mod edits;
 mod group;
 mod history;
 mod library;
+mod main_view;
 mod manage;
 mod menus;
 mod mock;
@@ -89,7 +90,7 @@ impl State {
         }
         if !is_saved {
             document.lender = Some(entry.collection);
-            document.meet(&self.library);
+            document.update_from(&self.library);
         }
         document.response.restore(entry.id, entry.result);
         self.tabs.remember(shell);
@@ -113,8 +114,8 @@ impl State {
 
     fn receive(&mut self, shell: &mut Shell) {
         if self.library.receive(shell) {
-            self.tabs.meet(&self.library, shell);
-            self.mocks.meet(&self.library);
+            self.tabs.update_from(&self.library, shell);
+            self.mocks.update_from(&self.library);
         }
     }
 }
@@ -213,7 +214,7 @@ impl Area for State {
             Place::Sidebar(View::Collections) => sidebar::show(ui, self, shell),
             Place::Main(View::Collections) => {
                 transfer::import_dropped_files(ui, shell);
-                tabs::show(ui, self, shell);
+                main_view::show(ui, self, shell);
             }
             Place::StatusBar => self.mocks.status(ui, shell),
             Place::Dialogs => {

@@ -128,9 +128,8 @@ impl SaveDialog {
                 name.request_focus();
             }
             saves |= Field::submitted(&name);
-            let places: Vec<_> =
-                self.places.iter().map(|(place, label)| (place.clone(), label.as_str())).collect();
-            kit::form_row(ui, "In", |ui| kit::select(ui, "Save in", &mut self.place, &places));
+
+            kit::form_row(ui, "In", |ui| kit::select(ui, "Save in", &mut self.place, &self.places));
             if self.place.is_none() {
                 let field = Field::new("Collection name", &mut self.collection_name);
                 saves |= Field::submitted(&kit::form_row(ui, "Its name", |ui| field.show(ui)));

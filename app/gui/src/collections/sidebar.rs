@@ -49,13 +49,9 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
 fn new_menu(ui: &mut Ui, shell: &mut Shell) {
     kit::menu(&kit::icon_button(ui, icon::PLUS, "New"), |ui| {
         menus::new_entries(ui, None, shell);
-        if kit::menu_item(ui, icon::STACK_PLUS, "New collection…") {
-            shell.queue(Command::NewCollection);
-        }
+        shell.offer(ui, icon::STACK_PLUS, "New collection…", Command::NewCollection);
         kit::divider(ui);
-        if kit::menu_item(ui, icon::DOWNLOAD_SIMPLE, "Import…") {
-            shell.queue(Command::Import(None));
-        }
+        shell.offer(ui, icon::DOWNLOAD_SIMPLE, "Import…", Command::Import(None));
         shell.draw(ui, Place::Menu(&Subject::NewCollection));
     });
 }

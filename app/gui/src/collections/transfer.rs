@@ -14,7 +14,7 @@ use testpion_ops::{Context, ItemRef};
 
 use super::{Command, State, Target};
 use crate::commands::runs;
-use crate::shell::{PathDialogs, Toast};
+use crate::shell::{PathDialogs, Toast, with_notes};
 use crate::{BackgroundJob, Shell, ShellCommand};
 
 #[derive(Default)]
@@ -203,13 +203,6 @@ fn environments(ui: &mut Ui, imported: &Imported, shell: &mut Shell) {
     }
 }
 
-fn with_notes(message: String, notes: &[String]) -> Toast {
-    match notes {
-        [] => Toast::success(message),
-        _ => Toast::new(Tone::Warning, message).detail(words::prefix(&notes.join("\n"), 900)),
-    }
-}
-
 /// Asks where to, so it belongs in a job.
 pub fn save_as(context: &Context, paths: &PathDialogs, name: &str, content: Vec<u8>) -> Result<PathBuf> {
     let path = paths.new_file("Save", name)?;
@@ -219,25 +212,19 @@ pub fn save_as(context: &Context, paths: &PathDialogs, name: &str, content: Vec<
 
 pub fn export(input: ExportInput, shell: &mut Shell) {
     let paths = shell.paths.clone();
-    shell.start(
+    shell.after(
         move |context| {
             let exported = context.call::<Export>(input)?;
             Ok((save_as(context, &paths, &exported.file_name, exported.text.into_bytes())?, exported.notes))
         },
-        |exported, shell| {
-            if let Some((path, notes)) = shell.ok(exported) {
-                shell.toast(with_notes(format!("Exported to {}", path.display()), &notes));
-            }
-        },
+        |(path, notes), shell| shell.toast(with_notes(format!("Exported to {}", path.display()), &notes)),
     );
 }
 
 pub fn copy_as(request: SendInput, language: Language, shell: &mut Shell) {
-    shell.call::<CopyAsCode, State>(CopyInput { request, language }, move |_, copied, shell| {
-        if let Some(copied) = shell.ok(copied) {
-            shell.egui.copy_text(copied.code);
-            shell.toast(with_notes(format!("Copied as {language}"), &copied.notes));
-        }
+    shell.perform::<CopyAsCode>(CopyInput { request, language }, move |copied, shell| {
+        shell.egui.copy_text(copied.code);
+        shell.toast(with_notes(format!("Copied as {language}"), &copied.notes));
     });
 }
 

@@ -65,11 +65,11 @@ impl Ask {
     }
 
     pub(crate) fn title(&self) -> &'static str {
-        testpion_ops::facade::assist::task(&self.input.task).map_or("AI", |task| task.title)
+        self.input.task.title()
     }
 
     pub(crate) fn proposes(&self) -> bool {
-        testpion_ops::facade::assist::task(&self.input.task).is_ok_and(|task| task.proposes)
+        self.input.task.info().proposes
     }
 
     pub(crate) fn needs_words(&self) -> bool {

@@ -8,7 +8,7 @@ use testpion_format::result::{Exchange, Headers, RecordedBody};
 use testpion_format::{Result, Value};
 use testpion_kit::{self as kit, Button, Diff, Split, Tone, icon, size, text};
 use testpion_ops::Context;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::debugger::{ExchangeId, ReadExchange, Session, Shown};
 use testpion_ops::facade::runner::Live;
 
@@ -92,7 +92,7 @@ fn toolbar(ui: &mut Ui, shown: &Shown, on_timing: &mut bool, shell: &mut Shell) 
         ai_button(ui, shell, "Explain", || TaskInput {
             live: Some(Arc::new(Live { exchange: Some(Box::new(shown.exchange.clone())), subject: None })),
             context: shown.error.as_ref().map(|error| serde_json::json!({ "error": error })),
-            ..TaskInput::new("explain-exchange")
+            ..TaskInput::new(Task::ExplainExchange)
         });
     });
 }

@@ -160,14 +160,8 @@ impl Grid {
 }
 
 pub fn menu(ui: &mut Ui, id: usize, shell: &mut Shell) {
-    for (look, label, command) in [
-        (icon::ARROW_CLOCKWISE, "Resend", Command::Resend { id, allow_production: false }),
-        (icon::PENCIL_SIMPLE, "Edit as a request", Command::EditAsRequest(id)),
-        (icon::LIST_CHECKS, "Save as a test…", Command::MakeFlow(vec![id])),
-        (icon::BOOKMARK_SIMPLE, "Save as an example", Command::SaveAsExample(id)),
-    ] {
-        if kit::menu_item(ui, look, label) {
-            shell.queue(command);
-        }
-    }
+    shell.offer(ui, icon::ARROW_CLOCKWISE, "Resend", Command::Resend { id, allow_production: false });
+    shell.offer(ui, icon::PENCIL_SIMPLE, "Edit as a request", Command::EditAsRequest(id));
+    shell.offer(ui, icon::LIST_CHECKS, "Save as a test…", Command::MakeFlow(vec![id]));
+    shell.offer(ui, icon::BOOKMARK_SIMPLE, "Save as an example", Command::SaveAsExample(id));
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use egui::Ui;
 use testpion_format::collection::Item;
 use testpion_format::{ErrorKind, Result};
-use testpion_kit::{self as kit, Answer, Button, Row, Tone, icon, text};
+use testpion_kit::{self as kit, Button, Row, Tone, icon, text};
 use testpion_ops::debugger::{
     CaptureInput, CaptureName, ExchangeId, FlowSource, ListCaptures, ResendExchange, SaveExchangeAsExample,
     Session, StartCapture, StopCapture,
@@ -24,6 +24,7 @@ use testpion_ops::{Context, NoInput};
 use self::recording::Recording;
 use crate::commands::collections;
 use crate::shell::Toast;
+use crate::views::confirm_production;
 use crate::{Action, Area, AreaCommand, Event, Place, Shell, View};
 
 /// A busy proxy repaints the window no more often than this.
@@ -79,7 +80,7 @@ impl State {
             });
         });
         if self.captures.is_empty() {
-            kit::padded(ui, |ui| text::muted(ui, "Your recordings are listed here."));
+            kit::note(ui, "Your recordings are listed here.");
             return;
         }
         ui.add_space(kit::space::XS);
@@ -153,14 +154,9 @@ impl State {
         self.rules.dialog(ui, self.live.as_deref(), shell);
         self.held.dialog(ui, self.live.as_deref());
         self.review.take_if(|review| !review.show(ui, shell));
-        if let Some((id, question)) = &self.question
-            && let Some(answer) =
-                kit::confirm(ui.ctx(), "Send to production?", question, Button::danger("Send anyway"))
-        {
-            if matches!(answer, Answer::Yes) {
-                shell.queue(Command::Resend { id: *id, allow_production: true });
-            }
-            self.question = None;
+        let ask = |(_, question): &(usize, String)| confirm_production(ui, question);
+        if let Some((id, _)) = kit::agreed(&mut self.question, ask) {
+            shell.queue(Command::Resend { id, allow_production: true });
         }
     }
 }
@@ -191,12 +187,7 @@ impl Area for State {
             Command::Start => self.start(shell),
             Command::Stop => {
                 let Some(live) = self.live.take() else { return };
-                shell.call::<StopCapture, Self>(
-                    CaptureName { capture: Some(live.name.clone()) },
-                    |_, stopped, shell| {
-                        shell.ok(stopped);
-                    },
-                );
+                shell.perform::<StopCapture>(CaptureName { capture: Some(live.name.clone()) }, |_, _| ());
             }
             Command::Open(path) => Self::open(shell, |_| Ok(path)),
             Command::PickFile => {
@@ -226,15 +217,10 @@ impl Area for State {
                         (session.capture.unmasked(id)?.request, session.capture.masked(id)?.request);
                     Ok(Item::request(format!("{} {}", sent.method, masked.path()), sent.to_written()))
                 };
-                shell.start(read, |item, shell| {
-                    if let Some(item) = shell.ok(item) {
-                        shell.queue(collections::Command::Scratch(Box::new(item)));
-                    }
-                });
+                shell.after(read, |item, shell| shell.queue(collections::Command::Scratch(Box::new(item))));
             }
             Command::SaveAsExample(id) => {
-                shell.call::<SaveExchangeAsExample, Self>(self.exchange(id), |_, saved, shell| {
-                    let Some(saved) = shell.ok(saved) else { return };
+                shell.perform::<SaveExchangeAsExample>(self.exchange(id), |saved, shell| {
                     let request = collections::Target::new(saved.collection, saved.item.as_deref());
                     let open = collections::Command::OpenAt(request, collections::Part::Examples);
                     shell.committed(
@@ -259,10 +245,7 @@ impl Area for State {
         }
     }
 
-    fn actions(&self, shell: &Shell) -> Vec<Action> {
-        if !shell.has_workspace() {
-            return Vec::new();
-        }
+    fn actions(&self, _: &Shell) -> Vec<Action> {
         vec![
             match self.live {
                 Some(_) => Action::new(icon::STOP, "Stop recording", Command::Stop),

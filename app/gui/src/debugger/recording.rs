@@ -51,9 +51,7 @@ impl Recording {
                 shell.queue(Command::Stop);
             }
             text::mono(ui, url);
-            if kit::icon_button(ui, icon::COPY, "Copy the address").clicked() {
-                ui.copy_text(url.clone());
-            }
+            kit::copy_button(ui, "Copy the address", || url.clone());
         } else {
             text::strong(ui, super::title(&status.capture));
         }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use egui::{Frame, Ui, vec2};
 use testpion_designer::Preview;
 use testpion_format::{Error, ErrorKind, words};
-use testpion_kit::{
-    self as kit, Answer, Button, Code, Dialog, Field, Language, Tone, colors, icon, size, text,
-};
+use testpion_kit::{self as kit, Button, Code, Dialog, Field, Language, Tone, colors, icon, size, text};
 use testpion_ops::debugger::{
     FlowFromExchanges, FlowSource, ProveFlow, RecordedFlow, ReplayInput, SaveInput, SaveRecordedFlow,
     SavedFlow,
@@ -67,17 +65,11 @@ impl Review {
             announce(saved, shell);
             return false;
         }
-        if let Some(question) = self.error.as_ref().filter(|error| error.kind == ErrorKind::NeedsConfirmation)
-        {
-            match kit::confirm(
-                ui.ctx(),
-                "Send to production?",
-                &question.message,
-                Button::danger("Send anyway"),
-            ) {
-                Some(Answer::Yes) => self.replay(true, shell),
-                Some(Answer::No) => self.error = None,
-                None => {}
+        if self.error.as_ref().is_some_and(|error| error.kind == ErrorKind::NeedsConfirmation) {
+            if kit::agreed(&mut self.error, |error| crate::views::confirm_production(ui, &error.message))
+                .is_some()
+            {
+                self.replay(true, shell);
             }
             return true;
         }

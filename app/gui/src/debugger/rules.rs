@@ -10,7 +10,6 @@ use testpion_ops::debugger::{ReadRules, RulesInput, SaveRules, Session};
 
 use super::{Command, State};
 use crate::Shell;
-use crate::shell::Toast;
 
 const KINDS: [(Kind, &str); 7] = [
     (Kind::Modify, "Delay or change"),
@@ -102,11 +101,7 @@ impl Rules {
         if saves && self.mistake.is_none() {
             let rules = file.clone();
             self.keep(rules.clone(), live);
-            shell.call::<SaveRules, State>(RulesInput { rules }, |_, saved, shell| {
-                if let Some(commit) = shell.ok(saved) {
-                    shell.committed(&commit, Toast::success("Saved the rules"));
-                }
-            });
+            shell.commit::<SaveRules>(RulesInput { rules }, "Saved the rules");
             is_closed = true;
         }
         if is_closed || is_dismissed {

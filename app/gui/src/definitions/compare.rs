@@ -1,10 +1,10 @@
 //! What changed in a definition since a commit, or since another file.
 
 use egui::{Panel, Ui};
-use testpion_format::{Location, words};
+use testpion_format::words;
 use testpion_kit::{self as kit, Button, Field, List, Row, Tone, colors, icon, text};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::generate::contracts::{Change, Diff, DiffDefinitions, DiffInput, Level};
 
 use super::{Loaded, method_and_path};
@@ -54,7 +54,7 @@ impl Compare {
             {
                 kit::right(ui, |ui| {
                     let about =
-                        || TaskInput::new("explain-api-changes").about(ItemRef::Spec(path.to_owned()));
+                        || TaskInput::new(Task::ExplainApiChanges).about(ItemRef::Spec(path.to_owned()));
                     ai_button(ui, shell, "Explain", || TaskInput {
                         target: Some(ItemRef::Named(self.old.clone())),
                         ..about()
@@ -135,11 +135,7 @@ fn details(ui: &mut Ui, change: &Change, shell: &mut Shell) {
                 Some(collection) => {
                     shell.queue(collections::Command::Open(Target::new(collection, Some(&test.id))))
                 }
-                None => shell.queue(ShellCommand::OpenFile(Location {
-                    file: test.file.clone(),
-                    line: test.line,
-                    column: 1,
-                })),
+                None => shell.queue(ShellCommand::open_line(&test.file, test.line)),
             }
         }
     });

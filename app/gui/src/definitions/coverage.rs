@@ -6,7 +6,7 @@ use egui::Ui;
 use testpion_format::{ErrorKind, words};
 use testpion_kit::{self as kit, Icon, List, Row, Tone, icon, text};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::generate::contracts::{
     Coverage, CoverageInput, CoveredOperation, Drift, DriftInput, FindDrift, MeasureCoverage, Reach,
 };
@@ -57,7 +57,7 @@ impl CoverageTab {
             }
             kit::right(ui, |ui| {
                 ai_button(ui, shell, "Tests for the gaps", || {
-                    TaskInput::new("suggest-coverage-tests").about(ItemRef::Spec(path.to_owned()))
+                    TaskInput::new(Task::SuggestCoverageTests).about(ItemRef::Spec(path.to_owned()))
                 });
             });
         });

@@ -4,7 +4,7 @@ use egui::{Panel, Ui};
 use testpion_format::{ErrorKind, Location, words};
 use testpion_kit::{self as kit, Button, List, Marker, Row, colors, icon, text};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::generate::contracts::{
     AcceptFindings, AcceptInput, LintDefinitions, LintInput, LintReport, Problem, Severity, names_a_version,
 };
@@ -162,7 +162,7 @@ impl Lint {
                 }
                 if counts.at_least(Severity::Warning) > 0 {
                     ai_button(ui, shell, "Fix", || {
-                        TaskInput::new("fix-openapi-lint").about(ItemRef::Spec(path.to_owned()))
+                        TaskInput::new(Task::FixOpenapiLint).about(ItemRef::Spec(path.to_owned()))
                     });
                 }
                 let button = Button::ghost("Accept all").tooltip("From now on, only new findings count");
@@ -210,19 +210,16 @@ impl Lint {
 }
 
 fn accept_findings(input: AcceptInput, shell: &mut Shell) {
-    shell.start(
-        |context| context.call::<AcceptFindings>(input),
-        |written, shell| {
-            for file in shell.ok(written).into_iter().flatten() {
-                let toast = Toast::success(format!(
-                    "{} in {}",
-                    words::count(file.accepted as u64, "accepted finding"),
-                    file.path
-                ));
-                if let Some(commit) = &file.commit {
-                    shell.committed(commit, toast);
-                }
+    shell.perform::<AcceptFindings>(input, |written, shell| {
+        for file in written {
+            let toast = Toast::success(format!(
+                "{} in {}",
+                words::count(file.accepted as u64, "accepted finding"),
+                file.path
+            ));
+            if let Some(commit) = &file.commit {
+                shell.committed(commit, toast);
             }
-        },
-    );
+        }
+    });
 }

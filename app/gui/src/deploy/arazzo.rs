@@ -2,31 +2,19 @@
 
 use egui::Ui;
 use testpion_format::file;
-use testpion_kit::{self as kit, Tone, icon};
+use testpion_kit::icon;
 use testpion_ops::Context;
 use testpion_ops::deploy::{ExportArazzo, ExportArazzoInput, ImportArazzo, ImportArazzoInput};
 use testpion_report::display::counted;
 
 use super::Command;
-use crate::shell::Toast;
+use crate::shell::with_notes;
 use crate::{Shell, ShellCommand};
 
 pub fn entries(ui: &mut Ui, flow: Option<&String>, shell: &mut Shell) {
-    if kit::menu_item(ui, icon::DOWNLOAD_SIMPLE, "Import Arazzo…") {
-        shell.queue(Command::ImportArazzo(None));
-    }
-    if let Some(path) =
-        flow.filter(|path| file::is_test_file(path) && kit::menu_item(ui, icon::EXPORT, "Export as Arazzo…"))
-    {
-        shell.queue(Command::ExportArazzo(path.clone()));
-    }
-}
-
-fn toast(message: String, notes: &[String]) -> Toast {
-    if notes.is_empty() {
-        Toast::success(message)
-    } else {
-        Toast::new(Tone::Warning, message).detail(notes.join("\n"))
+    shell.offer(ui, icon::DOWNLOAD_SIMPLE, "Import Arazzo…", Command::ImportArazzo(None));
+    if let Some(path) = flow.filter(|path| file::is_test_file(path)) {
+        shell.offer(ui, icon::EXPORT, "Export as Arazzo…", Command::ExportArazzo(path.clone()));
     }
 }
 
@@ -39,18 +27,17 @@ pub fn import(path: Option<String>, shell: &mut Shell) {
         let path = path.map_or_else(ask, Ok)?;
         context.call::<ImportArazzo>(ImportArazzoInput { path, ..ImportArazzoInput::default() })
     };
-    shell.start(import, |imported, shell| {
-        let Some(imported) = shell.ok(imported) else { return };
-        let flows = imported.files.iter().filter(|path| file::is_test_file(path));
+    shell.after(import, |imported, shell| {
+        let mut flows = imported.files.iter().filter(|path| file::is_test_file(path));
         let message = format!(
             "Imported {}. Set {}.",
             counted(flows.clone().count() as u64, "flow"),
             imported.variables.join(", ")
         );
         if let Some(commit) = &imported.commit {
-            shell.committed(commit, toast(message.clone(), &imported.notes));
+            shell.committed(commit, with_notes(message, &imported.notes));
         }
-        for first in flows.take(1) {
+        if let Some(first) = flows.next() {
             shell.queue(ShellCommand::OpenFlow(first.clone()));
         }
     });
@@ -67,9 +54,7 @@ pub fn export(file: String, shell: &mut Shell) {
             ..input
         })
     };
-    shell.start(export, |exported, shell| {
-        if let Some(exported) = shell.ok(exported) {
-            shell.toast(toast("Exported the flow".into(), &exported.notes));
-        }
+    shell.after(export, |exported, shell| {
+        shell.toast(with_notes("Exported the flow".into(), &exported.notes))
     });
 }

@@ -11,7 +11,7 @@ use testpion_ops::deploy::{
 
 use super::ci::CiForm;
 use super::monitors::{self, Monitors};
-use super::{Command, State, committed, copyable, footer};
+use super::{Command, copyable, footer};
 use crate::Shell;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -203,7 +203,7 @@ impl Deploy {
         });
         if let Some(offer) = chosen {
             let input = OfferInput { file: self.flow.path.clone(), offers: vec![offer] };
-            shell.call::<OfferFlow, State>(input, committed("Saved in the flow's file"));
+            shell.commit::<OfferFlow>(input, "Saved in the flow's file");
         }
     }
 }

@@ -9,11 +9,9 @@ use egui::Ui;
 use testpion_format::{Result, file};
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::deploy::{Monitor, Offered, PauseInput, Schedule};
-use testpion_ops::facade::store::Commit;
 
 use self::dialog::Deploy;
 use self::monitors::Monitors;
-use crate::shell::Toast;
 use crate::{Action, Area, Event, Place, Shell, Subject};
 
 #[derive(Default)]
@@ -73,20 +71,18 @@ impl Area for State {
                     shell.queue(Command::Deploy(path.clone()));
                 }
             }
-            Place::Menu(Subject::TestFile { path }) if kit::menu_item(ui, icon::ROCKET_LAUNCH, "Deploy…") =>
-            {
-                shell.queue(Command::Deploy(path.clone()));
+            Place::Menu(Subject::TestFile { path }) => {
+                shell.offer(ui, icon::ROCKET_LAUNCH, "Deploy…", Command::Deploy(path.clone()));
             }
             Place::Menu(Subject::NewTest { .. }) => arazzo::entries(ui, None, shell),
-            Place::Menu(Subject::Collection { id })
-                if kit::menu_item(ui, icon::TIMER, "Run every 15 minutes") =>
-            {
+            Place::Menu(Subject::Collection { id }) => {
                 let data = Schedule {
                     collection_id: Some(id.clone()),
                     environment: shell.environment_id(),
                     ..Schedule::default()
                 };
-                shell.queue(Command::SaveMonitor(Monitor { data, ..Monitor::default() }.into()));
+                let monitor = Monitor { data, ..Monitor::default() };
+                shell.offer(ui, icon::TIMER, "Run every 15 minutes", Command::SaveMonitor(monitor.into()));
             }
             Place::Settings(crate::shell::SettingsPage::Monitors) => self.monitors.page(ui, shell),
             Place::Dialogs => {
@@ -130,15 +126,6 @@ fn read_flow(path: String) -> impl FnOnce(&testpion_ops::Context) -> Result<Offe
     move |context| Offered::read(path.clone(), &context.workspace()?.read(&path)?.text)
 }
 
-/// Ends a job that changed the workspace: with a toast that has Undo, or with its error.
-fn committed(message: &'static str) -> impl FnOnce(&mut State, Result<Commit>, &mut Shell) {
-    move |_, commit, shell| {
-        if let Some(commit) = shell.ok(commit) {
-            shell.committed(&commit, Toast::success(message));
-        }
-    }
-}
-
 /// The buttons, at the bottom of the dialog. It keeps one height, so that its tabs stay under the pointer.
 fn footer<R>(ui: &mut Ui, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     ui.add_space((ui.available_height() - kit::size::CONTROL - kit::space::L).max(0.0));
@@ -153,9 +140,7 @@ fn copyable(ui: &mut Ui, what: &str, text: &str) {
                 ui.set_width(ui.available_width() - kit::size::CONTROL - kit::space::S);
                 kit::text::mono(ui, text);
             });
-            if kit::icon_button(ui, icon::COPY, &format!("Copy {what}")).clicked() {
-                ui.ctx().copy_text(text.to_owned());
-            }
+            kit::copy_button(ui, &format!("Copy {what}"), || text.to_owned());
         });
     });
 }

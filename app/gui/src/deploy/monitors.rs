@@ -12,7 +12,7 @@ use testpion_ops::deploy::{
 use testpion_ops::{CancellationToken, Context, NoInput};
 use tokio_util::sync::DropGuard;
 
-use super::{Command, State, committed};
+use super::{Command, State};
 use crate::shell::Toast;
 use crate::{Event, Shell};
 
@@ -72,22 +72,19 @@ fn start_scheduler(shell: &Shell) -> (DropGuard, Receiver<(Monitor, Outcome)>) {
 pub fn save(monitor: Monitor, shell: &mut Shell) {
     let message =
         if monitor.data.enabled { "It runs while the window is open" } else { "The monitor is paused" };
-    shell.call::<SaveMonitor, State>(monitor, move |state, commit, shell| {
-        committed(message)(state, commit, shell);
+    shell.perform::<SaveMonitor>(monitor, move |commit, shell| {
+        shell.committed(&commit, Toast::success(message));
         // Allowing a monitor on this computer changes no file.
         reload(shell);
     });
 }
 
 pub fn delete(monitor: String, shell: &mut Shell) {
-    shell.call::<DeleteMonitor, State>(MonitorId { monitor }, committed("Deleted the monitor"));
+    shell.commit::<DeleteMonitor>(MonitorId { monitor }, "Deleted the monitor");
 }
 
 pub fn pause(input: PauseInput, shell: &mut Shell) {
-    shell.call::<PauseMonitor, State>(input, |_, paused, shell| {
-        shell.ok(paused);
-        reload(shell);
-    });
+    shell.perform::<PauseMonitor>(input, |_, shell| reload(shell));
 }
 
 pub fn save_status_page(shell: &mut Shell) {
@@ -96,20 +93,11 @@ pub fn save_status_page(shell: &mut Shell) {
         let out = paths.new_file("Save the status page", "status.html")?;
         context.call::<WriteStatusPage>(StatusPageInput { out, days: None })
     };
-    shell.start(write, |written, shell| {
-        if shell.ok(written).is_some() {
-            shell.toast(Toast::success("Saved the status page"));
-        }
-    });
+    shell.after(write, |_, shell| shell.toast(Toast::success("Saved the status page")));
 }
 
 pub fn run_now(monitor: String, shell: &mut Shell) {
-    let done = |_: &mut State, outcome, shell: &mut Shell| {
-        if let Some(outcome) = shell.ok(outcome) {
-            announce(outcome, shell);
-        }
-    };
-    shell.call::<RunMonitor, State>(MonitorId { monitor }, done).titled("Running the monitor");
+    shell.perform::<RunMonitor>(MonitorId { monitor }, announce).titled("Running the monitor");
 }
 
 fn announce(outcome: Outcome, shell: &mut Shell) {
@@ -139,14 +127,12 @@ impl Monitors {
             if before.is_none_or(|last| last.problem.is_none())
                 && let Some(problem) = outcome.problem.as_ref()
             {
-                let toast =
+                let mut toast =
                     Toast::new(Tone::Danger, format!("The monitor {} failed", monitor.name)).detail(problem);
-                shell.toast(
-                    outcome
-                        .run_id
-                        .iter()
-                        .fold(toast, |toast, id| toast.action("Open the run", Command::OpenRun(id.clone()))),
-                );
+                if let Some(id) = &outcome.run_id {
+                    toast = toast.action("Open the run", Command::OpenRun(id.clone()));
+                }
+                shell.toast(toast);
             }
             announce(outcome, shell);
         }
@@ -186,12 +172,12 @@ pub fn card(ui: &mut Ui, state: &MonitorState, uptime: Option<&Uptime>, shell: &
                 if is_on(state) {
                     kit::menu(&kit::icon_button(ui, icon::PAUSE, "Pause for a while"), |ui| {
                         for (minutes, label) in PAUSES {
-                            if kit::menu_item(ui, icon::PAUSE, label) {
-                                shell.queue(Command::PauseMonitor(PauseInput {
-                                    monitor: monitor.id.clone(),
-                                    minutes,
-                                }));
-                            }
+                            shell.offer(
+                                ui,
+                                icon::PAUSE,
+                                label,
+                                Command::PauseMonitor(PauseInput { monitor: monitor.id.clone(), minutes }),
+                            );
                         }
                     });
                 }

@@ -77,9 +77,7 @@ impl Pause {
                 }
                 let title =
                     egui::RichText::new(format!("Paused before {}", self.step.name)).font(font::strong());
-                ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
-                    ui.add(egui::Label::new(title).truncate())
-                });
+                kit::left(ui, |ui| ui.add(egui::Label::new(title).truncate()));
             });
         });
         let filter = self.filter.to_lowercase();

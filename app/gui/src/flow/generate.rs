@@ -3,7 +3,7 @@
 use egui::{ScrollArea, Ui};
 use testpion_format::Result;
 use testpion_kit::{self as kit, Button, icon};
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::collections::{item_ref, load_all};
 use testpion_ops::{Context, ItemRef};
 
@@ -22,12 +22,12 @@ pub struct Sources {
 }
 
 pub fn from_words() -> Ask {
-    Ask::from(TaskInput::new("design-flow"))
+    Ask::from(TaskInput::new(Task::DesignFlow))
         .described("Log in, create an order, wait until it is paid, then cancel it")
 }
 
 fn from_saved(reference: ItemRef) -> TaskInput {
-    TaskInput::new("flow-from-collection").about(reference)
+    TaskInput::new(Task::FlowFromCollection).about(reference)
 }
 
 fn list(context: &Context) -> Result<Vec<(String, ItemRef)>> {

@@ -229,7 +229,9 @@ impl Session {
         if has_ended || pause.is_some() || !progress.is_empty() {
             shell.egui.request_repaint();
             self.designer.mark(|marks| {
-                marks.progress.retain(|_, _| !(begins && starts_over));
+                if begins && starts_over {
+                    marks.progress.clear();
+                }
                 marks.progress.extend(progress);
                 marks.progress.retain(|_, progress| !has_ended || matches!(progress, Progress::Done(_)));
             });

@@ -249,7 +249,7 @@ impl Area for State {
             }
             Command::ShowInText(id) => {
                 let line = session.designer.flow().step(&id).map_or(0, |step| step.step.line);
-                shell.queue(ShellCommand::OpenFile(Location { file: session.path.clone(), line, column: 1 }));
+                shell.queue(ShellCommand::open_line(&session.path, line));
             }
         }
     }

@@ -153,10 +153,11 @@ impl FlowReview {
                 item.ticked = before.ticked;
             } else if flow.code.revision() == revision {
                 // Verifying may have quoted a value or added an input.
-                item.change
-                    .text()
-                    .filter(|text| text != flow.code.text())
-                    .inspect(|text| flow.code.set_text(text));
+                if let Some(text) = item.change.text()
+                    && text != flow.code.text()
+                {
+                    flow.code.set_text(&text);
+                }
                 flow.verified = flow.code.revision();
             }
         }

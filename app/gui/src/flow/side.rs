@@ -89,9 +89,7 @@ impl StepMenu {
 
     pub fn show(&self, ui: &mut Ui, shell: &mut Shell) {
         for (icon, label, command) in self.entries() {
-            if kit::menu_item(ui, icon, label) {
-                shell.queue(command);
-            }
+            shell.offer(ui, icon, label, command);
         }
         shell.draw(ui, Place::Menu(&Subject::Step { path: self.path.clone(), id: self.id.clone() }));
     }
@@ -198,10 +196,7 @@ fn values(ui: &mut Ui, session: &mut Session, menu: &StepMenu, result: Arc<TestR
         side.pick.take_if(|_| !is_open || side.tab != Tab::Values);
     }
     if let Some(pick) = side.body.as_mut().and_then(|(_, body)| body.show(ui, "Response body")) {
-        // Only what the record shows as it is, is known to be no secret.
-        let is_plain = testpion_ops::facade::checks::extract(&pick.path, &recorded())
-            .is_ok_and(|value| value.as_ref() == Some(&pick.value));
-        let is_secret = !is_plain || testpion_ops::facade::privacy::holds_mask(&pick.value);
+        let is_secret = crate::views::may_be_secret(&pick, &recorded());
         let at = ui
             .pointer_latest_pos()
             .filter(|&at| ui.max_rect().contains(at))

@@ -137,8 +137,6 @@ fn history(ui: &mut Ui, session: &Session, shell: &mut Shell) {
     });
     if session.shown_run.is_some() {
         kit::divider(ui);
-        if kit::menu_item(ui, icon::ERASER, "Clear the canvas of results") {
-            shell.queue(Command::ShowRun(None));
-        }
+        shell.offer(ui, icon::ERASER, "Clear the canvas of results", Command::ShowRun(None));
     }
 }

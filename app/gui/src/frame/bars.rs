@@ -81,9 +81,7 @@ fn workspace_menu(ui: &mut Ui, shell: &mut Shell) {
             ));
         }
         for (icon, label, command) in entries {
-            if kit::menu_item(ui, icon, label) {
-                shell.queue(command);
-            }
+            shell.offer(ui, icon, label, command);
         }
     });
 }
@@ -114,9 +112,12 @@ fn environment_menu(ui: &mut Ui, shell: &mut Shell) {
         if current.is_some() && kit::menu_item(ui, icon::BRACKETS_CURLY, "Edit its variables…") {
             shell.queue(crate::commands::settings::Command::EditInUse);
         }
-        if kit::menu_item(ui, icon::PENCIL_SIMPLE, "Edit environments…") {
-            shell.queue(ShellCommand::Settings(crate::shell::SettingsPage::Environments));
-        }
+        shell.offer(
+            ui,
+            icon::PENCIL_SIMPLE,
+            "Edit environments…",
+            ShellCommand::Settings(crate::shell::SettingsPage::Environments),
+        );
     });
 }
 
@@ -135,7 +136,7 @@ pub fn status(ui: &mut Ui, with_news: bool, shell: &mut Shell) {
                 None => {}
             }
             shell.draw(ui, Place::StatusBar);
-            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 if !shell.toasts.has_news() {
                     offer_undo(ui, shell);
                 } else if with_news && let Some(command) = shell.toasts.news(ui) {

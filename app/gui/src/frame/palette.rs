@@ -1,7 +1,7 @@
 //! Finds a command, a file or a request by a few letters.
 
 use egui::{Align2, Color32, Id, Key, Modal, Modifiers, Ui, vec2};
-use testpion_kit::{self as kit, Field, List, Row, Tone, icon, text};
+use testpion_kit::{self as kit, Field, List, Row, Tone, icon};
 
 use crate::{Action, Shell};
 
@@ -56,7 +56,7 @@ impl Palette {
             self.filter();
         }
         if self.matches.is_empty() {
-            kit::padded(ui, |ui| text::muted(ui, "Nothing matches"));
+            kit::note(ui, "Nothing matches");
         }
         let mut picked = enter.then_some(self.chosen);
         let reveal = (down || up || field.changed() || self.chosen == 0 && field.gained_focus())

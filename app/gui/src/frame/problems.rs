@@ -50,7 +50,7 @@ impl Panel {
             } else {
                 "Nothing matches."
             };
-            kit::padded(ui, |ui| text::muted(ui, advice));
+            kit::note(ui, advice);
         }
         ui.add_space(kit::space::XS);
         let focused = std::mem::take(&mut shell.problems.wants_focus).then_some(0);

@@ -6,7 +6,7 @@ use egui::Ui;
 use serde_json::json;
 use testpion_format::result::{CheckResult, Exchange, Status, TestResult};
 use testpion_kit::{self as kit, Button, Icon, List, Row, Split, Tone, icon, text};
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::fuzz::{
     AcceptFindings, Finding, FindingStep, FindingsInput, FuzzReport, ReopenFindings, ReplayFinding,
     ReplayInput, Replayed, SaveFindings, Server,
@@ -148,7 +148,7 @@ impl Opened {
                 let input = ReplayInput { run: run.to_owned(), finding: finding.id.clone(), server };
                 self.replay = Some(shell.request::<ReplayFinding>(input));
             }
-            for (label, task) in [("How to fix", "fix-security"), ("Explain", "explain-fuzz")] {
+            for (label, task) in [("How to fix", Task::FixSecurity), ("Explain", Task::ExplainFuzz)] {
                 ai_button(ui, shell, label, || TaskInput::new(task).with_context(about(finding)));
             }
         });

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use egui::Ui;
 use parking_lot::Mutex;
 use testpion_format::{Error, ErrorKind, Result};
-use testpion_kit::{self as kit, Answer, Button, Field, List, Row, Split, Tone, icon, text};
+use testpion_kit::{self as kit, Button, Field, List, Row, Split, Tone, icon, text};
 use testpion_ops::fuzz::{
     DefinitionInput, FuzzApi, FuzzInput, FuzzOutput, FuzzReport, LastFuzzRun, OperationReport,
     OperationState, Server,
@@ -178,13 +178,10 @@ impl Page {
     }
 
     fn ask(&mut self, ui: &Ui, shell: &mut Shell) {
-        let Some(question) = &self.question else { return };
-        let Some(answer) = kit::confirm(ui.ctx(), "Fuzz a remote host?", question, Button::danger("Fuzz it"))
-        else {
-            return;
-        };
-        (self.question, self.allows_remote) = (None, answer == Answer::Yes);
-        if self.allows_remote {
+        let ask =
+            |question: &String| kit::confirm(ui, "Fuzz a remote host?", question, Button::danger("Fuzz it"));
+        if kit::agreed(&mut self.question, ask).is_some() {
+            self.allows_remote = true;
             self.start(shell);
         }
     }
@@ -275,9 +272,7 @@ impl Page {
         let server = self.server(shell);
         match &mut self.opened {
             Some(opened) => opened.show(&mut second, report, server, shell),
-            None => {
-                kit::padded(&mut second, |ui| drop(text::muted(ui, "Choose a finding to see its requests.")))
-            }
+            None => kit::note(&mut second, "Choose a finding to see its requests."),
         }
     }
 }

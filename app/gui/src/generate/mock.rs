@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use egui::Ui;
 use testpion_format::Error;
-use testpion_kit::{self as kit, Button, icon};
+use testpion_kit::{Button, icon};
 use testpion_ops::collections::MockServer;
 use testpion_ops::generate::open_mock;
 
@@ -38,15 +38,16 @@ impl Mocks {
 
     pub fn menu(&self, ui: &mut Ui, path: &str, shell: &mut Shell) {
         if self.0.contains_key(path) {
-            if kit::menu_item(ui, icon::STOP, "Stop the mock") {
-                shell.queue(Command::StopMock(path.to_owned()));
-            }
+            shell.offer(ui, icon::STOP, "Stop the mock", Command::StopMock(path.to_owned()));
             return;
         }
         for (label, is_stateful) in [("Serve a mock", false), ("Serve a mock that keeps records", true)] {
-            if kit::menu_item(ui, icon::BROADCAST, label) {
-                shell.queue(Command::StartMock { path: path.to_owned(), is_stateful });
-            }
+            shell.offer(
+                ui,
+                icon::BROADCAST,
+                label,
+                Command::StartMock { path: path.to_owned(), is_stateful },
+            );
         }
     }
 

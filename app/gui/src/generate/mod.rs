@@ -47,17 +47,14 @@ impl Area for State {
                 let pick = move |context: &testpion_ops::Context| {
                     paths.file("Choose an API definition", &context.root())
                 };
-                shell.start(pick, |picked, shell| {
-                    if let Some(path) = shell.ok(picked) {
-                        shell.queue(Command::Plan(Recipe::Tests(path.to_string_lossy().into_owned())));
-                    }
+                shell.after(pick, |path, shell| {
+                    shell.queue(Command::Plan(Recipe::Tests(path.to_string_lossy().into_owned())))
                 });
             }
             Command::Import(path) => {
-                shell.call::<Import, Self>(
+                shell.perform::<Import>(
                     ImportInput { path: Some(path), ..ImportInput::default() },
-                    |_, imported, shell| {
-                        let Some(imported) = shell.ok(imported) else { return };
+                    |imported, shell| {
                         let toast = Toast::success(format!("Imported {}", imported.name));
                         for (commit, toast) in imported.commit.iter().zip([toast]) {
                             shell.committed(commit, toast);

@@ -2,7 +2,10 @@
 
 use egui::Ui;
 use testpion_format::{Error, Result};
-use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Tone, icon, space, text};
+use testpion_forms::headers_form;
+use testpion_kit::{
+    self as kit, Button, Field, KnownVariables, Language, TextEditor, Tone, icon, space, text,
+};
 use testpion_ops::collections::{ListCollections, open};
 use testpion_ops::load::{LoadTest, Model, Profile, SavedLoadTest, Stage, Target, check_thresholds};
 use testpion_ops::{Context, NoInput};
@@ -27,7 +30,8 @@ pub struct Form {
     pub saved: SavedLoadTest,
     /// Why the test did not start.
     pub refusal: Option<Error>,
-    shows_request: bool,
+    /// Absent while the headers and the body are out of sight.
+    body: Option<TextEditor>,
     picker: FilePicker,
     variables: KnownVariables,
     collections: Choices,
@@ -49,26 +53,19 @@ fn read_choices(context: &Context, chosen: &str) -> Result<(Choices, Choices)> {
 
 /// Shows a choice that is not among `choices` as it is written, so that it is never changed unseen.
 fn choose(ui: &mut Ui, name: &str, current: &mut String, choices: &Choices) -> bool {
-    let mut all: Vec<(&str, &str)> =
-        choices.iter().map(|(id, label)| (id.as_str(), label.as_str())).collect();
-    let written = current.clone();
-    if all.iter().all(|(id, _)| *id != written) {
-        all.insert(0, (&written, if written.is_empty() { "Choose…" } else { &written }));
+    let mut all = choices.clone();
+    if all.iter().all(|(id, _)| id != current) {
+        all.insert(
+            0,
+            (current.clone(), if current.is_empty() { "Choose…" } else { current.as_str() }.to_owned()),
+        );
     }
-    let mut chosen = written.as_str();
-    let changed = kit::select(ui, name, &mut chosen, &all);
-    chosen.clone_into(current);
-    changed
+    kit::select(ui, name, current, &all)
 }
 
 /// A number that may have decimals, and its unit.
 fn amount(ui: &mut Ui, name: &str, hint: &str, value: &mut Option<f64>, unit: &str) {
-    let written = value.map(|value| value.to_string()).unwrap_or_default();
-    let field =
-        |ui: &mut Ui, text: &mut String| Field::new(name, text).hint(hint).mono().width(84.0).show(ui);
-    if let Some(typed) = kit::derived_field(ui, name, written, field) {
-        *value = typed.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
-    }
+    kit::decimal_field(ui, name, hint, value);
     text::muted(ui, unit);
 }
 
@@ -93,8 +90,8 @@ impl Form {
         if let Ok(target) = saved.data.target() {
             target.name().clone_into(&mut saved.data.kind);
         }
-        let shows_request = !saved.data.headers.is_empty() || !saved.data.body.is_empty();
-        Self { saved, shows_request, ..Self::default() }
+        let has_request = !saved.data.headers.is_empty() || !saved.data.body.is_empty();
+        Self { saved, body: has_request.then(TextEditor::boxed), ..Self::default() }
     }
 
     pub fn forget_choices(&mut self) {
@@ -264,18 +261,19 @@ impl Form {
         if matches!(target, Target::Url | Target::Grpc) {
             let (headers, body) =
                 if target == Target::Url { ("Headers", "Body") } else { ("Metadata", "Message") };
-            if self.shows_request {
+            if let Some(editor) = &mut self.body {
                 kit::form_row(ui, headers, |ui| {
                     ui.vertical(|ui| {
-                        PairsTable::new(headers, &mut test.headers).variables(variables).show(ui)
+                        headers_form(ui, headers.trim_end_matches('s'), &mut test.headers, variables)
                     })
                 });
                 kit::form_row(ui, body, |ui| {
-                    Field::new(body, &mut test.body).rows(3).mono().variables(variables).show(ui)
+                    ui.vertical(|ui| editor.show(ui, body, &mut test.body, Language::Json, Some(variables)))
                 });
             } else {
                 let label = format!("Add {} or a {}", headers.to_lowercase(), body.to_lowercase());
-                self.shows_request = kit::form_row(ui, "", |ui| kit::link(ui, &label).clicked());
+                self.body =
+                    kit::form_row(ui, "", |ui| kit::link(ui, &label).clicked()).then(TextEditor::boxed);
             }
         }
         file_row(ui, "Data file", "Optional: a row for each user", &mut test.data);

@@ -112,9 +112,7 @@ impl State {
                 shell.queue(Command::Edit(Box::new(saved.clone())));
             }
             kit::context_menu(&row, |ui| {
-                if kit::menu_item(ui, icon::TRASH, "Delete") {
-                    shell.queue(Command::Delete(saved.id.clone()));
-                }
+                shell.offer(ui, icon::TRASH, "Delete", Command::Delete(saved.id.clone()));
             });
         });
         kit::padded(ui, |ui| {
@@ -175,11 +173,7 @@ impl Area for State {
             Command::Stop => self.stop(),
             Command::Save => self.save(shell),
             Command::Delete(name) => {
-                shell.call::<DeleteLoadTest, Self>(SavedName { name }, |_, deleted, shell| {
-                    if let Some(commit) = shell.ok(deleted) {
-                        shell.committed(&commit, Toast::success("Deleted the load test"));
-                    }
-                });
+                shell.commit::<DeleteLoadTest>(SavedName { name }, "Deleted the load test");
             }
             Command::Open(run) => {
                 shell.call::<GetLoadResult, Self>(LoadRunId { run }, |state, load, shell| {
@@ -221,10 +215,8 @@ impl Area for State {
                 }
             }
             Place::Menu(subject) => {
-                if let Some(command) = form_for(subject)
-                    && kit::menu_item(ui, icon::GAUGE, "Load test…")
-                {
-                    shell.queue(command);
+                if let Some(command) = form_for(subject) {
+                    shell.offer(ui, icon::GAUGE, "Load test…", command);
                 }
             }
             Place::Details(Subject::Run { id, .. })

@@ -9,7 +9,7 @@ use testpion_format::load::{Ending, LoadResult};
 use testpion_format::result::Status;
 use testpion_kit::{self as kit, Button, Dialog, List, MenuItem, Row, Tone, colors, icon, space, text};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::load::{PastLoad, SavedLoadTest};
 use testpion_ops::reports::Export;
 use testpion_report::display::{duration, number};
@@ -50,7 +50,7 @@ impl Results {
         kit::bar(ui, |ui| {
             kit::right(ui, |ui| {
                 self.buttons(ui, past, shell);
-                ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                kit::left(ui, |ui| {
                     let (verdict, tone) = match load.ending {
                         Ending::Running => ("Running", Tone::Accent),
                         _ if self.is_live() => ("Stopping", Tone::Neutral),
@@ -143,7 +143,7 @@ impl Results {
                 });
             }
             ai_button(ui, shell, "Analyze with AI", || {
-                TaskInput::new("analyze-load").about(ItemRef::run(&load.run_id))
+                TaskInput::new(Task::AnalyzeLoad).about(ItemRef::run(&load.run_id))
             });
         }
         let mut others: Vec<_> = past.iter().filter(|other| other.id != load.run_id).collect();
@@ -258,7 +258,7 @@ fn fact_card(ui: &mut Ui, title: &str, rows: Vec<(String, String)>) {
                 ui.horizontal(|ui| {
                     kit::right(ui, |ui| {
                         text::body(ui, value);
-                        ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                        kit::left(ui, |ui| {
                             ui.add(egui::Label::new(RichText::new(label).color(colors(ui).muted)).truncate());
                         });
                     });

@@ -11,7 +11,7 @@ use egui::{Key, Ui};
 use testpion_format::step::protocol::{McpServer, McpServers};
 use testpion_format::{Error, ErrorKind, Remedy, Result, Value};
 use testpion_kit::{self as kit, Answer, Button, KnownVariables, icon};
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::protocols::{self, ListMcpServers, ListMcpTools, McpInput, McpTool};
 use testpion_ops::{Context, NoInput};
 
@@ -90,7 +90,8 @@ fn reference(server: &McpServer) -> Value {
 }
 
 fn design_toolset() -> ai::Ask {
-    ai::Ask::from(TaskInput::new("design-toolset")).described("Tools for looking up and booking appointments")
+    ai::Ask::from(TaskInput::new(Task::DesignToolset))
+        .described("Tools for looking up and booking appointments")
 }
 
 impl State {
@@ -141,7 +142,7 @@ impl State {
         let Listing::Tools(tools) = self.listings.get(&server.id)? else { return None };
         let tool = tools.iter().find(|tool| tool.name == name)?;
         let page = self.pages.entry((server.id.clone(), name)).or_insert_with(|| ToolPage::new(tool));
-        page.meet(server, tool);
+        page.update_from(server, tool);
         Some(page)
     }
 
@@ -197,39 +198,30 @@ impl State {
     }
 
     fn ask(&mut self, ui: &Ui, shell: &mut Shell) {
-        if let Some((_, command)) = &self.question_of_test
-            && let Some(answer) = confirm_command(ui, command, "Allow")
-            && let (Some((fingerprint, _)), Answer::Yes) = (self.question_of_test.take(), answer)
+        if let Some((fingerprint, _)) =
+            kit::agreed(&mut self.question_of_test, |(_, command)| confirm_command(ui, command, "Allow"))
         {
             trust(fingerprint, shell, |shell| {
                 shell.toast(Toast::success("The command is allowed. Run the test again."))
             });
         }
-        let Some((error, _)) = &self.question else { return };
-        let said = error.message.trim_start_matches("needs confirmation: ");
-        let fingerprint = if let Some(Remedy::TrustCommand(fingerprint)) = &error.remedy {
-            Some(fingerprint.clone())
-        } else {
-            None
-        };
-        let answer = match &fingerprint {
-            Some(fingerprint) => confirm_command(
+        let ask = |(error, _): &(Error, Command)| match &error.remedy {
+            Some(Remedy::TrustCommand(fingerprint)) => confirm_command(
                 ui,
                 &protocols::command_to_trust(fingerprint).unwrap_or_default(),
                 "Allow and run",
             ),
-            None => {
+            _ => {
+                let said = error.message.trim_start_matches("needs confirmation: ");
                 kit::confirm(ui, "Call it in production?", &format!("{said}."), Button::danger("Call it"))
             }
         };
-        let Some((answer, (_, again))) = answer.and_then(|answer| Some((answer, self.question.take()?)))
-        else {
-            return;
-        };
-        match (answer, fingerprint) {
-            (Answer::Yes, Some(fingerprint)) => trust(fingerprint, shell, move |shell| shell.queue(again)),
-            (Answer::Yes, None) => shell.queue(Command::Call { allow_production: true }),
-            _ => {}
+        match kit::agreed(&mut self.question, ask) {
+            Some((Error { remedy: Some(Remedy::TrustCommand(fingerprint)), .. }, again)) => {
+                trust(fingerprint, shell, move |shell| shell.queue(again))
+            }
+            Some(_) => shell.queue(Command::Call { allow_production: true }),
+            None => {}
         }
     }
 }

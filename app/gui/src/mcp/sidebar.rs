@@ -13,9 +13,7 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
     kit::bar(ui, |ui| {
         text::strong(ui, "MCP servers");
         kit::menu(&kit::right(ui, |ui| kit::icon_button(ui, icon::PLUS, "New")), |ui| {
-            if kit::menu_item(ui, icon::PLUGS, "Add a server…") {
-                shell.queue(Command::Edit(Box::default()));
-            }
+            shell.offer(ui, icon::PLUGS, "Add a server…", Command::Edit(Box::default()));
             ai_menu_item(ui, shell, "Design a toolset…", design_toolset);
         });
     });
@@ -70,7 +68,9 @@ pub fn show(ui: &mut Ui, state: &mut State, shell: &mut Shell) {
             shell.queue(Command::Connect(server.id.clone()));
         }
     });
-    closed.map(|id| listings.remove(&id));
+    if let Some(id) = closed {
+        listings.remove(&id);
+    }
 }
 
 fn transport_word(transport: McpTransport) -> &'static str {
@@ -83,15 +83,11 @@ fn transport_word(transport: McpTransport) -> &'static str {
 }
 
 fn entries(ui: &mut Ui, server: &McpServer, shell: &mut Shell) {
-    if kit::menu_item(ui, icon::ARROW_CLOCKWISE, "List its tools again") {
-        shell.queue(Command::Connect(server.id.clone()));
-    }
+    shell.offer(ui, icon::ARROW_CLOCKWISE, "List its tools again", Command::Connect(server.id.clone()));
     if is_only_a_file(server) {
         return;
     }
-    if kit::menu_item(ui, icon::PENCIL_SIMPLE, "Edit…") {
-        shell.queue(Command::Edit(Box::new(server.clone())));
-    }
+    shell.offer(ui, icon::PENCIL_SIMPLE, "Edit…", Command::Edit(Box::new(server.clone())));
     if MenuItem::new(icon::TRASH, "Remove").tone(Tone::Danger).clicked(ui) {
         shell.queue(Command::Remove(Box::new(server.clone())));
     }

@@ -7,7 +7,7 @@ use testpion_format::step::protocol::McpServer;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_forms::Arguments;
 use testpion_kit::{self as kit, Button, KnownVariables, Tone, colors, icon, text};
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::collections::SaveTestInput;
 use testpion_ops::protocols::{CallMcpTool, McpTool, ToolCall, Tried};
 
@@ -53,7 +53,7 @@ impl ToolPage {
     }
 
     /// Keeps what was typed unless the tool now takes other arguments.
-    pub fn meet(&mut self, server: McpServer, tool: &McpTool) {
+    pub fn update_from(&mut self, server: McpServer, tool: &McpTool) {
         if self.tool.input_schema != tool.input_schema {
             *self = Self::new(tool);
         }
@@ -114,8 +114,8 @@ impl ToolPage {
         refusal
     }
 
-    fn task(&self, id: &str) -> TaskInput {
-        TaskInput::new(id).with_context(json!({"tool": self.tool}))
+    fn task(&self, task: Task) -> TaskInput {
+        TaskInput::new(task).with_context(json!({"tool": self.tool}))
     }
 
     fn toolbar(&mut self, ui: &mut Ui, shell: &mut Shell) {
@@ -126,14 +126,16 @@ impl ToolPage {
         }
         kit::right(ui, |ui| {
             if self.calling.is_some() {
-                self.calling.take_if(|_| Button::new("Cancel").icon(icon::STOP).clicked(ui));
+                if Button::new("Cancel").icon(icon::STOP).clicked(ui) {
+                    self.calling = None;
+                }
             } else if Button::primary("Call").icon(icon::PLAY).clicked(ui) {
                 shell.queue(Command::Call { allow_production: false });
             }
             if Button::new("Save as test").icon(icon::LIST_CHECKS).clicked(ui) {
                 self.save_as_test(shell);
             }
-            let ask = || ai::Ask::from(self.task("generate-args")).for_caller();
+            let ask = || ai::Ask::from(self.task(Task::GenerateArgs)).for_caller();
             if let Some(values) =
                 ai_button(ui, shell, "Write arguments", ask).and_then(|texts| texts.first()?.parse().ok())
             {
@@ -155,7 +157,7 @@ impl ToolPage {
                 text::muted(ui, text::millis(answer.millis));
             }
             kit::right(ui, |ui| {
-                ai_button(ui, shell, "Generate mock data", || self.task("generate-mock-data"))
+                ai_button(ui, shell, "Generate mock data", || self.task(Task::GenerateMockData))
             });
         });
         match &mut self.answer {

@@ -22,8 +22,8 @@ pub(super) fn save(run_id: String, export: Export, to: SaveTo, shell: &mut Shell
         };
         context.call::<ExportRun>(ExportInput { run: Some(run_id), export, path })
     };
-    let job = shell.start(work, |saved, shell| {
-        let Some(path) = shell.ok(saved).map(|saved| saved.path) else { return };
+    let job = shell.after(work, |saved, shell| {
+        let path = saved.path;
         let folder = path.parent().unwrap_or(&path).to_owned();
         let toast = Toast::success(format!("Saved {}", path.file_name().unwrap_or_default().display()))
             .detail(folder.display().to_string())

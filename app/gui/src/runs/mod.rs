@@ -5,7 +5,7 @@ mod options;
 mod start;
 
 use egui::{Key, Modifiers, Ui};
-use testpion_kit::{self as kit, Answer, Button, icon};
+use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::history::DeleteRun;
 use testpion_ops::reports::Export;
 use testpion_ops::run::RunRequest;
@@ -24,7 +24,7 @@ pub struct State {
     launch: Option<start::RunStage>,
     options: Option<options::Options>,
     /// The run that the user is being asked about deleting.
-    doomed: Option<String>,
+    to_delete: Option<String>,
 }
 
 impl State {
@@ -57,13 +57,9 @@ impl State {
     }
 
     fn ask_about_deleting(&mut self, ui: &Ui, shell: &mut Shell) {
-        let Some(id) = self.doomed.clone() else { return };
         let message = "Its results and reports are deleted for good.";
-        let Some(answer) = kit::confirm(ui, "Delete this run?", message, Button::danger("Delete")) else {
-            return;
-        };
-        self.doomed = None;
-        if answer == Answer::Yes {
+        let ask = |_: &String| kit::confirm(ui, "Delete this run?", message, Button::danger("Delete"));
+        if let Some(id) = kit::agreed(&mut self.to_delete, ask) {
             if self.open_id() == Some(&id) {
                 self.set_open(None, shell);
             }
@@ -97,9 +93,12 @@ fn file_entries(ui: &mut Ui, path: &str, shell: &mut Shell) {
     if !is_suite && kit::menu_item(ui, icon::TABLE, "Run with data…") {
         shell.queue(Command::RunWithData(path.to_owned()));
     }
-    if kit::menu_item(ui, icon::GLOBE_SIMPLE, "Run in several environments…") {
-        shell.queue(Command::RunInEnvironments(path.to_owned()));
-    }
+    shell.offer(
+        ui,
+        icon::GLOBE_SIMPLE,
+        "Run in several environments…",
+        Command::RunInEnvironments(path.to_owned()),
+    );
 }
 
 impl Area for State {
@@ -124,7 +123,7 @@ impl Area for State {
             Command::OpenAt { run_id, focus } => self.open_at(run_id, Some(focus), shell),
             Command::Close => self.set_open(None, shell),
             Command::Export { run_id, export, to } => export::save(run_id, export, to, shell),
-            Command::Delete(id) => self.doomed = Some(id),
+            Command::Delete(id) => self.to_delete = Some(id),
         }
     }
 

@@ -221,10 +221,10 @@ impl DataForm {
     }
 
     fn choices(&mut self, ui: &mut Ui, shell: &mut Shell) {
-        for path in
-            self.datasets.iter().take(MOST_CHOICES).filter(|path| kit::menu_item(ui, icon::TABLE, path))
-        {
-            self.fields.source.clone_from(path);
+        for path in self.datasets.iter().take(MOST_CHOICES) {
+            if kit::menu_item(ui, icon::TABLE, path) {
+                self.fields.source.clone_from(path);
+            }
         }
         if kit::menu_item(ui, icon::FOLDER_OPEN, "Another file…") {
             self.picker.open("Choose the data", shell);

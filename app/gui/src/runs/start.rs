@@ -131,7 +131,7 @@ fn launch(start: Start, allow_production: bool, shell: &mut Shell) -> RunStage {
     let (filled, egui) = (Arc::clone(&new_id), shell.egui.clone());
     let run = move |job: &Context| {
         let listener = job.clone();
-        let mut context = job.clone().with_listener(move |news| match news {
+        let context = job.allowing_production(allow_production).with_listener(move |news| match news {
             Progress::RunStarted { id, .. } => {
                 *filled.lock() = Some(id.to_owned());
                 egui.request_repaint();
@@ -140,7 +140,7 @@ fn launch(start: Start, allow_production: bool, shell: &mut Shell) -> RunStage {
             Progress::Result(_) => {}
             news => listener.report(news),
         });
-        context.allow_production = allow_production;
+
         work.lock()(&context, *request)
     };
     let job = shell.spawn(run, State::finish).titled("Running tests");

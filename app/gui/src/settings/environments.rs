@@ -13,7 +13,6 @@ use testpion_ops::environments::{
 use super::State;
 use super::variables::{self, Editable, LocalValues};
 use crate::commands::collections;
-use crate::shell::Toast;
 use crate::{Event, Pending, Shell, ShellCommand};
 
 const DRAFTS: &str = "settings.environments";
@@ -51,7 +50,7 @@ impl Page {
             let kept = before.iter().position(|draft| draft.saved.path == file.path);
             let mut draft =
                 kept.map_or_else(|| Editable::new(file.clone()), |index| before.swap_remove(index));
-            draft.meet(file);
+            draft.update_from(file);
             self.drafts.push(draft);
         }
         self.broken = found.broken;
@@ -189,7 +188,8 @@ impl Page {
                         shell.queue(collections::Command::Export(input));
                     }
                     if MenuItem::new(icon::TRASH, "Delete").tone(Tone::Danger).clicked(ui) {
-                        delete(&environment.id, &environment.name, shell);
+                        let input = EnvironmentName { environment: environment.id.clone() };
+                        shell.commit::<DeleteEnvironment>(input, format!("Deleted {}", environment.name));
                     }
                 });
                 if shell.environment().is_some_and(|chosen| chosen.id == environment.id) {
@@ -219,14 +219,5 @@ fn save(file: EnvironmentFile, shell: &mut Shell) {
             draft.was_saved(&file, saved, |edited, saved| edited.hash.clone_from(&saved.hash));
         }
         page.remember(shell);
-    });
-}
-
-fn delete(id: &str, name: &str, shell: &mut Shell) {
-    let (input, message) = (EnvironmentName { environment: id.to_owned() }, format!("Deleted {name}"));
-    shell.call::<DeleteEnvironment, State>(input, |_, commit, shell| {
-        if let Some(commit) = shell.ok(commit) {
-            shell.committed(&commit, Toast::success(message));
-        }
     });
 }

@@ -46,7 +46,7 @@ impl<T: SettingsSection + Clone + PartialEq + Send + 'static> Section<T> {
             let read = shell.ok(read);
             let draft = self.draft.get_or_insert_with(|| Editable::new(T::default()));
             if let Some(saved) = read {
-                draft.meet(saved);
+                draft.update_from(saved);
             }
         }
         let Some(draft) = &mut self.draft else {

@@ -48,8 +48,7 @@ impl Area for State {
                     ..SendInput::default()
                 });
                 let input = SetVariableInput { request, name: name.clone(), value };
-                shell.call::<SetVariable, Self>(input, move |_, set, shell| {
-                    let Some(set) = shell.ok(set) else { return };
+                shell.perform::<SetVariable>(input, move |set, shell| {
                     shell.emit(Event::FilesChanged(vec![set.path]));
                     shell.emit(Event::EnvironmentChanged);
                     shell.toast(crate::shell::Toast::success(format!("Set {name} in {}", set.place)));

@@ -10,7 +10,6 @@ use testpion_ops::environments::{ForgetSecret, ReadSecret, ResetCurrentValues, S
 use testpion_ops::facade::store::{Scope, SecretStorage};
 
 use super::Command;
-use crate::shell::Toast;
 use crate::{Event, Pending, Shell};
 
 /// A file as it was read, and as the user has edited it.
@@ -30,7 +29,7 @@ impl<T: Clone + PartialEq> Editable<T> {
     }
 
     /// Edits stay, with the hash of the file that they were made from, so saving them cannot overwrite `disk`.
-    pub fn meet(&mut self, disk: T) {
+    pub fn update_from(&mut self, disk: T) {
         if !self.is_unsaved() {
             self.edited = disk.clone();
         }
@@ -62,11 +61,7 @@ impl<T: Clone + PartialEq> Editable<T> {
 }
 
 pub fn report_saved(name: &str, notices: Vec<String>, path: &str, shell: &mut Shell) {
-    shell.toast(if notices.is_empty() {
-        Toast::success(format!("Saved {name}"))
-    } else {
-        Toast::new(Tone::Warning, format!("Saved {name}")).detail(notices.join("\n"))
-    });
+    shell.toast(crate::shell::with_notes(format!("Saved {name}"), &notices));
     shell.emit(Event::FilesChanged(vec![path.to_owned()]));
 }
 

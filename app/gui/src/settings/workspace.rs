@@ -55,7 +55,7 @@ impl Page {
 
     pub fn show(&mut self, ui: &mut Ui, shell: &mut Shell) {
         if let Some(file) = shell.receive(&mut self.loading) {
-            self.draft.get_or_insert_with(|| Editable::new(file.clone())).meet(file);
+            self.draft.get_or_insert_with(|| Editable::new(file.clone())).update_from(file);
         }
         let Some(draft) = &mut self.draft else { return };
         let manifest = &mut draft.edited.manifest;

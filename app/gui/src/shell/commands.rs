@@ -56,6 +56,10 @@ impl ShellCommand {
     pub fn open_file(path: impl Into<String>) -> Self {
         Self::OpenFile(Location { file: path.into(), line: 0, column: 0 })
     }
+
+    pub fn open_line(path: &str, line: u32) -> Self {
+        Self::OpenFile(Location { file: path.to_owned(), line, column: 1 })
+    }
 }
 
 impl Shell {
@@ -109,11 +113,13 @@ impl Shell {
             ShellCommand::OpenWorkspace(root) => self.open_workspace(move |_| Workspace::open(&root)),
             ShellCommand::OpenExample => self.open_example(),
             ShellCommand::OpenOutside(path) => {
-                let show = move || {
-                    open::that_detached(&path)
-                        .map_err(|error| testpion_format::Error::io("open", &path, error))
-                };
-                self.start(move |_| show(), |shown, shell| shell.ok(shown).unwrap_or_default());
+                self.after(
+                    move |_| {
+                        open::that_detached(&path)
+                            .map_err(|error| testpion_format::Error::io("open", &path, error))
+                    },
+                    |(), _| (),
+                );
             }
             ShellCommand::Theme(theme) => {
                 self.layout.theme = theme;

@@ -82,7 +82,7 @@ impl OpenFile {
         }
     }
 
-    fn meet(&mut self, disk: Option<TextFile>) {
+    fn update_from(&mut self, disk: Option<TextFile>) {
         match disk {
             None => self.on_disk = OnDisk::Deleted,
             Some(file) if file.hash == self.saved_hash => self.on_disk = OnDisk::Same,
@@ -205,7 +205,7 @@ pub(super) fn restore(workspace: &Workspace, memory: &Map) -> OpenFiles {
         });
         let mut file = OpenFile::new(base);
         file.code.set_text(&text);
-        file.meet(disk);
+        file.update_from(disk);
         Some(file)
     };
     OpenFiles { list: open.into_iter().filter_map(reopen).collect(), tab, active, ..OpenFiles::default() }
@@ -238,10 +238,9 @@ impl Shell {
             return self.show_view(View::Tests);
         }
         let path = place.file.clone();
-        self.start(
+        self.after(
             move |context| context.call::<ReadFile>(path.into()).map(OpenFile::new),
             move |file, shell| {
-                let Some(file) = shell.ok(file) else { return };
                 let place = Location { file: file.path.clone(), ..place };
                 if shell.files.get(&file.path).is_none() {
                     shell.files.add(file, as_preview);
@@ -326,7 +325,7 @@ impl Shell {
                     if let (Some(disk), Some(file)) =
                         (shell.ok(disk), shell.files.get_mut(&path).filter(is_current))
                     {
-                        file.meet(disk);
+                        file.update_from(disk);
                     }
                 },
             );

@@ -201,13 +201,19 @@ impl Shell {
     where
         O: Operation<Input: Send + 'static, Output: Send + 'static>,
     {
-        self.start(
-            move |context| context.call::<O>(input),
-            |output, shell| match output {
-                Ok(output) => done(output, shell),
-                Err(error) => shell.fail(error),
-            },
-        )
+        self.after(move |context| context.call::<O>(input), done)
+    }
+
+    /// [`Self::perform`] for work that is more than one operation.
+    pub fn after<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+        done: impl FnOnce(T, &mut Shell) + 'static,
+    ) -> BackgroundJob {
+        self.start(work, |output, shell| match output {
+            Ok(output) => done(output, shell),
+            Err(error) => shell.fail(error),
+        })
     }
 
     /// A job that belongs to no area.

@@ -22,7 +22,7 @@ mod workspace;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use testpion_kit::Toasts;
+use testpion_kit::{Icon, Toasts};
 use testpion_ops::facade::store::{Home, Workspace};
 use testpion_ops::{Context, Surface};
 
@@ -33,7 +33,7 @@ pub use self::files::{OnDisk, OpenFile, OpenFiles, TestsTab};
 pub use self::focus::{Focus, Pane, Reach};
 pub use self::jobs::{BackgroundJob, JobProgress, Pending};
 pub use self::memory::{Layout, Theme};
-pub use self::notices::{Toast, remedy_label};
+pub use self::notices::{Toast, remedy_label, with_notes};
 pub use self::paths::PathDialogs;
 pub use self::picker::FilePicker;
 pub use self::place::{Place, SettingsPage, Subject, View};
@@ -137,6 +137,13 @@ impl Shell {
     /// Runs any area's command once this frame is drawn.
     pub fn queue(&mut self, command: impl Into<Command>) {
         self.commands.push_back(command.into());
+    }
+
+    /// A menu's entry that queues `command`.
+    pub fn offer(&mut self, ui: &mut egui::Ui, icon: Icon, label: &str, command: impl Into<Command>) {
+        if testpion_kit::menu_item(ui, icon, label) {
+            self.queue(command);
+        }
     }
 
     pub fn emit(&mut self, event: Event) {

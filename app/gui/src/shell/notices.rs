@@ -10,6 +10,16 @@ use crate::{Command, Event};
 
 pub type Toast = kit::Toast<Command>;
 
+/// A success, which becomes a warning if there are notes.
+pub fn with_notes(message: String, notes: &[String]) -> Toast {
+    match notes {
+        [] => Toast::success(message),
+        _ => {
+            Toast::new(Tone::Warning, message).detail(testpion_format::words::prefix(&notes.join("\n"), 900))
+        }
+    }
+}
+
 /// The button for a remedy that does not depend on what was being done.
 pub fn remedy_label(remedy: &Remedy) -> Option<&'static str> {
     match remedy {

@@ -49,15 +49,12 @@ impl FilePicker {
             Some(Picked::Elsewhere(picked)) => self.outside = Some(picked),
             None => {}
         }
-        let Some(outside) = self.outside.clone() else { return };
-        let message = format!("{outside} is outside the workspace. With a copy inside, others have it too.");
-        let Some(answer) =
+        let ask = |outside: &String| {
+            let message =
+                format!("{outside} is outside the workspace. With a copy inside, others have it too.");
             kit::confirm(&shell.egui, "Copy the file in?", &message, kit::Button::primary("Copy it in"))
-        else {
-            return;
         };
-        self.outside = None;
-        if answer == kit::Answer::Yes {
+        if let Some(outside) = kit::agreed(&mut self.outside, ask) {
             self.picking =
                 Some(shell.load(|context| context.call::<CopyIn>(outside.into()).map(Picked::InWorkspace)));
         }

@@ -52,8 +52,7 @@ impl Shell {
         }
         let list =
             |context: &Context| context.call::<ListRuns>(ListRunsInput { offset: 0, limit: MOST_RUNS });
-        self.runs.loading = self.start(list, |page, shell| {
-            let Some(page) = shell.ok(page) else { return };
+        self.runs.loading = self.after(list, |page, shell| {
             let runs = &mut shell.runs;
             (runs.is_whole, runs.list, runs.is_loaded) = (page.next_offset.is_none(), page.runs.into(), true);
             // Apart from the runs, since indexing a long run takes a while.

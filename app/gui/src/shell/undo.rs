@@ -84,8 +84,9 @@ impl Shell {
     pub fn commit<O: Operation<Input: Send + 'static, Output = Commit>>(
         &mut self,
         input: O::Input,
-        message: String,
+        message: impl Into<String>,
     ) {
+        let message: String = message.into();
         self.perform::<O>(input, |commit, shell| shell.committed(&commit, Toast::success(message)));
     }
 
@@ -134,8 +135,7 @@ impl Shell {
             return;
         };
         let work = move |context: &Context| Ok((step.travel(direction, context)?, step));
-        self.start(work, move |travelled, shell| {
-            let Some(((files, proposal), step)) = shell.ok(travelled) else { return };
+        self.after(work, move |((files, proposal), step), shell| {
             shell.emit(Event::FilesChanged(files));
             if let Some(proposal) = proposal {
                 shell.queue(ai::Command::Refresh(Box::new(proposal)));

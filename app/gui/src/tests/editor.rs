@@ -65,9 +65,7 @@ fn toolbar(ui: &mut Ui, path: &str, shell: &mut Shell) {
                 && let Some(subject) = subject.as_ref()
             {
                 let run = kit::split_button(ui, Button::primary("Run").icon(icon::PLAY), |ui| {
-                    if kit::menu_item(ui, icon::PLAY, "Run the test at the cursor") {
-                        shell.queue(Command::RunAtCursor);
-                    }
+                    shell.offer(ui, icon::PLAY, "Run the test at the cursor", Command::RunAtCursor);
                     shell.draw(ui, Place::Menu(subject));
                 });
                 if run.clicked() {

@@ -90,11 +90,12 @@ impl Naming {
     }
 }
 
+/// A file without steps opens on the canvas.
 fn create(path: String, text: String, shell: &mut Shell) {
     let open = if text.ends_with(NO_STEPS) {
         ShellCommand::OpenFlow(path.clone())
     } else {
-        ShellCommand::OpenFile(testpion_format::Location { file: path.clone(), line: 1, column: 1 })
+        ShellCommand::open_line(&path, 1)
     };
     shell.perform::<SaveFile>(SaveFileInput { path, text, hash: None }, |saved, shell| {
         shell.emit(Event::FilesChanged(vec![saved.path]));
@@ -138,7 +139,7 @@ pub fn move_paths(moves: Vec<MoveInput>, shell: &mut Shell) {
 }
 
 pub fn duplicate(path: String, shell: &mut Shell) {
-    shell.start(
+    shell.after(
         move |context| {
             let workspace = context.workspace()?;
             let name_at = parent(&path).len();
@@ -147,10 +148,8 @@ pub fn duplicate(path: String, shell: &mut Shell) {
             let mut copies = (2..).map(|number| format!("{stem}-{number}{extension}"));
             Ok((copies.find(|copy| !workspace.exists(copy)).unwrap_or_default(), workspace.read(&path)?.text))
         },
-        |copy, shell| {
-            if let Some((path, text)) = shell.ok(copy) {
-                create(path, text, shell);
-            }
+        |(path, text), shell| {
+            create(path, text, shell);
         },
     );
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use egui::Ui;
-use testpion_format::{Location, Result, words};
+use testpion_format::{Result, words};
 use testpion_kit::{self as kit, Button, Dialog, Field, List, Query, Row, Tone, text};
 use testpion_ops::files::{ReplaceInFiles, ReplaceInput, SearchFiles, SearchInput, SearchResult};
 
@@ -104,11 +104,7 @@ impl Search {
         List::new("found", found.lines.len()).show(ui, |ui, index| {
             let line = &found.lines[index];
             if Row::new(&line.text).trailing(&format!("{}:{}", line.path, line.line)).show(ui).clicked() {
-                shell.queue(ShellCommand::OpenFile(Location {
-                    file: line.path.clone(),
-                    line: line.line,
-                    column: 1,
-                }));
+                shell.queue(ShellCommand::open_line(&line.path, line.line));
                 self.is_open = false;
             }
         });

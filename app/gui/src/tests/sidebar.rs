@@ -175,18 +175,14 @@ fn marked_entries(ui: &mut Ui, paths: &[String], shell: &mut Shell) {
 fn new_entries(ui: &mut Ui, folder: &str, shell: &mut Shell) {
     for kind in [NewKind::Test, NewKind::Flow, NewKind::Suite, NewKind::Folder] {
         let (icon, label) = kind.look();
-        if kit::menu_item(ui, icon, label) {
-            shell.queue(Command::New { kind, folder: folder.to_owned() });
-        }
+        shell.offer(ui, icon, label, Command::New { kind, folder: folder.to_owned() });
     }
     shell.draw(ui, Place::Menu(&Subject::NewTest { folder: folder.to_owned() }));
 }
 
 fn folder_entries(ui: &mut Ui, path: &str, shell: &mut Shell) {
     if is_within(path, TESTS) {
-        if kit::menu_item(ui, icon::PLAY, "Run folder") {
-            shell.queue(runs::Command::RunPath(path.to_owned()));
-        }
+        shell.offer(ui, icon::PLAY, "Run folder", runs::Command::RunPath(path.to_owned()));
         shell.draw(ui, Place::Menu(&Subject::TestFolder { path: path.to_owned() }));
         kit::divider(ui);
         new_entries(ui, path, shell);
@@ -203,9 +199,7 @@ pub fn file_entries(ui: &mut Ui, path: &str, shell: &mut Shell) {
         shell.draw(ui, Place::Menu(&subject));
         kit::divider(ui);
     }
-    if kit::menu_item(ui, icon::COPY, "Duplicate") {
-        shell.queue(Command::Duplicate(path.to_owned()));
-    }
+    shell.offer(ui, icon::COPY, "Duplicate", Command::Duplicate(path.to_owned()));
     path_entries(ui, path, parent(path), shell);
 }
 
@@ -217,9 +211,12 @@ fn path_entries(ui: &mut Ui, path: &str, folder: &str, shell: &mut Shell) {
     if kit::menu_item(ui, icon::PATH, "Copy path") {
         ui.copy_text(path.to_owned());
     }
-    if kit::menu_item(ui, icon::ARROW_SQUARE_OUT, "Show the folder") {
-        shell.queue(ShellCommand::OpenOutside(shell.workspace.root.join(folder)));
-    }
+    shell.offer(
+        ui,
+        icon::ARROW_SQUARE_OUT,
+        "Show the folder",
+        ShellCommand::OpenOutside(shell.workspace.root.join(folder)),
+    );
     if !is_root && MenuItem::new(icon::TRASH, "Delete").tone(Tone::Danger).clicked(ui) {
         shell.queue(Command::Delete(vec![path.to_owned()]));
     }

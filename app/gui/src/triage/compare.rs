@@ -36,12 +36,11 @@ impl CompareDialog {
     pub fn open(run_id: String, shell: &mut Shell) -> Self {
         let earlier = shell.runs.list.iter().skip_while(|run| run.id() != run_id).skip(1).take(RUNS_OFFERED);
         let choices = earlier.filter_map(|run| {
-            let (summary, time) =
-                (run.summary.as_ref()?, run.info.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()));
+            let summary = run.summary.as_ref()?;
             let verdict = if summary.has_failures() { "failed" } else { "passed" };
             Some((
                 run.id().to_owned(),
-                format!("{} · {} · {verdict}", run.info.name, time.strftime("%b %-d, %H:%M:%S")),
+                format!("{} · {} · {verdict}", run.info.name, text::local_time(run.info.started_at)),
             ))
         });
         let choices = choices.collect();
@@ -108,18 +107,15 @@ impl CompareDialog {
         let dismissed = Dialog::new("Compare runs").width(760.0).height(520.0).show(ui.ctx(), |ui| {
             ui.horizontal(|ui| {
                 text::label(ui, "Compared with");
-                let choices: Vec<(String, &str)> =
-                    self.choices.iter().map(|(own, label)| (own.clone(), label.as_str())).collect();
-                if kit::select(ui, "The run or baseline to compare with", &mut self.chosen, &choices) {
+
+                if kit::select(ui, "The run or baseline to compare with", &mut self.chosen, &self.choices) {
                     self.compare(shell);
                 }
                 if self.comparing.is_some() {
                     kit::spinner(ui);
                 }
                 kit::right(ui, |ui| {
-                    if shell.has_workspace()
-                        && Button::ghost("Save as a baseline…").icon(icon::FLOPPY_DISK).clicked(ui)
-                    {
+                    if Button::ghost("Save as a baseline…").icon(icon::FLOPPY_DISK).clicked(ui) {
                         self.naming = Some(Prompt::new("Save as a baseline", "Save", "main"));
                     }
                 });

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use egui::{Label, RichText, Ui};
 use testpion_format::{Error, ErrorKind};
-use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
-use testpion_ops::facade::assist::proposal::{Proposal, Shelf, Status};
+use testpion_kit::{self as kit, Button, Tone, icon, text};
+use testpion_ops::ai::Task;
+use testpion_ops::facade::assist::proposal::{Proposal, ProposalStore, Status};
 use testpion_ops::triage::{
-    Attempt, AttemptFix, AttemptInput, Attempted, FLAKY_TASK, Overview, Stability, TRIAGE_TASK,
-    affected_tests,
+    Attempt, AttemptFix, AttemptInput, Attempted, Overview, Stability, affected_tests,
 };
 
 use crate::commands::{ai, runs};
@@ -25,22 +25,22 @@ pub struct FollowUp {
 impl FollowUp {
     pub fn buttons(&mut self, ui: &mut Ui, proposal: &Arc<Proposal>, shell: &mut Shell) {
         let is_applied = proposal.status == Status::Applied;
-        if proposal.task == FLAKY_TASK {
+        if proposal.task == Task::AnalyzeFlaky {
             self.attempt_buttons(ui, proposal, is_applied, shell);
-        } else if proposal.task == TRIAGE_TASK && !is_applied {
+        } else if proposal.task == Task::TriageRun && !is_applied {
             if let Some(run_id) = Overview::run_to_investigate(proposal)
                 && Button::new("Investigate").icon(icon::FLASK).clicked(ui)
             {
                 shell.queue(super::Command::Investigate(run_id.to_owned()));
             }
-        } else if proposal.task == TRIAGE_TASK
+        } else if proposal.task == Task::TriageRun
             && Button::primary("Rerun the affected tests").icon(icon::PLAY).clicked(ui)
         {
             let proposal = Arc::clone(proposal);
-            shell.start(
+            shell.after(
                 move |context| affected_tests(context, &proposal),
                 |request, shell| {
-                    let Some(request) = shell.ok(request).flatten() else { return };
+                    let Some(request) = request else { return };
                     shell.queue(ai::Command::CloseReview);
                     shell.queue(runs::Command::Start(runs::Start::new(request)));
                 },
@@ -82,11 +82,8 @@ impl FollowUp {
         let ask = |question: &String| {
             kit::confirm(ui.ctx(), "Run against production?", question, Button::danger("Run anyway"))
         };
-        if let Some(answer) = self.question.as_ref().and_then(ask) {
-            self.question = None;
-            if answer == Answer::Yes {
-                self.start(proposal, true, shell);
-            }
+        if kit::agreed(&mut self.question, ask).is_some() {
+            self.start(proposal, true, shell);
         }
     }
 
@@ -97,7 +94,7 @@ impl FollowUp {
             let context = context.allowing_production(allow_production);
             let outcome = context.call::<AttemptFix>(input.clone());
             // A stopped attempt has applied its fix, and the review must say so.
-            Ok((outcome, Shelf(context.workspace()?).get(&input.id)?))
+            Ok((outcome, ProposalStore(context.workspace()?).get(&input.id)?))
         };
         self.attempt = shell.spawn(attempt, |state: &mut super::State, finished, shell| {
             let Some((outcome, proposal)) = shell.ok(finished) else { return };

@@ -10,9 +10,9 @@ use egui::Ui;
 use testpion_format::words;
 use testpion_kit::{self as kit, Button, icon};
 use testpion_ops::ItemRef;
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::problems::{Problem, Source};
-use testpion_ops::triage::{FLAKY_TASK, Ingest, IngestInput, Kind, SUMMARY_TASK, TRIAGE_TASK};
+use testpion_ops::triage::{Ingest, IngestInput, Kind};
 
 use self::compare::CompareDialog;
 use self::correct::CorrectionDialog;
@@ -54,12 +54,12 @@ pub enum Command {
     },
 }
 
-fn about_run(task: &str, id: &str) -> TaskInput {
+fn about_run(task: Task, id: &str) -> TaskInput {
     TaskInput::new(task).about(ItemRef::run(id))
 }
 
 fn about_test(key: &str) -> TaskInput {
-    TaskInput::new(FLAKY_TASK).about(ItemRef::TestCase(key.to_owned()))
+    TaskInput::new(Task::AnalyzeFlaky).about(ItemRef::TestCase(key.to_owned()))
 }
 
 impl crate::AreaCommand for Command {}
@@ -96,13 +96,11 @@ impl Area for State {
                 if *failed {
                     run_entries(ui, id, shell);
                 }
-                if kit::menu_item(ui, icon::GIT_DIFF, "Compare runs…") {
-                    shell.queue(Command::Compare(id.clone()));
-                }
+                shell.offer(ui, icon::GIT_DIFF, "Compare runs…", Command::Compare(id.clone()));
             }
             Place::Toolbar(Subject::Cause { run_id, group, kind }) => {
                 let label = if kind.is_some() { "Not the cause?" } else { "Name the cause" };
-                if shell.has_workspace() && Button::ghost(label).clicked(ui) {
+                if Button::ghost(label).clicked(ui) {
                     shell.queue(Command::Correct {
                         run_id: run_id.clone(),
                         group: group.clone(),
@@ -131,7 +129,7 @@ impl Area for State {
                 kit::padded(ui, |ui| card.show(ui, shell));
             }
             // A summary has nothing to accept, so it goes straight to its run's card.
-            Place::Toolbar(Subject::Proposal(proposal)) if proposal.task == SUMMARY_TASK => {
+            Place::Toolbar(Subject::Proposal(proposal)) if proposal.task == Task::SummarizeFailures => {
                 if let Some(ItemRef::Run { id, .. }) = proposal.item.clone() {
                     self.card = None;
                     shell.queue(ai::Command::CloseReview);
@@ -144,7 +142,7 @@ impl Area for State {
     }
 
     fn actions(&self, shell: &Shell) -> Vec<Action> {
-        let latest = ai::Command::Preview(about_run(TRIAGE_TASK, "last").into());
+        let latest = ai::Command::Preview(about_run(Task::TriageRun, "last").into());
         let mut actions = vec![
             Action::new(icon::SPARKLE, "Explain and fix the latest failed run…", latest),
             Action::new(icon::DOWNLOAD_SIMPLE, "Import JUnit reports as a run…", Command::Ingest),
@@ -169,11 +167,9 @@ impl Area for State {
 }
 
 fn run_entries(ui: &mut Ui, id: &str, shell: &mut Shell) {
-    ai_menu_item(ui, shell, "Explain and fix failures with AI…", || about_run(TRIAGE_TASK, id));
-    ai_menu_item(ui, shell, "Summarise the failures…", || about_run(SUMMARY_TASK, id));
-    if kit::menu_item(ui, icon::FLASK, "Investigate…") {
-        shell.queue(Command::Investigate(id.to_owned()));
-    }
+    ai_menu_item(ui, shell, "Explain and fix failures with AI…", || about_run(Task::TriageRun, id));
+    ai_menu_item(ui, shell, "Summarise the failures…", || about_run(Task::SummarizeFailures, id));
+    shell.offer(ui, icon::FLASK, "Investigate…", Command::Investigate(id.to_owned()));
 }
 
 fn ingest(shell: &mut Shell) {
@@ -183,8 +179,8 @@ fn ingest(shell: &mut Shell) {
         let reports = picked.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         context.call::<Ingest>(IngestInput { reports, ..IngestInput::default() })
     };
-    shell.start(ingest, |recorded, shell| {
-        let Some(summary) = shell.ok(recorded).map(|output| output.summary) else { return };
+    shell.after(ingest, |recorded, shell| {
+        let summary = recorded.summary;
         shell.toast(Toast::success(format!("Recorded {}", words::count(summary.total, "test"))));
         shell.emit(Event::RunFinished { id: summary.run_id.clone() });
         shell.queue(runs::Command::Open { run_id: summary.run_id, test: None });

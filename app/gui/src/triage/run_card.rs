@@ -3,9 +3,8 @@
 use egui::{Label, Ui};
 use testpion_format::words;
 use testpion_kit::{self as kit, Button, Tone, icon, space, text};
-use testpion_ops::triage::{
-    Finding, Kind, Overview, SUMMARY_TASK, SummaryCard, TRIAGE_TASK, overview, summary_card,
-};
+use testpion_ops::ai::Task;
+use testpion_ops::triage::{Finding, Overview, SummaryCard, overview, summary_card};
 
 use crate::views::ai_button;
 use crate::{Pending, Shell};
@@ -55,7 +54,7 @@ impl RunCard {
                 }
                 kit::right(ui, |ui| {
                     ai_button(ui, shell, "Explain and fix failures", || {
-                        super::about_run(TRIAGE_TASK, &self.run_id)
+                        super::about_run(Task::TriageRun, &self.run_id)
                     });
                     if self.known.as_ref().is_some_and(|known| known.overview.can_rerun)
                         && ui.available_width() > ROOM_FOR_SUMMARY
@@ -67,7 +66,9 @@ impl RunCard {
                         }
                     }
                     if ui.available_width() > ROOM_FOR_SUMMARY {
-                        ai_button(ui, shell, "Summarise", || super::about_run(SUMMARY_TASK, &self.run_id));
+                        ai_button(ui, shell, "Summarise", || {
+                            super::about_run(Task::SummarizeFailures, &self.run_id)
+                        });
                     }
                 });
             });
@@ -83,14 +84,7 @@ impl RunCard {
 fn show_causes(ui: &mut Ui, findings: &[Finding]) {
     for finding in findings.iter().take(CAUSES_SHOWN) {
         ui.horizontal(|ui| {
-            match finding.kind {
-                None => kit::badge(ui, "cannot tell", Tone::Neutral),
-                Some(kind) => kit::badge(
-                    ui,
-                    kind.words(),
-                    if kind == Kind::ApiRegression { Tone::Danger } else { Tone::Warning },
-                ),
-            };
+            crate::views::cause_badge(ui, finding.kind);
             let line = format!("{} · {}", finding.title, words::count(finding.failures, "failure"));
             ui.add(Label::new(line).truncate()).on_hover_text(&finding.explanation);
         });

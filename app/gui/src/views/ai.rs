@@ -3,6 +3,8 @@
 use egui::Ui;
 use testpion_kit::{AiButton, AiClick, MenuItem, Tone, icon, text};
 
+use testpion_ops::triage::Kind;
+
 use crate::Shell;
 use crate::commands::ai::{Ask, Command, Estimate};
 
@@ -42,4 +44,14 @@ pub fn ai_menu_item<A: Into<Ask>>(ui: &mut Ui, shell: &mut Shell, label: &str, a
     if MenuItem::new(icon::SPARKLE, label).tone(Tone::Ai).clicked(ui) {
         shell.queue(Command::Preview(ask().into()));
     }
+}
+
+/// The kind of cause that triage named, if it named one.
+pub fn cause_badge(ui: &mut Ui, kind: Option<Kind>) -> egui::Response {
+    let tone = match kind {
+        Some(Kind::ApiRegression) => Tone::Danger,
+        Some(_) => Tone::Warning,
+        None => Tone::Neutral,
+    };
+    testpion_kit::badge(ui, kind.map_or("cannot tell", Kind::words), tone)
 }

@@ -108,7 +108,7 @@ impl BodyView {
             Some(Ok(Shown::Image(picture))) => picture.show(ui),
             Some(Ok(Shown::Page(page))) => page.show(ui),
             Some(Ok(Shown::Hex)) => preview::show_hex(ui, self.subject.body.bytes()),
-            Some(Err(error)) => drop(kit::padded(ui, |ui| text::muted(ui, &error.message))),
+            Some(Err(error)) => kit::note(ui, &error.message),
             None => drop(kit::padded(ui, kit::spinner)),
         }
         None
@@ -118,9 +118,7 @@ impl BodyView {
         let is_json = self.language == Language::Json;
         kit::segmented(ui, &mut self.form, self.forms);
         kit::right(ui, |ui| {
-            if kit::icon_button(ui, icon::COPY, "Copy the body").clicked() {
-                ui.copy_text(self.subject.body.text().into_owned());
-            }
+            kit::copy_button(ui, "Copy the body", || self.subject.body.text().into_owned());
             if let Some(Ok(Shown::Text(code))) = &mut self.shown
                 && kit::icon_button(ui, icon::MAGNIFYING_GLASS, "Find in the body").clicked()
             {
@@ -179,6 +177,13 @@ fn make(subject: &Subject, language: Language, form: Form, path: &str, width: f3
         }
     };
     Ok(Shown::Text(Box::new(Code::new(text, language))))
+}
+
+/// Only a value that the masked record shows as it is, is known to be no secret.
+pub fn may_be_secret(picked: &JsonPick, recorded: &Subject) -> bool {
+    let found = testpion_ops::facade::checks::extract(&picked.path, recorded);
+    testpion_ops::facade::privacy::holds_mask(&picked.value)
+        || found.ok().flatten().as_ref() != Some(&picked.value)
 }
 
 fn narrowed(subject: &Subject, path: &str) -> Result<Body> {

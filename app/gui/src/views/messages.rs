@@ -105,9 +105,9 @@ impl MessageLog {
         if let Some(read) = Later::finish(&mut self.reading) {
             self.conversation = read;
         }
-        let note = |ui: &mut Ui, note: &str| drop(kit::padded(ui, |ui| text::muted(ui, note)));
+
         let Some(Conversation { messages, closed }) = &self.conversation else {
-            return note(
+            return kit::note(
                 ui,
                 if self.reading.is_some() {
                     "Reading…"
@@ -117,10 +117,10 @@ impl MessageLog {
             );
         };
         if let Some(closed) = closed {
-            note(ui, closed);
+            kit::note(ui, closed);
         }
         if messages.is_empty() {
-            return note(ui, "There are no messages.");
+            return kit::note(ui, "There are no messages.");
         }
         if let Some((_, code)) = &mut self.chosen {
             let panel = Panel::right("message").default_size(ui.available_width() * 0.5).resizable(true);

@@ -17,8 +17,8 @@ use egui::{ScrollArea, Ui};
 use testpion_format::Value;
 use testpion_kit as kit;
 
-pub use self::ai::{ai_button, ai_menu_item};
-pub use self::body::BodyView;
+pub use self::ai::{ai_button, ai_menu_item, cause_badge};
+pub use self::body::{BodyView, may_be_secret};
 pub use self::conflict::Conflict;
 pub use self::messages::MessageLog;
 pub use self::result::{MessageView, ResultDetails, checks_view, redirects_view, timing_view};
@@ -40,6 +40,11 @@ pub fn scrolled<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) {
         ui.add_space(kit::space::XS);
         kit::padded(ui, content);
     });
+}
+
+/// The production guard's question about something that would be sent.
+pub fn confirm_production(ui: &Ui, question: &str) -> Option<kit::Answer> {
+    kit::confirm(ui, "Send to production?", question, kit::Button::danger("Send anyway"))
 }
 
 /// Text as it is, nothing for null, and any other value as indented JSON.

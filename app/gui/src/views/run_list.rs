@@ -173,12 +173,13 @@ pub fn run_menu(ui: &mut Ui, run: &Run, shell: &mut Shell) {
     for (_, _, command) in repeats(run).filter(|(icon, label, _)| kit::menu_item(ui, icon, label)) {
         shell.queue(command);
     }
-    if kit::menu_item(ui, icon::DOWNLOAD_SIMPLE, "Export report…") {
-        shell.queue(Command::Export { run_id: id(), export: Export::Html, to: SaveTo::Ask });
-    }
-    if kit::menu_item(ui, icon::FOLDER_OPEN, "Show in folder") {
-        shell.queue(ShellCommand::OpenOutside(run.folder.clone()));
-    }
+    shell.offer(
+        ui,
+        icon::DOWNLOAD_SIMPLE,
+        "Export report…",
+        Command::Export { run_id: id(), export: Export::Html, to: SaveTo::Ask },
+    );
+    shell.offer(ui, icon::FOLDER_OPEN, "Show in folder", ShellCommand::OpenOutside(run.folder.clone()));
     if kit::menu_item(ui, icon::COPY, "Copy the run's id") {
         ui.copy_text(id());
     }

@@ -22,13 +22,10 @@ use crate::deciding::revise_file;
 use crate::input::TaskInput;
 use crate::job::{TaskPlan, confine, destination, joined};
 use crate::model_choice::full_masker;
-use crate::proposal::{Change, Item, Level, Proposal, Shelf, Verdict};
+use crate::proposal::{Change, Item, Level, Proposal, ProposalStore, Verdict};
 use crate::verify::{CheckedFile, test_file};
 use crate::works::{Destination, WriteTestFile};
-use crate::{ModelRules, Problem, ProposalContent, Review, Work};
-
-const FROM_COLLECTION: &str = "flow-from-collection";
-const FROM_WORDS: &str = "design-flow";
+use crate::{ModelRules, Problem, ProposalContent, Review, Task, Work};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -55,10 +52,10 @@ impl FlowRequest {
         let question = description.filter(|words| !words.trim().is_empty());
         let (task, item) = match (collection, folder) {
             (Some(collection), Some(folder)) => {
-                (FROM_COLLECTION, Some(ItemRef::Named(format!("{collection}/{folder}"))))
+                (Task::FlowFromCollection, Some(ItemRef::Named(format!("{collection}/{folder}"))))
             }
-            (Some(collection), None) => (FROM_COLLECTION, Some(ItemRef::Collection(collection))),
-            (None, None) if question.is_some() => (FROM_WORDS, None),
+            (Some(collection), None) => (Task::FlowFromCollection, Some(ItemRef::Collection(collection))),
+            (None, None) if question.is_some() => (Task::DesignFlow, None),
             (None, _) => return Err(Error::config("name a collection, or describe the flow")),
         };
         Ok(TaskInput { item, question, path, privacy, no_ai, dry_run, ..TaskInput::new(task) })
@@ -67,7 +64,7 @@ impl FlowRequest {
 
 /// Whether a proposal's items are flows.
 pub fn proposes_flows(proposal: &Proposal) -> bool {
-    [FROM_COLLECTION, FROM_WORDS].contains(&proposal.task.as_str())
+    matches!(proposal.task, Task::FlowFromCollection | Task::DesignFlow)
 }
 
 /// What the engine makes of a collection without a model.
@@ -141,12 +138,9 @@ impl Source {
         let mut checked = test_file(text, path, &self.known);
         let Change::File { text, .. } = &mut checked.item.change else { return (checked, Vec::new()) };
         *text = self.with_inputs(text, path).unwrap_or_else(|| text.clone());
-        let Some(flow) = Flow::read(text, path).ok() else {
+        let (Ok(flow), []) = (Flow::read(text, path), &checked.problems[..]) else {
             return (checked, Vec::new());
         };
-        if !checked.problems.is_empty() {
-            return (checked, Vec::new());
-        }
 
         let is_unset = |name: &&String| {
             !flow.file.variables.contains_key(*name) && flow.steps.iter().any(|step| step.uses.contains(name))
@@ -254,11 +248,11 @@ fn sections(source: &Source, found: &Found, level: privacy::Level) -> Vec<Sectio
         Section::data("variableNames", &source.known.variables),
     ];
     // The draft holds addresses and values, which only this level may send.
-    sections.extend(if level == privacy::Level::Full {
-        source.drafts.first().map(|draft| Section::reduced("draft", draft))
-    } else {
-        None
-    });
+    if level == privacy::Level::Full
+        && let Some(draft) = source.drafts.first()
+    {
+        sections.push(Section::reduced("draft", draft));
+    }
     sections
 }
 
@@ -317,13 +311,13 @@ pub fn revise_flow(
     text: &str,
     draft: DraftFlows,
 ) -> Result<(Proposal, Vec<TestResult>)> {
-    let shelf = Shelf(context.workspace()?);
-    let proposal = shelf.get(id)?;
-    let (Some(reference), FROM_COLLECTION) = (proposal.item.as_ref(), proposal.task.as_str()) else {
+    let store = ProposalStore(context.workspace()?);
+    let proposal = store.get(id)?;
+    let (Some(reference), Task::FlowFromCollection) = (proposal.item.as_ref(), proposal.task) else {
         return Ok((revise_file(context, id, item, text)?, Vec::new()));
     };
     let source = Source::of(context, reference, &resolve(context.workspace()?, reference)?, draft)?;
-    shelf.update(id, |proposal| {
+    store.update(id, |proposal| {
         let item = proposal.item_mut(item)?;
         let (checked, results) = source.verify(text, item.change.path().unwrap_or_default());
         *item = Item { title: item.title.clone(), ticked: checked.item.ticked, ..checked.item };

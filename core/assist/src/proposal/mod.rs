@@ -1,25 +1,25 @@
 //! Proposals: verified changes that wait for the user.
 
 mod change;
-mod shelf;
+mod store;
 
 pub use change::{Change, NEW_REQUESTS};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-pub use shelf::Shelf;
+pub use store::ProposalStore;
 use testpion_format::{Error, Result};
 use testpion_operation::ItemRef;
 pub use testpion_triage::case::Place;
 pub use testpion_triage::fix::{Level, Verdict};
 
-use crate::ProposalContent;
+use crate::{ProposalContent, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Proposal {
     pub version: u32,
     pub id: String,
-    pub task: String,
+    pub task: Task,
     pub title: String,
     pub created_at: Timestamp,
     /// `None` when the engine made it alone.

@@ -73,7 +73,7 @@ impl Linter<'_> {
         let Some(error) = check.problem().or_else(|| self.known.compiler?.check(check)) else { return };
         if let (None, Some(written)) = (check.kind(), node.get("type")) {
             let names = check_types().iter().flat_map(|kind| kind.aliases.iter().copied().chain([kind.name]));
-            let message = error.message.split("; did you mean").next().unwrap_or_default();
+            let message = format!("unknown check type `{}`", check.type_name());
             let found = self.report(Severity::Error, Code::InvalidCheck, inner(written), message);
             found.hint = error.hint;
             found.suggest(check.type_name(), names);

@@ -20,7 +20,7 @@ pub enum Protocol {
     Other(OtherStep),
 }
 
-/// A step of any other type, such as `mqtt` or `mcp`. It runs, but has no editor and inherits no auth.
+/// A step of any other type, such as `mqtt` or `mcp`. It inherits no auth.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OtherStep {

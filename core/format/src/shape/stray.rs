@@ -72,7 +72,8 @@ impl StrayKey {
     }
 
     pub fn error(&self, searched: Option<&Node>) -> Error {
-        let error = Error { hint: self.hint.clone(), ..Error::parse(&self.message) };
+        let remedy = self.meant.map(|meant| crate::Remedy::Respell(meant.to_owned()));
+        let error = Error { hint: self.hint.clone(), remedy, ..Error::parse(&self.message) };
         match searched {
             Some(node) => self.entry(node).map_or(node, |(key, _)| key).locate(error),
             None => error,

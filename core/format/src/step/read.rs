@@ -90,12 +90,11 @@ fn find_type(keys: &Map, defaults: &Map) -> Result<&'static StepType> {
             return Error::new(ErrorKind::Unsupported, format!("`type`: {name} steps are not supported"));
         }
         let names = || step_types().map(|kind| kind.name);
-        Error::parse(format!("`type`: unknown step type `{name}`")).hint(
-            match words::nearest(&name, names()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("the types are {}", names().collect::<Vec<_>>().join(", ")),
-            },
-        )
+        let error = Error::parse(format!("`type`: unknown step type `{name}`"));
+        match words::nearest(&name, names()) {
+            Some(near) => error.did_you_mean(near),
+            None => error.hint(format!("the types are {}", names().collect::<Vec<_>>().join(", "))),
+        }
     })
 }
 

@@ -55,7 +55,7 @@ impl Variables for Map {
 pub fn unresolved(name: &str, known: &[String]) -> Error {
     let error = Error::new(ErrorKind::UnresolvedVariable, format!("the variable {{{{{name}}}}} is not set"));
     match words::nearest(name, known.iter().map(String::as_str).chain(dynamic::names())) {
-        Some(near) => Error { message: format!("{}; did you mean {{{{{near}}}}}?", error.message), ..error },
+        Some(near) => Error { message: format!("{}; did you mean {{{{{near}}}}}?", error.message), ..error }.remedy(Remedy::Respell(near.to_owned())),
         None => error
             .hint("set it in the environment, extract it in a step that this one waits for, or write \\{{ for literal braces")
             .remedy(Remedy::OpenEnvironment),

@@ -8,7 +8,7 @@ use testpion_assist::works::{
     DesignToolset, Explain, WriteCommitMessage, WriteJson, WriteQuery, WriteRequest, WriteScripts,
     WriteTestFile, definitions, suggest_checks,
 };
-use testpion_assist::{ModelRules, ProposalContent, Task, TaskKind};
+use testpion_assist::{ModelRules, ProposalContent, Task};
 use testpion_authoring::Known;
 use testpion_diagnose::{explain, failed_run, flaky, summary};
 use testpion_format::{Error, Result, words};
@@ -21,36 +21,43 @@ use crate::{Context, ItemRef, NoInput, authoring, collections};
 const GAPS_SHOWN: usize = 12;
 
 /// `rules` is `None` only for a task that works without a model.
-pub(super) fn job(
-    context: &Context,
-    task: &Task,
-    input: &TaskInput,
-    rules: Option<&ModelRules>,
-) -> Result<TaskPlan> {
-    let material = || gather(context, task, input, rules);
-    Ok(match task.kind {
-        TaskKind::Triage => explain::job(context, &failed_run(context, input.item.as_ref())?, rules)?,
-        TaskKind::FailureSummary => summary::job(context, failed_run(context, input.item.as_ref())?, rules)?,
-        TaskKind::Flakiness => flaky::job(context, input.item.as_ref(), rules)?,
-        TaskKind::FlowFromCollection => super::flows::job(context, input, rules)?,
-        TaskKind::Explanation | TaskKind::Priorities => TaskPlan::of(Explain(material()?.sections)),
-        TaskKind::ApiChanges => match input.item.clone() {
+pub(super) fn job(context: &Context, input: &TaskInput, rules: Option<&ModelRules>) -> Result<TaskPlan> {
+    let (task, material) = (input.task, || gather(context, input, rules));
+    Ok(match task {
+        Task::TriageRun => explain::job(context, &failed_run(context, input.item.as_ref())?, rules)?,
+        Task::SummarizeFailures => summary::job(context, failed_run(context, input.item.as_ref())?, rules)?,
+        Task::AnalyzeFlaky => flaky::job(context, input.item.as_ref(), rules)?,
+        Task::FlowFromCollection => super::flows::job(context, input, rules)?,
+        Task::ExplainError
+        | Task::ExplainResponse
+        | Task::ExplainExchange
+        | Task::ExplainTiming
+        | Task::ExplainTestFailure
+        | Task::ExplainTestHistory
+        | Task::ExplainMonitor
+        | Task::ExplainFuzz
+        | Task::FixSecurity
+        | Task::Analyze
+        | Task::AnalyzeLoad
+        | Task::TriageAttention
+        | Task::Free => TaskPlan::of(Explain(material()?.sections)),
+        Task::ExplainApiChanges => match input.item.clone() {
             Some(ItemRef::Spec(spec)) => definitions::explain_changes(context, input, spec)?,
             _ => TaskPlan::of(Explain(material()?.sections)),
         },
-        TaskKind::LintFixes => definitions::fix_lint(context, input)?,
-        TaskKind::Checks | TaskKind::Scripts => {
+        Task::FixOpenapiLint => definitions::fix_lint(context, input)?,
+        Task::GenerateAssertions | Task::GeneratePmTests => {
             let rules = required(task, rules)?;
             let (mut tested, files) = material()?.into_tested(context)?;
             tested.responses = tested.responses.masked(&rules.masker);
-            let job = if task.kind == TaskKind::Checks {
+            let job = if task == Task::GenerateAssertions {
                 TaskPlan::new(vec![suggest_checks(tested, rules)])
             } else {
                 TaskPlan::of(WriteScripts(tested))
             };
             job.finish(move |drafts| Ok(ProposalContent { files, ..joined(drafts) }))
         }
-        TaskKind::TestFile | TaskKind::CoverageTests => {
+        Task::GenerateTest | Task::DesignFlow | Task::SuggestCoverageTests => {
             let mut material = material()?;
             if let Some(ItemRef::Spec(spec)) = &input.item {
                 add_gaps(context, spec, task, &mut material)?;
@@ -61,7 +68,7 @@ pub(super) fn job(
             add_variable_names(&known, &mut material);
             TaskPlan::of(WriteTestFile { sections: material.sections, destination, known })
         }
-        TaskKind::Toolset => {
+        Task::DesignToolset => {
             let material = material()?;
             confine(context, input.path.as_deref(), "mocks/")?;
             TaskPlan::of(DesignToolset {
@@ -69,7 +76,7 @@ pub(super) fn job(
                 destination: destination(input, &authoring::known(context)?),
             })
         }
-        TaskKind::Request => {
+        Task::GenerateRequest => {
             let mut material = material()?;
             let known = authoring::known(context)?;
             add_variable_names(&known, &mut material);
@@ -83,10 +90,10 @@ pub(super) fn job(
             };
             TaskPlan::of(WriteRequest { sections: material.sections, variables, path, folder })
         }
-        TaskKind::ToolArguments | TaskKind::MockData => {
+        Task::GenerateArgs | Task::GenerateMockData => {
             let material = material()?;
             let given = input.context.clone().unwrap_or_default();
-            let (title, key) = if task.kind == TaskKind::ToolArguments {
+            let (title, key) = if task == Task::GenerateArgs {
                 ("Arguments", "inputSchema")
             } else {
                 ("Mock data", "outputSchema")
@@ -98,28 +105,29 @@ pub(super) fn job(
             confine(context, input.path.as_deref(), "datasets/")?;
             TaskPlan::of(WriteJson { title, sections: material.sections, schema, path: input.path.clone() })
         }
-        TaskKind::Query => TaskPlan::of(WriteQuery(material()?.sections)),
-        TaskKind::CommitMessage => TaskPlan::of(WriteCommitMessage(material()?.sections)),
+        Task::GenerateQuery => TaskPlan::of(WriteQuery(material()?.sections)),
+        Task::WriteCommitMessage => TaskPlan::of(WriteCommitMessage(material()?.sections)),
     })
 }
 
-fn required<'a>(task: &Task, rules: Option<&'a ModelRules>) -> Result<&'a ModelRules> {
-    rules.ok_or_else(|| Error::config(format!("{} needs a model", task.id)))
+fn required(task: Task, rules: Option<&ModelRules>) -> Result<&ModelRules> {
+    rules.ok_or_else(|| Error::config(format!("{} needs a model", task.id())))
 }
 
 /// What the input names or, where it names nothing, what the task is about by default.
-fn gather(context: &Context, task: &Task, input: &TaskInput, rules: Option<&ModelRules>) -> Result<Material> {
+fn gather(context: &Context, input: &TaskInput, rules: Option<&ModelRules>) -> Result<Material> {
+    let task = input.task;
     let masker = &required(task, rules)?.masker;
     let mut material = Material::gather(context, input)?;
     if !material.sections.is_empty() {
         return Ok(material);
     }
-    if task.kind == TaskKind::CommitMessage {
+    if task == Task::WriteCommitMessage {
         material.put("changes", &git::described_changes(context, masker)?);
-    } else if task.kind == TaskKind::Priorities {
+    } else if task == Task::TriageAttention {
         material.put("problems", &context.call::<ListProblems>(NoInput {})?.problems);
     } else if input.question.as_ref().is_none_or(|question| question.trim().is_empty()) {
-        return Err(Error::config(format!("\"{}\" has nothing to work on", task.title))
+        return Err(Error::config(format!("\"{}\" has nothing to work on", task.title()))
             .hint("Name an item with --item, give --context, or ask with -q."));
     }
     Ok(material)
@@ -131,8 +139,8 @@ fn add_variable_names(known: &Known, material: &mut Material) {
 }
 
 /// The operations of a definition, in place of the whole document.
-fn add_gaps(context: &Context, spec: &str, task: &Task, material: &mut Material) -> Result<()> {
-    let untested = task.kind == TaskKind::CoverageTests;
+fn add_gaps(context: &Context, spec: &str, task: Task, material: &mut Material) -> Result<()> {
+    let untested = task == Task::SuggestCoverageTests;
     let wanted = PreviewInput {
         spec: spec.to_owned(),
         untested,

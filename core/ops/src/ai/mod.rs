@@ -12,7 +12,6 @@ pub use git::{Changed, GitChanges};
 pub use run::{ListTasks, Planned, RunTask, TaskList};
 pub use run_now::RunNowInput;
 pub use setup::{AiStatus, FoundServer, ProviderKey, ProviderStatus, TierStatus};
-pub use testpion_assist::ModelRules;
 pub use testpion_assist::deciding::{
     AcceptedItems, Applied, ApplyInput, ProposalId, ProposalList, ProposalsInput, SaferForms,
 };
@@ -20,6 +19,7 @@ pub use testpion_assist::flow::{FlowRequest, proposes_flows};
 pub use testpion_assist::input::{TaskInput, TaskOutput};
 use testpion_assist::proposal::Proposal;
 pub use testpion_assist::usage::{Share, Usage, UsageInput};
+pub use testpion_assist::{ModelRules, Task};
 use testpion_assist::{deciding, usage};
 use testpion_format::result::TestResult;
 use testpion_llm::{AiSettings, Provider};

@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 use testpion_assist::job::{TaskPlan, joined};
-use testpion_assist::proposal::{Proposal, Shelf};
-use testpion_assist::{Line, ModelRules, Prepared, Preview, ProposalContent, TASKS, Task, model_choice};
+use testpion_assist::proposal::{Proposal, ProposalStore};
+use testpion_assist::{
+    ModelClient, ModelRules, Prepared, Preview, ProposalContent, Task, TaskInfo, model_choice,
+};
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_llm::usage::{Call, Ledger, Total};
 use testpion_llm::{Answer, Chat, Format, Model, Models};
@@ -26,11 +28,11 @@ operations! {
 
 #[derive(Serialize)]
 pub struct TaskList {
-    pub tasks: &'static [Task],
+    pub tasks: Vec<TaskInfo>,
 }
 
 fn ai_list_tasks(_: &Context) -> Result<TaskList> {
-    Ok(TaskList { tasks: TASKS })
+    Ok(TaskList { tasks: Task::all().map(Task::info).collect() })
 }
 
 fn ai_run_task(context: &Context, input: TaskInput) -> Result<TaskOutput> {
@@ -39,7 +41,7 @@ fn ai_run_task(context: &Context, input: TaskInput) -> Result<TaskOutput> {
         return planned.send(context);
     }
     let Planned { task, preview, fallback, .. } = planned;
-    Ok(TaskOutput { task: task.id, preview, fallback, ..TaskOutput::default() })
+    Ok(TaskOutput { task, preview, fallback, ..TaskOutput::default() })
 }
 
 pub(super) fn ai_send_planned(context: &Context, planned: Planned) -> Result<TaskOutput> {
@@ -48,7 +50,7 @@ pub(super) fn ai_send_planned(context: &Context, planned: Planned) -> Result<Tas
 
 /// A task that is ready to send. Making one sends nothing.
 pub struct Planned {
-    task: &'static Task,
+    task: Task,
     item: Option<ItemRef>,
     question: Option<String>,
     models: Models,
@@ -66,23 +68,23 @@ pub struct Planned {
 
 impl Planned {
     pub fn new(context: &Context, input: &TaskInput) -> Result<Self> {
-        let task = testpion_assist::task(&input.task)?;
+        let task = input.task;
         let models = Models::open(&context.home, context.workspace_if_any())?;
         let variables = provider_variables(context, input.environment.as_deref())?;
-        let (model, fallback) = match (input.no_ai, model_choice::choose(&models, task, input, &*variables)) {
-            (true, _) if task.works_without_model => (None, Some("as asked".to_owned())),
+        let (model, fallback) = match (input.no_ai, model_choice::choose(&models, input, &*variables)) {
+            (true, _) if task.info().works_without_model => (None, Some("as asked".to_owned())),
             (true, _) => {
-                return Err(Error::config(format!("\"{}\" has no answer without a model", task.title)));
+                return Err(Error::config(format!("\"{}\" has no answer without a model", task.title())));
             }
             (_, Ok(model)) => (Some(model), None),
-            (_, Err(error)) if task.works_without_model && error.kind == ErrorKind::Model => {
+            (_, Err(error)) if task.info().works_without_model && error.kind == ErrorKind::Model => {
                 (None, Some("no model configured".to_owned()))
             }
             (_, Err(error)) => return Err(error),
         };
         let masker = model_choice::full_masker(context)?;
-        let rules = model.map(|model| model_choice::rules(&models, task, input, model, &masker));
-        let mut job = jobs::job(context, task, input, rules.as_ref())?;
+        let rules = model.map(|model| model_choice::rules(&models, input, model, &masker));
+        let mut job = jobs::job(context, input, rules.as_ref())?;
         let (mut calls, mut preview) = (Vec::new(), None);
         if !job.parts.is_empty()
             && let Some(rules) = rules.as_ref()
@@ -116,9 +118,9 @@ impl Planned {
     fn send(mut self, context: &Context) -> Result<TaskOutput> {
         let id = new_id("ai");
         let mut output =
-            TaskOutput { task: self.task.id, fallback: self.fallback.take(), ..TaskOutput::default() };
+            TaskOutput { task: self.task, fallback: self.fallback.take(), ..TaskOutput::default() };
         let drafts = self.ask(context, &id, &mut output)?;
-        if drafts.is_empty() && !self.task.works_without_model {
+        if drafts.is_empty() && !self.task.info().works_without_model {
             return Ok(output);
         }
         let draft = match self.job.finish {
@@ -136,20 +138,16 @@ impl Planned {
             context.workspace_if_any(),
             self.rules.as_ref().map_or(&self.masker, |rules| &rules.masker),
         );
-        if let Some(shelf) = context.workspace_if_any().map(Shelf) {
-            shelf.list()?;
-            shelf.save(&proposal)?;
+        if let Some(store) = context.workspace_if_any().map(ProposalStore) {
+            // Listing deletes those that are too old.
+            store.list()?;
+            store.save(&proposal)?;
         }
         Ok(TaskOutput { proposal: Some(proposal), ..output })
     }
 
     fn ask(&mut self, context: &Context, id: &str, output: &mut TaskOutput) -> Result<Vec<ProposalContent>> {
-        let Some(rules) = self.rules.as_ref() else {
-            return Ok(Vec::new());
-        };
-        if self.calls.is_empty() {
-            return Ok(Vec::new());
-        }
+        let (Some(rules), false) = (&self.rules, self.calls.is_empty()) else { return Ok(Vec::new()) };
         if let Some(obstacle) = self.preview.take().and_then(|preview| preview.obstacle) {
             return Err(obstacle);
         }
@@ -159,25 +157,26 @@ impl Planned {
         }
         let call = Call {
             job: id.into(),
-            task: self.task.id.into(),
-            prompt_version: self.task.version,
+            task: self.task.id().into(),
+            prompt_version: self.task.info().version,
             surface: surface_name(context.surface)?,
             ..Call::default()
         };
         let ledger = Ledger::of(&context.home, context.workspace_if_any())?;
-        let mut line = Metered { context, models: &self.models, model, ledger, call, used: Total::default() };
+        let mut client =
+            Metered { context, models: &self.models, model, ledger, call, used: Total::default() };
         let (mut drafts, total) = (Vec::new(), self.calls.len() as u64);
         for (done, prepared) in (0..).zip(self.calls.drain(..)) {
             if total > 1 {
                 context.report(Progress::Count { done, total: Some(total) });
             }
-            let reply = prepared.send(&mut line)?;
+            let reply = prepared.send(&mut client)?;
             output.answer = reply.text.or(output.answer.take());
             output.repairs += reply.repairs;
             output.problems.extend(reply.problems);
             drafts.extend(reply.draft);
         }
-        (output.model, output.usage) = (Some(rules.model.label()), line.used);
+        (output.model, output.usage) = (Some(rules.model.label()), client.used);
         Ok(drafts)
     }
 }
@@ -196,7 +195,7 @@ struct Metered<'a> {
     used: Total,
 }
 
-impl Line for Metered<'_> {
+impl ModelClient for Metered<'_> {
     fn ask(&mut self, chat: &Chat, repair: u32) -> Result<Answer> {
         let (context, choice) = (self.context, self.model.choice());
         let stage = if repair == 0 {

@@ -27,13 +27,31 @@ pub struct ScopedVariable {
     pub name: String,
     /// Nothing for a secret.
     pub value: Option<String>,
-    /// `global`, `workspace`, `collection`, `environment`, `folder` or `request`.
-    pub scope: &'static str,
+    pub scope: Origin,
+}
+
+/// Where a variable gets its value. A later one wins over an earlier one.
+#[derive(Clone, Copy, Debug, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    Global,
+    Workspace,
+    Collection,
+    Environment,
+    Folder,
+    Request,
+}
+
+impl Origin {
+    pub(super) fn is_in_collection(self) -> bool {
+        matches!(self, Self::Collection | Self::Folder | Self::Request)
+    }
 }
 
 /// The variables that a request would be sent with, each from the scope that wins.
 pub(super) struct Known {
-    values: IndexMap<String, (Value, &'static str)>,
+    values: IndexMap<String, (Value, Origin)>,
     masker: Masker,
 }
 
@@ -45,17 +63,17 @@ impl Known {
             draft.resolve(context, testpion_store::Owner::Collection(&own.id), &own.variables)?;
         let Plan { variables, masker, .. } = draft.plan;
         let scopes = [
-            (variables.global, "global"),
-            (variables.workspace, "workspace"),
-            (collection, "collection"),
-            (variables.environment, "environment"),
+            (variables.global, Origin::Global),
+            (variables.workspace, Origin::Workspace),
+            (collection, Origin::Collection),
+            (variables.environment, Origin::Environment),
         ];
         let mut values: IndexMap<_, _> = scopes
             .into_iter()
             .flat_map(|(values, scope)| values.into_iter().map(move |(name, value)| (name, (value, scope))))
             .collect();
         for item in found.entry().iter().flat_map(|entry| entry.chain()) {
-            let scope = if item.is_folder() { "folder" } else { "request" };
+            let scope = if item.is_folder() { Origin::Folder } else { Origin::Request };
             values.extend(
                 item.variables
                     .enabled()
@@ -85,10 +103,7 @@ pub fn server_input(context: &Context, input: &SendInput) -> Result<ServerInput>
     let found = find(context, input)?;
     let entry = found.entry().ok_or_else(|| Error::config("name a request"))?;
     let known = Known::of(context, &found, input.environment.as_deref())?;
-    let own = known
-        .values
-        .into_iter()
-        .filter(|(_, (_, scope))| ["collection", "folder", "request"].contains(scope));
+    let own = known.values.into_iter().filter(|(_, (_, scope))| scope.is_in_collection());
     Ok(ServerInput {
         request: entry.item.step_keys(entry.inherited_auth(&found.document.value)),
         environment: input.environment.clone(),

@@ -41,7 +41,7 @@ fn set_variable(
         None => variables.push(KeyValue { secret: is_sensitive, ..KeyValue::new(&name, &value) }),
     };
     let (place, path, written, notices) = match (scope, request.collection, request.environment) {
-        (Some("collection" | "folder" | "request"), collection, _) => {
+        (Some(scope), collection, _) if scope.is_in_collection() => {
             let document =
                 load(workspace, &collection.ok_or_else(|| Error::config("save the request first"))?)?;
             let collection = document.value;
@@ -65,7 +65,7 @@ fn set_variable(
             context.call::<EditCollection>(EditInput { collection: collection.id.clone(), edit })?;
             (place.clone(), document.path, Scope::Collection(collection.id.clone()), Vec::new())
         }
-        (Some("environment") | None, _, Some(environment)) => {
+        (Some(super::in_scope::Origin::Environment) | None, _, Some(environment)) => {
             let mut file = EnvironmentFile::from(workspace.environment(&environment)?);
             set(&mut file.environment.variables);
             let outcome = context.call::<SaveEnvironment>(file)?;

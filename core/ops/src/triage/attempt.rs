@@ -1,6 +1,6 @@
 //! Applying a flaky test's fix and running the test again and again.
 
-use testpion_assist::proposal::{Shelf, Status};
+use testpion_assist::proposal::{ProposalStore, Status};
 use testpion_diagnose::attempt::{ATTEMPT_KEY, Attempt, AttemptInput, Attempted, flaky_test};
 use testpion_diagnose::flaky::FlakyRecord;
 use testpion_format::{Error, ErrorKind, Remedy, Result, result};
@@ -25,8 +25,8 @@ fn ai_attempt_fix(context: &Context, input: AttemptInput) -> Result<Attempted> {
     if !(1..=MOST_TIMES).contains(&times) {
         return Err(Error::config(format!("a fix is attempted 1 to {MOST_TIMES} times")));
     }
-    let shelf = Shelf(context.workspace()?);
-    let proposal = shelf.get(&input.id)?;
+    let store = ProposalStore(context.workspace()?);
+    let proposal = store.get(&input.id)?;
     let test = flaky_test(&proposal)?;
     require_runnable(context, &test)?;
     if proposal.status != Status::Applied {
@@ -50,14 +50,15 @@ fn ai_attempt_fix(context: &Context, input: AttemptInput) -> Result<Attempted> {
         run_ids.push(output.summary.run_id);
     }
     let attempt = Attempt::of(run_ids, failures);
-    let (proposal, _) = shelf.update(&input.id, |proposal| {
+    let (proposal, _) = store.update(&input.id, |proposal| {
         Ok(proposal.draft.data.insert(ATTEMPT_KEY.to_owned(), to_json(&attempt)?))
     })?;
     Ok(Attempted { attempt, proposal })
 }
 
 fn ai_attempt_fix_question(context: &Context, input: &AttemptInput) -> Option<String> {
-    let test = context.workspace().and_then(|workspace| flaky_test(&Shelf(workspace).get(&input.id)?));
+    let test =
+        context.workspace().and_then(|workspace| flaky_test(&ProposalStore(workspace).get(&input.id)?));
     let what = test.map_or(input.id.clone(), |test| format!("\"{}\" in {}", test.name, test.file));
     Some(format!("Change {what} and send its requests {} times?", input.times.unwrap_or(USUAL_TIMES)))
 }

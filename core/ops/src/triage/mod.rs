@@ -18,7 +18,6 @@ pub use testpion_diagnose::ingest::IngestInput;
 pub use testpion_diagnose::outcome::{ModelOptions, Triage, TriageInput, rerun_command};
 pub use testpion_diagnose::overview::{Overview, overview};
 pub use testpion_diagnose::summary::{SummaryCard, summary_card};
-pub use testpion_diagnose::{FLAKY_TASK, SUMMARY_TASK, TRIAGE_TASK};
 use testpion_diagnose::{baselines, corrections, experiments, failed_run, outcome};
 use testpion_format::Result;
 pub use testpion_triage::baseline::{Compared, Comparison};
@@ -26,7 +25,7 @@ pub use testpion_triage::cause::{Certainty, Kind};
 pub use testpion_triage::diff::Change as AnswerChange;
 pub use testpion_triage::{FailedTest, Finding, brief};
 
-use crate::ai::{RunTask, TaskInput, TaskOutput};
+use crate::ai::{RunTask, Task, TaskInput, TaskOutput};
 use crate::run::RunRequest;
 use crate::{Context, ItemRef, Registered, operations};
 
@@ -81,7 +80,7 @@ operations! {
 }
 
 fn ai_triage_run(context: &Context, input: TriageInput) -> Result<Triage> {
-    let task = input.options.input(TRIAGE_TASK, input.run.unwrap_or("last".into()));
+    let task = input.options.input(Task::TriageRun, input.run.unwrap_or("last".into()));
     Ok(diagnose(context, DiagnoseInput { task, investigation: None })?.page(input.offset, input.limit))
 }
 
@@ -90,7 +89,7 @@ fn add_triage_to_reports(context: &Context, mut triage: Triage) -> Result<Triage
 }
 
 fn ai_analyze_flaky(context: &Context, input: FlakyInput) -> Result<TaskOutput> {
-    context.call::<RunTask>(input.options.input(FLAKY_TASK, input.test))
+    context.call::<RunTask>(input.options.input(Task::AnalyzeFlaky, input.test))
 }
 
 fn investigate_run(context: &Context, input: InvestigateInput) -> Result<Investigation> {
@@ -112,7 +111,7 @@ pub struct DiagnoseInput {
 impl DiagnoseInput {
     /// Asks no model.
     pub fn by_rules(run_id: &str, investigation: Option<Investigation>) -> Self {
-        let task = TaskInput { no_ai: true, ..TaskInput::new(TRIAGE_TASK).about(ItemRef::run(run_id)) };
+        let task = TaskInput { no_ai: true, ..TaskInput::new(Task::TriageRun).about(ItemRef::run(run_id)) };
         Self { task, investigation }
     }
 }

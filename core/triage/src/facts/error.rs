@@ -80,7 +80,8 @@ fn unset_variable(case: &Case, message: String, facts: &mut Facts) {
     } else if is_newly_used || was_extracted {
         facts.add(Sign::VariableMisspelt, format!("{message}; an edit since the last pass caused that"));
     } else {
-        if case.last_pass.is_none() && message.contains("did you mean") {
+        let remedy = case.failure.error.as_ref().and_then(|error| error.remedy.as_ref());
+        if case.last_pass.is_none() && matches!(remedy, Some(Remedy::Respell(_))) {
             facts.add(Sign::VariableMisspelt, &message);
         }
         facts.add(Sign::VariableUnset, message);

@@ -30,7 +30,7 @@ pub(crate) fn generated(case: &Case, wrong: &Mismatch) -> Option<&'static str> {
     let words = field_words(&wrong.path);
     let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
     let is_new_record = (!case.only_reads()
-        && sent::request_of(&case.failure).is_some_and(|request| request.method == "POST"))
+        && case.request().is_some_and(|request| request.method == "POST"))
         || case.is_about_own_record();
     if let Some(why) = follows_time(case, wrong, expected, actual, is_new_record) {
         return Some(why);

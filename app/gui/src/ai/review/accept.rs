@@ -142,11 +142,7 @@ fn applied(
                 let newest = collection.requests().filter(|entry| entry.item.name == name).last();
                 Ok(Target::new(&collection.id, newest.map(|entry| entry.item.id.as_str())))
             };
-            shell.start(find, |target, shell| {
-                if let Some(target) = shell.ok(target) {
-                    shell.queue(collections::Command::Open(target));
-                }
-            });
+            shell.after(find, |target, shell| shell.queue(collections::Command::Open(target)));
         }
         _ => {}
     }

@@ -125,13 +125,11 @@ impl Content {
                         draft.items.len()
                     ),
                 );
-                for (_, ticked) in [("Select all", true), ("None", false)]
-                    .into_iter()
-                    .filter(|(label, _)| Button::ghost(label).clicked(ui))
-                {
-                    let items = Arc::make_mut(&mut self.proposal).draft.items.iter_mut();
-                    for item in items {
-                        item.ticked = ticked && item.change.path().is_some();
+                for (label, ticked) in [("Select all", true), ("None", false)] {
+                    if Button::ghost(label).clicked(ui) {
+                        for item in &mut Arc::make_mut(&mut self.proposal).draft.items {
+                            item.ticked = ticked && item.change.path().is_some();
+                        }
                     }
                 }
             });
@@ -165,20 +163,12 @@ impl Content {
                 if is_open && !item.safer.is_empty() {
                     ui.horizontal_wrapped(|ui| {
                         text::muted(ui, "Safer:");
-                        let offer = |form: &Item| {
-                            Button::new(&form.title)
-                                .icon(look(form.verdict.level).0)
-                                .tooltip(&form.verdict.text)
-                                .clicked(ui)
-                        };
-                        chosen = item
-                            .safer
-                            .iter()
-                            .map(offer)
-                            .enumerate()
-                            .filter(|(_, clicked)| *clicked)
-                            .last()
-                            .map(|(form, _)| form);
+                        for (number, form) in item.safer.iter().enumerate() {
+                            let button = Button::new(&form.title).icon(look(form.verdict.level).0);
+                            if button.tooltip(&form.verdict.text).clicked(ui) {
+                                chosen = Some(number);
+                            }
+                        }
                     });
                 }
                 let Some(diff) = self.opened.get(&item.id) else { return };
@@ -217,7 +207,7 @@ impl Content {
             {
                 ui.copy_text(copy);
             }
-            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
                 if item.change.path().is_none() {
                     text::icon(ui, icon::NOTE, Tone::Neutral);

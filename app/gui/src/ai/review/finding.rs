@@ -3,7 +3,7 @@
 use egui::{Label, RichText, Ui};
 use testpion_format::Value;
 use testpion_kit::{self as kit, Button, Tone, colors, font, icon, space, text};
-use testpion_ops::triage::{AnswerChange, FailedTest, Finding, Kind, brief};
+use testpion_ops::triage::{AnswerChange, FailedTest, Finding, brief};
 
 use crate::ai::Command;
 use crate::commands::runs;
@@ -16,9 +16,7 @@ pub fn show(ui: &mut Ui, finding: &Finding, run_id: Option<&str>, shell: &mut Sh
     ui.horizontal(|ui| {
         match (finding.pattern, finding.named_kind()) {
             (Some(_), _) => kit::badge(ui, &finding.label().replace('-', " "), Tone::Warning),
-            (_, Some(Kind::ApiRegression)) => kit::badge(ui, Kind::ApiRegression.words(), Tone::Danger),
-            (_, Some(kind)) => kit::badge(ui, kind.words(), Tone::Warning),
-            (_, None) => kit::badge(ui, "cannot tell", Tone::Neutral),
+            (None, kind) => crate::views::cause_badge(ui, kind),
         };
         text::muted(ui, finding.extent());
         if let Some((run_id, group)) = run_id.zip(finding.groups.first()) {
@@ -108,7 +106,7 @@ fn failed_test(ui: &mut Ui, test: &FailedTest, run_id: Option<&str>, shell: &mut
                 open(run_id, Some(test.result_id.clone()), shell);
             }
             text::small(ui, test.place());
-            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 text::icon(ui, icon::X_CIRCLE, Tone::Danger);
                 ui.add(Label::new(&test.name).truncate());
                 ui.add(

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
 use testpion_format::{Error, ErrorKind};
-use testpion_kit::{self as kit, Answer, Button, Dialog, Field, Tone, icon, space, text};
+use testpion_kit::{self as kit, Button, Dialog, Field, Tone, icon, space, text};
 use testpion_ops::ai::{
     ChooseSafer, DiscardProposal, Planned, ProposalId, RunNow, RunNowInput, SaferForms, TaskInput, TaskOutput,
 };
@@ -70,7 +70,7 @@ impl Review {
         let input = TaskInput {
             item: proposal.item.clone(),
             question: proposal.question.clone(),
-            ..TaskInput::new(&proposal.task)
+            ..TaskInput::new(proposal.task)
         };
         Self { ask: input.into(), stage: Ready::stage(proposal, None), hint: String::new() }
     }
@@ -99,7 +99,7 @@ impl Review {
                         pending.as_ref().map(|pending| pending.job.progress().clone()).unwrap_or_default();
                     text::body(ui, if progress.stage.is_empty() { "Preparing" } else { &progress.stage });
                     if let Some(total) = &progress.total {
-                        drop(text::muted(ui, format!("part {} of {total}", progress.done + 1)))
+                        text::muted(ui, format!("part {} of {total}", progress.done + 1));
                     }
                 });
                 Dialog::buttons(ui, |ui| {
@@ -123,7 +123,14 @@ impl Review {
                         });
                         body(ui, ready, shell);
                     });
-                confirm_production(ui, ready, &self.ask.input, shell);
+                if ready.error.as_ref().is_some_and(|error| error.kind == ErrorKind::NeedsConfirmation)
+                    && kit::agreed(&mut ready.error, |error| {
+                        crate::views::confirm_production(ui, &error.message)
+                    })
+                    .is_some()
+                {
+                    ready.run_now(&self.ask.input, true, shell);
+                }
                 dismissed
             }
         };
@@ -246,16 +253,4 @@ fn buttons(ui: &mut Ui, ready: &mut Ready, ask: &Ask, hint: &mut String, shell: 
         }
         stays
     })
-}
-
-fn confirm_production(ui: &Ui, ready: &mut Ready, input: &TaskInput, shell: &mut Shell) {
-    let Some(question) = ready.error.as_ref().filter(|error| error.kind == ErrorKind::NeedsConfirmation)
-    else {
-        return;
-    };
-    match kit::confirm(ui.ctx(), "Send to production?", &question.message, Button::danger("Send anyway")) {
-        Some(Answer::Yes) => ready.run_now(input, true, shell),
-        Some(Answer::No) => ready.error = None,
-        None => {}
-    }
 }

@@ -7,16 +7,16 @@ use serde_json::json;
 use testpion_format::Error;
 use testpion_format::step::protocol::GraphQl;
 use testpion_kit::{
-    self as kit, Button, Code, Completion, Completions, Field, Help, Hover, KnownVariables, Language,
-    TextEditor, icon,
+    self as kit, Button, Code, Completion, Completions, Help, Hover, KnownVariables, Language, TextEditor,
+    icon,
 };
-use testpion_ops::ai::TaskInput;
+use testpion_ops::ai::{Task, TaskInput};
 use testpion_ops::collections::SendInput;
 use testpion_ops::protocols::{self, IntrospectGraphQl, Schema};
 
-use super::{ask_server, rows};
+use super::{ask_server, edit_as_text};
 use crate::commands::ai;
-use crate::views::{ai_button, scrolled};
+use crate::views::ai_button;
 use crate::{Pending, Shell};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -40,6 +40,7 @@ pub struct Editor {
 }
 
 impl Editor {
+    /// Returns whether Options is chosen, which the caller draws.
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -47,7 +48,7 @@ impl Editor {
         known: &KnownVariables,
         saved: SendInput,
         shell: &mut Shell,
-    ) {
+    ) -> bool {
         self.receive(known);
         kit::bar(ui, |ui| {
             let pages = [
@@ -78,29 +79,21 @@ impl Editor {
         match (self.page, &mut self.sdl) {
             (Page::Schema, Some(sdl)) => sdl.view(ui, "Schema"),
             (Page::Variables, _) => {
-                rows::edit_as_text(&mut operation.graphql_variables, |text| {
+                edit_as_text(&mut operation.graphql_variables, |text| {
                     self.variables.show(ui, "GraphQL variables", text, Language::Json, Some(known))
                 });
             }
-            (Page::Options, _) => scrolled(ui, |ui| {
-                kit::form_row(ui, "Operation name", |ui| {
-                    Field::new("Operation name", &mut operation.operation_name)
-                        .hint("When the query holds several")
-                        .mono()
-                        .show(ui)
-                });
-                kit::section(ui, "A subscription");
-                rows::listening(ui, &mut operation.events, &mut operation.wait_ms, "10000");
-            }),
+            (Page::Options, _) => return true,
             _ => self.edit_query(ui, &mut operation.query),
         }
+        false
     }
 
     /// Offered once there is a schema to hold the model to.
     fn write_with_ai(&self, ui: &mut Ui, operation: &mut GraphQl, shell: &mut Shell) {
         let Some(sdl) = &self.sdl else { return };
         let ask = || {
-            let input = TaskInput::new("generate-query").with_context(json!({"schema": sdl.text()}));
+            let input = TaskInput::new(Task::GenerateQuery).with_context(json!({"schema": sdl.text()}));
             ai::Ask::from(input).described("The names and prices of all treatments").for_caller()
         };
         let mut written = ai_button(ui, shell, "Write a query", ask).unwrap_or_default().into_iter();

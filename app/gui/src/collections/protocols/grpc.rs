@@ -7,8 +7,8 @@ use testpion_kit::{self as kit, Button, Field, KnownVariables, Language, MenuIte
 use testpion_ops::collections::SendInput;
 use testpion_ops::protocols::{GrpcMethod, ListGrpcMethods};
 
-use super::{ask_server, rows};
-use crate::views::{as_text, scrolled};
+use super::{ask_server, edit_as_text};
+use crate::views::as_text;
 use crate::{Pending, Shell};
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Editor {
 }
 
 impl Editor {
+    /// Returns whether Options is chosen, which the caller draws.
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -28,7 +29,7 @@ impl Editor {
         known: &KnownVariables,
         saved: SendInput,
         shell: &mut Shell,
-    ) {
+    ) -> bool {
         if let Some(methods) = Pending::finish_or_note(&mut self.loading, &mut self.error) {
             self.methods = methods;
         }
@@ -56,24 +57,11 @@ impl Editor {
             kit::padded(ui, |ui| shell.error_banner(ui, error));
         }
         if !self.shows_options {
-            rows::edit_as_text(&mut call.message, |text| {
+            edit_as_text(&mut call.message, |text| {
                 self.message.show(ui, "gRPC message", text, Language::Json, Some(known))
             });
-            return;
         }
-        scrolled(ui, |ui| {
-            rows::names(
-                ui,
-                &mut call.protos,
-                ".proto files",
-                "None: the server is asked by reflection",
-                known,
-            );
-            kit::checkbox(ui, &mut call.tls, "Connect with TLS");
-            rows::millis(ui, &mut call.deadline_ms, "Deadline in ms", "None");
-            kit::section(ui, "A stream from the server");
-            rows::listening(ui, &mut call.events, &mut call.wait_ms, "To its end");
-        });
+        self.shows_options
     }
 
     fn choose_method(&self, ui: &mut Ui, call: &mut Grpc) {

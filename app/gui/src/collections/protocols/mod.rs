@@ -2,18 +2,18 @@
 
 mod graphql;
 mod grpc;
-pub mod rows;
-mod websocket;
 
 use egui::Ui;
 use serde_json::json;
-use testpion_format::collection::{Item, Protocol};
-use testpion_kit::{self as kit, Field, KnownVariables, PairsTable, Tone, icon};
+use testpion_format::Value;
+use testpion_format::collection::{Content, Item, Protocol};
+use testpion_forms::{ProtocolForm, headers_form};
+use testpion_kit::{self as kit, Field, KnownVariables, Tone, icon};
 use testpion_ops::Operation;
 use testpion_ops::collections::{SendInput, server_input};
 use testpion_ops::protocols::ServerInput;
 
-use crate::views::scrolled;
+use crate::views::{as_text, scrolled};
 use crate::{Pending, Shell};
 
 /// How a protocol that has an editor here is presented.
@@ -27,6 +27,8 @@ pub struct Kind {
     pub part: &'static str,
     /// The title of its headers' tab, and the name of one of them.
     pub headers: (&'static str, &'static str),
+    /// The keys that have a place of their own. The others are in the step's form.
+    placed_keys: &'static [&'static str],
 }
 
 pub const KINDS: [&Kind; 3] = [&GRAPHQL, &GRPC, &WEBSOCKET];
@@ -38,6 +40,7 @@ const GRAPHQL: Kind = Kind {
     address_key: "endpoint",
     address_hint: "{{baseUrl}}/graphql",
     part: "Query",
+    placed_keys: &["url", "headers", "auth", "settings", "query", "graphqlVariables"],
     headers: ("Headers", "Header"),
 };
 
@@ -48,6 +51,7 @@ const GRPC: Kind = Kind {
     address_key: "target",
     address_hint: "host:port, or grpcs://host:port for TLS",
     part: "Message",
+    placed_keys: &["target", "metadata", "auth", "settings", "method", "message"],
     headers: ("Metadata", "Metadata"),
 };
 
@@ -58,6 +62,7 @@ const WEBSOCKET: Kind = Kind {
     address_key: "url",
     address_hint: "ws://host/path",
     part: "Conversation",
+    placed_keys: &["url", "headers", "auth", "settings", "mode"],
     headers: ("Headers", "Header"),
 };
 
@@ -87,6 +92,7 @@ pub struct Editor {
     has_shown_address: bool,
     graphql: graphql::Editor,
     grpc: grpc::Editor,
+    form: ProtocolForm,
 }
 
 impl Editor {
@@ -111,14 +117,15 @@ impl Editor {
         saved: SendInput,
         shell: &mut Shell,
     ) {
-        match item.protocol_mut() {
-            Some(Protocol::GraphQl(operation)) => self.graphql.show(ui, operation, known, saved, shell),
-            Some(Protocol::Grpc(call)) => self.grpc.show(ui, call, known, saved, shell),
-            Some(Protocol::WebSocket(conversation)) => websocket::show(ui, conversation, known),
-            Some(Protocol::Other(_)) | None => {
-                let keys = item.step_keys(&Default::default());
-                scrolled(ui, |ui| kit::text::mono(ui, testpion_format::yaml::to_text(&keys.into())));
-            }
+        let Content::Protocol(request) = &mut item.content else { return };
+        let shows_form = match &mut request.protocol {
+            Protocol::GraphQl(operation) => self.graphql.show(ui, operation, known, saved, shell),
+            Protocol::Grpc(call) => self.grpc.show(ui, call, known, saved, shell),
+            Protocol::WebSocket(_) | Protocol::Other(_) => true,
+        };
+        if shows_form {
+            let placed = Kind::of_protocol(&request.protocol).map_or(&[][..], |kind| kind.placed_keys);
+            scrolled(ui, |ui| self.form.show(ui, request, placed, known));
         }
     }
 }
@@ -126,7 +133,15 @@ impl Editor {
 pub fn headers(ui: &mut Ui, protocol: &mut Protocol, known: &KnownVariables) {
     let Some(kind) = Kind::of_protocol(protocol) else { return };
     let (_, headers) = protocol.address_and_headers();
-    PairsTable::new(kind.headers.1, headers).names(testpion_forms::HEADER_NAMES).variables(known).show(ui);
+    headers_form(ui, kind.headers.1, headers, known);
+}
+
+/// A map or a list is shown as JSON, and becomes text only once it is edited.
+fn edit_as_text(value: &mut Value, edit: impl FnOnce(&mut String) -> bool) {
+    let mut text = as_text(value);
+    if edit(&mut text) {
+        *value = if text.is_empty() { Value::Null } else { text.into() };
+    }
 }
 
 /// Asks a request's server, with the auth and variables that the request would be sent with.

@@ -1,7 +1,6 @@
 //! The editor of one request, with its response below or beside it.
 
 mod address;
-
 mod examples;
 mod options;
 mod query;
@@ -10,7 +9,7 @@ pub mod scripts;
 use egui::Ui;
 use testpion_format::collection::Item;
 use testpion_format::step::http::{Auth, Body, HttpRequest};
-use testpion_forms::{BodyForm, HEADER_NAMES, Offered, auth_form, auth_kind, checks_form};
+use testpion_forms::{BodyForm, Offered, auth_form, auth_kind, checks_form, headers_form};
 use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, Split, icon, space, text};
 
 use super::document::Document;
@@ -40,7 +39,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
             ui.horizontal(|ui| {
                 kit::right(ui, |ui| {
                     send_button(ui, document, shell);
-                    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                    kit::left(ui, |ui| {
                         let Some(protocol) = document.draft.protocol_mut() else {
                             return address::show(ui, document, shell);
                         };
@@ -114,7 +113,7 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
         (Part::Examples, format!("Examples\t{}", draft.examples.len())),
         (Part::Settings, "Settings".to_owned()),
     ]);
-    part_tabs(ui, part, &parts);
+    kit::tab_bar(ui, part, &parts);
     crate::fill(ui, *part, |ui| match (*part, draft.http_mut()) {
         (Part::Scripts, _) => editors.scripts.show(ui, draft),
         (Part::Tests, _) => scrolled(ui, |ui| tests(ui, draft, known)),
@@ -138,7 +137,7 @@ fn parts(ui: &mut Ui, document: &mut Document, shell: &mut Shell) {
             scrolled(ui, |ui| auth(ui, &mut request.auth, inherited, known, shell))
         }
         (Part::Headers, Some(request)) => scrolled(ui, |ui| {
-            PairsTable::new("Header", &mut request.headers).names(HEADER_NAMES).variables(known).show(ui);
+            headers_form(ui, "Header", &mut request.headers, known);
             left_out_headers(ui, &mut request.settings.without_headers);
             kit::section(ui, "Cookies");
             PairsTable::new("Cookie", &mut request.cookies).variables(known).show(ui);
@@ -211,9 +210,4 @@ pub fn auth(
             }
         });
     }
-}
-
-pub fn part_tabs<T: Clone + PartialEq>(ui: &mut Ui, current: &mut T, parts: &[(T, String)]) {
-    let parts: Vec<_> = parts.iter().map(|(part, title)| (part.clone(), title.as_str())).collect();
-    kit::tab_bar(ui, current, &parts);
 }

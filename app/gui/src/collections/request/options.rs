@@ -2,11 +2,10 @@
 
 use egui::Ui;
 use testpion_format::collection::{Item, Protocol};
+use testpion_format::duration::Millis;
 use testpion_format::step::http::{ClientCert, Settings};
 use testpion_forms::on_by_default;
 use testpion_kit::{self as kit, Field, KnownVariables, PairsTable};
-
-use crate::collections::protocols::rows;
 
 pub fn show(ui: &mut Ui, item: &mut Item, known: &KnownVariables) {
     ui.set_max_width(ui.available_width().min(720.0));
@@ -28,8 +27,13 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
     kit::checkbox(ui, &mut settings.disable_cookie_jar, "Neither send nor keep earlier cookies");
     kit::checkbox(ui, &mut settings.prune_body, "Send no body with a GET");
     kit::checkbox(ui, &mut settings.http1_only, "Never use HTTP/2");
-    rows::millis(ui, &mut settings.timeout_ms, "Timeout in ms", "Default");
-    rows::millis(ui, &mut settings.retry_delay_ms, "Retry after ms", "Default");
+    for (label, time) in
+        [("Timeout in ms", &mut settings.timeout_ms), ("Retry after ms", &mut settings.retry_delay_ms)]
+    {
+        let mut number = time.map(|time| time.0);
+        kit::form_row(ui, label, |ui| kit::number_field(ui, label, "Default", &mut number));
+        *time = number.map(Millis);
+    }
     for (label, setting) in
         [("Retries", &mut settings.retries), ("Most redirects", &mut settings.max_redirects)]
     {

@@ -29,7 +29,7 @@ impl Jar {
             self.kept = Some(shell.ok(kept).unwrap_or_default());
         }
         let Some(kept) = &self.kept else {
-            self.loading.get_or_insert_with(|| shell.load(|context| context.call::<ListCookies>(input)));
+            self.loading.get_or_insert_with(|| shell.request::<ListCookies>(input));
             return;
         };
         if kept.is_empty() {

@@ -61,7 +61,7 @@ impl History {
     }
 
     pub fn update(&mut self, target: &Target, shell: &mut Shell) {
-        if let Some(entries) = Pending::finish(&mut self.loading).and_then(|entries| shell.ok(entries)) {
+        if let Some(entries) = shell.receive(&mut self.loading) {
             self.entries = entries;
         }
         if !std::mem::replace(&mut self.is_current, true) {

@@ -14,7 +14,6 @@ use testpion_format::result::{Exchange, TestResult};
 use testpion_format::step::http::HttpRequest;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_kit::{self as kit, Answer, Button, Tone, icon, text};
-use testpion_ops::Context;
 use testpion_ops::collections::{SendInput, Sent, WatchInput, WatchRequest};
 
 use self::compare::Comparison;
@@ -161,11 +160,7 @@ impl Pane {
     fn start(&mut self, allow_production: bool, shell: &mut Shell) {
         let tap = self.connection.insert(Connection::new(self.stays_open, &shell.egui)).tap.clone();
         let input = WatchInput { request: self.input.clone(), tap: Some(tap) };
-        self.sending = Some(shell.load(move |context| {
-            let mut context = Context::clone(context);
-            context.allow_production = allow_production;
-            context.call::<WatchRequest>(input)
-        }));
+        self.sending = Some(shell.send::<WatchRequest>(input, allow_production));
     }
 
     fn receive(&mut self, answered: Result<Sent>, shell: &mut Shell) {
@@ -265,7 +260,7 @@ pub fn show(ui: &mut Ui, document: &mut Document, is_beside: bool, shell: &mut S
     let subject = pane.shown.as_ref().map(|shown| subject(target, shown.sent.history.clone(), &shown.result));
     summary(ui, pane, subject.as_ref(), is_beside, shell);
     let tabs = parts::tabs(pane.shown.as_ref(), pane.history.len());
-    super::request::part_tabs(ui, &mut pane.tab, &tabs);
+    kit::tab_bar(ui, &mut pane.tab, &tabs);
     if let Some(subject) = &subject {
         shell.draw(ui, Place::Details(subject));
     }

@@ -9,7 +9,7 @@ use testpion_format::result::{Exchange, RecordedRequest, TestResult};
 use testpion_format::{Value, words};
 use testpion_kit::{self as kit, Button, Field, KnownVariables, Tone, colors, icon, text};
 use testpion_ops::collections::variables::{KeepValue, KeepValueInput};
-use testpion_ops::facade::checks::{Subject, extract};
+use testpion_ops::facade::checks::Subject;
 use testpion_ops::facade::privacy::{holds_mask, is_sensitive_name};
 
 use super::{Shown, cookies};
@@ -72,13 +72,13 @@ pub fn show(
     } else {
         unset_variable(ui, shown, known);
     }
-    let nothing = |ui: &mut Ui, advice: &str| drop(kit::padded(ui, |ui| text::muted(ui, advice)));
+
     match (tab, &shown.exchange) {
         (Tab::Messages, _) if let Some(messages) = &mut shown.messages => messages.show(ui),
         (Tab::Headers, _) => scrolled(ui, |ui| kit::facts(ui, pairs(headers_of(&shown.exchange)))),
         (Tab::Cookies, exchange) => scrolled(ui, |ui| shown.jar.show(ui, headers_of(exchange), shell)),
         (Tab::Checks, _) if shown.result.checks.is_empty() => {
-            nothing(ui, "There are no checks. Add some under Tests.")
+            kit::note(ui, "There are no checks. Add some under Tests.")
         }
         (Tab::Checks, _) => scrolled(ui, |ui| views::checks_view(ui, &shown.result.checks)),
         (Tab::Redirects, _) if let Some(exchange) = &shown.result.exchange => {
@@ -90,18 +90,18 @@ pub fn show(
         (Tab::Timing, Some(exchange)) if let Some(timing) = &exchange.timing => {
             scrolled(ui, |ui| views::timing_view(ui, timing))
         }
-        (Tab::Timing, _) => nothing(ui, "No phases were timed."),
+        (Tab::Timing, _) => kit::note(ui, "No phases were timed."),
         // The masked one: it holds the credentials that were filled in.
         (Tab::Request, _) if let Some(exchange) = &shown.result.exchange => {
             scrolled(ui, |ui| request(ui, &exchange.request))
         }
-        (Tab::Request, _) => nothing(ui, "Nothing was sent."),
+        (Tab::Request, _) => kit::note(ui, "Nothing was sent."),
         _ if shown.body.is_some() => body(ui, shown, draft, shell),
         _ if shown.size > 0 => {
-            nothing(ui, "The history keeps only text. Send the request again to see this body.")
+            kit::note(ui, "The history keeps only text. Send the request again to see this body.")
         }
-        _ if shown.result.response().is_some() => nothing(ui, "The body is empty."),
-        _ => nothing(ui, shown.result.metadata.reason.as_deref().unwrap_or_default()),
+        _ if shown.result.response().is_some() => kit::note(ui, "The body is empty."),
+        _ => kit::note(ui, shown.result.metadata.reason.as_deref().unwrap_or_default()),
     }
 }
 
@@ -143,10 +143,8 @@ fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
     if let Some(picked) = shown.picked.clone() {
         let frame = kit::panel_frame(colors(ui).panel).inner_margin(kit::space::S);
         Panel::bottom("picked value").frame(frame).resizable(false).show(ui, |ui| {
-            // Only what the record shows as it is, is known to be no secret.
             let recorded = shown.result.response().map(Subject::from).unwrap_or_default();
-            let is_secret = holds_mask(&picked.value)
-                || !extract(&picked.path, &recorded).is_ok_and(|value| value.as_ref() == Some(&picked.value));
+            let is_secret = views::may_be_secret(&picked, &recorded);
             ui.horizontal(|ui| {
                 kit::right(ui, |ui| {
                     if kit::icon_button(ui, icon::X, "Dismiss").clicked() {
@@ -154,9 +152,7 @@ fn body(ui: &mut Ui, shown: &mut Shown, draft: &mut Item, shell: &mut Shell) {
                     }
                     let line =
                         format!("{} is {}", picked.path, words::prefix(&picked.value.to_string(), 200));
-                    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
-                        ui.add(egui::Label::new(line).truncate())
-                    });
+                    kit::left(ui, |ui| ui.add(egui::Label::new(line).truncate()));
                 })
             });
             ui.horizontal_wrapped(|ui| {
@@ -206,15 +202,10 @@ fn keep(name: String, value: Value, is_secret: bool, shell: &mut Shell) {
     }
     let message = format!("{{{{{name}}}}} has this value now, and follows each new response");
     let input = KeepValueInput { environment: shell.environment_id(), name, value, is_secret };
-    shell.start(
-        |context| context.call::<KeepValue>(input),
-        |kept, shell| {
-            if shell.ok(kept).is_some() {
-                shell.emit(crate::Event::EnvironmentChanged);
-                shell.toast(Toast::success(message));
-            }
-        },
-    );
+    shell.perform::<KeepValue>(input, |_, shell| {
+        shell.emit(crate::Event::EnvironmentChanged);
+        shell.toast(Toast::success(message));
+    });
 }
 
 pub fn save_body(response: Arc<Subject>, result: &TestResult, shell: &mut Shell) {
@@ -231,14 +222,10 @@ pub fn save_body(response: Arc<Subject>, result: &TestResult, shell: &mut Shell)
         .unwrap_or("txt");
     let (name, paths) =
         (last.map_or_else(|| format!("response.{extension}"), str::to_owned), shell.paths.clone());
-    shell.start(
+    shell.after(
         move |context| {
             crate::collections::transfer::save_as(context, &paths, &name, response.body.bytes().to_vec())
         },
-        |path, shell| {
-            if let Some(path) = shell.ok(path) {
-                shell.toast(Toast::success(format!("Saved {}", path.display())));
-            }
-        },
+        |path, shell| shell.toast(Toast::success(format!("Saved {}", path.display()))),
     );
 }

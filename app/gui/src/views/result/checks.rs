@@ -1,6 +1,6 @@
 //! A result's checks, the failed ones first and in full.
 
-use egui::{Align, Frame, Label, Layout, Margin, RichText, Ui};
+use egui::{Frame, Label, Margin, RichText, Ui};
 use testpion_format::result::{CheckResult, CheckSource, Status};
 use testpion_kit::{self as kit, Tone, colors, font, text};
 use testpion_report::display::{comparison, counted, shorten};
@@ -38,7 +38,7 @@ fn show(ui: &mut Ui, check: &CheckResult) {
             if check.source != CheckSource::Deterministic {
                 kit::badge(ui, check.source.into(), Tone::Ai);
             }
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 ui.add(Label::new(&*shorten(&check.name, VALUE_BYTES)).truncate());
                 if let Some(actual) = check.actual.as_ref()
                     && check.passed

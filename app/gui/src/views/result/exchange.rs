@@ -67,7 +67,7 @@ impl MessageView {
             _ if *on_headers => super::scrolled(ui, |ui| {
                 kit::facts(ui, headers.iter().map(|(name, value)| (&**name, &**value)))
             }),
-            None => drop(kit::padded(ui, |ui| text::muted(ui, "There is no body."))),
+            None => kit::note(ui, "There is no body."),
             Some(body) if body.binary => {
                 notice(ui, &format!("{} that are not text.", text::bytes(body.size)))
             }

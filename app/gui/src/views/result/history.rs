@@ -26,7 +26,7 @@ impl History {
         match &self.loaded {
             Some(Ok(timeline)) => show(ui, timeline, run_id, shell),
             Some(Err(error)) if error.kind == ErrorKind::NotFound => {
-                kit::padded(ui, |ui| text::muted(ui, "No finished run has a history of this test."));
+                kit::note(ui, "No finished run has a history of this test.");
             }
             Some(Err(error)) => kit::padded(ui, |ui| shell.error_banner(ui, error)),
             None => {
@@ -58,7 +58,7 @@ fn show(ui: &mut Ui, timeline: &Timeline, run_id: Option<&str>, shell: &mut Shel
     });
     List::new("history", results.len()).show(ui, |ui, index| {
         let entry = &results[index];
-        let (when, time) = (local_time(entry), duration(entry.duration_ms));
+        let (when, time) = (text::local_time(entry.started_at), duration(entry.duration_ms));
         let problem = if entry.failed_checks.is_empty() {
             entry.problem.clone().or_else(|| entry.environment.clone()).unwrap_or_default()
         } else {
@@ -78,10 +78,6 @@ fn show(ui: &mut Ui, timeline: &Timeline, run_id: Option<&str>, shell: &mut Shel
     }
 }
 
-fn local_time(entry: &HistoryEntry) -> String {
-    entry.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%b %-d, %H:%M:%S").to_string()
-}
-
 /// The time in each run, the newest at the right, and the median. Gives the run that was clicked.
 fn chart<'a>(ui: &mut Ui, timeline: &'a Timeline) -> Option<&'a HistoryEntry> {
     let (area, _) = ui.allocate_exact_size(vec2(ui.available_width(), CHART_HEIGHT), Sense::hover());
@@ -93,7 +89,12 @@ fn chart<'a>(ui: &mut Ui, timeline: &'a Timeline) -> Option<&'a HistoryEntry> {
     for (index, entry) in timeline.results.iter().rev().enumerate() {
         let place =
             Rect::from_min_size(area.min + vec2(index as f32 * width, 0.0), vec2(width, area.height()));
-        let name = format!("{}: {} in {}", local_time(entry), entry.status, duration(entry.duration_ms));
+        let name = format!(
+            "{}: {} in {}",
+            text::local_time(entry.started_at),
+            entry.status,
+            duration(entry.duration_ms)
+        );
         if table::target(ui, place, index, &name, false).on_hover_text(&name).clicked() {
             clicked = Some(entry);
         }

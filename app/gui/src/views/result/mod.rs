@@ -7,7 +7,7 @@ mod values;
 
 use std::sync::Arc;
 
-use egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
+use egui::{Label, RichText, ScrollArea, Ui};
 use testpion_format::Location;
 use testpion_format::result::{Status, TestResult};
 use testpion_kit::{self as kit, Button, Code, Language, List, Row, Tone, font, icon, text};
@@ -115,7 +115,7 @@ impl ResultDetails {
             if let Some(subject) = self.subject() {
                 shell.draw(ui, Place::Toolbar(&subject));
             }
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 ui.add(
                     Label::new(RichText::new(display::title(&self.result)).font(font::strong())).truncate(),
                 );
@@ -128,12 +128,13 @@ impl ResultDetails {
     pub fn menu(&self, ui: &mut Ui, shell: &mut Shell) {
         let result = &*self.result;
         if is_in_test_file(result) {
-            if kit::menu_item(ui, icon::FILE_TEXT, "Open in the editor") {
-                shell.queue(open_source(result));
-            }
-            if kit::menu_item(ui, icon::PLAY, "Run this test") {
-                shell.queue(Command::RunStep { path: result.file.clone(), id: result.step_id().to_owned() });
-            }
+            shell.offer(ui, icon::FILE_TEXT, "Open in the editor", open_source(result));
+            shell.offer(
+                ui,
+                icon::PLAY,
+                "Run this test",
+                Command::RunStep { path: result.file.clone(), id: result.step_id().to_owned() },
+            );
         }
         if kit::menu_item(ui, icon::COPY, "Copy as JSON") {
             ui.copy_text(serde_json::to_string_pretty(result).unwrap_or_default());

@@ -36,7 +36,13 @@ impl Values {
         let own = [("Input", &result.input), ("Output", &result.output)];
         let own = own.into_iter().filter_map(|(title, value)| Some((title, value.as_ref()?)));
         let other = result.metadata.other.iter().map(|(title, value)| (title.as_str(), value));
-        Self { tables, texts: own.chain(other).map(|(title, value)| (heading(title), code(value))).collect() }
+        Self {
+            tables,
+            texts: own
+                .chain(other)
+                .map(|(title, value)| (testpion_forms::label_of(title), code(value)))
+                .collect(),
+        }
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
@@ -49,15 +55,6 @@ impl Values {
             kit::facts(ui, rows.iter().map(|(name, value)| (&**name, &**value)));
         }
     }
-}
-
-/// `toolCalls` as "Tool calls".
-fn heading(key: &str) -> String {
-    let letters = key.chars().enumerate().flat_map(|(at, letter)| match at {
-        0 => [None, Some(letter.to_ascii_uppercase())],
-        _ => [letter.is_ascii_uppercase().then_some(' '), Some(letter.to_ascii_lowercase())],
-    });
-    letters.flatten().collect()
 }
 
 fn code(value: &Value) -> Code {

@@ -1,6 +1,6 @@
 //! A run's results bar: its verdict, its totals and what can be done with it.
 
-use egui::{Align, Label, Layout, RichText, Ui};
+use egui::{Label, RichText, Ui};
 use testpion_kit::{self as kit, Button, colors, font, icon, text};
 use testpion_ops::facade::store::runs::{Run, Trigger};
 use testpion_ops::reports::Export;
@@ -33,7 +33,7 @@ pub(super) fn show(ui: &mut Ui, snapshot: &Snapshot, closable: bool, shell: &mut
             } else if run.info.trigger == Trigger::App && Button::new("Cancel").icon(icon::STOP).clicked(ui) {
                 shell.queue(Command::Cancel);
             }
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+            kit::left(ui, |ui| {
                 ui.add(Label::new(RichText::new(&run.info.name).font(font::heading())).truncate());
             });
         });

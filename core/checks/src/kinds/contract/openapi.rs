@@ -25,7 +25,7 @@ fn by_name<'a>(api: &'a Api, name: &str) -> Result<&'a Operation> {
     api.named(name).ok_or_else(|| {
         let error = Error::not_found(format!("the definition has no operation `{name}`"));
         match words::nearest(name, api.operations.iter().filter_map(|operation| operation.name.as_deref())) {
-            Some(near) => error.hint(format!("did you mean `{near}`?")),
+            Some(near) => error.did_you_mean(near),
             None => error,
         }
     })

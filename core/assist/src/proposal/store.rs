@@ -16,15 +16,15 @@ const KEPT_FOR: SignedDuration = SignedDuration::from_hours(24);
 const LINES_AROUND: usize = 3;
 
 #[derive(Clone, Copy)]
-pub struct Shelf<'a>(pub &'a Workspace);
+pub struct ProposalStore<'a>(pub &'a Workspace);
 
 impl Proposal {
-    pub fn new(id: String, task: &Task, draft: ProposalContent) -> Self {
+    pub fn new(id: String, task: Task, draft: ProposalContent) -> Self {
         Self {
             version: VERSION,
             id,
-            task: task.id.into(),
-            title: task.title.into(),
+            task,
+            title: task.title().into(),
             created_at: Timestamp::now(),
             model: None,
             item: None,
@@ -102,7 +102,7 @@ impl Excerpt {
     }
 }
 
-impl Shelf<'_> {
+impl ProposalStore<'_> {
     pub fn save(self, proposal: &Proposal) -> Result<()> {
         self.0.write_local(&file(&proposal.id), proposal)
     }
