@@ -1,5 +1,5 @@
 "use strict";
-// A row is [status, name, file, type, milliseconds, problem, details].
+// A row is [status, name, file, type, milliseconds, problem, details, brief].
 // Only `details` is HTML, and the report's writer has escaped what it holds.
 const PAGE = 100;
 const SYMBOLS = { failed: "✕", error: "!", skipped: "–", passed: "✓" };
@@ -25,11 +25,12 @@ function time(ms) {
   return ms < 1000 ? `${ms.toFixed(ms < 1 ? 2 : ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`;
 }
 
-function result([status, name, file, type, ms, problem, details]) {
+function result([status, name, file, type, ms, problem, details, brief]) {
   const mark = element("b", `mark ${status}`, SYMBOLS[status]);
   mark.title = status;
   const body = element("div", "details");
-  body.innerHTML = details || '<p class="muted">report.json has the checks of this result.</p>';
+  if (brief) body.append(element("pre", "", brief));
+  else body.innerHTML = details || '<p class="muted">report.json has the checks of this result.</p>';
   const summary = element("summary", "", mark, element("span", "name", name, element("small", "", problem)));
   summary.append(element("span", "file", file), element("span", "tag", type), element("span", "time", time(ms)));
   return element("details", "", summary, body);

@@ -1,9 +1,7 @@
 //! The lines that differ between two texts.
 
-use std::time::Duration;
-
 use egui::{Align2, Sense, Ui, WidgetInfo, WidgetType, vec2};
-use similar::{ChangeTag, TextDiff};
+use testpion_format::diff::{Change, passages};
 
 use crate::{List, Tone, colors, font, size, text};
 
@@ -12,7 +10,7 @@ const CONTEXT_LINES: usize = 3;
 #[derive(Clone)]
 struct Line {
     /// `None` stands for the unchanged lines that are left out.
-    change: Option<ChangeTag>,
+    change: Option<Change>,
     number: usize,
     text: String,
 }
@@ -27,18 +25,19 @@ pub struct Diff {
 
 impl Diff {
     pub fn new(before: &str, after: &str) -> Self {
-        let compared = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(before, after);
         let mut diff = Self::default();
-        for group in compared.grouped_ops(CONTEXT_LINES) {
+        for passage in passages(before, after, CONTEXT_LINES) {
             if !diff.lines.is_empty() {
                 diff.lines.push(Line { change: None, number: 0, text: String::new() });
             }
-            for change in group.iter().flat_map(|operation| compared.iter_changes(operation)) {
-                diff.added += usize::from(change.tag() == ChangeTag::Insert);
-                diff.removed += usize::from(change.tag() == ChangeTag::Delete);
-                let number = change.new_index().or(change.old_index()).map_or(0, |index| index + 1);
-                let text = change.value().trim_end_matches(['\r', '\n']).to_owned();
-                diff.lines.push(Line { change: Some(change.tag()), number, text });
+            for line in passage {
+                diff.added += usize::from(line.change == Change::Added);
+                diff.removed += usize::from(line.change == Change::Removed);
+                diff.lines.push(Line {
+                    change: Some(line.change),
+                    number: line.number,
+                    text: line.text.to_owned(),
+                });
             }
         }
         diff
@@ -72,9 +71,9 @@ impl Line {
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
         let at = |x| rect.left_center() + vec2(x, 0.0);
         let (sign, tone) = match self.change {
-            Some(ChangeTag::Insert) => ("+", Tone::Success),
-            Some(ChangeTag::Delete) => ("-", Tone::Danger),
-            Some(ChangeTag::Equal) => (" ", Tone::Neutral),
+            Some(Change::Added) => ("+", Tone::Success),
+            Some(Change::Removed) => ("-", Tone::Danger),
+            Some(Change::Kept) => (" ", Tone::Neutral),
             None => {
                 ui.painter().hline(rect.x_range(), rect.center().y, (1.0, colors.border));
                 return;

@@ -1,6 +1,7 @@
 //! Library calls that put a megabyte of generic code into each optimised crate that names them.
 //! Behind these plain functions that code is compiled once, which shortens a release build by a minute.
 
+use axum::serve::ListenerExt;
 pub use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
@@ -16,4 +17,10 @@ pub fn compile_schema(schema: &Value, default: Draft) -> Result<Validator, Valid
 /// Whether strangers can have names directly under `domain`, as under `co.uk` or `github.io`.
 pub fn is_public_suffix(domain: &str) -> bool {
     psl::suffix(domain.as_bytes()).is_some_and(|suffix| suffix.is_known() && suffix == domain)
+}
+
+/// Serves `router` on the current runtime until that ends.
+pub fn serve(listener: tokio::net::TcpListener, router: axum::Router) {
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    tokio::spawn(axum::serve(listener, router).into_future());
 }

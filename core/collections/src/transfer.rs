@@ -30,7 +30,12 @@ pub fn read_file(path: &Path) -> Result<testpion_convert::Imported> {
 }
 
 /// A Postman environment or globals file.
-pub fn read_variables_file(path: &Path) -> Result<Environment> {
+pub fn read_variables_file(context: &Context, path: &Path) -> Result<Environment> {
+    let document: Value = serde_json::from_str(&read_text(path)?).unwrap_or_default();
+    if document["name"].is_string() && ["values", "requests"].iter().all(|key| document.get(key).is_none()) {
+        context.warn(format!("{} has no `values`, so it sets no variable", path.display()));
+        return Ok(Environment::default());
+    }
     match read_file(path)?.import {
         Source::Environment(environment) | Source::Globals(environment) => Ok(environment),
         _ => Err(Error::config(format!("{} holds requests, not variables", path.display()))),

@@ -4,6 +4,7 @@ pub mod check;
 pub mod collection;
 pub mod dataset;
 pub mod definition;
+pub mod diff;
 pub mod duration;
 mod error;
 pub mod file;

@@ -1,5 +1,7 @@
 //! Where models are served: the entries of `providers.json`, and those that need no entry.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::lenient::{self, is_default};
@@ -109,6 +111,22 @@ impl Kind {
     }
 }
 
+/// Made once, since each AI step looks its provider up.
+static PRESETS: LazyLock<[Provider; 7]> = LazyLock::new(|| {
+    [
+        Provider::new("ollama", "Ollama", Kind::Ollama, ""),
+        Provider {
+            base_url: LM_STUDIO_URL.into(),
+            ..Provider::new("lm-studio", "LM Studio", Kind::OpenaiCompatible, "")
+        },
+        Provider::new("anthropic", "Anthropic", Kind::Anthropic, CLAUDE_MODEL),
+        Provider::new("openai", "OpenAI", Kind::OpenaiCompatible, ""),
+        Provider::new("gemini", "Gemini", Kind::Gemini, ""),
+        Provider::new("claude_code", "Claude Code", Kind::ClaudeCode, "sonnet"),
+        Provider::new("mock", "Offline mock", Kind::Mock, "mock"),
+    ]
+});
+
 impl Provider {
     fn new(id: &str, name: &str, kind: Kind, default_model: &str) -> Self {
         let base_url = kind.default_url().unwrap_or_default().to_owned();
@@ -124,18 +142,7 @@ impl Provider {
 
     /// What one click adds to a workspace. Each also works by its id alone.
     pub fn presets() -> Vec<Self> {
-        vec![
-            Self::new("ollama", "Ollama", Kind::Ollama, ""),
-            Self {
-                base_url: LM_STUDIO_URL.into(),
-                ..Self::new("lm-studio", "LM Studio", Kind::OpenaiCompatible, "")
-            },
-            Self::new("anthropic", "Anthropic", Kind::Anthropic, CLAUDE_MODEL),
-            Self::new("openai", "OpenAI", Kind::OpenaiCompatible, ""),
-            Self::new("gemini", "Gemini", Kind::Gemini, ""),
-            Self::new("claude_code", "Claude Code", Kind::ClaudeCode, "sonnet"),
-            Self::new("mock", "Offline mock", Kind::Mock, "mock"),
-        ]
+        PRESETS.to_vec()
     }
 
     pub(crate) fn built_in(id: &str) -> Option<Self> {
@@ -145,7 +152,7 @@ impl Provider {
             "claude-code" => "claude_code",
             other => other,
         };
-        Self::presets().into_iter().find(|preset| preset.id == id)
+        PRESETS.iter().find(|preset| preset.id == id).cloned()
     }
 
     pub fn title(&self) -> &str {

@@ -1,6 +1,9 @@
 //! What a workspace's `providers.json` may not do. It can come from a stranger, while the choice of the
 //! assistant, the keys and the process's variables are the user's.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use testpion_format::template::{Variable, Variables};
 use testpion_format::{Error, ErrorKind, Remedy, Result};
@@ -43,9 +46,12 @@ impl Provider {
 
     /// Refuses an entry of a workspace that has a built-in provider's id, or its key's variable, and leads elsewhere.
     pub(crate) fn refuse_takeover(&self) -> Result<()> {
-        let own = Secrets::variable_name(&self.id);
-        let mut ids = Self::presets().into_iter().map(|preset| preset.id).chain([CLAUDE_APP.to_owned()]);
-        let Some(id) = ids.find(|id| Secrets::variable_name(id) == own && !self.stands_for(id)) else {
+        static ID_OF_VARIABLE: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+            let ids = Provider::presets().into_iter().map(|preset| preset.id).chain([CLAUDE_APP.to_owned()]);
+            ids.map(|id| (Secrets::variable_name(&id), id)).collect()
+        });
+        let taken = ID_OF_VARIABLE.get(&Secrets::variable_name(&self.id));
+        let Some(id) = taken.filter(|id| !self.stands_for(id)) else {
             return Ok(());
         };
         let message =

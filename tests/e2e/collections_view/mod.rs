@@ -8,6 +8,7 @@ use axum::http::HeaderMap;
 use axum::routing::{any, get};
 use egui::Key;
 use serde_json::{Value, json};
+use testpion_format::diff;
 use testpion_tests::{Project, Server};
 
 use crate::window::Window;
@@ -66,8 +67,10 @@ fn a_draft_is_sent_with_inherited_auth_and_saved_as_a_small_change() {
     assert_eq!(project.read(FILE), before);
 
     window.ctrl(Key::S).no_longer_sees("(unsaved)");
-    let changes = similar::TextDiff::from_lines(before, project.read(FILE));
-    assert!(changes.iter_all_changes().filter(|line| line.tag() == similar::ChangeTag::Delete).count() <= 1);
+    let after = project.read(FILE);
+    assert!(
+        diff::lines(&before, &after).iter().filter(|line| line.change == diff::Change::Removed).count() <= 1
+    );
     assert_eq!(saved(&project, 1)["request"]["params"][0]["value"], "a+b");
 }
 

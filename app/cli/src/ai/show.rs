@@ -2,6 +2,7 @@
 
 use testpion_assist::Preview;
 use testpion_assist::proposal::{Change, Item, Level, Proposal, Status, Verdict};
+use testpion_format::diff;
 use testpion_format::words;
 use testpion_ops::ai::TaskOutput;
 use testpion_triage::Finding;
@@ -107,12 +108,12 @@ fn show_item(session: &Session, item: &Item, with_diff: bool) {
     }
     match (&item.diff, &item.change) {
         (Some(diff), _) if with_diff => {
-            for line in similar::TextDiff::from_lines(&diff.before, &diff.after).iter_all_changes() {
-                let text = indented(&format!("{} {}", line.tag(), line.value()), UNDER_TITLE);
-                session.say(match line.tag() {
-                    similar::ChangeTag::Insert => Line::new().good(text),
-                    similar::ChangeTag::Delete => Line::new().bad(text),
-                    similar::ChangeTag::Equal => Line::new().dim(text),
+            for line in diff::lines(&diff.before, &diff.after) {
+                let text = indented(&format!("{} {}", line.change, line.text), UNDER_TITLE);
+                session.say(match line.change {
+                    diff::Change::Added => Line::new().good(text),
+                    diff::Change::Removed => Line::new().bad(text),
+                    diff::Change::Kept => Line::new().dim(text),
                 });
             }
         }

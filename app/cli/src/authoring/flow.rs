@@ -3,6 +3,7 @@
 use clap::Subcommand;
 use testpion_authoring::Severity;
 use testpion_authoring::flow::FlowEdit;
+use testpion_format::diff::{self, Change};
 use testpion_format::step::read_keys;
 use testpion_format::{Error, Result, Value, yaml};
 use testpion_ops::authoring::{EditFlow, EditFlowInput, FlowInput, ReadFlow};
@@ -69,12 +70,11 @@ fn edit(input: EditFlowInput, session: &Session) -> Result<Reply> {
     let dry_run = input.dry_run;
     let edited = session.call::<EditFlow>(input)?;
     let [before, after] = &edited.texts;
-    for change in similar::TextDiff::from_lines(before, after).iter_all_changes() {
-        let line = change.value().trim_end();
-        match change.tag() {
-            similar::ChangeTag::Delete => session.say(Line::new().bad(format!("- {line}"))),
-            similar::ChangeTag::Insert => session.say(Line::new().good(format!("+ {line}"))),
-            similar::ChangeTag::Equal => {}
+    for line in diff::lines(before, after) {
+        match line.change {
+            Change::Removed => session.say(Line::new().bad(format!("- {}", line.text))),
+            Change::Added => session.say(Line::new().good(format!("+ {}", line.text))),
+            Change::Kept => {}
         }
     }
     for found in edited.problems.iter().filter(|found| found.severity != Severity::Info) {

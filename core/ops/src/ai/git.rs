@@ -1,7 +1,7 @@
 //! The workspace's uncommitted changes.
 
 use serde::Serialize;
-use testpion_format::{Error, Result, Value, yaml};
+use testpion_format::{Error, Result, Value, diff, yaml};
 use testpion_privacy::Masker;
 use testpion_store::Git;
 
@@ -69,9 +69,12 @@ pub(super) fn described_changes(context: &Context, masker: &Masker) -> Result<Ve
         }
         let masker = found.masker();
         let (before, after) = (masker.text(&before), masker.text(&after));
-        changed.diff = Some(
-            similar::TextDiff::from_lines(&*before, &*after).unified_diff().context_radius(2).to_string(),
-        );
+        let mut shown = String::new();
+        for passage in diff::passages(&before, &after, 2) {
+            shown += "@@\n";
+            shown.extend(passage.iter().map(|line| format!("{}{}\n", line.change, line.text)));
+        }
+        changed.diff = Some(shown);
     }
     Ok(changes)
 }

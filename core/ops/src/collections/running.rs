@@ -166,7 +166,7 @@ pub(crate) fn plan(
         let values = planned.given_values(&remote.read_variables(context, &planned.plan.http)?.variables);
         planned.plan.variables.global.extend(values);
     } else if let Some(path) = located(&asked.globals)? {
-        let values = planned.given_values(&read_variables_file(&path)?.variables);
+        let values = planned.given_values(&read_variables_file(context, &path)?.variables);
         planned.plan.variables.global.extend(values);
         planned.files.push(path);
     }

@@ -25,7 +25,8 @@ use crate::{Timeline, TriageSection};
 const LISTED: u64 = 100_000;
 /// Failures get this many bytes of details, and so do evaluations that passed.
 const DETAIL_BYTES: usize = 12 << 20;
-/// Other results show their checks only in a short run, or at the start of a long one.
+/// Other results show their checks only in a short run, or at the start of a long one. After that an
+/// evaluation shows them as plain text, since its template takes as long as its step.
 const DETAILED_PASSES: u64 = 200;
 /// How many failures a reader sees where scripts are blocked.
 const STATIC_FAILURES: u64 = 50;
@@ -57,18 +58,29 @@ impl Renderer for Html {
         if share.count > LISTED {
             return Ok(());
         }
-        let mut details = String::new();
-        let deserves_details = is_failure || share.count <= DETAILED_PASSES || is_evaluation(result);
-        if deserves_details && share.detail_bytes < DETAIL_BYTES {
-            details = result::details(result)?;
-            share.detail_bytes += details.len();
+        let (mut details, mut brief) = (String::new(), String::new());
+        if share.detail_bytes < DETAIL_BYTES {
+            if is_failure || share.count <= DETAILED_PASSES {
+                details = result::details(result)?;
+            } else if is_evaluation(result) {
+                brief = result::brief(result);
+            }
+            share.detail_bytes += details.len() + brief.len();
         }
         if is_failure && share.count <= STATIC_FAILURES {
             self.static_failures.push(result::static_row(result, &details));
         }
         let problem = if result.status == Status::Passed { String::new() } else { result::problem(result) };
-        let row =
-            (result.status, title(result), &result.file, &result.kind, result.duration_ms, problem, details);
+        let row = (
+            result.status,
+            title(result),
+            &result.file,
+            &result.kind,
+            result.duration_ms,
+            problem,
+            details,
+            brief,
+        );
         self.line.clear();
         serde_json::to_writer(&mut self.line, &row)?;
         out.write_all(b",\n")?;

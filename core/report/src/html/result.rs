@@ -30,12 +30,6 @@ pub fn static_row(result: &TestResult, details: &str) -> Value {
 }
 
 pub fn details(result: &TestResult) -> io::Result<String> {
-    let mut notes = vec![place(result)];
-    notes.extend(remarks(result));
-    notes.extend(result.model.clone());
-    notes.extend(result.tokens.map(|tokens| counted(tokens.total_tokens, "token")));
-    notes.extend(result.cost_usd.map(cost));
-
     let passed = result.checks.iter().filter(|check| check.passed);
     let checks = result.failed_checks().chain(passed).take(LISTED).map(check);
     let mut texts: Vec<_> =
@@ -58,7 +52,7 @@ pub fn details(result: &TestResult) -> io::Result<String> {
         }
     }
     let values = context! {
-        notes => notes.join(" · "),
+        notes => notes(result),
         reason => result.metadata.reason.as_deref(),
         error => result.error.as_ref().map(|error| short(&error.to_string())),
         hint => result.error.as_ref().and_then(|error| error.hint.as_deref()),
@@ -70,6 +64,33 @@ pub fn details(result: &TestResult) -> io::Result<String> {
         bodies => Serde(bodies),
     };
     render("details.html", values)
+}
+
+/// The details of an evaluation that did not fail, as plain text.
+pub fn brief(result: &TestResult) -> String {
+    let mut text = notes(result);
+    for check in result.checks.iter().take(LISTED) {
+        text.extend(["\n✓ ", &check.name]);
+        if let Some(score) = check.score {
+            text += &format!(" · {score:.2}");
+        }
+        if let Some(explanation) = &check.explanation {
+            text.extend([" · ", &shorten(explanation, VALUE_BYTES)]);
+        }
+    }
+    for (label, value) in inputs_and_output(result) {
+        text.extend(["\n\n", label, "\n", &shorten(&plain(value), VALUE_BYTES)]);
+    }
+    text
+}
+
+fn notes(result: &TestResult) -> String {
+    let mut notes = vec![place(result)];
+    notes.extend(remarks(result));
+    notes.extend(result.model.clone());
+    notes.extend(result.tokens.map(|tokens| counted(tokens.total_tokens, "token")));
+    notes.extend(result.cost_usd.map(cost));
+    notes.join(" · ")
 }
 
 fn check(check: &CheckResult) -> Value {

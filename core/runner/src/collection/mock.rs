@@ -7,7 +7,6 @@ use std::thread::JoinHandle;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode, Uri};
@@ -102,13 +101,10 @@ impl MockServer {
             listener.set_nonblocking(true)?;
             let address = listener.local_addr()?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let listener = {
+            {
                 let _inside = runtime.enter();
-                tokio::net::TcpListener::from_std(listener)?
-            };
-            runtime.spawn(
-                axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).into_future(),
-            );
+                testpion_bulky::serve(tokio::net::TcpListener::from_std(listener)?, router);
+            }
             let stopped = stop.clone().cancelled_owned();
             Ok((
                 address,
