@@ -50,7 +50,8 @@ impl<'a> TestWriter<'a> {
             keys.extend(own.as_object().cloned().unwrap_or_default());
             if keys.contains_key("finally") && !self.used.is_empty() {
                 let exists = self.used.iter().map(|name| format!("vars.{name} !== undefined"));
-                keys.insert("if".into(), exists.collect::<Vec<_>>().join(" && ").into());
+                let conditions = exists.chain(own["if"].as_str().map(str::to_owned));
+                keys.insert("if".into(), conditions.collect::<Vec<_>>().join(" && ").into());
             }
             (composed, keys)
         });

@@ -42,10 +42,10 @@ fn without_a_model_the_draft_fits_the_mock_and_passes_on_the_real_api() {
     generate(&project, &["--path", "draft.yaml"])
         .exits(0)
         .says("made without AI")
-        .says("8 of 8 requests fit the mock");
+        .says("10 of 10 requests fit the mock");
     assert!(!project.path("tests/draft.yaml").exists());
     generate(&project, &["--path", "draft.yaml", "--no-ai", "--apply"]).exits(0);
-    project.run(&["test", "draft.yaml", "-e", "Development"]).exits(0).says("7 passed");
+    project.run(&["test", "draft.yaml", "-e", "Development"]).exits(0).says("10 passed");
 }
 
 #[test]

@@ -38,9 +38,10 @@ struct Records {
     last_id: u64,
 }
 
-/// The cart, and a tag for each letter and digit.
+/// The cart, a tag for each letter and digit, and one that is called as in an imported request.
 fn before() -> BTreeMap<u64, (String, String)> {
-    let tags = ('0'..='z').map(|letter| ("tags".to_owned(), letter.to_string()));
+    let tags =
+        ('0'..='z').map(String::from).chain(["sample".to_owned()]).map(|name| ("tags".to_owned(), name));
     (1..).zip([("carts".to_owned(), "Mine".to_owned())].into_iter().chain(tags)).collect()
 }
 
@@ -85,8 +86,14 @@ fn start() -> (Project, Server, Arc<Mutex<Records>>) {
     (project, server, records)
 }
 
+fn without_receipts(records: &Mutex<Records>) -> BTreeMap<u64, (String, String)> {
+    let mut left = records.lock().unwrap().all.clone();
+    left.retain(|_, (kind, _)| kind != "receipts");
+    left
+}
+
 fn has_deleted_a_tag(server: &Server) -> bool {
-    server.requests().iter().any(|request| request.starts_with("DELETE /tags/1"))
+    server.requests().iter().any(|request| request.starts_with("DELETE /tags/10"))
 }
 
 #[test]
@@ -114,8 +121,27 @@ fn generated_tests_leave_such_records_alone_and_can_leave_nothing() {
 fn the_fuzzer_leaves_such_records_alone() {
     let (project, server, records) = start();
     project.run(&["fuzz", SPEC, "--seed", "1"]).says("may have been there already");
-    let mut left = records.lock().unwrap().all.clone();
-    left.retain(|_, (kind, _)| kind != "receipts");
-    assert_eq!(left, before());
+    assert_eq!(without_receipts(&records), before());
     assert!(has_deleted_a_tag(&server));
+}
+
+#[test]
+fn security_probes_leave_such_records_alone() {
+    let (project, server, records) = start();
+    let security = "security: [{ token: [] }]\ncomponents:\n  securitySchemes: { token: { type: http, scheme: bearer } }";
+    project.write(
+        SPEC,
+        DEFINITION.replace("components:", security).replace("paths:", "info: { title: Store }\npaths:"),
+    );
+    project.run(&["import", SPEC]).exits(0);
+    let generate =
+        ["security", "generate", "--collection", "Store", "--include-write", "--include-delete", "--apply"];
+    project.run(&generate).exits(0);
+    let base_url = format!("baseUrl={}", server.url);
+    let variables =
+        ["accessToken=a", "otherAccessToken=b", &base_url].into_iter().flat_map(|own| ["--var", own]);
+    let run = Vec::from_iter(["security", "run", "tests/security/store.yaml"].into_iter().chain(variables));
+    project.run(&run).exits(1);
+    assert_eq!(without_receipts(&records), before());
+    assert!(["POST /carts", "POST /tags"].iter().all(|sent| server.requests().iter().any(|own| own == sent)));
 }

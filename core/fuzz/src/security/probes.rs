@@ -28,6 +28,8 @@ pub(super) struct Prober<'a> {
     writer: TestWriter<'a>,
     /// The records of the sequence that is being written.
     records: BTreeMap<ResourceId, StepId>,
+    /// For each of those that the server might only have found: a second one, and the condition that the two differ.
+    seconds: Vec<(ResourceId, StepId, String)>,
     pub count: usize,
     pub notes: Vec<String>,
 }
@@ -47,6 +49,7 @@ impl<'a> Prober<'a> {
             prefix,
             writer,
             records: BTreeMap::new(),
+            seconds: Vec::new(),
             count: 0,
             notes: Vec::new(),
         }
@@ -157,7 +160,7 @@ impl<'a> Prober<'a> {
     /// The privileges that the saved response has and the saved request does not, or else the usual two.
     fn assignment(&mut self, operation: OperationId) -> Option<()> {
         let (target, profile) = (self.target, self.target.profile(operation));
-        let resource = target.creates(operation)?;
+        target.creates(operation)?;
         target.api[operation].request_media().filter(|media| media.is_json())?;
         let answer = target.api[operation].result().and_then(|media| target.api.example(&media.examples));
         let usual = answer.and_then(|answer| at(answer, &profile.answered.path)?.as_object());
@@ -180,8 +183,7 @@ impl<'a> Prober<'a> {
             ));
             let path = testpion_format::json_path::of_steps(profile.answered.path_to(name));
             let checks = [status(json!(["2xx", 400, 403, 422])), differs(&path, &value)];
-            let made = self.probe(Probe::MassAssignment, &step, json!({ "assertions": checks }));
-            self.records.insert(resource, made);
+            self.probe(Probe::MassAssignment, &step, json!({ "assertions": checks }));
             self.clean_up();
         }
         Some(())
@@ -190,11 +192,36 @@ impl<'a> Prober<'a> {
     fn probe(&mut self, probe: Probe, step: &Step, mut keys: Value) -> StepId {
         keys["tags"] = json!([PROBE_TAG, probe]);
         self.count += 1;
-        let id = self.writer.add(step, step_name(self.target, step), keys);
-        if let Some(resource) = self.target.creates(step.operation) {
-            self.records.entry(resource).or_insert(id);
+        let id = self.add(step, step_name(self.target, step), keys);
+        if let Some(resource) = self.target.creates(step.operation)
+            && !self.records.contains_key(&resource)
+        {
+            self.keep(resource, id);
         }
         id
+    }
+
+    /// A write is sent only once the sequence's records are known to be new.
+    fn add(&mut self, step: &Step, name: String, mut keys: Value) -> StepId {
+        if !self.target.reads(step.operation) && !self.seconds.is_empty() {
+            let conditions =
+                self.seconds.iter().map(|(.., differ)| differ.as_str()).chain(keys["if"].as_str());
+            keys["if"] = Vec::from_iter(conditions).join(" && ").into();
+        }
+        self.writer.add(step, name, keys)
+    }
+
+    /// A create may answer with a record that was there already, so a second request must get another one.
+    fn keep(&mut self, resource: ResourceId, made: StepId) -> Option<()> {
+        let target = self.target;
+        self.records.insert(resource, made);
+        let key = answered(target.keys_without_parents.get(&resource)?);
+        let step = self.plan(target.graph[resource].create)?;
+        let name = format!("{}, to see that the first is new", step_name(target, &step));
+        let second = self.add(&step, name, json!({ "assertions": [status(json!(["2xx", "4xx"]))] }));
+        let [one, other] = [made, second].map(|own| self.writer.linked(&Link::key(own, key.clone())));
+        self.seconds.push((resource, second, format!("{} != {}", one?, other?)));
+        Some(())
     }
 
     /// A read is first sent as the owner, since a refusal proves nothing if the request is wrong anyway.
@@ -207,7 +234,7 @@ impl<'a> Prober<'a> {
     }
 
     fn set_up(&mut self, step: &Step) -> StepId {
-        self.writer.add(step, step_name(self.target, step), json!({ "assertions": [status("2xx")] }))
+        self.add(step, step_name(self.target, step), json!({ "assertions": [status("2xx")] }))
     }
 
     fn plan(&mut self, operation: OperationId) -> Option<Step> {
@@ -237,7 +264,7 @@ impl<'a> Prober<'a> {
         if !self.records.contains_key(&resource) {
             let step = self.plan(self.target.graph[resource].create)?;
             let made = self.set_up(&step);
-            self.records.insert(resource, made);
+            self.keep(resource, made);
         }
         self.records.get(&resource).copied()
     }
@@ -268,17 +295,15 @@ impl<'a> Prober<'a> {
 
     fn clean_up(&mut self) {
         let (target, records) = (self.target, std::mem::take(&mut self.records));
-        let mut newest_first: Vec<_> = records.iter().collect();
-        newest_first.sort_by_key(|(_, step)| std::cmp::Reverse(**step));
-        for delete in newest_first.into_iter().filter_map(|(resource, _)| target.graph[*resource].delete) {
+        let seconds = self.seconds.iter().map(|(resource, second, _)| (*resource, *second));
+        let mut newest_first: Vec<_> = records.clone().into_iter().chain(seconds).collect();
+        newest_first.sort_by_key(|(_, step)| std::cmp::Reverse(*step));
+        for (resource, record) in newest_first {
+            let Some(delete) = target.graph[resource].delete else { continue };
             let link = |need: &Need| match &need.source {
-                Source::Made(resource, key) => {
-                    // What was sent to a create that may have been refused could name somebody else's record.
-                    let key = match key {
-                        Key::Sent(Slot::Field(path)) => Key::Response(path.clone()),
-                        other => other.clone(),
-                    };
-                    Some((need.slot.clone(), Link::key(*records.get(resource)?, key)))
+                Source::Made(named, key) => {
+                    let step = if *named == resource { record } else { *records.get(named)? };
+                    Some((need.slot.clone(), Link::key(step, answered(key))))
                 }
                 _ => None,
             };
@@ -289,7 +314,16 @@ impl<'a> Prober<'a> {
             };
             let step = Step { links, ..Step::new(delete, Caller::Owner) };
             let keys = json!({ "finally": true, "assertions": [status(json!(["2xx", "4xx"]))] });
-            self.writer.add(&step, format!("Clean up: {}", step_name(target, &step)), keys);
+            self.add(&step, format!("Clean up: {}", step_name(target, &step)), keys);
         }
+        self.seconds.clear();
+    }
+}
+
+/// What was sent to a create that may have been refused could name somebody else's record.
+fn answered(key: &Key) -> Key {
+    match key {
+        Key::Sent(Slot::Field(path)) => Key::Response(path.clone()),
+        other => other.clone(),
     }
 }

@@ -39,7 +39,7 @@ impl ProbeResult {
             }
             (Status::Skipped, _) if result.metadata.skip == Some(Skip::NotTaken) => (
                 ProbeOutcome::Inconclusive,
-                "the record is in the other user's list, so it may be shared".to_owned(),
+                "the record may be shared with the other user, or may have been there already".to_owned(),
             ),
             _ => (ProbeOutcome::Inconclusive, problem()),
         };
