@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use testpion_format::collection::{Collection, Item, UNSUPPORTED_AUTH};
 use testpion_format::step::http::{Auth, AwsV4, Body, OAuth1, TextKind};
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
-use testpion_format::{Error, Result, Value, template, words};
+use testpion_format::{Error, Result, Value, file_name, template, words};
 
 use crate::Notes;
 
@@ -45,8 +45,14 @@ impl Conversion {
         if path.is_empty() || path.contains("{{") || path.starts_with('/') || path.contains(':') {
             return path;
         }
-        let steps: Vec<&str> = path.split('/').filter(|step| !matches!(*step, "" | "." | "..")).collect();
-        let copy = format!("files/{}/{}", words::slug(collection), steps.join("/"));
+        let folder = words::slug(collection);
+        let steps = [folder.as_str()]
+            .into_iter()
+            .chain(path.split('/').filter(|step| !matches!(*step, "" | "." | "..")));
+        // With `_` before it, a name such as `aux.png` is no longer one that Windows reserves.
+        let portable =
+            |step: &str| if file_name::check(step).is_ok() { step.to_owned() } else { format!("_{step}") };
+        let copy = format!("files/{}", Vec::from_iter(steps.map(portable)).join("/"));
         self.files.insert(copy.clone(), path);
         copy
     }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testpion_format::result::{Summary, TestResult};
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Result, file_name};
 use testpion_operation::{Context, to_json};
 use testpion_store::{ContentHash, is_plain_id, replace_file};
 
@@ -118,8 +118,9 @@ impl MonitorResult {
 }
 
 fn log_name(monitor: &Monitor) -> String {
-    let stem =
-        if is_plain_id(&monitor.id) { monitor.id.clone() } else { ContentHash::of(&monitor.id).to_string() };
+    // The log is this computer's own, so only Windows has to keep off the names that it reserves.
+    let is_usable = is_plain_id(&monitor.id) && (!cfg!(windows) || file_name::check(&monitor.id).is_ok());
+    let stem = if is_usable { monitor.id.clone() } else { ContentHash::of(&monitor.id).to_string() };
     format!(".monitors/{stem}.jsonl")
 }
 

@@ -49,6 +49,7 @@ fn files_that_exist_are_kept_and_a_dry_run_writes_nothing() {
     assert_eq!(project.read("tests/clinic/patients.yaml"), "# mine\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn no_file_gets_a_name_that_windows_reserves() {
     let project = Project::new();
@@ -58,6 +59,9 @@ fn no_file_gets_a_name_that_windows_reserves() {
     project.run(&["import", "com1.yaml"]).exits(0);
     project.write("e.json", r#"{ "name": "nul", "values": [{ "key": "a", "value": "1" }] }"#);
     project.run(&["import", "e.json"]).exits(0);
+    project.write("prn.http", "POST http://h.test/\n\n< ./aux.png").write("aux.png", "a picture");
+    project.run(&["import", "prn.http"]).exits(0);
+    assert!(project.path("files/_prn/_aux.png").exists());
     for made in [
         "tests/com1-api/aux-api.yaml",
         "collections/con-collection.json",
