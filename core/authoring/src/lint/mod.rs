@@ -220,10 +220,10 @@ impl Linter<'_> {
         let start = self.text.len() - rest.len() + offset;
         let found = self.report(Severity::Error, code, start..start + value.trim_end().len(), &error.message);
         found.hint.clone_from(&error.hint);
-        let meant =
-            error.hint.as_deref().and_then(|hint| hint.strip_prefix("did you mean `")?.strip_suffix("`?"));
         let is_word = value.trim_end().chars().all(|c| c.is_alphanumeric() || c == '-');
-        found.replacement = if is_word { meant.map(str::to_owned) } else { None };
+        if is_word && let Some(testpion_format::Remedy::Respell(meant)) = &error.remedy {
+            found.replacement = Some(meant.clone());
+        }
     }
 
     fn finish(mut self) -> Vec<Diagnostic> {
