@@ -1,7 +1,7 @@
 //! `run-collection`, where it is more than Newman or differs on purpose.
 
 use serde_json::{Value, json};
-use testpion_tests::{Demo, Project, wait_until};
+use testpion_tests::{Demo, Project};
 
 use super::echo::Echo;
 use super::postman;
@@ -173,7 +173,7 @@ fn an_endless_loop_of_requests_can_be_interrupted() {
         "\n  - { name: Again, request: '{{baseUrl}}/', test: 'postman.setNextRequest(\"Again\")' }",
     );
     let running = project.spawn(&["run-collection", "c.json", "--delay-request", "5"]);
-    wait_until("it loops", || !echo.take().is_empty());
+    testpion_tests::wait_until("it loops", || !echo.take().is_empty());
     running.interrupt();
     running.wait().exits(3);
     project.run(&["run-collection", "--resume"]).exits(2).says("setNextRequest");
