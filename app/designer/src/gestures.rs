@@ -118,7 +118,7 @@ impl Designer {
             hit => {
                 let items = hit.as_ref().map(Hit::items).unwrap_or_default();
                 self.wants_naming = is_double && self.selected().is_some_and(|item| items.contains(item));
-                for item in items.iter().filter(|item| item.step().is_some()).take(1) {
+                if let Some(item) = items.iter().find(|item| item.step().is_some()) {
                     self.reveal(item.clone());
                 }
                 self.select(items);
@@ -283,7 +283,7 @@ impl Designer {
                 Some(Hit::Corner(_)) => ui.set_cursor_icon(CursorIcon::ResizeNwSe),
                 Some(hit) => {
                     ui.set_cursor_icon(CursorIcon::PointingHand);
-                    for item in hit.items().iter().take(1) {
+                    if let Some(item) = hit.items().first() {
                         self.canvas.explain(ui, item);
                     }
                 }

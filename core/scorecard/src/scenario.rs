@@ -122,7 +122,9 @@ impl Stage {
     }
 
     fn prepare_api(&mut self, turn: &Turn) -> Result<()> {
-        self.demo.take_if(|_| turn.stop);
+        if turn.stop {
+            self.demo = None;
+        }
         let Some(demo) = &self.demo else { return Ok(()) };
         if turn.reset {
             demo.reset();

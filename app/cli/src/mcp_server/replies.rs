@@ -24,7 +24,9 @@ pub fn of(context: &Context, outcome: Result<Value>, warnings: Vec<String>) -> C
     if !warnings.is_empty() {
         reply["warnings"] = warnings.into();
     }
-    masker.inspect(|masker| masker.value(&mut reply));
+    if let Some(masker) = masker {
+        masker.value(&mut reply);
+    }
     for (text_bytes, items) in CUTS {
         if reply.to_string().len() > MOST_BYTES {
             shorten(&mut reply, text_bytes, items);

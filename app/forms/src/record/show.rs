@@ -217,7 +217,9 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>, of_mes
     if items.len() > MOST_ROWS {
         text::small(ui, format!("{} more are in the file's text.", items.len() - MOST_ROWS));
     }
-    removed.map(|index| items.remove(index));
+    if let Some(index) = removed {
+        items.remove(index);
+    }
     let add = Button::ghost(&format!("Add {}", singular.to_lowercase())).icon(icon::PLUS).show(ui);
     let new = match fitting(shape, None) {
         Shape::Tagged(family) => {

@@ -49,7 +49,7 @@ pub fn entries(ui: &mut Ui, target: &Target, tag: &str, shell: &mut Shell) {
         shell.offer(ui, icon::LIST_CHECKS, &label, Command::SaveAsTest(this()));
     } else {
         shell.offer(ui, icon::LIST_CHECKS, "Save as test", Command::SaveAsTest(this()));
-        if !["GRPC", "WEBSOCKET"].contains(&tag) {
+        if !["GRPC", "WEBSOCKET", "SOCKETIO", "MQTT", "MCP"].contains(&tag) {
             testpion_kit::submenu(ui, icon::CODE, "Copy as", |ui| {
                 for language in Language::VARIANTS {
                     shell.offer(ui, "", &language.to_string(), Command::CopyAs(this(), *language));

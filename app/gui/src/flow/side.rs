@@ -193,7 +193,9 @@ fn values(ui: &mut Ui, session: &mut Session, menu: &StepMenu, result: Arc<TestR
                 side.tab = Tab::Step;
             }
         });
-        side.pick.take_if(|_| !is_open || side.tab != Tab::Values);
+        if !is_open || side.tab != Tab::Values {
+            side.pick = None;
+        }
     }
     if let Some(pick) = side.body.as_mut().and_then(|(_, body)| body.show(ui, "Response body")) {
         let is_secret = crate::views::may_be_secret(&pick, &recorded());

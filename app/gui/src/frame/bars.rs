@@ -53,10 +53,8 @@ fn search_box(ui: &Ui, rect: Rect) -> bool {
 }
 
 fn workspace_menu(ui: &mut Ui, shell: &mut Shell) {
-    let name =
-        if shell.has_workspace() { words::prefix(&shell.workspace.manifest.name, 28) } else { "testpion" };
-    let is_cut = name.len() < shell.workspace.manifest.name.len();
-    let name = format!("{name}{}", if is_cut { "…" } else { "" });
+    let name = if shell.has_workspace() { &shell.workspace.manifest.name } else { "testpion" };
+    let name = words::shortened(name, 28).into_owned();
     let button = Button::ghost(&name).caret().tooltip("Workspace").show(ui);
     kit::menu(&button, |ui| {
         for root in shell.layout.recent.clone() {
@@ -67,21 +65,13 @@ fn workspace_menu(ui: &mut Ui, shell: &mut Shell) {
             }
         }
         kit::divider(ui);
-        let mut entries = vec![
-            (icon::FOLDER_OPEN, "Open workspace…", ShellCommand::PickWorkspace),
-            (icon::PATH, "Open workspace by its path…", ShellCommand::TypeWorkspacePath),
-            (icon::FOLDER_PLUS, "New workspace…", ShellCommand::NewWorkspace),
-            (icon::BOOK_OPEN, "Open the example", ShellCommand::OpenExample),
-        ];
+        shell.offer(ui, icon::FOLDER_OPEN, "Open workspace…", ShellCommand::PickWorkspace);
+        shell.offer(ui, icon::PATH, "Open workspace by its path…", ShellCommand::TypeWorkspacePath);
+        shell.offer(ui, icon::FOLDER_PLUS, "New workspace…", ShellCommand::NewWorkspace);
+        shell.offer(ui, icon::BOOK_OPEN, "Open the example", ShellCommand::OpenExample);
         if shell.has_workspace() {
-            entries.push((
-                icon::ARROW_SQUARE_OUT,
-                "Show the folder",
-                ShellCommand::OpenOutside(shell.workspace.root.clone()),
-            ));
-        }
-        for (icon, label, command) in entries {
-            shell.offer(ui, icon, label, command);
+            let show = ShellCommand::OpenOutside(shell.workspace.root.clone());
+            shell.offer(ui, icon::ARROW_SQUARE_OUT, "Show the folder", show);
         }
     });
 }

@@ -56,7 +56,7 @@ impl Area for State {
                     ImportInput { path: Some(path), ..ImportInput::default() },
                     |imported, shell| {
                         let toast = Toast::success(format!("Imported {}", imported.name));
-                        for (commit, toast) in imported.commit.iter().zip([toast]) {
+                        if let Some(commit) = &imported.commit {
                             shell.committed(commit, toast);
                         }
                         if imported.collection.is_some() {
@@ -76,10 +76,7 @@ impl Area for State {
             }
             Command::Write(recipe) => {
                 self.plan = None;
-                let show = |made, shell: &mut Shell| {
-                    let Some::<testpion_ops::generate::GeneratedSuite>(suite) = shell.ok(made) else {
-                        return;
-                    };
+                let show = |suite: testpion_ops::generate::GeneratedSuite, shell: &mut Shell| {
                     let Some(commit) = &suite.commit else { return };
                     let toast =
                         Toast::success(format!("Wrote {}", words::count(suite.written.len() as u64, "file")));
@@ -90,38 +87,52 @@ impl Area for State {
                     let first_test = suite.written.iter().find(|path| path.starts_with("tests/"));
                     shell.queue(ShellCommand::open_file(first_test.unwrap_or(&suite.suite_path)));
                 };
-                shell.start(move |context| recipe.make(context, false), show).titled("Writing tests");
+                shell.after(move |context| recipe.make(context, false), show).titled("Writing tests");
             }
         }
     }
 
     fn draw(&mut self, ui: &mut Ui, place: Place<'_>, shell: &mut Shell) {
-        let mut entry = |icon, label, command: &dyn Fn() -> Command| {
-            if kit::menu_item(ui, icon, label) {
-                shell.queue(command());
-            }
-        };
         match place {
             Place::Menu(Subject::Spec { path }) => {
-                entry(icon::LIST_CHECKS, "Generate tests…", &|| Command::Plan(Recipe::Tests(path.clone())));
-                entry(icon::FLOW_ARROW, "Integration flows…", &|| {
-                    Command::Plan(Recipe::Flows(path.clone()))
-                });
-                entry(icon::DOWNLOAD_SIMPLE, "Import as a collection", &|| Command::Import(path.clone()));
+                shell.offer(
+                    ui,
+                    icon::LIST_CHECKS,
+                    "Generate tests…",
+                    Command::Plan(Recipe::Tests(path.clone())),
+                );
+                shell.offer(
+                    ui,
+                    icon::FLOW_ARROW,
+                    "Integration flows…",
+                    Command::Plan(Recipe::Flows(path.clone())),
+                );
+                shell.offer(
+                    ui,
+                    icon::DOWNLOAD_SIMPLE,
+                    "Import as a collection",
+                    Command::Import(path.clone()),
+                );
                 self.mocks.menu(ui, path, shell);
             }
             Place::Menu(Subject::NewTest { .. }) => {
-                entry(icon::FILE_CODE, "From an API definition…", &|| Command::Pick)
+                shell.offer(ui, icon::FILE_CODE, "From an API definition…", Command::Pick)
             }
             Place::Menu(Subject::Collection { id }) => {
-                entry(icon::FLOW_ARROW, "Integration flows…", &|| {
-                    Command::Plan(Recipe::Flows(ItemRef::Collection(id.clone()).into()))
-                });
+                shell.offer(
+                    ui,
+                    icon::FLOW_ARROW,
+                    "Integration flows…",
+                    Command::Plan(Recipe::Flows(ItemRef::Collection(id.clone()).into())),
+                );
             }
             Place::Menu(Subject::Folder { collection, id }) => {
-                entry(icon::FLOW_ARROW, "Integration flows…", &|| {
-                    Command::Plan(Recipe::Flows(ItemRef::folder(collection, id).into()))
-                });
+                shell.offer(
+                    ui,
+                    icon::FLOW_ARROW,
+                    "Integration flows…",
+                    Command::Plan(Recipe::Flows(ItemRef::folder(collection, id).into())),
+                );
             }
             Place::Toolbar(subject @ Subject::Spec { path }) => {
                 let button =

@@ -62,7 +62,8 @@ impl Plan {
             }
             Dialog::buttons(ui, |ui| {
                 let label = format!("Write {}", words::count(written.len() as u64, "file"));
-                if Button::primary(&label).enabled(!written.is_empty()).clicked(ui) || Dialog::accept_pressed(context) {
+                let is_ready = !written.is_empty();
+if Button::primary(&label).enabled(is_ready).clicked(ui) || (is_ready && Dialog::accept_pressed(context)) {
                     shell.queue(Command::Write(self.recipe.clone()));
                 }
                 cancelled = Button::new("Cancel").clicked(ui);

@@ -115,10 +115,7 @@ fn attention(ui: &mut Ui, shell: &mut Shell) {
     }
     List::new("attention", count).max_rows(ROWS).show(ui, |ui, index| {
         let problem = Arc::clone(&shell.problems.list[index]);
-        let (icon, tone) = match problem.severity {
-            Severity::Error => (icon::X_CIRCLE, Tone::Danger),
-            _ => (icon::WARNING, Tone::Warning),
-        };
+        let (icon, tone) = crate::shell::severity_look(problem.severity);
         let place = problem.location.as_ref().map(ToString::to_string).unwrap_or_default();
         let response =
             Row::new(&text::without_backticks(&problem.message)).icon(icon, tone).trailing(&place).show(ui);

@@ -92,15 +92,12 @@ fn run_ai_tests(shell: &mut Shell) {
         paths.dedup();
         Ok(RunRequest { paths, steps, name: Some("AI tests".to_owned()), ..RunRequest::default() })
     };
-    shell.start(find, |request, shell| match shell.ok(request) {
-        Some(request) if request.steps.is_empty() => {
-            shell.toast(Toast::info("The workspace has no llm, rag or agent test"))
+    shell.after(find, |request, shell| {
+        if request.steps.is_empty() {
+            return shell.toast(Toast::info("The workspace has no llm, rag or agent test"));
         }
-        Some(request) => {
-            shell.queue(runs::Command::Start(Start::new(request).in_place().on_started(|id, shell| {
-                shell.with_area(|lab: &mut State, _| lab.evaluations.open = Some(RunPanel::new(id)));
-            })))
-        }
-        None => {}
+        shell.queue(runs::Command::Start(Start::new(request).in_place().on_started(|id, shell| {
+            shell.with_area(|lab: &mut State, _| lab.evaluations.open = Some(RunPanel::new(id)));
+        })));
     });
 }

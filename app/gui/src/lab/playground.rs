@@ -120,7 +120,9 @@ impl Playground {
         kit::right(ui, |ui| {
             let is_ready = !self.form.prompt.trim().is_empty();
             if self.sending.is_some() {
-                self.sending.take_if(|_| Button::new("Cancel").icon(icon::STOP).clicked(ui));
+                if Button::new("Cancel").icon(icon::STOP).clicked(ui) {
+                    self.sending = None;
+                }
             } else if Button::primary("Send").icon(icon::PAPER_PLANE_RIGHT).enabled(is_ready).clicked(ui) {
                 shell.queue(Command::SendPrompt);
             }

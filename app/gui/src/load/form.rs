@@ -186,7 +186,7 @@ impl Form {
                     kit::checkbox(ui, &mut test.abort_on_fail, "Stop as soon as an upper limit is passed")
                 });
                 kit::form_row(ui, "", |ui| match &rules {
-                    Err(error) => text::toned(ui, error.message.replace('`', "\""), Tone::Danger),
+                    Err(error) => text::toned(ui, &error.message, Tone::Danger),
                     Ok(()) => text::small(
                         ui,
                         "With no thresholds, it passes with at most 5% errors. A failed check is an error.",

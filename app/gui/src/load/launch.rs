@@ -53,7 +53,7 @@ impl Launch {
         let (filled, allows_production) = (Arc::clone(&latest), self.allows_production);
         let work = move |job: &Context| {
             let listener = job.clone();
-            let mut context = job.clone().with_listener(move |news| match news {
+            let context = job.allowing_production(allows_production).with_listener(move |news| match news {
                 Progress::Load(load) => {
                     *filled.lock() = Arc::new(load.clone());
                     let total = load.duration_sec.ceil() as u64;
@@ -64,7 +64,7 @@ impl Launch {
                 }
                 news => listener.report(news),
             });
-            context.allow_production = allows_production;
+
             context.call::<RunLoadTest>(request)
         };
         self.stage = Stage::Running(shell.spawn(work, State::finish).titled("Load test"), latest);

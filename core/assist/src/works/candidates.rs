@@ -102,7 +102,7 @@ fn describe(path: &str, value: &Value, depth: usize, all: &mut Vec<Candidate>) {
             }
         }
         Value::Array(items) if depth < DEEPEST => {
-            for first in items.iter().take(1) {
+            if let Some(first) = items.first() {
                 describe(&format!("{path}[*]"), first, depth + 1, all);
             }
         }

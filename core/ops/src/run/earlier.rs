@@ -56,7 +56,9 @@ pub(super) fn recall(context: &Context, request: &mut RunRequest) -> Result<Basi
             (recorded.seed_run, recorded.name, recorded.failures) = (None, None, Vec::new());
             if request.names_tests() {
                 (recorded.paths, recorded.suite) = (Vec::new(), None);
-                recorded.collection.take_if(|_| request.collection.is_none());
+                if request.collection.is_none() {
+                    recorded.collection = None;
+                }
             }
             if request.environment.is_some() || !request.environments.is_empty() {
                 (recorded.environment, recorded.environments) = (None, Vec::new());

@@ -121,7 +121,7 @@ pub fn timing_view(ui: &mut Ui, timing: &Timing) {
     let (phases, colors) = (phases(timing), colors(ui));
     let total: f64 = phases.iter().map(|(_, ms)| ms).sum();
     let mut before = 0.0;
-    for (label, ms) in phases.into_iter().chain([("Total", total)]) {
+    for (row, (label, ms)) in phases.into_iter().chain([("Total", total)]).enumerate() {
         let (rect, response) =
             ui.allocate_exact_size(vec2(ui.available_width(), size::ROW - 4.0), Sense::hover());
         response.widget_info(|| {
@@ -130,7 +130,7 @@ pub fn timing_view(ui: &mut Ui, timing: &Timing) {
         let (name, track) = rect.split_left_right_at_x(rect.left() + 170.0);
         table::cell(ui, name, None, label, if ms > 0.0 { colors.text } else { colors.faint });
         let x = |ms: f64| track.left() + (track.width() - 70.0) * (ms / total.max(0.001)) as f32;
-        if ms > 0.0 && label != "Total" {
+        if ms > 0.0 && row < phases.len() {
             let bar = Rect::from_x_y_ranges(
                 x(before)..=x(before + ms).max(x(before) + 2.0),
                 track.y_range().shrink(5.0),

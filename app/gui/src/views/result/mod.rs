@@ -90,7 +90,9 @@ impl ResultDetails {
             fill(ui, "inner", |ui| {
                 back = inner.show_with(ui, Some(Button::ghost("Back").icon(icon::ARROW_LEFT)), shell)
             });
-            self.inner.take_if(|_| back);
+            if back {
+                self.inner = None;
+            }
             return false;
         }
         let left = kit::bar(ui, |ui| self.header(ui, leave, shell));
