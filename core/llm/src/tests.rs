@@ -545,3 +545,18 @@ async fn a_gateway_may_want_other_members_and_answer_in_parts() {
     assert_eq!(body["max_completion_tokens"], 9);
     assert!(body.get("max_tokens").is_none() && body.get("stream_options").is_none());
 }
+
+#[tokio::test]
+async fn ollama_gets_its_call_ids_back_and_is_told_a_schema_that_no_grammar_holds() {
+    let calls = json!([{"id": "c1", "function": {"index": 0, "name": "add", "arguments": {}}}]);
+    let said = whole(200, json!({"message": {"tool_calls": calls}, "done": true, "done_reason": "stop"}));
+    let (server, url) = Server::start([said.clone(), said]).await;
+    let mut chat =
+        Chat { format: Format::Schema(json!({"type": "object", "required": ["sum"]})), ..question() };
+    let answer = ask(Kind::Ollama, &url, &chat).await.unwrap();
+    chat.messages.extend([answer.message(), Message::tool_result(&answer.tool_calls[0], "2")]);
+    ask(Kind::Ollama, &url, &chat).await.unwrap();
+    let messages = server.request(1).2["messages"].take();
+    assert!(messages[0]["content"].as_str().unwrap().contains("sum"));
+    assert_eq!([&messages[2]["tool_calls"][0]["id"], &messages[3]["tool_call_id"]], ["c1", "c1"]);
+}

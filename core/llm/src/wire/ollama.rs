@@ -98,7 +98,15 @@ pub fn widen_context(model: &str, chat: &mut Chat) -> bool {
 }
 
 fn request(model: &str, chat: &Chat) -> Value {
-    let context = context_for(chat.estimate_tokens() * 5 / 4, model, chat);
+    let mut chat = chat.clone();
+    // The schema only becomes a grammar, which has no place for a required field that is not described.
+    if let Format::Schema(schema) = &chat.format
+        && (schema["required"].as_array().into_iter().flatten())
+            .any(|name| name.as_str().is_some_and(|name| schema["properties"].get(name).is_none()))
+    {
+        chat.state_format();
+    }
+    let context = context_for(chat.estimate_tokens() * 5 / 4, model, &chat);
     let think = match &chat.reasoning {
         Reasoning::Unset => Value::Null,
         // It ignores `false`.
@@ -138,10 +146,12 @@ fn message(message: &Message) -> Value {
     let mut written = json!({"role": message.role, "content": message.content});
     if let (Role::Tool, Some(call)) = (message.role, message.tool_calls.first()) {
         written["tool_name"] = call.name.as_str().into();
+        written["tool_call_id"] = call.id.as_str().into();
     } else if !message.tool_calls.is_empty() {
         let calls = message.tool_calls.iter();
-        written["tool_calls"] =
-            calls.map(|call| json!({"function": {"name": call.name, "arguments": call.arguments}})).collect();
+        written["tool_calls"] = calls
+            .map(|call| json!({"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}))
+            .collect();
     }
     merged(written, &message.verbatim)
 }
