@@ -15,6 +15,8 @@ pub struct Subject {
     pub method: String,
     pub url: String,
     pub status: u16,
+    /// The server's words for the status, where they are not the usual ones.
+    pub reason: String,
     pub headers: Headers,
     pub body: Body,
     /// The body as it arrived, where decompression or its charset made `body` differ.

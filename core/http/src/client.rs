@@ -236,10 +236,12 @@ impl Client {
         let body = decoded.map_err(|error| failed(error, RecordedBody::of(&raw)))?;
         let headers = opened.exchange.response.as_mut().map(|recorded| std::mem::take(&mut recorded.headers));
         let timing = opened.exchange.timing.unwrap_or_default();
+        let reason = response.extensions().get::<hyper::ext::ReasonPhrase>();
         Ok(Subject {
             method: request.method().to_string(),
             url: request.message.address(),
             status: response.status().as_u16(),
+            reason: reason.map(|words| String::from_utf8_lossy(words.as_bytes()).into()).unwrap_or_default(),
             headers: headers.unwrap_or_default(),
             raw_body: (raw.as_ptr() != body.as_ptr()).then_some(raw),
             body: Body::new(body),

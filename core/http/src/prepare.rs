@@ -251,7 +251,7 @@ pub(crate) fn append_header(headers: &mut HeaderMap, name: &str, value: &str) ->
 }
 
 pub(crate) fn header_value(name: &str, value: &str) -> Result<HeaderValue> {
-    HeaderValue::from_str(value.trim()).map_err(|_| {
+    HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| {
         Error::config(format!(
             "the value of the header {name} holds a line break or another control character"
         ))

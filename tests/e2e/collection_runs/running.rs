@@ -272,3 +272,23 @@ fn a_cookie_from_an_earlier_request_has_its_attributes() {
     project.run(&["run-collection", "c.json"]).exits(0);
     assert_eq!(project.results()[1]["checks"][0]["name"], "kept");
 }
+
+#[test]
+fn a_header_may_have_any_letter_and_a_status_any_words() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let project = Project::with_base_url(&format!("http://{}", listener.local_addr().unwrap()));
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let head: Vec<_> =
+            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let name = head.iter().find_map(|line| line.strip_prefix("X-Name: ")).unwrap();
+        write!(stream, "HTTP/1.1 200 FINE\r\nContent-Length: {}\r\n\r\n{name}", name.len()).unwrap();
+    });
+    let items = r#"item:
+  - name: A
+    request: { url: "{{baseUrl}}/", header: [{ key: X-Name, value: Zoë }] }
+    test: pm.test("both", () => pm.response.to.have.status("FINE").and.have.body("Zoë"));"#;
+    project.write("c.json", postman::collection(items)).run(&["run-collection", "c.json"]).exits(0);
+}

@@ -1,5 +1,6 @@
 //! Postman's collections (2.0 and 2.1) and environments, both ways.
 
+mod backslashes;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -8,6 +8,7 @@ use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, Setti
 use testpion_format::workspace::{Environment, KeyValue, Pairs};
 use testpion_format::{Error, Map, Result, Value, template, words};
 
+use super::backslashes;
 use crate::import::{Notes, text};
 
 const MISSING_IN_SCRIPTS: [&str; 3] = ["pm.vault", "pm.visualizer", "pm.require"];
@@ -64,7 +65,7 @@ fn folder(source: &Value, name: &str, mut above: Above, notes: &mut Notes) -> Re
         return Err(Error::limit(format!("folders may be nested at most {MAX_FOLDER_DEPTH} deep")));
     }
     above.depth += 1;
-    let auth = above.enter(source, &source["auth"], name, notes);
+    let auth = above.enter(source, &backslashes::from_postman(&source["auth"]), name, notes);
     let child = |child: &Value| {
         let name = Some(text(&child["name"])).filter(|name| !name.trim().is_empty());
         if child["item"].is_array() || child["item"].is_object() {
@@ -130,7 +131,7 @@ impl Above {
 }
 
 fn request_item(source: &Value, name: Option<String>, mut above: Above, notes: &mut Notes) -> Item {
-    let written = &source["request"];
+    let written = &backslashes::from_postman(&source["request"]);
     let mut request = address_and_headers(written);
     let name = name.unwrap_or_else(|| format!("{} {}", request.method, request.url));
     request.auth = above.enter(source, &written["auth"], &name, notes);
@@ -164,7 +165,7 @@ fn request_item(source: &Value, name: Option<String>, mut above: Above, notes: &
 
     let mut item = with_shared_parts(Item::request(name, request), source, notes);
     if item.description.is_empty() {
-        item.description = description(&written["description"]);
+        item.description = description(&source["request"]["description"]);
     }
     item.examples = list(&source["response"]).iter().zip(1..).map(example).collect();
     item.other.extend(above.unusable_auth.map(|message| (UNUSABLE_AUTH.to_owned(), message.into())));
@@ -220,12 +221,15 @@ fn variables(source: &Value) -> Pairs {
         }
         variable
     };
-    list(source).iter().map(variable).collect()
+    list(&backslashes::from_postman(source)).iter().map(variable).collect()
 }
 
 fn headers(source: &Value) -> Pairs {
-    let line =
-        |line: &str| line.split_once(':').map(|(name, value)| KeyValue::new(name.trim(), value.trim()));
+    let line = |line: &str| {
+        let (name, value) = line.split_once(':')?;
+        let enabled = !name.trim_start().starts_with("//");
+        Some(KeyValue { enabled, ..KeyValue::new(name.trim_start_matches([' ', '/']).trim(), value.trim()) })
+    };
     match source {
         Value::String(lines) => lines.lines().filter_map(line).collect(),
         Value::Object(named) if !named.contains_key("key") => {

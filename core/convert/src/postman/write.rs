@@ -16,13 +16,13 @@ pub fn write_collection(collection: &Collection, notes: &mut Notes) -> Value {
     if collection.variables.iter().any(|variable| variable.secret) {
         notes.add("", "Secret variables are written without their values");
     }
-    pruned(json!({
+    super::backslashes::to_postman(&pruned(json!({
         "info": pruned(json!({"name": collection.name, "description": collection.description, "schema": SCHEMA})),
         "item": items(&collection.items, &collection.auth, notes),
         "auth": postman_auth::write(&collection.auth),
         "event": events(&collection.pre_request_script, &collection.test_script),
         "variable": collection.variables.iter().map(|variable| pair(&without_secret(variable))).collect::<Value>(),
-    }))
+    })))
 }
 
 /// `scope` is `environment` or `globals`.
@@ -32,7 +32,9 @@ pub fn write_variables(name: &str, scope: &str, variables: &Pairs) -> Value {
         let value = testpion_format::collection::typed_value(&without_secret(variable));
         json!({"key": variable.key, "value": value, "type": kind, "enabled": variable.enabled})
     };
-    json!({"name": name, "values": variables.iter().map(value).collect::<Value>(), "_postman_variable_scope": scope})
+    super::backslashes::to_postman(
+        &json!({"name": name, "values": variables.iter().map(value).collect::<Value>(), "_postman_variable_scope": scope}),
+    )
 }
 
 fn without_secret(variable: &KeyValue) -> KeyValue {

@@ -26,6 +26,8 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("$guid", guid),
     ("$uuid", guid),
     ("$randomUUID", guid),
+    // A backslash itself would escape a placeholder that follows it.
+    ("$backslash", || "\\".into()),
     ("$timestamp", || Timestamp::now().as_second().into()),
     ("$timestampMs", || Timestamp::now().as_millisecond().into()),
     ("$isoTimestamp", || date(0)),

@@ -9,7 +9,7 @@ use regex::Regex;
 use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind, TextKind, is_pruned};
 use testpion_format::template::{self, Variables};
 use testpion_format::workspace::KeyValue;
-use testpion_format::{Error, Result};
+use testpion_format::{Error, Result, Value};
 
 use super::unsigned::Unsigned;
 use crate::steps::Turn;
@@ -26,6 +26,7 @@ pub fn adjust(turn: &Turn, request: &mut HttpRequest, variables: &dyn Variables)
     drop_blank_auth(request, variables)?;
     let unsigned = Unsigned::take(turn, request, variables)?;
     let_auth_win(request);
+    let_key_win(request);
     escape_line_breaks(request);
     keep_last_spaces(request);
     keep_last_spelling(request);
@@ -33,6 +34,7 @@ pub fn adjust(turn: &Turn, request: &mut HttpRequest, variables: &dyn Variables)
     request.settings.redirect_keeps_method.get_or_insert(false);
     request.settings.redirect_adds_referer.get_or_insert(true);
     strip_json_comments(request);
+    escape_graphql_query(request, variables)?;
     send_unchosen_files_empty(request);
     encode_form(request, variables)?;
     Ok(unsigned)
@@ -102,6 +104,34 @@ fn let_auth_win(request: &mut HttpRequest) {
         _ => "authorization",
     };
     request.headers.retain(|header| !header.key.eq_ignore_ascii_case(name));
+}
+
+/// An API key replaces the parameter of its name.
+fn let_key_win(request: &mut HttpRequest) {
+    if let Auth::ApiKey { key, place: ApiKeyPlace::Query, .. } = &request.auth
+        && let Some((address, query)) = request.url.split_once('?')
+    {
+        let kept: Vec<_> = query.split('&').filter(|pair| pair.split('=').next() != Some(key)).collect();
+        request.url =
+            if kept.is_empty() { address.to_owned() } else { format!("{address}?{}", kept.join("&")) };
+    }
+}
+
+/// Postman fills in a GraphQL query before it becomes JSON, so a variable may hold quotes and lines.
+fn escape_graphql_query(request: &mut HttpRequest, variables: &dyn Variables) -> Result<()> {
+    const START: &str = r#"{"query":"#;
+    if let Body::Text { content, kind: Some(TextKind::Json) } = &mut request.body
+        && content.starts_with(START)
+        && let Some(quoted) =
+            STRING_OR_COMMENT.as_ref().and_then(|pattern| pattern.find_at(content, START.len()))
+        && quoted.as_str().contains("{{")
+        && let Ok(query) = serde_json::from_str::<String>(quoted.as_str())
+        && serde_json::from_str::<String>(&template::text(quoted.as_str(), variables)?).is_err()
+    {
+        let filled = Value::from(template::text(&query, variables)?).to_string().replace("{{", "\\{{");
+        content.replace_range(quoted.range(), &filled);
+    }
+    Ok(())
 }
 
 /// A browser drops them from a URL, and Postman sends them, but for those at its very start.

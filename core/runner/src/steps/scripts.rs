@@ -27,7 +27,7 @@ pub fn is_file(code: &str) -> bool {
 pub fn response(subject: &Subject) -> Response {
     Response {
         status: subject.status,
-        reason: String::new(),
+        reason: subject.reason.clone(),
         headers: subject.headers.clone(),
         body: subject.body.bytes().clone(),
         time: Duration::try_from_secs_f64(subject.latency_ms.unwrap_or(0.0) / 1_000.0).unwrap_or_default(),

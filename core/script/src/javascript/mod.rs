@@ -204,6 +204,14 @@ fn compile<'js>(
 ) -> Result<Function<'js>, Failure> {
     let rewritten = (dialect == Dialect::Native && source.contains("{{"))
         .then(|| placeholders::rewrite(source, Syntax::JavaScript, &mut placeholders::look_up).code);
+    // A `const` of the same name does not compile with the added declaration, and has no need of it.
+    if dialect == Dialect::Postman {
+        let wrapped = format!("(async function () {{{};{source}\n}})", starting_values(source));
+        match libraries::compile(ctx, USER_FILE, wrapped, false) {
+            Ok(script) => return Ok(script),
+            Err(_) => drop(ctx.catch()),
+        }
+    }
     // The wrapper shares the first line, so that lines keep their numbers.
     let wrapped = format!("(async function () {{{}\n}})", rewritten.as_deref().unwrap_or(source));
     libraries::compile(ctx, USER_FILE, wrapped, false).map_err(|error| {
@@ -211,6 +219,23 @@ fn compile<'js>(
         fault.line = fault.line.map(|line| line.min(source.lines().count().max(1) as u32));
         failure(watch, FailureKind::Syntax, fault)
     })
+}
+
+/// In Postman the older API's values are parameters of the script, so `var responseBody = JSON.parse(responseBody)`
+/// reads the body. Here they are globals, which that `var` would hide.
+fn starting_values(source: &str) -> String {
+    const NAMES: &str = "data environment globals iteration postman request responseBody responseCode responseCookies \
+        responseHeaders responseTime tests";
+    let declared: Vec<_> = (source.split("var ").skip(1))
+        .filter_map(|rest| {
+            rest.trim_start().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()
+        })
+        .collect();
+    NAMES
+        .split(' ')
+        .filter(|name| declared.contains(name))
+        .map(|name| format!("var {name} = this.{name};"))
+        .collect()
 }
 
 /// QuickJS places a jump back to the start of a loop on the statement before that loop.

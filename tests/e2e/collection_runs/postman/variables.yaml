@@ -92,3 +92,22 @@ item:
     test: |
       pm.test("joined", () => pm.expect(pm.response.json().url).to.match(/661\?ids=1,b%20$/));
       pm.test("made up", () => pm.expect(pm.variables.replaceIn("{{$randomBankAccountIban}}{{$randomAvatarImage}}")).to.not.include("{{"));
+  - name: Redeclares
+    prerequest: |
+      pm.variables.set("field", 'a(b: "c")\nd');
+      postman.setNextRequest(undefined);
+    request:
+      method: POST
+      url: "{{base}}/graphql?key=old&a=1"
+      auth: { type: apikey, apikey: { key: key, value: new, in: query } }
+      header: [{ key: X-User, value: 'SHOP\{{n}}' }]
+      body: { mode: graphql, graphql: { query: "{ {{field}} }" } }
+    test: |
+      "use strict";
+      var responseBody = JSON.parse(responseBody);
+      seen = responseBody;
+      pm.test("the key", () => pm.expect(seen.url).to.equal("/graphql?a=1&key=new"));
+      pm.test("the backslash", () => pm.expect(seen.headers["x-user"]).to.equal("SHOP\\5"));
+      pm.test("the query", () => pm.expect(JSON.parse(seen.body).query).to.equal('{ a(b: "c")\nd }'));
+  - name: Follows
+    request: "{{base}}/follows"

@@ -139,8 +139,9 @@
   const methods = {
     status(wanted) {
       if (typeof wanted === "number") return hasCode(this, wanted, (code) => code === wanted);
-      const { status } = response(this);
-      check(this, status === wanted, (to) => `response ${to} have status reason '${wanted}'`, status, wanted);
+      const { code, status } = response(this);
+      // The usual words hold too, whatever the server wrote.
+      check(this, status === wanted || host.reason(Number(code) || 0) === wanted, (to) => `response ${to} have status reason '${wanted}'`, status, wanted);
     },
     statusCode(wanted) {
       hasCode(this, wanted, (code) => code === wanted);

@@ -210,7 +210,9 @@
   }
   console.table = console.dir = console.trace = console.log;
 
-  const setNextRequest = (name) => host.setNextRequest(name === null || name === undefined ? null : String(name));
+  const setNextRequest = (name) => {
+    if (name !== undefined) host.setNextRequest(name === null ? null : String(name));
+  };
   const environment = scope(ENVIRONMENT);
   defineProperty(environment, "name", { get: () => host.info().environmentName, enumerable: true });
 
