@@ -157,6 +157,12 @@ impl Host {
         }
     }
 
+    /// In Postman, the requests that a script began before it threw are still answered. Its timers end here.
+    pub fn outlasts_throw(&mut self) -> bool {
+        self.timers.clear();
+        self.dialect == Dialect::Postman && !self.outcome.skip_request && !self.in_flight.is_empty()
+    }
+
     pub fn info_json(&self) -> Value {
         json!({
             "eventName": match self.info.event {

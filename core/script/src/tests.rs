@@ -533,3 +533,12 @@ fn dates_and_amounts_follow_their_locale_and_options() {
         expect([(1234.5).toLocaleString("de"), (-2).toLocaleString("en", { style: "currency", currency: "USD" })]).to.eql(["1.234,5", "-$2.00"])"#,
     ));
 }
+
+#[test]
+fn a_collection_hears_the_answers_that_it_asked_for_before_it_threw() {
+    let source =
+        "pm.sendRequest('a', () => { throw 2 }); pm.sendRequest('b', () => pm.test('late', () => {}));
+        setInterval(() => {}, 1); throw new Error('first')";
+    let outcome = finish(ScriptJob { dialect: Dialect::Postman, ..job(source, Language::JavaScript) });
+    assert_eq!((outcome.tests.len(), &*outcome.failures[0].message), (1, "Error: first"));
+}

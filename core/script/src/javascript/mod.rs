@@ -15,7 +15,7 @@ use rquickjs::promise::PromiseState;
 use rquickjs::{Context, Ctx, Function, Object, Persistent, Promise, Runtime};
 
 use self::values::{USER_FILE, caught, describe};
-use crate::host::{Fault, Shared, Wake};
+use crate::host::{Fault, Host, Shared, Wake};
 use crate::limits::{self, Watch};
 use crate::placeholders::{self, Syntax};
 use crate::rhai_binding::RhaiEngine;
@@ -166,7 +166,7 @@ impl Engine {
         let handle = |name| control.get::<_, Function>(name).map_err(thrown);
 
         let body: Promise = handle("start")?.call((script,)).map_err(thrown)?;
-        let settled = (|| {
+        let settle = || {
             loop {
                 if let Err(error) = ctx.drain_jobs() {
                     let fault = error.into_value(ctx).map(|value| describe(&value)).unwrap_or_default();
@@ -190,7 +190,14 @@ impl Engine {
                 }
                 _ => Ok(()),
             }
-        })();
+        };
+        let settled = settle();
+        let has_thrown =
+            |ended: &Result<(), Failure>| matches!(ended, Err(Failure { kind: FailureKind::Thrown, .. }));
+        let mut goes_on = has_thrown(&settled);
+        while goes_on && self.shared.with(Host::outlasts_throw) {
+            goes_on = has_thrown(&settle());
+        }
         // What the script did before it failed still counts.
         settled.and(handle("finish")?.call(()).map_err(thrown))
     }
