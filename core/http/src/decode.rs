@@ -11,6 +11,7 @@ use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use testpion_format::result::RecordedBody;
 use testpion_format::{Error, ErrorKind, Result};
+use tokio::sync::Semaphore;
 
 use crate::fault;
 
@@ -149,9 +150,16 @@ pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
     let body = if encodings.is_empty() || raw.len() < SMALL_BYTES {
         decompress(raw, &encodings)
     } else {
-        tokio::task::spawn_blocking(move || decompress(raw, &encodings))
-            .await
-            .map_err(|_| Error::cancelled())?
+        // Only a few at once, since each may grow to the limit of a body.
+        static TURNS: Semaphore = Semaphore::const_new(4);
+        let mut waiting = Received::new().arriving;
+        waiting.add(raw.len().saturating_sub(LARGE_BYTES))?;
+        let turn = TURNS.acquire().await;
+        let work = move || {
+            let _held = (turn, waiting);
+            decompress(raw, &encodings)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(|_| Error::cancelled())?
     }?;
     Ok(match charset(headers).or_else(|| xml_charset(headers, &body)) {
         Some(charset) if charset != UTF_8 => charset.decode(&body).0.into_owned().into(),
