@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
@@ -21,6 +22,8 @@ pub const MAX_BODY_BYTES: usize = 256 << 20;
 const MAX_ARRIVING_BYTES: usize = 2 << 30;
 /// A smaller body is not counted among those. Also the size of a block.
 const LARGE_BYTES: usize = 256 << 10;
+/// For a turn to be decompressed. A longer queue would keep a load test going long after its end.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const MAX_ENCODINGS: usize = 4;
 /// More than this is decompressed on another thread, so that it does not count in others' latency.
 const SMALL_BYTES: usize = 16 << 10;
@@ -154,7 +157,10 @@ pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
         static TURNS: Semaphore = Semaphore::const_new(4);
         let mut waiting = Received::new().arriving;
         waiting.add(raw.len().saturating_sub(LARGE_BYTES))?;
-        let turn = TURNS.acquire().await;
+        let turn = tokio::time::timeout(LONGEST_WAIT, TURNS.acquire()).await.map_err(|_| {
+            Error::limit("responses arrive faster than they can be decompressed")
+                .hint("use fewer workers or users")
+        })?;
         let work = move || {
             let _held = (turn, waiting);
             decompress(raw, &encodings)
