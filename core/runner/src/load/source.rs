@@ -244,6 +244,10 @@ fn link(steps: &[Step]) -> Vec<Links> {
             ..Links::default()
         })
         .collect();
+    // Checks remember the answer, and this thread has just made them and has time to spare.
+    for check in steps.iter().flat_map(|step| &step.assertions) {
+        check.problem();
+    }
     for index in steps.iter().flat_map(|step| &step.depends_on).filter_map(|id| ids.get(id.as_str())) {
         links[*index].has_dependants = true;
     }
