@@ -69,7 +69,7 @@ pub struct ServerFlags {
     /// The API's address, with its base path [default: the variable baseUrl, else the definition's server]
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
-    /// A variable that overrides every scope, such as accessToken or otherAccessToken
+    /// A variable that outranks the environment's and the files', such as accessToken or otherAccessToken
     #[arg(long, value_name = "NAME=VALUE")]
     var: Vec<String>,
     /// Allow a host that is not local

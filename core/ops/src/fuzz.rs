@@ -57,7 +57,7 @@ pub struct Server {
     pub base_url: Option<String>,
     /// The environment's name or id. One that is marked as production is refused.
     pub environment: Option<String>,
-    /// Variables that override every scope, such as accessToken and otherAccessToken.
+    /// Variables that outrank the environment's and the files', such as accessToken and otherAccessToken.
     pub variables: Map,
     /// Allows a host that is not on this computer or its private network.
     pub allow_remote: bool,

@@ -60,7 +60,7 @@ pub struct LoadRequest {
     pub test: LoadTest,
     /// The environment's name or id.
     pub environment: Option<String>,
-    /// Variables that override every scope.
+    /// Variables that outrank the environment's and the files'.
     pub variables: Map,
     /// The timeout of steps that set none.
     pub timeout_ms: Option<u64>,

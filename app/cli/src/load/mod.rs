@@ -139,7 +139,7 @@ struct RunningFlags {
     /// Start the load at this time: 2030-01-31T12:00:00Z, or seconds since 1970
     #[arg(long, value_name = "TIME", value_parser = moment)]
     start_at: Option<Timestamp>,
-    /// A variable that overrides every scope
+    /// A variable that outranks the environment's and the files'
     #[arg(long, value_name = "NAME=VALUE")]
     var: Vec<String>,
     /// The timeout of steps that set none: milliseconds, or 5s [default: 30s]

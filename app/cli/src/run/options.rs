@@ -78,7 +78,7 @@ impl TestOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Running")]
 pub struct RunOptions {
-    /// A variable that overrides every scope
+    /// A variable that outranks the environment's and the files'
     #[arg(long, value_name = "NAME=VALUE")]
     var: Vec<String>,
     /// Run in each of these environments, and compare them step by step

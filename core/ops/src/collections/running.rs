@@ -190,7 +190,7 @@ pub struct RunCollectionInput {
     pub folders: Vec<String>,
     /// The environment's name or id.
     pub environment: Option<String>,
-    /// Variables that override every scope.
+    /// Variables that outrank the environment's and the files'.
     pub variables: Map,
     /// A data file with one row for each iteration.
     pub data: Option<String>,

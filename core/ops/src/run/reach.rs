@@ -51,11 +51,15 @@ impl Reach {
             set_by_steps: HashSet::new(),
             reach: Self::default(),
         };
+        let mut files = Vec::new();
         match &plan.workload {
             Workload::Collection(run) => scout.queue(run.folder.clone(), to_json(&run.collection)?),
             Workload::Files(_) => {
-                for step in steps {
-                    scout.queue_file(plan.root.join(&step.file));
+                files.extend(steps.iter().map(|step| plan.root.join(&step.file)));
+                files.retain(|path| scout.seen_files.insert(path.clone()));
+                // Each is read again for its visit, since all of them together may not fit in memory.
+                for document in files.iter().filter_map(|path| read_document(plan, path)) {
+                    scout.note_writes(&document);
                 }
             }
         }
@@ -64,7 +68,8 @@ impl Reach {
             scout.queue(plan.root.clone(), source);
         }
         scout.reach.hosts.extend(plan.http.proxy.as_deref().map(origin));
-        while let Some((folder, document)) = scout.documents.pop() {
+        let mut files = files.iter().filter_map(|path| Some((folder_of(path), read_document(plan, path)?)));
+        while let Some((folder, document)) = scout.documents.pop().or_else(|| files.next()) {
             (scout.folder, scout.defaults) = (folder, Map::new());
             scout.visit("", &document);
             scout.find_process_variables(&document.to_string(), DEPTH);
@@ -77,6 +82,16 @@ impl Reach {
         self.process_variables.extend(scout.reach.process_variables.iter().map(|name| shown(name)));
         Ok(())
     }
+}
+
+/// One that cannot be read is an error among the steps.
+fn read_document(plan: &Plan, path: &Path) -> Option<Value> {
+    let text = std::io::read_to_string(testpion_data::decoded(plan.files().open(path).ok()?)).ok()?;
+    yaml::to_value(&text).ok()
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    file.parent().unwrap_or(file).to_owned()
 }
 
 struct Scout<'a> {
@@ -93,14 +108,11 @@ struct Scout<'a> {
 }
 
 impl Scout<'_> {
-    /// One that cannot be read is an error among the steps.
     fn queue_file(&mut self, path: PathBuf) {
         if self.seen_files.insert(path.clone())
-            && let Ok(text) = self.plan.files().read(&path)
-            && let Ok(text) = std::io::read_to_string(testpion_data::decoded(&text[..]))
-            && let Ok(document) = yaml::to_value(&text)
+            && let Some(document) = read_document(self.plan, &path)
         {
-            self.queue(path.parent().unwrap_or(&path).to_owned(), document);
+            self.queue(folder_of(&path), document);
         }
     }
 
@@ -150,10 +162,11 @@ impl Scout<'_> {
     }
 
     fn visit_map(&mut self, key: &str, map: &Map) {
-        let around = self.defaults.clone();
         let scopes = map.get("defaults").and_then(Value::as_object).into_iter().chain([map]);
         let vars = scopes.flat_map(|scope| ["vars", "variables"].map(|key| scope.get(key)?.as_object()));
-        self.defaults.extend(vars.flatten().flat_map(Map::clone));
+        let own: Map = vars.flatten().flat_map(Map::clone).collect();
+        let around = (!own.is_empty()).then(|| self.defaults.clone());
+        self.defaults.extend(own);
         let text = |key: &str| map.get(key).and_then(Value::as_str);
         if let Some(command) = text("command").filter(|command| !command.is_empty()) {
             let variables = map.get("env").and_then(Value::as_object).into_iter().flatten();
@@ -186,7 +199,9 @@ impl Scout<'_> {
         for (key, value) in map {
             self.visit(&key.to_lowercase().replace('_', ""), value);
         }
-        self.defaults = around;
+        if let Some(around) = around {
+            self.defaults = around;
+        }
     }
 
     fn visit_text(&mut self, key: &str, text: &str) {

@@ -29,7 +29,7 @@ pub struct RunRequest {
     /// Several environments to run in, one after the other, in place of `environment`.
     #[serde(skip_serializing_if = "is_default")]
     pub environments: Vec<String>,
-    /// Variables that override every scope.
+    /// Variables that outrank the environment's and the files'.
     #[serde(skip_serializing_if = "is_default")]
     pub variables: Map,
     /// The flow's inputs.
