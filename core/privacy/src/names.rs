@@ -153,9 +153,9 @@ impl Names {
             return false;
         }
         let last = last_slots(name)();
-        let mut qualifiers = QUALIFIERS.iter().map(|word| word.as_bytes());
-        let mut qualifier =
-            || qualifiers.find_map(|word| (last_slots(word)() == last).then(|| start_of(name, word))?);
+        let qualifiers = QUALIFIERS.iter().map(|word| word.as_bytes());
+        let mut likely = qualifiers.filter(|word| word.last().is_some_and(|letter| slot(*letter) == last));
+        let mut qualifier = || likely.find_map(|word| start_of(name, word));
         self.has_ending(name) || qualifier().is_some_and(|start| self.has_ending(&name[..start]))
     }
 

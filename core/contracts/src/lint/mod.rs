@@ -158,8 +158,7 @@ fn repeated_key(file: &str, text: &str) -> Option<Problem> {
     if text.len() > STRICT_JSON_BYTES || !text.trim_start().starts_with('{') {
         return None;
     }
-    let error = yaml::parse(text).err().filter(|error| error.message.contains("twice"))?;
-    Some(syntax(error, file, text))
+    yaml::repeated_key(text).map(|error| syntax(error, file, text))
 }
 
 fn unreadable(error: Error, path: &str, texts: HashMap<String, String>) -> Linted {

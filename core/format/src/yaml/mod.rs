@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use parse::{MAX_DEPTH, parse};
+pub use parse::{MAX_DEPTH, parse, repeated_key};
 pub use write::{inline, to_text};
 
 use crate::{Error, Map, Result, Value};

@@ -34,6 +34,11 @@ pub fn parse(text: &str) -> Result<Node<'_>> {
     })
 }
 
+/// The error for the first key that a map has twice. JSON readers keep the last without a word.
+pub fn repeated_key(text: &str) -> Option<Error> {
+    parse(text).err().filter(|error| error.message.ends_with(REPEATED))
+}
+
 /// What the parser's stand-in for the real text hides from it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Hidden {
@@ -249,7 +254,13 @@ impl<'a, 'p> Builder<'a, 'p> {
         } else {
             None
         };
-        Kind::Scalar(real.unwrap_or_else(|| text.into_owned()).into(), style)
+        let text = match real {
+            Some(real) => real.into(),
+            // The parser's own copy of even the shortest word takes over 128 bytes.
+            None if text == source => source.into(),
+            None => text.into_owned().into(),
+        };
+        Kind::Scalar(text, style)
     }
 }
 
@@ -291,14 +302,14 @@ fn pair_up(children: Vec<Node<'_>>) -> Result<Vec<(Node<'_>, Node<'_>)>> {
     };
     match repeated.map(|index| &entries[index].0) {
         Some(key) => {
-            let error =
-                Error::parse(format!("the key `{}` is written twice", key.as_str().unwrap_or_default()));
+            let error = Error::parse(format!("the key `{}` {REPEATED}", key.as_str().unwrap_or_default()));
             Err(key.locate(error.hint("keep one; to send two of one name, write a list of `{ key, value }`")))
         }
         None => Ok(entries),
     }
 }
 
+const REPEATED: &str = "is written twice";
 const QUOTE_TEMPLATE: &str = "quote the value: \"{{name}}\"";
 
 /// Adds the likely cause, in plain words, to the parser's complaint.
