@@ -140,6 +140,11 @@ impl List {
 
     /// Calls `row` with a `Ui` the size of each visible row, and returns which those were.
     pub fn show(self, ui: &mut Ui, mut row: impl FnMut(&mut Ui, usize)) -> Range<usize> {
+        self.show_rows(ui, &mut row)
+    }
+
+    /// Not generic, so that it is compiled once and not for each list.
+    fn show_rows(self, ui: &mut Ui, row: &mut dyn FnMut(&mut Ui, usize)) -> Range<usize> {
         let id = ui.id().with(self.salt);
         let fitted = self.max_rows.map(|most| self.rows.min(most) as f32 * self.row_height);
         let height = fitted.unwrap_or_else(|| ui.available_height().clamp(0.0, ui.content_rect().height()));

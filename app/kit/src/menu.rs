@@ -37,8 +37,11 @@ fn follow_arrows(ui: &Ui) {
     ui.request_repaint();
 }
 
+/// Boxed, so that egui's popup is compiled once and not for each menu.
+type Entries<'a> = Box<dyn FnOnce(&mut Ui) + 'a>;
+
 /// A menu that is left by a key gives the focus back to what opened it.
-fn show(popup: Popup<'_>, opener: &Response, entries: impl FnOnce(&mut Ui)) {
+fn show(popup: Popup<'_>, opener: &Response, entries: Entries<'_>) {
     let (id, was_open) = (popup.get_id(), Popup::is_id_open(&opener.ctx, popup.get_id()));
     popup.show(|ui| body(ui, entries));
     let by_key = || opener.ctx.input(|input| input.key_pressed(Key::Enter) || input.key_pressed(Key::Escape));
@@ -49,11 +52,15 @@ fn show(popup: Popup<'_>, opener: &Response, entries: impl FnOnce(&mut Ui)) {
 
 /// Opens under `button` when that is clicked.
 pub fn menu(button: &Response, entries: impl FnOnce(&mut Ui)) {
-    show(Popup::menu(button).gap(4.0), button, entries);
+    show(Popup::menu(button).gap(4.0), button, Box::new(entries));
 }
 
 /// Opens on a right click, or on Shift+F10 while `target` has the focus.
 pub fn context_menu(target: &Response, entries: impl FnOnce(&mut Ui)) {
+    show(context_popup(target), target, Box::new(entries));
+}
+
+fn context_popup(target: &Response) -> Popup<'_> {
     let key = |input: &mut egui::InputState| input.consume_key(Modifiers::SHIFT, Key::F10);
     let mut popup = Popup::context_menu(target);
     let by_key = target.id.with("menu by key");
@@ -66,7 +73,7 @@ pub fn context_menu(target: &Response, entries: impl FnOnce(&mut Ui)) {
     if target.ctx.data(|data| data.get_temp::<bool>(by_key)).is_some() {
         popup = popup.at_position(target.rect.center_bottom());
     }
-    show(popup, target, entries);
+    popup
 }
 
 /// A ⋯ button with a menu.
@@ -75,6 +82,10 @@ pub fn more_menu(ui: &mut Ui, label: &str, entries: impl FnOnce(&mut Ui)) {
 }
 
 pub fn submenu(ui: &mut Ui, icon: Icon, label: &str, entries: impl FnOnce(&mut Ui)) {
+    show_submenu(ui, icon, label, Box::new(entries));
+}
+
+fn show_submenu(ui: &mut Ui, icon: Icon, label: &str, entries: Entries<'_>) {
     let response = MenuItem::new(icon, label).paint(ui);
     paint_caret(ui, response.rect.right_center() - vec2(12.0, 0.0), icon::CARET_RIGHT, colors(ui).muted);
     SubMenu::new().show(ui, &response, |ui| body(ui, entries));

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use rmcp::model::{
     ClientConfig, ClientRequest, CreateMessageRequestParams, CreateMessageResult, ElicitRequestParams,
@@ -53,17 +54,14 @@ pub struct Session {
     pub(super) tools: OnceCell<Vec<Tool>>,
 }
 
+// The public calls are boxed, since a crate that awaits an `async fn` compiles all of it again.
 impl Session {
-    pub async fn tools(&self) -> Result<&[Tool]> {
-        let list = async || {
-            let tools = self
-                .service
-                .list_all_tools_with_max_pages(MAX_PAGES)
-                .await
-                .map_err(|error| self.fault(&error))?;
-            typed(json!(tools.items))
+    pub fn tools(&self) -> BoxFuture<'_, Result<&[Tool]>> {
+        let list = move || async move {
+            let listed = self.service.list_all_tools_with_max_pages(MAX_PAGES).await;
+            typed(json!(listed.map_err(|error| self.fault(&error))?.items))
         };
-        self.tools.get_or_try_init(list).await.map(Vec::as_slice)
+        Box::pin(async move { self.tools.get_or_try_init(list).await.map(Vec::as_slice) })
     }
 
     /// The production guard lets through the tools that the server marks as read-only.
@@ -77,13 +75,12 @@ impl Session {
     }
 
     /// `params` is `{ name, arguments }`.
-    pub async fn call_tool(&self, params: Value) -> Result<Outcome> {
-        self.outcome(self.service.call_tool(typed(params)?).await, |result| {
-            match result.get("structuredContent") {
-                Some(structured) => structured.to_string(),
-                None => joined_text(&result["content"]),
-            }
-        })
+    pub fn call_tool(&self, params: Value) -> BoxFuture<'_, Result<Outcome>> {
+        let text_of = |result: &Value| match result.get("structuredContent") {
+            Some(structured) => structured.to_string(),
+            None => joined_text(&result["content"]),
+        };
+        Box::pin(async move { self.outcome(self.service.call_tool(typed(params)?).await, text_of) })
     }
 
     pub(super) async fn get_prompt(&self, mut params: Value) -> Result<Outcome> {
