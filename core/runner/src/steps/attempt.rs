@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use testpion_checks::Subject;
 use testpion_format::duration::Millis;
 use testpion_format::result::{CheckResult, Exchange, Skip};
@@ -35,6 +36,8 @@ pub struct Attempt<'a> {
     pub folder: &'a Path,
     /// Bounds the action, each script and the checks, each on its own.
     pub timeout: Duration,
+    /// Why the first of a script's own requests to get no response got none.
+    pub(super) unanswered: Mutex<Option<Error>>,
 }
 
 impl<'a> Attempt<'a> {
@@ -46,6 +49,7 @@ impl<'a> Attempt<'a> {
             variables: task.step_variables(round),
             folder: task.source.folder(),
             timeout: task.timeout().unwrap_or(DEFAULT_TIMEOUT).into(),
+            unanswered: Mutex::default(),
         }
     }
 

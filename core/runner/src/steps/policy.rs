@@ -3,12 +3,12 @@
 
 use std::borrow::Cow;
 
-use testpion_format::Result;
 use testpion_format::collection::postman_auth;
 use testpion_format::result::RecordedRequest;
 use testpion_format::step::Action;
 use testpion_format::step::block::Scope;
 use testpion_format::template::Variables;
+use testpion_format::{Error, ErrorKind, Result};
 use testpion_script::{Dialect, Request, Session};
 use testpion_script::{Outcome, ScriptJob, Services};
 
@@ -99,6 +99,11 @@ impl Policy<'_> {
     /// Newman runs test scripts after a network fault too, and collections use that to try again.
     pub fn tests_without_response(self) -> bool {
         matches!(self, Self::Newman(_))
+    }
+
+    /// Newman counts a script's request that gets no response as a failure, even if the script handles it.
+    pub fn fails_with_script_request(self, error: &Error) -> bool {
+        matches!(self, Self::Newman(_)) && (error.kind.is_transport() || error.kind == ErrorKind::Config)
     }
 
     /// Where an `extract` writes. A saved request is often sent alone, so its values must outlast the run.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use testpion_checks::{Subject, bounded};
-use testpion_format::result::TestResult;
+use testpion_format::result::{CheckResult, TestResult};
 use testpion_format::step::block::Block;
 use testpion_format::step::http::{Body, HttpRequest, PartKind};
 use testpion_format::step::{Action, Language, Step};
@@ -113,6 +113,9 @@ pub async fn run(
         result.variables.insert(name, bounded(&value));
     }
     result.checks.extend(outcome.tests.drain(..).filter_map(|test| test.into_check()));
+    if let Some(error) = attempt.unanswered.lock().take() {
+        result.checks.push(CheckResult::new("script", "sendRequest", false, error.message));
+    }
     let room = MAX_LOG_LINES.saturating_sub(result.metadata.logs.len());
     result.metadata.logs.extend(outcome.logs.drain(..).take(room).map(|log| log.to_string()));
     report.next = outcome.next.take().or(report.next.take());
@@ -165,6 +168,11 @@ impl Services for Attempt<'_> {
                 self.task.observe(&format!("{} (script)", self.task.name()), &report, true);
             }
             self.keep_secrets(&mut report);
+            if let Err(error) = &subject
+                && self.task.policy.fails_with_script_request(error)
+            {
+                self.unanswered.lock().get_or_insert_with(|| error.clone());
+            }
             subject.map(|subject| response(&subject))
         })
     }
