@@ -15,7 +15,7 @@ fn kinds() -> [(Auth, &'static str); 15] {
         (Auth::None, "No auth"),
         (Auth::Bearer { token: text(), prefix: None }, "Bearer token"),
         (Auth::Basic { username: text(), password: text() }, "Basic"),
-        (Auth::Digest { username: text(), password: text(), challenge: None }, "Digest"),
+        (Auth::digest(text(), text()), "Digest"),
         (Auth::ApiKey { key: text(), value: text(), place: ApiKeyPlace::Header }, "API key"),
         (Auth::OAuth2(Box::default()), "OAuth 2"),
         (Auth::Jwt(Jwt::default()), "Signed JWT"),

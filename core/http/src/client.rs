@@ -364,10 +364,11 @@ impl Client {
                 .await;
         }
         let start = Instant::now();
-        let Some(line) = self.direct.line(url, route, start) else {
+        let line = if message.needs_own_request_line() { None } else { self.direct.line(url, route, start) };
+        let Some(line) = line else {
             if message.is_as_written() && route.version != Version::Http2 {
                 let sending = detour::send(message, route, &self.files, &self.reach);
-                let (answer, marks) = Box::pin(Marks::during(sending)).await;
+                let (answer, marks) = Marks::during(sending).await;
                 marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
                 return answer;
             }
@@ -423,7 +424,7 @@ impl Message {
         let mut headers = self.headers.clone();
         if let Some(upload) = &self.upload {
             headers.insert(CONTENT_LENGTH, upload.length.into());
-        } else if self.body.is_empty() && matches!(self.method, Method::POST | Method::PUT | Method::PATCH) {
+        } else if self.body.is_empty() && !self.method.is_safe() && self.method != Method::DELETE {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
         headers

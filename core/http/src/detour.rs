@@ -1,8 +1,9 @@
-//! A request whose target `Url` cannot hold, over TLS or through a proxy. reqwest sends only a `Url`,
-//! so such a request gets a connection of its own, and goes out as HTTP/1.1.
+//! A request whose target the libraries would change or refuse: reqwest sends only a `Url`, and hyper
+//! only a `Uri`. Such a request gets a connection of its own, and goes out as HTTP/1.1.
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use http::Uri;
 use http::header::PROXY_AUTHORIZATION;
 use hyper::client::conn::http1::SendRequest;
@@ -16,11 +17,11 @@ use rustls::ClientConfig;
 use testpion_files::Files;
 use testpion_format::{Error, Result};
 use tower::{BoxError, Service, ServiceExt};
-use url::Url;
 
 use crate::direct::{self, SYSTEM_PROXY};
 use crate::fault::{connect_fault, fault};
 use crate::prepare::Message;
+use crate::request_line::OwnRequestLine;
 use crate::timing::TimedConnector;
 use crate::transport::Route;
 use crate::{Reach, is_loopback};
@@ -29,8 +30,22 @@ use crate::{Reach, is_loopback};
 #[derive(Clone)]
 pub(crate) struct PeerCertificate(pub Vec<u8>);
 
-/// Goes as far as the head of the response.
-pub(crate) async fn send(message: &Message, route: &Route, files: &Files, reach: &Reach) -> Result<Response> {
+/// Goes as far as the head of the response. Boxed, or each crate that sends would compile it again.
+pub(crate) fn send<'a>(
+    message: &'a Message,
+    route: &'a Route,
+    files: &'a Files,
+    reach: &'a Reach,
+) -> BoxFuture<'a, Result<Response>> {
+    Box::pin(connect_and_send(message, route, files, reach))
+}
+
+async fn connect_and_send(
+    message: &Message,
+    route: &Route,
+    files: &Files,
+    reach: &Reach,
+) -> Result<Response> {
     let url = &message.url;
     let origin = direct::origin(url)?;
     let proxy = match &route.proxy {
@@ -44,25 +59,25 @@ pub(crate) async fn send(message: &Message, route: &Route, files: &Files, reach:
     tls.alpn_protocols = vec![b"http/1.1".to_vec()];
     let (tls, tcp) = (Arc::new(tls), direct::connector(reach));
     let to_proxy = HttpsConnector::from((tcp.clone(), tls.clone()));
-    let mut request = direct::request(message, &direct::host(url)?)?;
+    let mut request = direct::request(message, Uri::default(), &direct::host(url)?);
+    let target = &*message.target();
     let (mut connection, certificate) = match proxy {
-        None => connect(tcp, tls, origin, url).await?,
+        None => connect(tcp, tls, origin, message, target).await?,
         Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("http" | "https")) => {
-            connect(socks(&proxy, tcp)?, tls, origin, url).await?
+            connect(socks(&proxy, tcp)?, tls, origin, message, target).await?
         }
         Some(proxy) if url.scheme() == "https" => {
             let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);
             if let Some(credentials) = proxy.basic_auth() {
                 tunnel = tunnel.with_auth(credentials.clone());
             }
-            connect(tunnel, tls, origin, url).await?
+            connect(tunnel, tls, origin, message, target).await?
         }
         Some(proxy) => {
-            *request.uri_mut() = direct::uri(&message.address())?;
             request
                 .headers_mut()
                 .extend(proxy.basic_auth().map(|value| (PROXY_AUTHORIZATION, value.clone())));
-            (connect(tcp, tls, proxy.uri().clone(), url).await?.0, None)
+            (connect(tcp, tls, proxy.uri().clone(), message, &message.address()).await?.0, None)
         }
     };
     let mut response = connection.send_request(request).await.map_err(|error| fault(&error, url))?;
@@ -86,17 +101,20 @@ fn socks<C>(proxy: &Intercept, tcp: C) -> Result<SocksV5<C>> {
     })
 }
 
-/// Reaches `to` by way of `transport`, with TLS on top if its scheme says so.
+/// Reaches `to` by way of `transport`, with TLS on top if its scheme says so. The connection's one
+/// request will be for `target`.
 async fn connect<T>(
     transport: T,
     tls: Arc<ClientConfig>,
     to: Uri,
-    url: &Url,
+    message: &Message,
+    target: &str,
 ) -> Result<(SendRequest<Body>, Option<PeerCertificate>)>
 where
     T: Service<Uri, Future: Send + 'static, Error: Into<BoxError>>,
     T::Response: hyper::rt::Read + hyper::rt::Write + Connection + Send + Unpin + 'static,
 {
+    let url = &message.url;
     let connecting = TimedConnector(HttpsConnector::from((transport, tls))).oneshot(to);
     let stream = connecting.await.map_err(|error| connect_fault(&*error, url))?;
     let certificate = match &stream {
@@ -106,5 +124,6 @@ where
         }
         MaybeHttpsStream::Http(_) => None,
     };
+    let stream = OwnRequestLine::new(stream, &message.method, target);
     Ok((direct::handshake(stream, url).await?, certificate))
 }

@@ -79,7 +79,7 @@ pub(crate) fn origin(url: &Url) -> Result<Uri> {
     uri(&format!("{}://{}", url.scheme(), authority(url)))
 }
 
-pub(crate) fn uri(text: &str) -> Result<Uri> {
+fn uri(text: &str) -> Result<Uri> {
     text.parse().map_err(|error| Error::config(format!("the URL cannot be sent: {error}")))
 }
 
@@ -119,7 +119,7 @@ impl Direct {
                     connected?
                 }
             };
-            match connection.try_send_request(request(message, &line.host)?).await {
+            match connection.try_send_request(request(message, uri(&message.target())?, &line.host)).await {
                 Ok(answer) => {
                     if let Some(server) = self.0.lock().get_mut(authority(url)) {
                         server.connections.push((connection, Instant::now()));
@@ -135,13 +135,13 @@ impl Direct {
     }
 }
 
-pub(crate) fn request(message: &Message, host: &HeaderValue) -> Result<Request<Body>> {
+pub(crate) fn request(message: &Message, target: Uri, host: &HeaderValue) -> Request<Body> {
     let mut request = Request::new(message.outgoing_body().unwrap_or_default());
     *request.method_mut() = message.method.clone();
-    *request.uri_mut() = uri(&message.target())?;
+    *request.uri_mut() = target;
     *request.headers_mut() = message.outgoing_headers();
     request.headers_mut().entry(HOST).or_insert_with(|| host.clone());
-    Ok(request)
+    request
 }
 
 /// In the form that reqwest's responses have.

@@ -15,6 +15,7 @@ mod jar_file;
 mod prepare;
 mod reach;
 mod redirect;
+mod request_line;
 mod tap;
 mod target;
 mod timing;

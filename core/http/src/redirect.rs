@@ -83,6 +83,9 @@ pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, maske
     }
     (message.url, message.written_path, message.written_query) = (next, None, None);
     message.url.set_fragment(None);
+    if settings.encode_url == Some(false) && !matches!(request.proof, Proof::Ntlm(_)) {
+        message.keep_query_as_written(&location);
+    }
     Ok(true)
 }
 

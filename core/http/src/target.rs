@@ -8,10 +8,9 @@ use url::Position;
 
 use crate::prepare::Message;
 
-/// What no request line can hold, or hyper refuses to write there.
-const NEVER_IN_A_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'<').add(b'>').add(b'`');
-const NEVER_IN_A_QUERY: &AsciiSet = &CONTROLS.add(b' ').add(b'<').add(b'>').add(b'"');
-const IN_POSTMAN: &AsciiSet = &NEVER_IN_A_PATH.add(b'"').add(b'{').add(b'}');
+/// What no request line can hold.
+const ALWAYS: &AsciiSet = &CONTROLS.add(b' ');
+const IN_POSTMAN: &AsciiSet = &ALWAYS.add(b'<').add(b'>').add(b'`').add(b'"').add(b'{').add(b'}');
 const IN_A_BROWSER: &AsciiSet = &IN_POSTMAN.add(b'^');
 
 /// Which characters of a URL are escaped for its writer.
@@ -47,25 +46,34 @@ fn split(address: &str) -> (&str, Option<&str>) {
     (after_scheme.find(['/', '\\']).map_or("/", |start| &after_scheme[start..]), query)
 }
 
+fn without_breaks(text: &str) -> String {
+    text.replace(['\t', '\n', '\r'], "")
+}
+
 impl Message {
     /// `address` is the text that the message's URL was just parsed from.
     pub fn keep_as_written(&mut self, address: &str, escaping: Escaping) {
-        let (path, query) = split(address);
-        let without_breaks = |text: &str| text.replace(['\t', '\n', '\r'], "");
+        let (path, _) = split(address);
         if path != self.url.path() {
             let escaped = match escaping {
                 Escaping::Browser => IN_A_BROWSER,
                 Escaping::Postman => IN_POSTMAN,
-                Escaping::Least => NEVER_IN_A_PATH,
+                Escaping::Least => ALWAYS,
             };
             let path = without_breaks(path).replace('\\', "/");
             self.written_path =
                 Written::unless_same(self.url.path(), utf8_percent_encode(&path, escaped).into());
         }
-        if let (Escaping::Least, Some(query), Some(normal)) = (escaping, query, self.url.query()) {
+        if escaping == Escaping::Least {
+            self.keep_query_as_written(address);
+        }
+    }
+
+    /// `address` may be relative.
+    pub fn keep_query_as_written(&mut self, address: &str) {
+        if let (Some(query), Some(normal)) = (split(address).1, self.url.query()) {
             let query = without_breaks(query);
-            self.written_query =
-                Written::unless_same(normal, utf8_percent_encode(&query, NEVER_IN_A_QUERY).into());
+            self.written_query = Written::unless_same(normal, utf8_percent_encode(&query, ALWAYS).into());
         }
     }
 
@@ -96,6 +104,11 @@ impl Message {
     /// Whether `url` alone would say something else than is to be sent.
     pub fn is_as_written(&self) -> bool {
         self.written_path.is_some() || self.written_query.is_some()
+    }
+
+    /// Whether hyper would refuse to write the target, as it does a `"` in the query.
+    pub fn needs_own_request_line(&self) -> bool {
+        self.is_as_written() && self.target().parse::<http::Uri>().is_err()
     }
 
     /// The path and the query, as the request line has them.
@@ -132,12 +145,12 @@ mod tests {
             ("http://h/a/../b/./%2e%2e?x=/../#f", Escaping::Browser, "/a/../b/./%2e%2e?x=/../"),
             (" h:1/é ^{/..\\c ", Escaping::Browser, "/%C3%A9%20%5E%7B/../c"),
             ("https://h/^\"?q='", Escaping::Postman, "/^%22?q=%27"),
-            ("h/{\"<?q='a b'", Escaping::Least, "/{\"%3C?q='a%20b'"),
+            ("h/{\"<?q='a b'", Escaping::Least, "/{\"<?q='a%20b'"),
             ("h?to=http://other/..", Escaping::Browser, "/?to=http://other/.."),
         ] {
             let message = message(address, escaping);
             assert_eq!(message.target(), target);
-            assert!(target.parse::<http::Uri>().is_ok(), "{target}");
+            assert_eq!(message.needs_own_request_line(), target.contains('<'), "{target}");
         }
         assert!(!message("https://h/a b/é?q='", Escaping::Browser).is_as_written());
     }

@@ -2,6 +2,7 @@
 //! hooks here leave their marks in a value that is local to that future.
 
 use std::cell::Cell;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
@@ -13,6 +14,9 @@ use testpion_format::duration::as_millis;
 use testpion_format::result::Timing;
 
 use crate::reach::{Reach, is_local, out_of_reach};
+
+/// IPv4 is last, since the last one's fault is reported, and a machine may have no IPv6.
+const LOOPBACKS: [IpAddr; 2] = [IpAddr::V6(Ipv6Addr::LOCALHOST), IpAddr::V4(Ipv4Addr::LOCALHOST)];
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Marks {
@@ -93,9 +97,12 @@ impl tower::Service<dns::Name> for TimedResolver {
 fn resolve(name: &str, reach: &Reach) -> Resolving {
     let (name, is_named) = (name.to_owned(), reach.names(name));
     Box::pin(async move {
-        // Some systems would ask a name server where `api.localhost` is, and believe it.
-        let host = if crate::transport::is_local_name(&name) { "localhost" } else { &name };
-        let found = tokio::net::lookup_host((host.to_owned(), 0)).await;
+        // Some systems would ask a name server where `api.localhost` is, and some know only one loopback.
+        if crate::transport::is_local_name(&name) {
+            mark(|marks| &mut marks.resolved);
+            return Ok(Box::new(LOOPBACKS.map(|address| SocketAddr::new(address, 0)).into_iter()) as Addrs);
+        }
+        let found = tokio::net::lookup_host((name.clone(), 0)).await;
         mark(|marks| &mut marks.resolved);
         let found: Vec<_> = found.map_err(|_| UnknownHost(name.clone()))?.collect();
         if !is_named && !found.iter().all(|address| is_local(address.ip())) {

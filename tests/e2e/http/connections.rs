@@ -245,3 +245,12 @@ fn a_path_goes_out_as_written_over_tls_and_through_a_proxy() {
     assert!(requests[1].starts_with(&format!("GET {}/a/./b ", proxy.url)), "{requests:?}");
     assert!(requests.iter().all(|request| header(request, "proxy-authorization") == Some("Basic dTpw")));
 }
+
+#[test]
+fn localhost_reaches_a_server_that_listens_on_ipv6_alone() {
+    // A machine without IPv6 has no such server.
+    let Ok(listener) = std::net::TcpListener::bind("[::1]:0") else { return };
+    let port = listener.local_addr().unwrap().port();
+    super::serve(listener, |_, stream| super::respond(stream, "200 OK", ""));
+    passes(&Project::new(), &format!("url: http://localhost:{port}/"));
+}

@@ -32,6 +32,11 @@ pub fn errors(project: &Project, yaml: &str, kind: &str, text: &str) -> Value {
 pub fn raw(answer: impl Fn(&str, &mut TcpStream) + Clone + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
+    serve(listener, answer);
+    url
+}
+
+fn serve(listener: TcpListener, answer: impl Fn(&str, &mut TcpStream) + Clone + Send + 'static) {
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let answer = answer.clone();
@@ -44,7 +49,6 @@ pub fn raw(answer: impl Fn(&str, &mut TcpStream) + Clone + Send + 'static) -> St
             });
         }
     });
-    url
 }
 
 pub fn header<'a>(request: &'a str, name: &str) -> Option<&'a str> {

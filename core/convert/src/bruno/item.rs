@@ -284,9 +284,7 @@ fn auth(source: &Value) -> Result<Auth, String> {
         None | Some("none") => Auth::None,
         Some("bearer") => Auth::Bearer { token: field("token"), prefix: None },
         Some("basic") => Auth::Basic { username: field("username"), password: field("password") },
-        Some("digest") => {
-            Auth::Digest { username: field("username"), password: field("password"), challenge: None }
-        }
+        Some("digest") => Auth::digest(field("username"), field("password")),
         Some("apikey") => {
             let place = if field("placement").starts_with("query") {
                 ApiKeyPlace::Query

@@ -369,7 +369,7 @@ impl Gathered {
                 }
                 (None, SignIn::Negotiate) => Auth::None,
                 (None, SignIn::Basic) => Auth::Basic { username, password },
-                (None, SignIn::Digest) => Auth::Digest { username, password, challenge: None },
+                (None, SignIn::Digest) => Auth::digest(username, password),
                 (None, SignIn::Ntlm) => Auth::Ntlm(Ntlm { username, password, ..Ntlm::default() }),
             };
         }

@@ -213,7 +213,7 @@ fn credentials(header: &str) -> Option<Auth> {
     match scheme.to_lowercase().as_str() {
         _ if username.contains('=') || username.contains("{{$") => None,
         "basic" => Some(Auth::Basic { username, password }),
-        "digest" => Some(Auth::Digest { username, password, challenge: None }),
+        "digest" => Some(Auth::digest(username, password)),
         _ => None,
     }
 }

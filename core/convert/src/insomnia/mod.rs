@@ -267,9 +267,7 @@ fn auth(source: &Value) -> Result<Auth, String> {
             prefix: Some(field("prefix")).filter(|prefix| !prefix.is_empty()),
         },
         Some("basic") => Auth::Basic { username: field("username"), password: field("password") },
-        Some("digest") => {
-            Auth::Digest { username: field("username"), password: field("password"), challenge: None }
-        }
+        Some("digest") => Auth::digest(field("username"), field("password")),
         Some("apikey") => match field("addTo").as_str() {
             "cookie" => Auth::ApiKey {
                 key: "Cookie".into(),

@@ -45,10 +45,12 @@ pub fn read(auth: &Value) -> Result<Auth> {
             let challenge =
                 given.map(|key| format!("{key}=\"{}\"", text(key))).collect::<Vec<_>>().join(", ");
             let is_known = !text("realm").is_empty() && !text("nonce").is_empty();
+            let has_own_algorithm = text_or("algorithm", "MD5") != "MD5";
             Auth::Digest {
                 username: text("username"),
                 password: text("password"),
-                challenge: is_known.then_some(challenge),
+                challenge: (is_known || has_own_algorithm).then_some(challenge),
+                disable_retry_request: is_on("disableRetryRequest"),
             }
         }
         "apikey" => {
@@ -138,8 +140,11 @@ pub fn write(auth: &Auth) -> Option<Value> {
             ("apikey", json!({"key": "Authorization", "value": format!("{prefix} {token}").trim_start()}))
         }
         Auth::Basic { username, password } => ("basic", json!({"username": username, "password": password})),
-        Auth::Digest { username, password, challenge } => {
+        Auth::Digest { username, password, challenge, disable_retry_request } => {
             let mut values = json!({"username": username, "password": password});
+            if *disable_retry_request {
+                values["disableRetryRequest"] = true.into();
+            }
             for key in DIGEST_CHALLENGE {
                 let after =
                     challenge.as_ref().and_then(|challenge| challenge.split_once(&format!("{key}=\"")));

@@ -25,6 +25,7 @@ pub(crate) struct Account {
     pub known: Option<String>,
     /// The requests of one owner answer an earlier challenge again, without waiting for a new one.
     pub owner: Option<usize>,
+    pub answers_refusal: bool,
 }
 
 impl Account {
@@ -38,9 +39,9 @@ impl Account {
         let key = self.owner.map(|owner| (owner, message.url.origin()));
         let mut kept = kept.0.lock();
         let earlier = key.as_ref().and_then(|key| kept.remove(key));
-        let Some(mut challenge) =
-            refusal.and_then(challenge).or(earlier).or_else(|| read(self.known.as_deref()?))
-        else {
+        let known = self.known.as_deref();
+        let offered = refusal.and_then(|refusal| challenge(refusal, known));
+        let Some(mut challenge) = offered.or(earlier).or_else(|| read(known?, None)) else {
             return Ok(());
         };
         let (target, method) = (message.target(), message.method.as_str().into());
@@ -55,20 +56,25 @@ impl Account {
 }
 
 /// The first one that can be answered.
-pub(super) fn challenge(headers: &HeaderMap) -> Option<WwwAuthenticateHeader> {
+pub(super) fn challenge(headers: &HeaderMap, known: Option<&str>) -> Option<WwwAuthenticateHeader> {
     let offers = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|offer| offer.to_str().ok());
     offers
         .filter_map(|offer| offer.get(offer.to_ascii_lowercase().find("digest ")? + "digest ".len()..))
-        .find_map(read)
+        .find_map(|offer| read(offer, known))
 }
 
-/// What follows the word Digest.
-fn read(offer: &str) -> Option<WwwAuthenticateHeader> {
-    digest_auth::parse(&in_usual_spelling(offer)).ok()
+/// What follows the word Digest. One that names no algorithm takes that of the `known` challenge.
+fn read(offer: &str, known: Option<&str>) -> Option<WwwAuthenticateHeader> {
+    let is_algorithm = |parameter: &String| parameter.starts_with("algorithm=");
+    let mut parameters = in_usual_spelling(offer);
+    if !parameters.iter().any(is_algorithm) {
+        parameters.extend(in_usual_spelling(known.unwrap_or_default()).into_iter().find(is_algorithm));
+    }
+    digest_auth::parse(&parameters.join(", ")).ok()
 }
 
 /// RFC 7616 allows any letter case and unknown options, and the library does not.
-fn in_usual_spelling(offer: &str) -> String {
+fn in_usual_spelling(offer: &str) -> Vec<String> {
     let (mut quoted, mut escaped) = (false, false);
     let parameters = offer.split(|letter| {
         quoted ^= letter == '"' && !escaped;
@@ -95,7 +101,7 @@ fn in_usual_spelling(offer: &str) -> String {
             _ => usual.push(format!("{name}={}", value.trim())),
         }
     }
-    usual.join(", ")
+    usual
 }
 
 #[cfg(test)]
@@ -105,7 +111,8 @@ mod tests {
     #[test]
     fn any_letter_case_and_unknown_options_are_read() {
         let offer = r#"digest Realm="a, b", nonce="n==", charset=utf-8, algorithm=sha-256-SESS, qop="auth-conf, Auth", Basic realm="c""#;
-        let read = challenge(&HeaderMap::from_iter([(WWW_AUTHENTICATE, offer.parse().unwrap())])).unwrap();
+        let headers = HeaderMap::from_iter([(WWW_AUTHENTICATE, offer.parse().unwrap())]);
+        let read = challenge(&headers, Some("algorithm=MD5")).unwrap();
         assert_eq!(
             (&*read.realm, &*read.nonce, &*read.algorithm.to_string()),
             ("a, b", "n==", "SHA-256-sess")

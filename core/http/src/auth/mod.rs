@@ -102,7 +102,7 @@ pub(crate) fn prepare(
             secrets.extend([&keys.access_token, &keys.client_token, &keys.client_secret].map(String::clone));
             proof = Proof::EdgeGrid(keys);
         }
-        Auth::Digest { username, password, challenge } => {
+        Auth::Digest { username, password, challenge, disable_retry_request } => {
             let known = challenge.as_deref().map(text).transpose()?;
             let (username, password) = (text(username)?, secret(text(password)?));
             proof = Proof::Digest(Box::new(digest::Account {
@@ -110,6 +110,7 @@ pub(crate) fn prepare(
                 password,
                 known,
                 owner: request.auth_owner,
+                answers_refusal: !disable_retry_request,
             }));
         }
         Auth::OAuth2(grant) => {
@@ -209,8 +210,8 @@ impl Prepared {
 impl Proof {
     pub fn can_answer(&self, challenge: &HeaderMap) -> bool {
         match self {
-            Self::Digest(_) => digest::challenge(challenge).is_some(),
-            Self::Ntlm(_) => ntlm::offer(challenge).is_some(),
+            Self::Digest(account) => account.answers_refusal && digest::challenge(challenge, None).is_some(),
+            Self::Ntlm(handshake) => handshake.can_answer(challenge),
             _ => true,
         }
     }

@@ -31,7 +31,7 @@ pub(crate) struct Handshake {
 
 impl Handshake {
     pub fn new(mut account: Ntlm) -> Result<Self> {
-        let Ntlm { username, password, domain, workstation } = &account;
+        let Ntlm { username, password, domain, workstation, .. } = &account;
         if [username, password, domain, workstation].iter().any(|text| text.len() > MAX_FIELD_BYTES) {
             return Err(Error::limit("the NTLM account's name or password is too long"));
         }
@@ -44,6 +44,10 @@ impl Handshake {
             (account.domain, account.username) = (domain.to_owned(), user.to_owned());
         }
         Ok(Self { account, has_negotiated: false, connection: OnceLock::new() })
+    }
+
+    pub fn can_answer(&self, challenge: &HeaderMap) -> bool {
+        !self.account.disable_retry_request && offer(challenge).is_some()
     }
 
     /// Answers the server's last 401. True while there is more to say.
@@ -62,7 +66,7 @@ impl Handshake {
             let (nonce, target) = read_challenge(offer).ok_or_else(|| {
                 Error::new(ErrorKind::Auth, "the server sent no NTLM challenge that can be read")
             })?;
-            let Ntlm { username, password, domain, workstation } = self.account.clone();
+            let Ntlm { username, password, domain, workstation, .. } = self.account.clone();
             let credentials = Credentials { username, password, domain };
             ntlmclient::respond_challenge_ntlm_v2(nonce, &target, ntlmclient::get_ntlm_time(), &credentials)
                 .to_message(&credentials, &workstation, flags)
@@ -82,7 +86,7 @@ impl Handshake {
 }
 
 /// What follows the word NTLM in a 401's head.
-pub(super) fn offer(headers: &HeaderMap) -> Option<&str> {
+fn offer(headers: &HeaderMap) -> Option<&str> {
     let lines = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|line| line.to_str().ok());
     lines.flat_map(|line| line.split(',')).find_map(|offer| {
         let (scheme, rest) = offer.trim().split_at_checked("NTLM".len())?;

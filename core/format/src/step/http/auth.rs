@@ -46,8 +46,12 @@ pub enum Auth {
         #[serde(default, deserialize_with = "lenient::text")]
         password: String,
         /// The server's challenge, such as `realm="r", nonce="n"`, to answer without waiting for it.
+        /// Its `algorithm` also serves where the server names none.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         challenge: Option<String>,
+        /// Takes a 401 as the response, and does not answer it.
+        #[serde(default, rename = "disableRetryRequest", skip_serializing_if = "is_default")]
+        disable_retry_request: bool,
     },
     /// A key in a header or a query parameter.
     #[serde(alias = "apikey", alias = "api-key")]
@@ -80,6 +84,12 @@ pub enum Auth {
     /// An Akamai EdgeGrid signature.
     #[serde(rename = "edgegrid")]
     EdgeGrid(Box<EdgeGrid>),
+}
+
+impl Auth {
+    pub fn digest(username: String, password: String) -> Self {
+        Self::Digest { username, password, challenge: None, disable_retry_request: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -404,4 +414,7 @@ pub struct Ntlm {
     pub domain: String,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
     pub workstation: String,
+    /// Takes a 401 as the response, and does not answer it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disable_retry_request: bool,
 }
