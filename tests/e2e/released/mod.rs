@@ -50,6 +50,11 @@ fn its_proposal_can_be_applied_and_undone() {
     let project = released();
     let files = || ["tests/fails-on-purpose.yaml", "tests/jobs/report.yaml"].map(|path| project.read(path));
     let before = files();
+    // A proposal is kept for a day, so this one is made young again.
+    let path = format!(".local/ai/proposals/{PROPOSAL}.json");
+    let mut proposal: serde_json::Value = project.read(&path).parse().unwrap();
+    *proposal.get_mut("createdAt").unwrap() = json!(jiff::Timestamp::now());
+    project.write(&path, proposal.to_string());
     project
         .run(&["ai", "proposals", "--id", PROPOSAL])
         .exits(0)
