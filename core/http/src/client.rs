@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, SET_COOKIE};
+use http::header::{CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 use http::{HeaderMap, Method, StatusCode};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -366,7 +366,7 @@ impl Client {
         let start = Instant::now();
         let line = if message.needs_own_request_line() { None } else { self.direct.line(url, route, start) };
         let Some(line) = line else {
-            if message.is_as_written() && route.version != Version::Http2 {
+            if (message.is_as_written() || message.omits_host) && route.version != Version::Http2 {
                 let sending = detour::send(message, route, &self.files, &self.reach);
                 let (answer, marks) = Marks::during(sending).await;
                 marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
@@ -422,7 +422,11 @@ impl Message {
     /// With the length of a body that the transport could not tell, or would leave out.
     pub(crate) fn outgoing_headers(&self) -> HeaderMap {
         let mut headers = self.headers.clone();
-        if let Some(upload) = &self.upload {
+        if self.omits_length {
+            if self.upload.is_some() || !self.body.is_empty() {
+                headers.insert(TRANSFER_ENCODING, http::HeaderValue::from_static("chunked"));
+            }
+        } else if let Some(upload) = &self.upload {
             headers.insert(CONTENT_LENGTH, upload.length.into());
         } else if self.body.is_empty() && !self.method.is_safe() && self.method != Method::DELETE {
             headers.insert(CONTENT_LENGTH, 0.into());

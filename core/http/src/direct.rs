@@ -140,7 +140,9 @@ pub(crate) fn request(message: &Message, target: Uri, host: &HeaderValue) -> Req
     *request.method_mut() = message.method.clone();
     *request.uri_mut() = target;
     *request.headers_mut() = message.outgoing_headers();
-    request.headers_mut().entry(HOST).or_insert_with(|| host.clone());
+    if !message.omits_host {
+        request.headers_mut().entry(HOST).or_insert_with(|| host.clone());
+    }
     request
 }
 

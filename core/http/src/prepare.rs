@@ -44,6 +44,9 @@ pub(crate) struct Message {
     pub written_path: Option<Box<Written>>,
     pub written_query: Option<Box<Written>>,
     pub headers: HeaderMap,
+    /// For the two headers that the libraries add when `headers` lacks them.
+    pub omits_host: bool,
+    pub omits_length: bool,
     pub body: Bytes,
     /// A body with files, until the client makes it `body` or, if it is large, `upload`.
     pub pieces: Vec<Piece>,
@@ -60,6 +63,8 @@ impl Message {
             written_path,
             written_query,
             headers,
+            omits_host: false,
+            omits_length: false,
             body: Bytes::new(),
             pieces: Vec::new(),
             upload: None,
@@ -123,6 +128,8 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     }
     for name in &request.settings.without_headers {
         match request.headers.header(name) {
+            _ if name.eq_ignore_ascii_case(CONTENT_LENGTH.as_str()) => message.omits_length = true,
+            None if name.eq_ignore_ascii_case(HOST.as_str()) => message.omits_host = true,
             None => drop(message.headers.remove(name)),
             // A multipart body has put its own in that place.
             Some(own) if name.eq_ignore_ascii_case(CONTENT_TYPE.as_str()) => {
@@ -132,8 +139,8 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
         }
     }
     let mut route = Route::of(&request.settings, variables, folder)?;
-    // HTTP/2 names the host in a field of its own, which servers read in place of this header.
-    if message.headers.contains_key(HOST) {
+    // HTTP/2 names the host in a field of its own, which servers read in place of this header, and has no chunks.
+    if message.headers.contains_key(HOST) || message.omits_host || message.omits_length {
         route.version = Version::Http1;
     }
     Ok(Prepared {

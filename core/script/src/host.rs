@@ -89,7 +89,7 @@ struct Timer {
 pub enum Wake {
     Timer(u32),
     /// The index of the response, or why there is none.
-    Answer(u32, Result<usize, String>),
+    Answer(u32, testpion_format::Result<usize>),
 }
 
 /// The state of one job while its scripts run: what they were given, and what they have done so far.

@@ -67,6 +67,8 @@ pub struct Info {
 /// An answer as scripts and expressions read it, whichever protocol gave it.
 #[derive(Clone, Debug, Default)]
 pub struct Response {
+    /// Where it came from, after any redirect.
+    pub url: String,
     pub status: u16,
     /// The reason phrase; the usual one for the status when empty.
     pub reason: String,

@@ -93,7 +93,7 @@ pub enum Call {
 /// The script thread's end of the line to that task.
 pub struct Link {
     pub calls: UnboundedSender<Call>,
-    pub answers: mpsc::Receiver<(u32, Result<Response, String>)>,
+    pub answers: mpsc::Receiver<(u32, testpion_format::Result<Response>)>,
     pub cancelled: Arc<AtomicBool>,
     pool: Arc<Pool>,
 }
@@ -211,7 +211,7 @@ impl Pool {
                             Outgoing::Request(request) => services.send(*request),
                             Outgoing::Saved(name, changes) => services.run_saved(name, changes),
                         };
-                        (id, sent.await.map_err(|error| error.message))
+                        (id, sent.await)
                     }),
                     None => {
                         let failure = Failure::new(FailureKind::Thrown, "The script engine stopped", None);

@@ -105,10 +105,74 @@ fn a_scripts_request_that_gets_no_response_fails_the_run_though_the_script_goes_
     let text = "
 item:
   - request: URL/a
-    prerequest: pm.sendRequest('URL/dropped', console.log)
+    prerequest: pm.sendRequest('URL/dropped', error => console.log(error.code))
 ";
     let project = Project::without_workspace();
     project.write("c.json", postman::collection(&text.replace("URL", &tap.url)));
-    project.run(&["run-collection", "c.json"]).exits(1).says("sendRequest");
+    project.run(&["run-collection", "c.json"]).exits(1).says("sendRequest").says("ECONNRESET");
     assert!(tap.requests().last().unwrap().starts_with("GET /a"));
+}
+
+#[test]
+fn a_digest_answer_that_is_settled_whole_goes_out_once() {
+    let tap =
+        Tap::with(|_, stream| respond(stream, "401 No\nWWW-Authenticate: Digest realm=r, nonce=new", ""));
+    // The example of RFC 2617, section 3.5.
+    let text = "
+auth:
+  type: digest
+  digest: { username: Mufasa, password: Circle Of Life, realm: testrealm@host.com, qop: auth,
+    nonce: dcd98b7102dd2f0e8b11d0f600bfb0c093, clientNonce: 0a4f113b, nonceCount: '00000001' }
+item: [request: URL/dir/index.html]
+";
+    run(text, &tap.url);
+    let requests = tap.requests();
+    assert_eq!(requests.len(), 1);
+    assert!(header(&requests[0], "authorization").unwrap().contains("6629fae49393a05397450978507c4ef1"));
+}
+
+#[test]
+fn digest_leaves_the_requests_own_credentials_until_it_is_challenged() {
+    let tap = Tap::with(|_, stream| respond(stream, "401 No\nWWW-Authenticate: Digest realm=r, nonce=n", ""));
+    let text = "
+auth: { type: digest, digest: { username: ada, password: secret } }
+item: [request: { url: URL/a, header: [{ key: Authorization, value: Bearer own }] }]
+";
+    run(text, &tap.url);
+    let requests = tap.requests();
+    assert_eq!(header(&requests[0], "authorization"), Some("Bearer own"));
+    assert!(header(&requests[1], "authorization").unwrap().ends_with("algorithm=MD5"), "{requests:?}");
+}
+
+#[test]
+fn host_and_length_can_be_switched_off() {
+    let tap = Tap::with(|_, stream| respond(stream, "200 OK", ""));
+    let text = "
+protocolProfileBehavior: { disabledSystemHeaders: { host: true, content-length: true } }
+item: [request: { method: POST, url: URL/a, body: { mode: raw, raw: hello } }]
+";
+    run(text, &tap.url);
+    let sent = &tap.requests()[0];
+    assert_eq!(
+        ["host", "content-length", "transfer-encoding"].map(|name| header(sent, name)),
+        [None, None, Some("chunked")]
+    );
+}
+
+#[test]
+fn a_script_sees_the_cookies_of_the_address_that_answered() {
+    let tap = Tap::with(|request, stream| {
+        let is_first = request.starts_with("GET /old");
+        let head =
+            if is_first { "302 Found\nLocation: /new/a" } else { "200 OK\nSet-Cookie: s=1; Path=/new" };
+        respond(stream, head, "")
+    });
+    let text = "
+item:
+  - request: URL/old
+    test: pm.test('has it', () => pm.expect(pm.cookies.get('s')).to.equal('1'))
+";
+    let project = Project::without_workspace();
+    project.write("c.json", postman::collection(&text.replace("URL", &tap.url)));
+    project.run(&["run-collection", "c.json"]).exits(0).says("1 passed");
 }

@@ -115,12 +115,11 @@ impl Above {
                 "disableUrlEncoding" => settings.encode_url = on.then_some(false),
                 "disableBodyPruning" => {}
                 "disabledSystemHeaders" => {
-                    let names = ["user-agent", "accept", "accept-encoding", "content-type"].into_iter();
+                    let names =
+                        ["user-agent", "accept", "accept-encoding", "content-type", "content-length", "host"]
+                            .into_iter();
                     settings.without_headers =
                         names.filter(|name| value[name] == true).map(str::to_owned).collect();
-                    if value["host"] == true || value["content-length"] == true {
-                        notes.add(name, "Host and Content-Length are always sent, since HTTP needs them");
-                    }
                 }
                 _ if *value == false || value.as_object().is_some_and(Map::is_empty) => {}
                 other => notes.add(name, format!("The setting {other} is not carried over")),

@@ -8,7 +8,8 @@ use crate::lenient::into_text;
 use crate::step::http::{ApiKeyPlace, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth1, OAuth2};
 use crate::{Error, ErrorKind, Map, Result, Value};
 
-const DIGEST_CHALLENGE: [&str; 5] = ["realm", "nonce", "algorithm", "qop", "opaque"];
+const DIGEST_CHALLENGE: [&str; 7] =
+    ["realm", "nonce", "algorithm", "qop", "opaque", "clientNonce", "nonceCount"];
 
 /// For the kinds whose keys here are Postman's.
 fn same_keys<T: DeserializeOwned>(kind: &str, values: &Map) -> Result<T> {

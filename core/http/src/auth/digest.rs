@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use digest_auth::{AuthContext, WwwAuthenticateHeader};
+use digest_auth::{AlgorithmType, AuthContext, WwwAuthenticateHeader};
 use http::HeaderMap;
 use http::header::WWW_AUTHENTICATE;
 use parking_lot::Mutex;
@@ -41,18 +41,46 @@ impl Account {
         let earlier = key.as_ref().and_then(|key| kept.remove(key));
         let known = self.known.as_deref();
         let offered = refusal.and_then(|refusal| challenge(refusal, known));
-        let Some(mut challenge) = offered.or(earlier).or_else(|| read(known?, None)) else {
-            return Ok(());
+        let (mut challenge, client_nonce) = match offered.or(earlier) {
+            Some(challenge) => (challenge, None),
+            None => {
+                let Some(mut challenge) = known.and_then(|known| read(known, None)) else { return Ok(()) };
+                let count =
+                    setting(known, "noncecount").and_then(|count| u32::from_str_radix(&count, 16).ok());
+                // The library counts up before it answers.
+                challenge.nc = count.unwrap_or(1).saturating_sub(1).min(u32::MAX / 2);
+                (challenge, setting(known, "clientnonce"))
+            }
         };
         let (target, method) = (message.target(), message.method.as_str().into());
         let body = message.upload.is_none().then_some(&message.body[..]);
-        let context = AuthContext::new_with_method(&*self.username, &*self.password, &*target, body, method);
+        let mut context =
+            AuthContext::new_with_method(&*self.username, &*self.password, &*target, body, method);
+        context.cnonce = client_nonce.map(Into::into);
         let answer = challenge.respond(&context).map_err(|error| {
             Error::new(ErrorKind::Auth, format!("cannot answer the digest challenge: {error}"))
         })?;
         kept.extend(key.map(|key| (key, challenge)));
-        authorize(message, &answer.to_header_string())
+        let mut header = answer.to_header_string();
+        // The library leaves out the default here, though Postman never does.
+        if answer.qop.is_none() && answer.algorithm.algo == AlgorithmType::MD5 {
+            header = format!("{header}, algorithm={}", answer.algorithm);
+        }
+        authorize(message, &header)
     }
+}
+
+/// Whether `known` settles the whole answer, as in a test of a stale or replayed one. Answering the
+/// refusal would turn that test into another.
+pub(super) fn is_fixed(known: Option<&str>) -> bool {
+    ["realm", "nonce", "clientnonce", "noncecount"].iter().all(|name| setting(known, name).is_some())
+}
+
+fn setting(known: Option<&str>, name: &str) -> Option<String> {
+    let value = |parameter: String| {
+        Some(parameter.strip_prefix(name)?.strip_prefix('=')?.trim_matches('"').to_owned())
+    };
+    in_usual_spelling(known?).into_iter().find_map(value)
 }
 
 /// The first one that can be answered.

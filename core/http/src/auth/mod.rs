@@ -44,7 +44,8 @@ pub(crate) enum Proof {
     EdgeGrid(Box<EdgeGrid>),
 }
 
-/// An Authorization header that the request writes itself is left as it is.
+/// An Authorization header that the request writes itself is left as it is, until a collection's Digest
+/// auth has a challenge to answer.
 pub(crate) fn prepare(
     request: &HttpRequest,
     variables: &dyn Variables,
@@ -105,12 +106,13 @@ pub(crate) fn prepare(
         Auth::Digest { username, password, challenge, disable_retry_request } => {
             let known = challenge.as_deref().map(text).transpose()?;
             let (username, password) = (text(username)?, secret(text(password)?));
+            let answers_refusal = !disable_retry_request && !digest::is_fixed(known.as_deref());
             proof = Proof::Digest(Box::new(digest::Account {
                 username,
                 password,
                 known,
                 owner: request.auth_owner,
-                answers_refusal: !disable_retry_request,
+                answers_refusal,
             }));
         }
         Auth::OAuth2(grant) => {
@@ -150,7 +152,8 @@ pub(crate) fn prepare(
     }
     secrets.retain(|secret| !secret.is_empty());
     if message.headers.contains_key(AUTHORIZATION) {
-        return Ok(Proof::None);
+        let replaces_it = matches!(&proof, Proof::Digest(account) if account.owner.is_some());
+        return Ok(if replaces_it { proof } else { Proof::None });
     }
     authorization.map_or(Ok(()), |value| authorize(message, &value))?;
     Ok(proof)

@@ -92,12 +92,13 @@ fn drop_blank_auth(request: &mut HttpRequest, variables: &dyn Variables) -> Resu
     Ok(())
 }
 
-/// An auth replaces the header that it sets.
+/// An auth replaces the header that it sets. Digest does so only when it answers a challenge.
 fn let_auth_win(request: &mut HttpRequest) {
     let name = match &request.auth {
         Auth::Jwt(jwt) if jwt.query_param.is_some() => return,
         Auth::Inherit
         | Auth::None
+        | Auth::Digest { .. }
         | Auth::Headers { .. }
         | Auth::ApiKey { place: ApiKeyPlace::Query, .. } => return,
         Auth::ApiKey { key, .. } => key,

@@ -26,6 +26,7 @@ pub fn is_file(code: &str) -> bool {
 
 pub fn response(subject: &Subject) -> Response {
     Response {
+        url: subject.url.clone(),
         status: subject.status,
         reason: subject.reason.clone(),
         headers: subject.headers.clone(),

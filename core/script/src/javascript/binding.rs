@@ -79,6 +79,7 @@ pub fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> 
             Some(List((response.status, response.reason().to_owned(), milliseconds, response.body.len())))
         })
     });
+    bind!("responseUrl", s, move || s.with(|host| Some(host.response(0)?.url.clone())));
     bind!("responseHeaders", s, move |ctx: Ctx<'js>, index: usize| {
         let headers = s.with(|host| Some(host.response(index)?.headers.clone())).unwrap_or_default();
         let member = |(key, value)| {

@@ -13,6 +13,7 @@ use std::sync::{Arc, LazyLock};
 
 use rquickjs::promise::PromiseState;
 use rquickjs::{Context, Ctx, Function, Object, Persistent, Promise, Runtime};
+use testpion_format::ErrorKind;
 
 use self::values::{USER_FILE, caught, describe};
 use crate::host::{Fault, Host, Shared, Wake};
@@ -181,7 +182,8 @@ impl Engine {
                         Some(Wake::Timer(id)) => (id, None, None),
                         Some(Wake::Answer(id, answer)) => (id, answer.clone().err(), answer.ok()),
                     };
-                handle("wake")?.call::<_, ()>((id, error, response)).map_err(thrown)?;
+                let (message, code) = error.map(|error| (error.message, node_code(error.kind))).unzip();
+                handle("wake")?.call::<_, ()>((id, message, code.flatten(), response)).map_err(thrown)?;
             }
             match body.state() {
                 PromiseState::Pending => {
@@ -294,4 +296,15 @@ pub fn api_surface() -> &'static str {
         lines.collect::<Vec<_>>().join("\n")
     });
     &SURFACE
+}
+
+/// What scripts written for Node compare a request's `error.code` with.
+fn node_code(kind: ErrorKind) -> Option<&'static str> {
+    match kind {
+        ErrorKind::Dns => Some("ENOTFOUND"),
+        ErrorKind::Connect => Some("ECONNREFUSED"),
+        ErrorKind::Network => Some("ECONNRESET"),
+        ErrorKind::Timeout => Some("ETIMEDOUT"),
+        _ => None,
+    }
 }

@@ -139,7 +139,8 @@ pub struct Settings {
     /// Neither sends nor keeps the cookies of the run's jar.
     #[serde(skip_serializing_if = "is_default")]
     pub disable_cookie_jar: bool,
-    /// Headers to leave out of those that are added for you: User-Agent, Accept, Accept-Encoding, Content-Type.
+    /// Headers to leave out of those that are added for you: User-Agent, Accept, Accept-Encoding, Content-Type,
+    /// Content-Length, Host.
     #[serde(skip_serializing_if = "is_default")]
     pub without_headers: Vec<String>,
     /// Keys that we do not know, kept for writing back.

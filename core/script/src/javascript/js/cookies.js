@@ -56,8 +56,8 @@
   };
 
   function ofRequest() {
-    const url = host.request()?.url;
-    const list = url ? at(url) : new PropertyList();
+    const url = host.responseUrl() || host.replaceIn("", host.request()?.url ?? "");
+    const list = new PropertyList(url ? inJar(url) : []);
     return Object.assign(list, { jar: () => jar });
   }
 

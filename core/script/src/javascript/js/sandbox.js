@@ -375,8 +375,8 @@
       if (!lockDown && !("$1" in RegExp) && String(script).includes("RegExp.$")) keepLastMatch();
       return script.call(globalThis);
     },
-    wake(id, failure, response) {
-      const error = failure === undefined ? null : new Error(failure);
+    wake(id, failure, code, response) {
+      const error = failure === undefined ? null : Object.assign(new Error(failure), code && { code });
       run.waiting.get(id)(error, response === undefined ? undefined : part("response").at(response));
     },
     finish() {
