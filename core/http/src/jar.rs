@@ -18,11 +18,11 @@ impl Clone for Jar {
 }
 
 impl Jar {
-    /// The names and values that a request to `url` carries, longest path first.
+    /// The names and values that a request to `url` carries, longest path first, then oldest first.
     pub fn cookies(&self, url: &Url) -> Vec<(String, String)> {
         let store = self.0.read();
         let mut cookies = store.matches(url);
-        cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name()));
+        cookies.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
         cookies.into_iter().map(|cookie| (cookie.name().to_owned(), cookie.value().to_owned())).collect()
     }
 
@@ -59,6 +59,15 @@ impl Jar {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cookies_of_one_path_keep_the_order_in_which_they_were_first_set() {
+        let (jar, url) = (Jar::default(), Url::parse("https://shop.test/cart/1").unwrap());
+        for cookie in ["z=1; Path=/", "a=1; Path=/", "m=1; Path=/cart", "z=2; Path=/"] {
+            jar.set(&url, cookie);
+        }
+        assert_eq!(jar.cookies(&url).iter().map(|(name, _)| name).collect::<Vec<_>>(), ["m", "z", "a"]);
+    }
 
     #[test]
     fn a_cookie_for_a_public_suffix_is_ignored() {
