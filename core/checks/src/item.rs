@@ -135,7 +135,7 @@ impl<'a> Selection<'a> {
             |item: Option<Item<'a>>| Self { items: Vec::from_iter(item), is_plural: false, not_json: None };
         match path {
             "$status" => return Ok(single(Some(Item::Value(subject.status.into())))),
-            "$text" => return Ok(single(Some(Item::Text(subject.body.text())))),
+            "$text" => return Ok(single(Some(Item::Text(subject.searched_body().text())))),
             _ => {}
         }
         if let Some(name) = path.strip_prefix("$headers.") {
@@ -150,7 +150,8 @@ impl<'a> Selection<'a> {
         }
         let parsed = JsonPath::parse(path)?;
         let is_plural = parsed.is_plural();
-        Ok(match subject.body.document() {
+        let body = if parsed.searches_everywhere() { subject.searched_body() } else { &subject.body };
+        Ok(match body.document() {
             Ok(document) => Self { items: parsed.find(document.root())?, is_plural, not_json: None },
             Err(_) if path == "$" => Self::whole(subject),
             Err(why) => Self { items: Vec::new(), is_plural, not_json: Some(why) },

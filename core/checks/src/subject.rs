@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use testpion_format::Value;
 use testpion_format::result::{Exchange, Headers, RecordedBody, RecordedResponse, Timestamp, Tokens};
+use testpion_format::{Value, template};
 
 use crate::json::Document;
 
@@ -120,6 +120,16 @@ impl Subject {
         }
     }
 
+    /// What a search of the whole body covers. A conversation's body also holds what we sent and our own
+    /// words, such as "received", and finding those would pass a server that said nothing.
+    pub(crate) fn searched_body(&self) -> &Body {
+        // Known by its shape, since a record keeps nothing else that tells.
+        if !self.body.bytes.starts_with(br#"{"connected":true,"received":["#) {
+            return &self.body;
+        }
+        self.body.parsed.heard.get_or_init(|| self.body.heard()).as_ref().unwrap_or(&self.body)
+    }
+
     /// The first header of this name, in any letter case.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
@@ -144,13 +154,19 @@ impl From<&RecordedResponse> for Subject {
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     bytes: Bytes,
-    document: Arc<OnceLock<Result<Document, String>>>,
+    parsed: Arc<Parsed>,
+}
+
+#[derive(Debug, Default)]
+struct Parsed {
+    document: OnceLock<Result<Document, String>>,
+    heard: OnceLock<Option<Body>>,
 }
 
 impl Body {
     /// Text must be UTF-8 by now.
     pub fn new(bytes: impl Into<Bytes>) -> Self {
-        Self { bytes: bytes.into(), document: Arc::default() }
+        Self { bytes: bytes.into(), parsed: Arc::default() }
     }
 
     pub fn from_value(value: &Value) -> Self {
@@ -159,7 +175,17 @@ impl Body {
 
     /// Text whose paths read `json`, as for a model's answer with JSON inside it.
     pub fn with_json(text: impl Into<Bytes>, json: &Value) -> Self {
-        Self { bytes: text.into(), document: Arc::new(Document::parse(json.to_string().into()).into()) }
+        let document = Document::parse(json.to_string().into()).into();
+        Self { bytes: text.into(), parsed: Arc::new(Parsed { document, ..Parsed::default() }) }
+    }
+
+    /// The server's side of a conversation. As text, it is a line for each message.
+    fn heard(&self) -> Option<Self> {
+        let mut conversation = self.to_value()?;
+        conversation.as_object_mut()?.shift_remove("messages")?;
+        let said = conversation["received"].as_array()?.iter().chain(conversation.pointer("/closed/reason"));
+        let lines: Vec<_> = said.map(template::display).collect();
+        Some(Self::with_json(lines.join("\n"), &conversation))
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -181,6 +207,10 @@ impl Body {
 
     /// Otherwise, why the body is not JSON.
     pub(crate) fn document(&self) -> Result<&Document, &str> {
-        self.document.get_or_init(|| Document::parse(self.bytes.clone())).as_ref().map_err(String::as_str)
+        self.parsed
+            .document
+            .get_or_init(|| Document::parse(self.bytes.clone()))
+            .as_ref()
+            .map_err(String::as_str)
     }
 }

@@ -71,6 +71,21 @@ fn a_check_that_a_later_message_could_fail_waits_for_it() {
 }
 
 #[test]
+fn a_search_finds_only_what_the_server_sent() {
+    let (project, _server) = server();
+    let asking = |check: &str| {
+        step("slow", &format!("send: [{{ say: hello }}], events: 2, assertions: [{{ {check} }}]"))
+    };
+    fails(&project, &asking("type: contains, expected: hello"), "does not contain");
+    fails(&project, &asking("type: contains, expected: received"), "does not contain");
+    fails(&project, &asking("type: matches, pattern: hel+o"), "does not match");
+    fails(&project, &asking("type: exists, path: $..say"), "$..say");
+    passes(&project, &asking("type: contains, expected: late"));
+    passes(&project, &asking("type: not-contains, expected: hello"));
+    passes(&project, &asking("type: equals, path: '$.messages[0].data.say', expected: hello"));
+}
+
+#[test]
 fn a_server_that_floods_drops_or_refuses_does_not_pass() {
     let (project, _server) = server();
     errors(&project, &step("flood", "wait: 20s"), "limit", "100000 messages");

@@ -15,7 +15,7 @@ pub fn jwt(question: &Question) -> Result<Verdict> {
     }
     let claims = match question.text("header")? {
         Some(name) => subject.header(&name).and_then(first_claims),
-        None => first_claims(&subject.body.text())
+        None => first_claims(&subject.searched_body().text())
             .or_else(|| subject.headers.iter().find_map(|(_, value)| first_claims(value))),
     };
     judge(question, claims)

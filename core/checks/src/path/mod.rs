@@ -54,6 +54,11 @@ impl<'p> JsonPath<'p> {
         self.segments.iter().any(|segment| segment.descends || !is_single(segment))
     }
 
+    /// Whether it starts with `..`.
+    pub(crate) fn searches_everywhere(&self) -> bool {
+        self.segments.first().is_some_and(|segment| segment.descends)
+    }
+
     pub(crate) fn find<'a>(&self, root: Node<'a>) -> Result<Vec<Item<'a>>> {
         self.find_from(root, &Search { root, visits: Cell::new(0) })
     }
