@@ -177,7 +177,10 @@ impl<'a> Question<'a> {
 
     /// As [`Self::selection`], but the whole body is its text.
     pub fn text_selection(&self) -> Result<Selection<'a>> {
-        Selection::of(self.path()?.as_deref().unwrap_or("$text"), self.subject)
+        match self.path()?.as_deref() {
+            Some("$") if self.subject.is_conversation() => Selection::of("$text", self.subject),
+            path => Selection::of(path.unwrap_or("$text"), self.subject),
+        }
     }
 
     /// Needs a match, and `judge` to pass each one.

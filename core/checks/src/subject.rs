@@ -123,11 +123,16 @@ impl Subject {
     /// What a search of the whole body covers. A conversation's body also holds what we sent and our own
     /// words, such as "received", and finding those would pass a server that said nothing.
     pub(crate) fn searched_body(&self) -> &Body {
-        // Known by its shape, since a record keeps nothing else that tells.
-        if !self.body.bytes.starts_with(br#"{"connected":true,"received":["#) {
+        if !self.is_conversation() {
             return &self.body;
         }
         self.body.parsed.heard.get_or_init(|| self.body.heard()).as_ref().unwrap_or(&self.body)
+    }
+
+    /// Whether this is the log of a WebSocket, Socket.IO or MQTT connection that was opened. Its shape
+    /// tells, since a record keeps nothing else that does.
+    pub fn is_conversation(&self) -> bool {
+        self.body.bytes.starts_with(br#"{"connected":true,"received":["#)
     }
 
     /// The first header of this name, in any letter case.

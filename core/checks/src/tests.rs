@@ -121,6 +121,12 @@ fn the_syntax_of_a_path_decides_whether_it_is_plural() {
 }
 
 #[test]
+fn null_is_neither_text_nor_data() {
+    let failing = ["type: contains, path: $.data, expected: nu", "type: graphql-no-errors"];
+    assert_verdicts(r#"{"data":null}"#, &["type: not-contains, path: $.data, expected: nu"], &failing);
+}
+
+#[test]
 fn an_error_page_is_not_an_empty_list() {
     let failing = [
         "type: length, path: '$.items[*]', expected: 0",

@@ -24,14 +24,19 @@ pub(crate) type Arrival = Result<(Value, usize)>;
 pub(crate) struct Log {
     start: Instant,
     status: u16,
-    /// To the first message received or, until there is one, to the opening of the connection.
-    latency_ms: f64,
+    /// To the first message received or, until there is one, to the opening of the connection. Absent if
+    /// messages were sent and none came.
+    latency_ms: Option<f64>,
     bytes: usize,
     pub received: Vec<Value>,
     /// Both directions in order, by their times. One that holds no message is the next of `received`.
     order: Vec<(f64, Option<Value>)>,
     /// The code and reason with which the server closed.
-    pub closed: Option<Value>,
+    closed: Option<Value>,
+    /// What the server did wrong on a connection that did open.
+    pub fault: Option<String>,
+    /// Whether listening lasted until `wait` was over or the server hung up, so that no more will come.
+    pub has_heard_all: bool,
     /// Hears of each message as it passes.
     tap: Option<Tap>,
 }
@@ -65,7 +70,7 @@ pub(crate) fn held_open(call: &Call) -> Duration {
 impl Log {
     /// For a connection that was begun at `start` and is now open.
     pub fn new(start: Instant, status: u16) -> Self {
-        let latency_ms = as_millis(start.elapsed());
+        let latency_ms = Some(as_millis(start.elapsed()));
         Self {
             start,
             status,
@@ -74,6 +79,8 @@ impl Log {
             received: Vec::new(),
             order: Vec::new(),
             closed: None,
+            fault: None,
+            has_heard_all: false,
             tap: None,
         }
     }
@@ -97,7 +104,7 @@ impl Log {
         }
         let at_ms = as_millis(self.start.elapsed());
         if self.received.is_empty() {
-            self.latency_ms = at_ms;
+            self.latency_ms = Some(at_ms);
         }
         if let Some(tap) = &self.tap {
             tap.tell(false, message.clone());
@@ -137,18 +144,24 @@ impl Log {
                 (has_news, next_look) = (false, now + pause);
             }
             tokio::select! {
-                biased;
-                () = &mut end => break false,
-                () = hung_up(tap.as_ref()) => return Ok(false),
-                arrival = stream.next() => match arrival {
-                    Some(arrival) => {
-                        self.receive(arrival?)?;
-                        has_news = true;
-                    }
-                    None => break true,
-                },
-                () = sleep_until(next_look), if has_news && is_settled.is_some() => {}
+                            biased;
+                            () = &mut end => {
+             self.has_heard_all = true;
+             break false;
             }
+                            () = hung_up(tap.as_ref()) => return Ok(false),
+                            arrival = stream.next() => match arrival {
+                                Some(arrival) => {
+                                    self.receive(arrival?)?;
+                                    has_news = true;
+                                }
+                                None => {
+             self.has_heard_all = true;
+             break true;
+            }
+                            },
+                            () = sleep_until(next_look), if has_news && is_settled.is_some() => {}
+                        }
         };
         match events.filter(|events| self.received.len() < *events && !ended) {
             Some(events) => {
@@ -192,7 +205,22 @@ impl Log {
             let message = format!("the step's timeout came before the end of its wait of {wait}");
             Error::new(ErrorKind::Timeout, message).hint("raise `timeout`, or lower `wait`")
         })??;
+        if self.has_heard_all && self.received.is_empty() && !self.order.is_empty() {
+            self.latency_ms = None;
+        }
         self.require(events)
+    }
+
+    /// Takes the code and reason of the server's close frame, if it sent one.
+    pub fn close(&mut self, closed: Option<Value>) {
+        // Done, going away, and no code at all.
+        let is_orderly = |code: &Value| [1000, 1001, 1005].iter().any(|orderly| code == orderly);
+        if let Some(closed) = closed.as_ref().filter(|closed| !is_orderly(&closed["code"])) {
+            let reason = template::display(&closed["reason"]);
+            let why = format!("the server closed the WebSocket with code {} {reason}", closed["code"]);
+            self.fault = Some(why.trim_end().to_owned());
+        }
+        self.closed = closed;
     }
 
     fn subject(&self) -> Subject {
@@ -227,7 +255,13 @@ impl Log {
     }
 
     pub fn subject_with(&self, body: Body) -> Subject {
-        Subject { status: self.status, body, latency_ms: Some(self.latency_ms), ..Subject::default() }
+        Subject {
+            status: self.status,
+            body,
+            latency_ms: self.latency_ms,
+            error: self.fault.clone(),
+            ..Subject::default()
+        }
     }
 
     /// Records the conversation, however it ended.

@@ -1,5 +1,7 @@
 //! Socket.IO 3 and 4, over the WebSocket transport of Engine.IO 4.
 
+use std::collections::HashSet;
+
 use futures::stream;
 use serde_json::json;
 use testpion_checks::Subject;
@@ -45,7 +47,7 @@ pub(crate) async fn perform(step: &SocketIo, call: &Call<'_>, record: &mut Recor
         );
     }
     socket.send(format!("40{namespace}{}", auth.map(|auth| auth.to_string()).unwrap_or_default())).await?;
-    let mut session = Session { socket, namespace, emits };
+    let mut session = Session { socket, namespace, emits, acknowledged: HashSet::new() };
     match session.packet().await? {
         Some(Packet { kind: CONNECT, .. }) => {}
         Some(Packet { kind: CONNECT_ERROR, data, .. }) => {
@@ -73,7 +75,17 @@ pub(crate) async fn perform(step: &SocketIo, call: &Call<'_>, record: &mut Recor
         log.listen(arrivals, step.events, step.wait_ms, call).await
     };
     let outcome = outcome.await;
-    log.closed = session.socket.close().await;
+    if log.has_heard_all {
+        let unanswered = step
+            .send
+            .iter()
+            .zip(&session.emits)
+            .enumerate()
+            .find(|(index, (written, _))| written.ack && !session.acknowledged.contains(index));
+        log.fault =
+            unanswered.map(|(_, (_, emit))| format!("the server did not acknowledge the event {}", emit[0]));
+    }
+    log.close(session.socket.close().await);
     log.finish(outcome, record)
 }
 
@@ -111,6 +123,8 @@ struct Session {
     /// With its comma; empty for the main one.
     namespace: String,
     emits: Vec<Vec<Value>>,
+    /// By their places in `emits`.
+    acknowledged: HashSet<usize>,
 }
 
 impl Session {
@@ -121,6 +135,7 @@ impl Session {
                 (EVENT | BINARY_EVENT, Some([name, arguments @ ..])) => event(name, arguments),
                 (ACK | BINARY_ACK, Some(arguments)) => {
                     let Some(emit) = id.and_then(|id| self.emits.get(id)) else { continue };
+                    self.acknowledged.extend(id);
                     let mut ack = event(&emit[0], arguments);
                     ack["ack"] = true.into();
                     ack

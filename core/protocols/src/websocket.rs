@@ -63,7 +63,7 @@ pub(crate) async fn perform(step: &WebSocket, call: &Call<'_>, record: &mut Reco
         log.listen(arrivals, step.events, step.wait_ms, call).await
     };
     let outcome = outcome.await;
-    log.closed = socket.close().await;
+    log.close(socket.close().await);
     log.finish(outcome, record)
 }
 

@@ -10,8 +10,11 @@ use super::{example, fails};
 use crate::http::{errors, passes};
 
 async fn behave(manner: String, mut socket: WebSocket) {
-    let _ = socket.send("first".into()).await;
+    if manner != "silent" {
+        let _ = socket.send("first".into()).await;
+    }
     match manner.as_str() {
+        "silent" => {}
         "flood" => while socket.send("again".into()).await.is_ok() {},
         "drop" => return,
         "close" => {
@@ -25,10 +28,20 @@ async fn behave(manner: String, mut socket: WebSocket) {
     while let Some(Ok(_)) = socket.recv().await {}
 }
 
+/// Lets a Socket.IO client connect, and answers no event.
+async fn ignore_events(mut socket: WebSocket) {
+    for packet in ["0{}", "40"] {
+        let _ = socket.send(packet.into()).await;
+    }
+    while let Some(Ok(_)) = socket.recv().await {}
+}
+
 fn server() -> (Project, Server) {
     let open =
         async |Path(manner), upgrade: WebSocketUpgrade| upgrade.on_upgrade(|socket| behave(manner, socket));
-    let server = Server::start(Router::new().route("/ws/{manner}", get(open)));
+    let deaf = async |upgrade: WebSocketUpgrade| upgrade.on_upgrade(ignore_events);
+    let server =
+        Server::start(Router::new().route("/ws/{manner}", get(open)).route("/socket.io/", get(deaf)));
     (Project::with_base_url(&server.url.replace("http", "ws")), server)
 }
 
@@ -78,7 +91,7 @@ fn a_search_finds_only_what_the_server_sent() {
     };
     fails(&project, &asking("type: contains, expected: hello"), "does not contain");
     fails(&project, &asking("type: contains, expected: received"), "does not contain");
-    fails(&project, &asking("type: matches, pattern: hel+o"), "does not match");
+    fails(&project, &asking("type: regex, path: $, pattern: hel+o"), "does not match");
     fails(&project, &asking("type: exists, path: $..say"), "$..say");
     passes(&project, &asking("type: contains, expected: late"));
     passes(&project, &asking("type: not-contains, expected: hello"));
@@ -102,6 +115,25 @@ fn a_server_that_floods_drops_or_refuses_does_not_pass() {
             "wait: 1h, assertions: [{ type: equals, path: $.closed, expected: { code: 4001, reason: bye } }]",
         ),
     );
+}
+
+#[test]
+fn an_error_or_silence_that_nothing_examines_does_not_pass() {
+    let (project, _server) = server();
+    fails(&project, &step("close", "wait: 20s"), "code 4001 bye");
+    fails(
+        &project,
+        &step("close", "wait: 20s, assertions: [{ type: not-contains, expected: oops }]"),
+        "code 4001",
+    );
+    let timed = "wait: 100ms, assertions: [{ type: latency, max: 60000 }]";
+    fails(&project, &step("silent", &format!("send: hello, {timed}")), "latency");
+    passes(&project, &step("silent", timed));
+
+    let emitting = "{ type: socketio, url: '{{baseUrl}}', wait: 1s, send: [{ event: arrived, ack: true }] }";
+    fails(&project, emitting, "did not acknowledge");
+    let (project, _demo) = example();
+    passes(&project, emitting);
 }
 
 #[test]

@@ -15,7 +15,8 @@ fn graphql_messages(question: &Question) -> Result<Vec<String>> {
 
 pub fn graphql_no_errors(question: &Question) -> Result<Verdict> {
     let messages = graphql_messages(question)?;
-    let has_data = !crate::item::Selection::of("$.data", question.subject)?.items.is_empty();
+    let data = crate::item::Selection::of("$.data", question.subject)?.items;
+    let has_data = data.first().is_some_and(|data| data.kind() != crate::json::Kind::Null);
     Ok(if messages.is_empty() {
         Verdict::that(has_data, || {
             format!("the response (status {}) is not a GraphQL result", question.subject.status)

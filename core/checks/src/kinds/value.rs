@@ -61,6 +61,8 @@ pub fn contains(question: &Question, is_wanted: bool) -> Result<Verdict> {
                 any(list.children(), |member| is_member(&Item::Node(member), sought, written))
             }
             _ if sought.is_object() && item.kind() == Kind::Object => is_member(item, sought, written),
+            // Its text is no text of the server's, and would contain "nu" or "l".
+            _ if item.kind() == Kind::Null => Ok(sought.is_null()),
             _ => {
                 let exact = Equality { trim: false, ..equality };
                 Ok(exact.folded(&item.text()).contains(&*exact.folded(&template::display(sought))))

@@ -81,6 +81,12 @@ fn implicit_check(action: &ProtocolAction, attempt: &Attempt<'_>, subject: &Subj
             Some(evaluate(Check::new("graphql-no-errors")))
         }
         ProtocolAction::Mcp(_) if checks.is_empty() => Some(success()),
+        _ if subject.is_conversation() => {
+            let is_examined = asks_for_something
+                || attempt.has_scripts(testpion_script::Event::Test)
+                || attempt.step.until.is_some();
+            (subject.error.is_some() && !is_examined).then(success)
+        }
         _ if has(CheckKind::Status) || has(CheckKind::GrpcStatus) => None,
         ProtocolAction::Grpc(_) => Some(evaluate(Check::new("grpc-status"))),
         ProtocolAction::GraphQl(_) if subject.error.is_none() => testpion_checks::unchecked_status(subject),
