@@ -219,7 +219,11 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
     let parsed = if has_scheme { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
     let mut url = parsed.map_err(|error| invalid(&error))?;
     if !matches!(url.scheme(), "http" | "https") {
-        return Err(invalid(&format_args!("its scheme is {}, not http or https", url.scheme())));
+        let error = invalid(&format_args!("its scheme is {}, not http or https", url.scheme()));
+        return Err(match url.scheme() {
+            "ws" | "wss" => error.hint("use a WebSocket request, or a step with `type: websocket`"),
+            _ => error,
+        });
     }
     url.set_fragment(None);
     Ok(url)
