@@ -29,9 +29,17 @@ impl Snippet<'_> {
         match &self.source {
             Some((text, span)) => {
                 let start = text.floor_char_boundary(span.start);
-                let span = start..text.floor_char_boundary(span.end).max(start);
-                let source = annotate_snippets::Snippet::source(*text).path(safe(self.path));
-                group = group.element(source.annotation(AnnotationKind::Primary.span(span)));
+                let end = text.floor_char_boundary(span.end).max(start);
+                // Only these lines, since the library indexes all that it is given for each snippet.
+                // The end of the file belongs to its last line.
+                let before = if start == text.len() { text.trim_end() } else { &text[..start] };
+                let from = before.rfind('\n').map_or(0, |at| at + 1);
+                let to = text[end..].find('\n').map_or(text.len(), |at| end + at + 1);
+                let source = annotate_snippets::Snippet::source(&text[from..to])
+                    .line_start(1 + text[..from].matches('\n').count())
+                    .path(safe(self.path));
+                group =
+                    group.element(source.annotation(AnnotationKind::Primary.span(start - from..end - from)));
             }
             None if !self.path.is_empty() => group = group.element(Origin::path(safe(self.path))),
             None => {}

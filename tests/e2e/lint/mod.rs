@@ -25,6 +25,18 @@ fn findings_show_their_source_and_errors_fail() {
 }
 
 #[test]
+fn a_finding_that_is_everywhere_does_not_bury_the_others() {
+    let project = Project::new();
+    project.write("tests/a.yaml", "- url: '{{host}}'\n".repeat(25) + "- url: '{{other}}'\n");
+    project
+        .run(&["lint-tests"])
+        .exits(0)
+        .says("In 15 more places: nothing sets `host`")
+        .says("tests/a.yaml:26:11");
+    assert_eq!(project.run(&["lint-tests", "--json"]).data()["problems"].as_array().unwrap().len(), 26);
+}
+
+#[test]
 fn scripts_and_expressions_must_compile() {
     let project = Project::without_workspace();
     project.write(

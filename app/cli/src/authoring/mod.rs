@@ -2,6 +2,8 @@
 
 mod flow;
 
+use std::collections::BTreeMap;
+
 use clap::Subcommand;
 pub use flow::{FlowCommand, run_flow};
 use testpion_authoring::{Diagnostic, json_schema, suite_json_schema};
@@ -10,6 +12,9 @@ use testpion_format::words::count;
 use testpion_ops::authoring::{LintInput, LintTests};
 
 use crate::{Line, Reply, Session, Snippet};
+
+/// One missing variable can be a finding in every step, and would bury all the others.
+const MOST_ALIKE: u64 = 10;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -43,9 +48,18 @@ pub fn run(command: Command, session: &Session) -> Result<Reply> {
 
 fn lint_tests(paths: Vec<String>, strict: bool, session: &Session) -> Result<Reply> {
     let report = session.call::<LintTests>(LintInput { paths, text: None })?;
+    let mut times: BTreeMap<&str, u64> = BTreeMap::new();
     for finding in &report.problems {
-        let text = report.texts.get(&finding.file).map_or("", String::as_str);
-        show(session, &finding.file, text, &finding.diagnostic);
+        let seen = times.entry(&finding.diagnostic.message).or_default();
+        *seen += 1;
+        if *seen <= MOST_ALIKE {
+            let text = report.texts.get(&finding.file).map_or("", String::as_str);
+            show(session, &finding.file, text, &finding.diagnostic);
+        }
+    }
+    for (message, seen) in times.into_iter().filter(|(_, seen)| *seen > MOST_ALIKE) {
+        let places = count(seen - MOST_ALIKE, "more place");
+        session.say(Line::from(format!("In {places}: {message}")).dim("  --json lists them all"));
     }
     let failed = report.errors > 0 || (strict && report.warnings > 0);
     let [files, errors, warnings] =
