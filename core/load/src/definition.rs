@@ -79,7 +79,7 @@ pub struct LoadTest {
     /// A user's pause after each iteration.
     #[serde(skip_serializing_if = "is_default")]
     pub think_ms: Option<u64>,
-    /// Rules such as `p95<500, errors<1%, p99[Log in]<1s`. Default: at most 5% errors.
+    /// Rules such as `p95<500, errors<1%, p99[Log in]<1s`. With none on all errors, `errors<=5%` is added.
     #[serde(skip_serializing_if = "is_default")]
     pub thresholds: String,
     /// Stops as soon as an upper limit among the thresholds is passed.

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use testpion_format::Result;
-use testpion_format::load::{Ending, LoadResult, Verdict};
+use testpion_format::load::{Ending, LoadResult};
 use testpion_format::result::{CheckResult, Role, RowRef, Status, TestResult};
 use testpion_operation::{Context, Progress};
 use testpion_runner::Control;
@@ -163,20 +163,10 @@ impl<'a> Tally<'a> {
     }
 }
 
-fn judges_errors(verdict: &Verdict) -> bool {
-    verdict.expr.to_lowercase().starts_with("error")
-}
-
 /// Sets the verdict of the whole from those of the thresholds.
 pub(crate) fn conclude(result: &mut LoadResult) {
     result.passed = result.ending == Ending::Finished
         && result.thresholds.iter().all(|verdict| verdict.passed != Some(false));
-    if result.passed && result.error_rate > 0.05 && !result.thresholds.iter().any(judges_errors) {
-        let errors = testpion_report::load::percent(result.error_rate);
-        result
-            .notes
-            .insert(0, format!("It passed with {errors} errors, since no threshold is about errors."));
-    }
     if result.ending == Ending::Aborted {
         result.notes.insert(0, "A threshold stopped the test early.".to_owned());
     }

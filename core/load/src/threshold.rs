@@ -7,7 +7,8 @@ use testpion_format::{Error, Result, words};
 use testpion_report::display::duration;
 use testpion_report::load::{figure, percent};
 
-/// What a test with no rules of its own must meet.
+/// What a test must meet unless it has a rule on all its errors. A server that refuses every request is
+/// quick, and would pass any rule on time.
 const DEFAULT: &str = "errors<=5%";
 /// A percentile or a share says little before so many seconds and requests.
 const SETTLED: (f64, u64) = (3.0, 20);
@@ -76,8 +77,16 @@ impl Threshold {
             depth += i32::from(c == '[') - i32::from(c == ']');
             c == '\n' || (c == ',' && depth == 0)
         };
-        let rules: Vec<&str> = text.split(separates).map(str::trim).filter(|rule| !rule.is_empty()).collect();
-        if rules.is_empty() { Self::list(DEFAULT) } else { rules.into_iter().map(Self::parse).collect() }
+        let written = text.split(separates).map(str::trim).filter(|rule| !rule.is_empty());
+        let mut rules = written.map(Self::parse).collect::<Result<Vec<_>>>()?;
+        if !rules.iter().any(Self::judges_all_errors) {
+            rules.push(Self::parse(DEFAULT)?);
+        }
+        Ok(rules)
+    }
+
+    fn judges_all_errors(&self) -> bool {
+        self.step.is_none() && matches!(self.metric, Metric::Errors | Metric::ErrorShare)
     }
 
     fn parse(written: &str) -> Result<Self> {
@@ -259,7 +268,7 @@ mod tests {
             per_request: vec![step],
             ..LoadResult::default()
         };
-        let [mut rule] = Threshold::list(rule)?.try_into().unwrap();
+        let mut rule = Threshold::list(rule)?.remove(0);
         rule.find_step(&["Auth / Log in, <b>"])?;
         Ok(rule.judge(&result).passed)
     }

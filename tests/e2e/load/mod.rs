@@ -118,7 +118,9 @@ fn a_failed_check_is_an_error_with_masked_examples_for_triage() {
     project.run(&["ai", "triage", "--no-ai"]).says("503");
     project.run(&["problems"]).never_says("Down");
     project.run(&["test", "--rerun-failed", result["runId"].as_str().unwrap()]).exits(2).says("load test");
-    load(&project, "--test-file flow.yaml --rate 20 --duration 0.2 --var token=a -t 'errors[good]<1'", 0);
+    let short = "--test-file flow.yaml --rate 20 --duration 0.2 --var token=a";
+    load(&project, &format!("{short} -t 'errors[good]<1'"), 1);
+    load(&project, &format!("{short} -t 'errors[good]<1,errors<=50%'"), 0);
 }
 
 #[test]
@@ -162,6 +164,15 @@ fn a_stopped_test_cleans_up_all_that_it_made() {
     let result = running.wait().exits(3).data();
     assert_eq!(count(&server, "POST"), count(&server, "DELETE"));
     assert_eq!((&result["requests"], &result["errors"]), (&json!(server.requests().len()), &json!(0)));
+}
+
+#[test]
+fn quick_refusals_do_not_pass_a_rule_on_time() {
+    let (_server, project) = start();
+    let result = load(&project, "{{baseUrl}}/status/503 --rate 20 --duration 0.2 -t p95<1m", 1);
+    let verdicts = &result["thresholds"];
+    assert_eq!((&verdicts[0]["passed"], &verdicts[1]["expr"]), (&json!(true), &json!("errors<=5%")));
+    load(&project, "{{baseUrl}}/status/503 --rate 20 --duration 0.2 -t p95<1m,errors<=100%", 0);
 }
 
 #[test]
@@ -211,7 +222,7 @@ fn a_collection_runs_with_its_scripts_or_after_a_warm_up() {
     let result = load(&project, "--collection Shop --rate 10 --duration 0.5", 1);
     assert_eq!(result["errorKinds"], json!({ "status 429": 5 }));
     assert!((0..5).all(|id| count(&server, &format!("GET /ok/n{id}")) == 1));
-    load(&project, "--collection Shop --warm-up --rate 10 --duration 0.5 -t errors[Use]<1", 0);
+    load(&project, "--collection Shop --warm-up --rate 10 --duration 0.5 -t errors[Use]<1,errors<50%", 0);
     assert_eq!(count(&server, "GET /ok/n5"), 6);
 }
 

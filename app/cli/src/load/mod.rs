@@ -124,7 +124,7 @@ struct ProfileFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 struct RunningFlags {
-    /// Rules such as 'p95<500,errors<1%,p99[Log in]<1s' [default: at most 5% errors]
+    /// Rules such as 'p95<500,errors<1%,p99[Log in]<1s'. With none on all errors, 'errors<=5%' is added
     #[arg(short, long, value_name = "RULES")]
     threshold: Vec<String>,
     /// Stop as soon as an upper limit among the thresholds is passed

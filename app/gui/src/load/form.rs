@@ -189,7 +189,7 @@ impl Form {
                     Err(error) => text::toned(ui, &error.message, Tone::Danger),
                     Ok(()) => text::small(
                         ui,
-                        "With no thresholds, it passes with at most 5% errors. A failed check is an error.",
+                        "More than 5% errors fail it, unless you set a limit on errors. A failed check is an error.",
                     ),
                 });
             });
