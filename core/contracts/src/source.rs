@@ -1,5 +1,6 @@
 //! Where a definition's files are read from: the disk, or a commit of its git repository.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,18 @@ struct Commit {
     id: String,
     /// The repository's top folder.
     top: PathBuf,
+}
+
+impl Commit {
+    /// Those of its files that could be a definition.
+    fn documents(&self) -> Result<BTreeSet<PathBuf>> {
+        let listed = self.git.run(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", &self.id])?;
+        Ok(listed.split('\0').filter(|path| is_document(path)).map(|path| self.top.join(path)).collect())
+    }
+}
+
+fn is_document(path: &str) -> bool {
+    [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending))
 }
 
 impl Source {
@@ -62,7 +75,7 @@ impl Source {
                 let file = context.locate(path).or_else(|_| context.files()?.resolve(path))?;
                 Self::at(context, &file)?.in_commit(reference).map(Some)
             }
-            None if ![".yaml", ".yml", ".json"].iter().any(|ending| written.ends_with(ending)) => Ok(None),
+            None if !is_document(written) => Ok(None),
             _ => Err(error),
         }
     }
@@ -110,6 +123,29 @@ impl Source {
     pub(crate) fn is_absent(&self, error: &Error) -> bool {
         let is_missing = |error: &Error| error.kind == ErrorKind::NotFound;
         self.commit.is_some() && is_missing(error) && self.read(&self.path).as_ref().is_err_and(is_missing)
+    }
+
+    /// The path that `new` had in this commit, if it was renamed since: that of the definition which is gone.
+    pub(crate) fn former_path(&self, new: &Self) -> Result<Option<String>> {
+        let Some(commit) = &self.commit else { return Ok(None) };
+        let later = new.commit.as_ref().map(Commit::documents).transpose()?;
+        let stays =
+            |file: &PathBuf| later.as_ref().map_or_else(|| file.exists(), |later| later.contains(file));
+        let mut gone = Vec::new();
+        for file in commit.documents()?.iter().filter(|file| !stays(file)) {
+            let path = relative_to(self.files.root(), file);
+            if self.read(&path).is_ok_and(|text| lint::report::names_a_version(&text)) {
+                gone.push(path);
+            }
+        }
+        if let [first, second, ..] = gone.as_slice() {
+            let message =
+                format!("{} has no {}, and its {first} and {second} are gone", commit.reference, new.path);
+            return Err(
+                Error::not_found(message).hint(format!("Name the old one, as in {}.", self.name_of(first)))
+            );
+        }
+        Ok(gone.pop())
     }
 
     /// The model. A reference that is broken or goes in a circle is an error with its place, since any

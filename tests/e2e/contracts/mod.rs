@@ -136,6 +136,26 @@ fn a_broken_or_cyclic_definition_is_an_error_with_its_place() {
 
 #[cfg(unix)]
 #[test]
+fn a_renamed_or_mistyped_definition_does_not_pass_as_a_new_one() {
+    let (_server, project) = zoo();
+    let shell = |script: &str| project.spawn_in_shell(script).wait().exits(0);
+    let commit =
+        "git add -A && git -c user.name=a -c user.email=a@example.com -c commit.gpgsign=false commit -qm a";
+    let diff = |old, new| project.run(&["openapi-diff", old, new, "--fail-on-breaking"]);
+    shell(&format!("git init -qb main . && {commit} && cp {SPEC} specs/copy.yaml"));
+    diff("main:specs/zo.yaml", SPEC).exits(2).says("main has no specs/zo.yaml");
+    diff("main", "specs/copy.yaml").exits(0).says("every operation is new");
+    shell(&format!("{commit} && mv {SPEC} specs/park.yaml"));
+    diff("main", "specs/park.yaml").exits(0).says("0 added");
+    project.write("specs/pet.yaml", PET.replace("name", "title"));
+    diff("main", "specs/park.yaml").exits(1).says("$.name");
+    shell(&format!("{commit} && rm specs/copy.yaml"));
+    diff("main~1", "main:specs/park.yaml").exits(1).says("$.name");
+    diff("main~1", "specs/park.yaml").exits(2).says("main~1:specs/copy.yaml");
+}
+
+#[cfg(unix)]
+#[test]
 fn a_pull_request_is_compared_with_its_base_and_names_the_tests() {
     let (_server, project) = zoo();
     let shell = |script: &str| project.spawn_in_shell(script).wait();

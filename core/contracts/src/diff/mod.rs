@@ -106,12 +106,19 @@ pub struct Changes {
 impl Changes {
     /// Each side is written as for [`DiffInput`].
     pub fn between(context: &Context, old: &str, new: &str) -> Result<Self> {
-        let (old, new) = Source::sides(context, old, new)?;
+        let (mut old, new) = Source::sides(context, old, new)?;
         let before = match old.api(context) {
-            Err(error) if old.is_absent(&error) => {
-                context.warn(format!("{}, so every operation is new", error.message));
-                Api::read(Definition::load(&old.path, &|_| Ok("openapi: 3.1.0".to_owned()))?)?
-            }
+            Err(error) if old.path == new.path && old.is_absent(&error) => match old.former_path(&new)? {
+                Some(former) => {
+                    context.warn(format!("{}, so its {former}, which is gone, is compared", error.message));
+                    old.path = former;
+                    old.api(context)?
+                }
+                None => {
+                    context.warn(format!("{}, so every operation is new", error.message));
+                    Api::read(Definition::load(&old.path, &|_| Ok("openapi: 3.1.0".to_owned()))?)?
+                }
+            },
             read => read?,
         };
         context.check_cancelled()?;
