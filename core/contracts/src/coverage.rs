@@ -195,15 +195,7 @@ pub fn api_coverage(context: &Context, input: CoverageInput) -> Result<Coverage>
 
 fn judge(operation: &Operation, statuses: BTreeMap<u16, u64>, tests: usize) -> CoveredOperation {
     let documenting = |status: &u16| operation.response(*status).map(|response| response.status);
-    // Where an operation has no other success, its documented redirect is one.
-    let is_success = |status: &u16| match status / 100 {
-        2 => true,
-        1 | 3 => {
-            operation.successes().next().is_none()
-                && documenting(status).is_some_and(|own| own != Status::Default)
-        }
-        _ => false,
-    };
+    let is_success = |status: &u16| operation.succeeds_with(*status);
     let reach = match (statuses.keys().any(is_success), statuses.len(), tests) {
         (true, ..) => Reach::Succeeded,
         (_, 1.., _) => Reach::Reached,

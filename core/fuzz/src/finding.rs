@@ -205,10 +205,12 @@ impl FuzzReport {
     /// True also when most operations refused the credentials, which must not read as a pass.
     pub fn tested_nothing(&self) -> bool {
         let count = |state| self.operations.iter().filter(|own| own.state == state).count();
+        // Frameworks also turn a stranger away with a 403, or with a redirect to their login page.
+        let turns_away = |status: &u16| matches!(status, 401 | 403 | 302 | 303);
         let is_locked = self
             .operations
             .iter()
-            .any(|own| own.state == OperationState::Blocked && own.statuses.contains_key(&401));
+            .any(|own| own.state == OperationState::Blocked && own.statuses.keys().any(turns_away));
         let (tested, blocked) = (count(OperationState::Tested), count(OperationState::Blocked));
         (tested == 0 && blocked > 0) || (is_locked && blocked > tested)
     }

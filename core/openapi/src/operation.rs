@@ -158,6 +158,18 @@ impl Operation {
         self.responses.iter().filter(|response| response.status.is_success())
     }
 
+    /// A 2xx or, where the operation has none, its documented redirect. Any other may lead to a login page.
+    pub fn succeeds_with(&self, status: u16) -> bool {
+        match status / 100 {
+            2 => true,
+            1 | 3 => {
+                self.successes().next().is_none()
+                    && self.response(status).is_some_and(|own| own.status != Status::Default)
+            }
+            _ => false,
+        }
+    }
+
     /// The JSON body of a success.
     pub fn result(&self) -> Option<&Media> {
         self.successes().find_map(|response| response.media().filter(|media| media.is_json()))

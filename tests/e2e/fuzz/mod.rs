@@ -5,9 +5,12 @@ mod security;
 #[cfg(feature = "gui")]
 mod window;
 
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
 use notes::{NotesApi, SPEC, TOKENS};
-use serde_json::Value;
-use testpion_tests::Output;
+use serde_json::{Value, json};
+use testpion_tests::{Output, Project, Server};
 
 fn fuzz(api: &NotesApi, flags: &[&str]) -> Output {
     api.project.run(&[&["fuzz", SPEC, "-e", "local", "--seed", "1"], flags].concat())
@@ -108,6 +111,21 @@ fn production_and_missing_credentials_are_no_pass() {
     api.project.run(&["fuzz", SPEC, "-e", "live", "--allow-production"]).says("marked as production");
     assert!(api.server.requests().is_empty());
     api.project.run(&["fuzz", SPEC, "--base-url", &api.server.url]).exits(3).says("Set accessToken");
+}
+
+#[test]
+fn an_api_that_turns_strangers_away_in_other_ways_is_no_pass() {
+    let read =
+        json!({ "get": { "responses": { "200": { "description": "" }, "default": { "description": "" } } } });
+    let paths = json!({ "/health": read, "/notes": read, "/tags": read });
+    let definition = json!({ "openapi": "3.0.3", "info": { "title": "a", "version": "1" }, "paths": paths });
+    for (status, advice) in [(StatusCode::FOUND, "not followed"), (StatusCode::FORBIDDEN, "more rights")] {
+        let refuse = move || async move { (status, [("location", "/login")]) };
+        let server = Server::start(Router::new().route("/health", get(|| async {})).fallback(refuse));
+        let project = Project::with_base_url(&server.url);
+        project.write("specs/a.json", definition.to_string());
+        project.run(&["fuzz", "specs/a.json"]).exits(3).says("1 of 3 operations").says(advice);
+    }
 }
 
 #[cfg(unix)]

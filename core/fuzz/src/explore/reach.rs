@@ -198,8 +198,9 @@ impl Fuzzer<'_> {
         }
         let sent = self.send(step)?;
         let outcome = self.outcome(sent);
-        let is_redirect = (300..400).contains(&outcome.status) && self.target.reads(operation);
-        if outcome.succeeded() || is_redirect {
+        let is_read =
+            self.target.reads(operation) && self.target.api[operation].succeeds_with(outcome.status);
+        if outcome.succeeded() || is_read {
             self.learned[operation.0].recipe = Some(recipe.clone());
             self.learn_novelty(sent)?;
             if self.novelty(operation) == Novelty::Never {
@@ -425,6 +426,9 @@ impl Fuzzer<'_> {
             }
             (401, _) => "The credentials are not accepted here.".to_owned(),
             (403, _) => "It needs a user with more rights.".to_owned(),
+            (300..=399, _) => {
+                "Redirects are not followed: check the base URL and the credentials.".to_owned()
+            }
             (0 | 500.., _) => "It fails on a valid request.".to_owned(),
             (_, Some(need)) => {
                 let name = label(&target.api[operation], &need.slot);
@@ -438,7 +442,8 @@ impl Fuzzer<'_> {
             }
             _ => "An example in the definition that the server accepts would be used.".to_owned(),
         };
-        format!("It answers {status} {said}. {advice}")
+        let answer = format!("{status} {said}");
+        format!("It answers {}. {advice}", answer.trim_end())
     }
 }
 
