@@ -334,6 +334,22 @@ fn a_check_that_examines_nothing_fails() {
 }
 
 #[test]
+fn a_misspelt_schema_keyword_fails_at_any_depth() {
+    assert_verdicts(
+        r#"{ "items": [{ "id": 1 }] }"#,
+        &[
+            "type: json-schema, schema: { type: object, id: a, title: a, note: a, nullable: true, x-type: a, example: { tpye: 1 } }",
+            "type: json-schema, schema: { properties: { requried: true, items: { contains: true, minContains: 1 } } }",
+        ],
+        &[
+            "type: json-schema, schema: { type: object, requried: [gone] }",
+            "type: json-schema, schema: { properties: { items: { minitems: 2 } } }",
+            "type: json-schema, schema: { allOf: [{ properties: { items: { items: { max_properties: 0 } } } }] }",
+        ],
+    );
+}
+
+#[test]
 fn a_refused_or_cut_answer_passes_no_negative_check() {
     let context = Context {
         variables: &testpion_format::Map::new(),

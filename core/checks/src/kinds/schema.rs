@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use testpion_bulky::{Draft, ValidationError, Validator, compile_schema};
-use testpion_format::{Error, Map, Result, Value, json_path, yaml};
+use testpion_format::{Error, Map, Result, Value, json_path, words, yaml};
 
 use crate::item::quoted;
 use crate::json::Kind;
@@ -18,6 +18,12 @@ const KEYWORDS: &str = "$ref $dynamicRef $recursiveRef type enum const format pa
     dependencies dependentRequired dependentSchemas items prefixItems unevaluatedItems contains minItems maxItems \
     uniqueItems minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf allOf anyOf oneOf \
     not if";
+/// Those that count only beside another keyword.
+const HELPERS: &str = "additionalItems minContains maxContains then else";
+/// Those whose value is a schema or a list of schemas, and those whose value names schemas.
+const HOLD_SCHEMAS: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties \
+    unevaluatedProperties propertyNames allOf anyOf oneOf not if then else";
+const NAME_SCHEMAS: &str = "properties patternProperties dependentSchemas $defs definitions";
 
 /// The first ways in which `value` breaks `schema`, formats included. No `$ref` is fetched.
 pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {
@@ -74,8 +80,34 @@ impl Schema {
                 error.hint("use `type`, `required` and `properties`, or a snapshot check for an example")
             );
         }
+        refuse_slips(schema)?;
         Ok(Self { validator, wants_text: schema["type"] == "string" })
     }
+}
+
+/// JSON Schema ignores the keywords that it does not know, so `requried` would pass any object.
+fn refuse_slips(schema: &Value) -> Result<()> {
+    let known = || KEYWORDS.split(' ').chain(HELPERS.split(' '));
+    for (key, value) in schema.as_object().into_iter().flatten() {
+        let is_in = |keywords: &str| keywords.split(' ').any(|keyword| keyword == key);
+        match value {
+            Value::Object(named) if is_in(NAME_SCHEMAS) => named.values().try_for_each(refuse_slips)?,
+            Value::Array(listed) if is_in(HOLD_SCHEMAS) => listed.iter().try_for_each(refuse_slips)?,
+            _ if is_in(HOLD_SCHEMAS) => refuse_slips(value)?,
+            _ if is_in(KEYWORDS) || is_in(HELPERS) || key.starts_with("x-") || key.starts_with('@') => {}
+            _ => {
+                // Too many ordinary words are near `if` and `not`.
+                let unused = known().filter(|keyword| keyword.len() > 3 && schema.get(keyword).is_none());
+                if let Some(meant) = words::nearest(key, unused) {
+                    let error = Error::config(format!("the schema has no use for `{key}`"));
+                    return Err(
+                        error.hint(format!("did you mean `{meant}`? A key of your own starts with x-"))
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn from_value(schema: &Value) -> Result<Arc<Schema>> {
