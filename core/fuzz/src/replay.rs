@@ -5,10 +5,12 @@ use testpion_format::result::{Status, TestResult};
 use testpion_format::{Error, Result};
 use testpion_runner::{Control, Driver, Plan};
 
-use crate::{Finding, FindingStep};
+use crate::{Finding, FindingStep, Verdict};
 
 /// How the id of the step that shows the fault ends, in a finding's test.
 pub(crate) const FAULT: &str = "fault";
+/// The name of that step's check that it was not turned away before the operation saw it.
+pub(crate) const REACHES: &str = "the request reaches the operation";
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,7 +30,17 @@ pub fn replay(finding: &Finding, plan: Plan, control: &Control) -> Result<Replay
         steps.push(FindingStep::of(&result));
         let is_fault = result.id.ends_with(FAULT);
         let has_no_answer = result.error.as_ref().is_some_and(|error| error.kind.is_transport());
+        let is_fault_of_server = finding.verdict == Verdict::ServerError
+            && result.response().is_some_and(|response| response.status >= 500);
         let had_no_answer = finding.steps.last().is_some_and(|step| step.response.is_none());
+        if result.checks.iter().any(|check| check.name == REACHES && !check.passed) && !is_fault_of_server {
+            let status = result.response().map_or(0, |response| response.status);
+            return Err(Error::config(format!(
+                "{}: the answer {status} does not show whether the fault is there",
+                result.name
+            ))
+            .hint("Check the credentials and the server, and replay it again."));
+        }
         match result.status {
             Status::Passed if !is_fault => {}
             Status::Passed | Status::Failed if is_fault => {

@@ -4,11 +4,12 @@ use serde_json::json;
 use testpion_format::{Map, Value, template, words, yaml};
 use testpion_openapi::{Key, Need, Slot, Source, Unique, names};
 
+use crate::Verdict;
 use crate::episode::{Episode, at};
 use crate::field::label;
 use crate::judge::{Fault, LINKED, Proof};
 use crate::novelty::Novelty;
-use crate::replay::FAULT;
+use crate::replay::{FAULT, REACHES};
 use crate::send::{Composed, Credentials, Fill, as_template, compose, placeholder, request_keys};
 use crate::step::{Caller, Link, Origin, Step, StepId};
 use crate::target::Target;
@@ -150,9 +151,9 @@ impl<'a> TestWriter<'a> {
             .unwrap_or(wanted)
     }
 
-    fn prove(&mut self, episode: &Episode, last: StepId, proof: &Proof, definition: &str) {
+    fn prove(&mut self, episode: &Episode, last: StepId, fault: &Fault, definition: &str) {
         let (target, read) = (self.target, episode.steps[last].operation);
-        let checks = match proof {
+        let mut checks = match &fault.proof {
             Proof::Check(check) => vec![check.clone()],
             Proof::Contract => vec![json!({ "type": "openapi", "spec": definition })],
             Proof::Script(script) => {
@@ -181,10 +182,24 @@ impl<'a> TestWriter<'a> {
                 }]
             }
         };
+        checks.extend(reaches_operation(episode, last, fault));
         if !checks.is_empty() {
             self.set(last, "assertions", checks.into());
         }
     }
+}
+
+/// Most proofs hold for any refusal, so an expired token or a rate limit would pass for a fix.
+fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<Value> {
+    let (step, status) = (&episode.steps[last], episode.outcomes[last].status);
+    let has_credentials = matches!(step.caller, Caller::Owner | Caller::Other)
+        && episode.target.api[step.operation].needs_credentials()
+        && episode.target.graph.login.as_ref().is_none_or(|login| login.operation != step.operation);
+    let is_about_such_an_answer =
+        fault.verdict != Verdict::ServerError && matches!(status, 401 | 429 | 500..);
+    let pattern = if has_credentials { "401|429|^5" } else { "429|^5" };
+    (!is_about_such_an_answer)
+        .then(|| json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": pattern }))
 }
 
 impl Fill for TestWriter<'_> {
@@ -308,7 +323,7 @@ pub fn of_finding(
         let keys = json!({ "id": UNDO, "finally": true, "assertions": [status(json!(["2xx", "4xx"]))] });
         writer.add(step, format!("Clean up: {}", step_name(target, step)), keys);
     }
-    writer.prove(episode, last, &fault.proof, definition);
+    writer.prove(episode, last, fault, definition);
     let mut callers = vec![Caller::Owner];
     callers.extend(episode.steps.iter().map(|step| step.caller).find(|caller| *caller == Caller::Other));
     let mut steps = TestWriter::logins(target, &prefix, &callers);
@@ -316,6 +331,10 @@ pub fn of_finding(
     // The newest record goes first.
     own.sort_by_key(|step| (step["finally"] == true, step["id"] != format!("{prefix}-{UNDO}")));
     steps.extend(own);
+    // As when the fault was found: a redirect could turn a write on a record that is not ours.
+    for step in &mut steps {
+        step["settings"]["followRedirects"] = false.into();
+    }
     let name = format!("{}: {}", target.api[fault.operation], fault.verdict.title());
     file_text(&name, &format!("Fuzz finding {id}. It fails until that is fixed."), variables, steps)
 }

@@ -49,6 +49,10 @@ fn each_fault_is_one_finding_whose_test_fails_until_it_is_fixed() {
     assert_eq!(failed["summary"]["failed"], expected.len(), "{:#}", failed["failures"]);
     let id = data["findings"][3]["id"].as_str().unwrap();
     fuzz(&api, &["--replay", id]).exits(1).says("still there");
+    let expired = ["--var", "accessToken=expired", "--var", "otherAccessToken=expired"];
+    fuzz(&api, &[&["--replay", id], &expired[..]].concat()).exits(2).says("401 does not show");
+    let saved = api.project.run(&[&["test", "tests/fuzz", "-e", "local", "--json"], &expired[..]].concat());
+    assert_eq!(saved.exits(1).data()["summary"]["failed"], expected.len());
     api.notes.lock().unwrap().is_faulty = false;
     fuzz(&api, &["--replay", id]).exits(0).says("gone");
     api.project.run(&["test", "tests/fuzz", "-e", "local"]).exits(0);
