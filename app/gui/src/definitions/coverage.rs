@@ -148,11 +148,7 @@ fn look(reach: Reach) -> (Icon, Tone) {
 fn summary(ui: &mut Ui, Coverage { summary, runs, .. }: &Coverage) {
     let all = words::count(summary.operations as u64, "operation");
     text::heading(ui, format!("{} of {all} answered with success", summary.covered));
-    let parts = [
-        (Reach::Succeeded, summary.covered),
-        (Reach::Reached, summary.only_reached),
-        (Reach::Written, summary.only_written),
-    ];
+    let parts = [(Reach::Succeeded, summary.covered), (Reach::Reached, summary.only_reached)];
     kit::progress(
         ui,
         ui.available_width(),

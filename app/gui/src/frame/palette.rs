@@ -96,7 +96,8 @@ fn rank(query: &str, text: &str) -> Option<u8> {
     match text.find(query) {
         Some(0) => Some(0),
         Some(_) => Some(1),
-        None if query.split(' ').all(|word| text.contains(word)) => Some(2),
+        // A file is listed as its name and then its folder, so a path is found by its parts.
+        None if query.split([' ', '/', '\\']).all(|word| text.contains(word)) => Some(2),
         None => query.chars().all(|wanted| letters.any(|letter| letter == wanted)).then_some(3),
     }
 }
@@ -139,6 +140,12 @@ mod tests {
             of("a repository get {{baseurl}}/repos/:repo gitea")
                 < of("its tags get {{baseurl}}/repos/:repo/tags gitea")
         );
+    }
+
+    #[test]
+    fn a_file_is_found_by_its_path() {
+        assert_eq!(rank("tests/auth/login.yaml", "login.yaml tests/auth"), Some(2));
+        assert_eq!(rank("tests/jobs/login.yaml", "login.yaml tests/auth"), None);
     }
 
     #[test]
