@@ -80,13 +80,14 @@ impl MonitorResult {
         let Summary { run_id, started_at, total, passed, failed, errors, latency, .. } = summary;
         let slow = limits.max_p95_ms.filter(|most| latency.p95 > f64::from(*most));
         let slow = slow.map(|most| format!("p95 was {:.0} ms, and the limit is {most} ms", latency.p95));
-        let expiring =
-            certificate.zip(limits.min_cert_days).and_then(|(Certificate { host, expiry }, fewest)| {
-                let days = expiry.duration_since(started_at).as_hours() / 24;
-                (days < i64::from(fewest)).then(|| {
-                    format!("the certificate of {host} has {days} days left, and the limit is {fewest}")
-                })
-            });
+        let expiring = limits.min_cert_days.filter(|days| *days > 0).and_then(|fewest| {
+            let Some(Certificate { host, expiry }) = certificate else {
+                return Some("it has a limit on certificates, and no HTTPS response showed one".to_owned());
+            };
+            let days = expiry.duration_since(started_at).as_hours() / 24;
+            (days < i64::from(fewest))
+                .then(|| format!("the certificate of {host} has {days} days left, and the limit is {fewest}"))
+        });
         let reason = problem.or(slow).or(expiring);
         let status = if reason.is_some() { Status::Failed } else { Status::Passed };
         Self {
@@ -250,5 +251,7 @@ mod tests {
         assert_eq!(reason(200.0, 14), None);
         assert_eq!(reason(201.0, 14).unwrap(), "p95 was 201 ms, and the limit is 200 ms");
         assert_eq!(reason(1.0, 13).unwrap(), "the certificate of h has 13 days left, and the limit is 14");
+        let plain = MonitorResult::of(Summary::default(), None, None, &limits);
+        assert!(plain.reason.unwrap().contains("no HTTPS response"));
     }
 }
