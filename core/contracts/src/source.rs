@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use testpion_files::{Files, Git, relative_to};
 use testpion_format::definition::{Definition, MAX_BYTES};
+use testpion_format::file::is_yaml_or_json;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_openapi::Api;
 use testpion_operation::Context;
@@ -33,12 +34,8 @@ impl Commit {
     /// Those of its files that could be a definition.
     fn documents(&self) -> Result<BTreeSet<PathBuf>> {
         let listed = self.git.run(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", &self.id])?;
-        Ok(listed.split('\0').filter(|path| is_document(path)).map(|path| self.top.join(path)).collect())
+        Ok(listed.split('\0').filter(|path| is_yaml_or_json(path)).map(|path| self.top.join(path)).collect())
     }
-}
-
-fn is_document(path: &str) -> bool {
-    [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending))
 }
 
 impl Source {
@@ -75,7 +72,7 @@ impl Source {
                 let file = context.locate(path).or_else(|_| context.files()?.resolve(path))?;
                 Self::at(context, &file)?.in_commit(reference).map(Some)
             }
-            None if !is_document(written) => Ok(None),
+            None if !is_yaml_or_json(written) => Ok(None),
             _ => Err(error),
         }
     }

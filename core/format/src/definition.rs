@@ -200,9 +200,7 @@ fn redirected(reference: &str, path: &str, own: usize, paths: &mut IndexSet<Stri
         return Err(error.hint("save that file beside the definition and refer to it by its path"));
     }
     let file = percent_decode_str(file).decode_utf8_lossy();
-    if !file.is_empty()
-        && ![".yaml", ".yml", ".json"].iter().any(|ending| file.to_lowercase().ends_with(ending))
-    {
+    if !file.is_empty() && !crate::file::is_yaml_or_json(&file) {
         return Err(Error::parse(format!("the $ref {reference} names no YAML or JSON file")));
     }
     let number = if file.is_empty() { own } else { paths.insert_full(join(path, &file)).0 };

@@ -81,14 +81,14 @@ pub struct Webhook {
 pub const FILE_KEYS: &[&str] = &["defaults", "output", "data", "expose", "webhook", "layout"];
 
 pub fn is_test_file(name: &str) -> bool {
-    has_test_extension(name) && !is_suite_file(name)
+    is_yaml_or_json(name) && !is_suite_file(name)
 }
 
 pub fn is_suite_file(name: &str) -> bool {
-    has_test_extension(name) && stem(name).to_ascii_lowercase().ends_with(".suite")
+    is_yaml_or_json(name) && stem(name).to_ascii_lowercase().ends_with(".suite")
 }
 
-fn has_test_extension(name: &str) -> bool {
+pub fn is_yaml_or_json(name: &str) -> bool {
     name.rsplit_once('.')
         .is_some_and(|(_, end)| ["yaml", "yml", "json"].iter().any(|known| known.eq_ignore_ascii_case(end)))
 }

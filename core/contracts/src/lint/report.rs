@@ -5,6 +5,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testpion_format::file::is_yaml_or_json;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_operation::Context;
 use testpion_store::{Change, Commit, json_text};
@@ -174,9 +175,10 @@ fn sources(context: &Context, specs: &[String]) -> Result<Vec<Source>> {
         };
         for entry in WalkDir::new(&found).sort_by_file_name().into_iter().filter_entry(is_ours).flatten() {
             let path = testpion_files::relative_to(files.root(), entry.path());
-            let is_data =
-                [".yaml", ".yml", ".json"].iter().any(|ending| path.to_lowercase().ends_with(ending));
-            if is_data && !entry.file_type().is_dir() && names_a_version(&read_text(&files, &path)?) {
+            if is_yaml_or_json(&path)
+                && !entry.file_type().is_dir()
+                && names_a_version(&read_text(&files, &path)?)
+            {
                 sources.push(Source::at(context, entry.path())?);
             }
         }

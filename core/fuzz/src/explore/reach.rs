@@ -198,9 +198,9 @@ impl Fuzzer<'_> {
         }
         let sent = self.send(step)?;
         let outcome = self.outcome(sent);
-        let is_read =
+        let is_successful_read =
             self.target.reads(operation) && self.target.api[operation].succeeds_with(outcome.status);
-        if outcome.succeeded() || is_read {
+        if outcome.succeeded() || is_successful_read {
             self.learned[operation.0].recipe = Some(recipe.clone());
             self.learn_novelty(sent)?;
             if self.novelty(operation) == Novelty::Never {

@@ -88,9 +88,7 @@ pub struct FlowsInput {
 }
 
 fn generate_flows(context: &Context, input: FlowsInput) -> Result<GeneratedSuite> {
-    let is_file =
-        [".yaml", ".yml", ".json"].iter().any(|ending| input.source.to_lowercase().ends_with(ending));
-    if is_file && !input.source.starts_with("collections/") {
+    if testpion_format::file::is_yaml_or_json(&input.source) && !input.source.starts_with("collections/") {
         let source = Source::read(context, &input.source)?;
         let name = input.name.unwrap_or_else(|| source.name());
         let generated =
