@@ -11,6 +11,10 @@ fn main() {
     if target.ends_with("linux-gnu") && !features.contains("crt-static") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
+    if target.contains("linux") {
+        // Full RELRO, whatever .cargo/config.toml tells the compiler.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,now");
+    }
     if target.ends_with("msvc") {
         println!("cargo::rustc-link-arg-bins=/STACK:8388608");
     }
