@@ -24,6 +24,8 @@ pub const THREAD_STACK: usize = 16 << 20;
 /// How long after its deadline a script that has not stopped by itself is given up.
 const GRACE: Duration = Duration::from_millis(400);
 const SUPERVISION_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a session's two threads stay awake for each other. Waking one takes longer than most scripts do.
+const AWAKE_TIME: Duration = Duration::from_micros(250);
 
 /// Runs the scripts of a job. Nothing that they leave in the engine reaches another job.
 /// Dropping the future stops them.
@@ -199,6 +201,7 @@ impl Pool {
             self.staff(&mut state);
         }
         self.work.notify_one();
+        self.stay_awake_until(|| !incoming.is_empty());
 
         let mut sending = FuturesUnordered::new();
         loop {
@@ -220,6 +223,16 @@ impl Pool {
                 },
                 // The script may have ended without waiting for this answer.
                 Some(answered) = sending.next() => drop(answer.send(answered)),
+            }
+        }
+    }
+
+    /// Only in a session, whose caller has no other step that this would hold up.
+    fn stay_awake_until(&self, is_ready: impl Fn() -> bool) {
+        if self.isolation == Isolation::Own {
+            let began = Instant::now();
+            while !is_ready() && began.elapsed() < AWAKE_TIME {
+                std::thread::yield_now();
             }
         }
     }
@@ -298,6 +311,7 @@ impl Pool {
     }
 
     fn next(&self, post: &Arc<Post>) -> Option<(ScriptJob, Link)> {
+        self.stay_awake_until(|| !self.state.lock().queue.is_empty());
         let mut state = self.state.lock();
         loop {
             if let Some(next) = state.queue.pop_front() {
