@@ -13,13 +13,11 @@ pub fn named_files(text: &str) -> BTreeSet<&str> {
     // From the dots, which are few, since every run waits for this.
     let scalar_at = |dot: usize| {
         let end = dot + 1 + text[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
-        ROW_EXTENSIONS
-            .iter()
-            .chain(OTHER_EXTENSIONS)
-            .find(|known| known.eq_ignore_ascii_case(&text[dot + 1..end]))?;
-        let rest = text[end..].trim_start_matches([' ', '\t', '\r']);
+        let (extension, rest) = (&text[dot + 1..end], text[end..].trim_start_matches([' ', '\t', '\r']));
         let is_last = rest.is_empty() || rest.starts_with(AROUND_SCALAR);
-        let scalar = is_last.then(|| text[..end].rsplit(AROUND_SCALAR).next())??;
+        let is_among = |known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(extension));
+        let is_file = is_last && (is_among(ROW_EXTENSIONS) || is_among(OTHER_EXTENSIONS));
+        let scalar = is_file.then(|| text[..end].rsplit(AROUND_SCALAR).next())??;
         Some(scalar.trim().trim_start_matches("- "))
     };
     memchr::memchr_iter(b'.', text.as_bytes())

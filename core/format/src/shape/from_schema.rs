@@ -85,7 +85,7 @@ impl Reader<'_> {
             });
         }
         if let Some(value) = schema["const"].as_str() {
-            return Shape::Choice(vec![Choice { value: value.to_owned(), help: help(schema) }]);
+            return Shape::Choice([Choice { value: value.to_owned(), help: help(schema) }].into());
         }
         if items(schema, "enum").any(Value::is_string) {
             let choice = |value| Choice { value, help: String::new() };
@@ -123,7 +123,9 @@ fn either(shapes: impl Iterator<Item = Shape>) -> Shape {
     for shape in shapes.flat_map(|shape| shape.alternatives().to_vec()) {
         match (all.last_mut(), shape) {
             (_, Shape::Any) => return Shape::Any,
-            (Some(Shape::Choice(choices)), Shape::Choice(more)) => choices.extend(more),
+            (Some(Shape::Choice(choices)), Shape::Choice(more)) => {
+                *choices = [&choices[..], &more].concat().into()
+            }
             (_, shape) => all.push(shape),
         }
     }

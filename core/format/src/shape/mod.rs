@@ -20,7 +20,7 @@ pub enum Shape {
     Text,
     Number,
     Flag,
-    Choice(Vec<Choice>),
+    Choice(Arc<[Choice]>),
     List(Box<Shape>),
     /// Names of the user's own, each with a value.
     Map(Box<Shape>),

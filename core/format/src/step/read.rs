@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::block::Block;
 use super::{Action, MAX_ITERATIONS, MAX_RETRIES, Step, StepType, infer_type, step_type, step_types};
+use crate::check::Check;
 use crate::shape::stray;
 use crate::yaml::Node;
 use crate::{Error, ErrorKind, Fingerprint, Map, Result, Value, lenient, words};
@@ -60,18 +61,26 @@ pub(crate) fn read(keys: Value, defaults: &Map, node: Option<&Node>, is_whole_fi
         }
     }
     let fingerprint = Fingerprint::of(&keys);
+    let checks = take_checks(&mut keys);
     let keys = Value::Object(keys);
-    match stray.or(clash).map_or_else(|| read_typed(&keys, kind), Err) {
-        Ok(mut step) => {
-            step.fingerprint = fingerprint;
-            if let Some(node) = node {
-                step.line = node.line;
-                step.check_lines = check_lines(node, kind, step.assertions.len());
-            }
-            step
-        }
+    let mut step = match stray.or(clash).map_or_else(|| read_typed(&keys, kind), Err) {
+        Ok(step) => Step { fingerprint, ..step },
         Err(error) => invalid(&keys, Some(kind), error, node),
+    };
+    step.assertions.splice(..0, checks);
+    if let Some(node) = node {
+        step.line = node.line;
+        step.check_lines = check_lines(node, kind, step.assertions.len());
     }
+    step
+}
+
+/// Checks are most of a file and keep their maps as they are, so they are moved where serde would copy them.
+fn take_checks(keys: &mut Map) -> Vec<Check> {
+    let listed = keys.get_mut("assertions").and_then(Value::as_array_mut);
+    let listed = listed.filter(|listed| listed.iter().all(Value::is_object)).map(std::mem::take);
+    let check = |keys| if let Value::Object(keys) = keys { Some(Check::from(keys)) } else { None };
+    listed.into_iter().flatten().filter_map(check).collect()
 }
 
 fn find_type(keys: &Map, defaults: &Map) -> Result<&'static StepType> {
