@@ -320,10 +320,12 @@ fn timers_and_requests_finish_before_the_script_does() {
 
 #[test]
 fn no_state_reaches_another_script() {
-    let litter = "leak = 1; globalThis.other = 1; pm.leak = 1; pm.variables.leak = 1; JSON.leak = 1; data = 1;
-        Object.getPrototypeOf([]).leak = 1; pm.expect(1).constructor.leak = 1; tv4.leak = 1; Error.stackTraceLimit = 0;";
+    let litter =
+        "leak = 1; globalThis.other = 1; pm.leak = 1; pm.variables.leak = 1; JSON.leak = 1; data = 1;
+        Object.getPrototypeOf([]).leak = 1; pm.expect(1).to.equal(1).constructor.leak = 1; tv4.leak = 1;
+        Error.stackTraceLimit = 0;";
     let look = "const seen = [globalThis.leak, globalThis.other, pm.leak, pm.variables.leak, JSON.leak, [].leak,
-        pm.expect(1).constructor.leak, tv4.leak, ''.shout, globalThis.stuck];
+        pm.expect(1).to.equal(1).constructor.leak, tv4.leak, ''.shout, globalThis.stuck];
         expect(seen.filter(Boolean)).to.eql([]); expect(data).to.eql({}); expect(Error.stackTraceLimit).to.be.above(0)";
     // The scripts of one job run on one thread.
     let patch =
@@ -445,6 +447,19 @@ fn a_false_test_fails_in_a_test_file_and_not_in_postman() {
     use TestStatus::*;
     assert_eq!(statuses(Dialect::Native), [Failed, Failed, Failed, Failed, Passed, Passed, Skipped]);
     assert_eq!(statuses(Dialect::Postman), [Skipped, Passed, Passed, Skipped, Skipped, Passed, Skipped]);
+}
+
+#[test]
+fn an_expect_with_no_assertion_fails_in_a_test_file_and_not_in_postman() {
+    for source in ["expect(1 === 2)", "tp.test('a', () => tp.expect(1).to.equal)", "expect(false).to.be"] {
+        let failure = js(source).failures.remove(0);
+        assert!(failure.message.contains("has no assertion"), "{source}: {failure:?}");
+        passes(finish(ScriptJob { dialect: Dialect::Postman, ..job(source, Language::JavaScript) }));
+    }
+    passes(js(
+        "const one = expect(1); one.to.equal(1); one.to.be.above(0).and.not.be.null; expect({ a: 1 }).property('a')",
+    ));
+    assert_eq!(js("tp.test('a', () => expect(1).to.equal(missing))").failures.len(), 0);
 }
 
 #[test]

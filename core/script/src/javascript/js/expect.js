@@ -1,11 +1,17 @@
 // What `expect` gives. The commonest assertions pass here at a tenth of chai's cost, and without
 // loading it. Any other word, and every failure, is chai's.
-(function (host, { part }) {
+(function (host, { part, current }) {
   const chai = () => part("assertions");
+
+  function asserted(expectation) {
+    if (expectation.__flags.awaitsAssertion) current().unasserted--;
+    expectation.__flags.awaitsAssertion = false;
+    return expectation;
+  }
 
   function ofChai(expectation, word) {
     const { Assertion, eql } = chai();
-    expectation.__flags.eql = eql;
+    asserted(expectation).__flags.eql = eql;
     return Reflect.get(Assertion.prototype, word, expectation);
   }
 
@@ -15,11 +21,11 @@
   class Expectation {
     __flags;
 
-    constructor(object, message) {
-      this.__flags = { object, message, eql: undefined };
+    constructor(object, message, awaitsAssertion) {
+      this.__flags = { object, message, eql: undefined, awaitsAssertion };
     }
     property(name) {
-      const { object, message } = this.__flags;
+      const { object, message } = asserted(this).__flags;
       const isThere = arguments.length === 1 && typeof name === "string" && Object(object) === object && name in object;
       if (isThere && isPlain(this)) return new Expectation(object[name], message);
       return ofChai(this, "property").apply(this, arguments);
@@ -47,7 +53,7 @@
   for (const [words, holds] of Object.entries(methods)) {
     for (const word of words.split(" ")) {
       prototype[word] = function (given) {
-        if (arguments.length === 1 && isPlain(this) && holds(this.__flags.object, given)) return this;
+        if (arguments.length === 1 && isPlain(this) && holds(this.__flags.object, given)) return asserted(this);
         return ofChai(this, word).apply(this, arguments);
       };
     }
@@ -56,7 +62,7 @@
   for (const [word, wanted] of Object.entries({ true: true, false: false, null: null, undefined })) {
     Object.defineProperty(prototype, word, {
       get() {
-        return isPlain(this) && this.__flags.object === wanted ? this : ofChai(this, word);
+        return isPlain(this) && this.__flags.object === wanted ? asserted(this) : ofChai(this, word);
       },
     });
   }

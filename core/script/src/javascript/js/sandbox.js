@@ -140,7 +140,10 @@
     const index = host.beginTest(String(name), typeof body !== "function");
     run.tests = (run.tests ?? 0) + 1;
     if (typeof body !== "function") return run.api;
-    const fail = (error) => host.failTest(index, error);
+    const fail = (error) => {
+      run.hasFailed = true;
+      host.failTest(index, error);
+    };
     const end = (result) => (result === false && !isPostman() ? fail("the test came out false") : host.passTest(index));
     try {
       if (body.length > 0) {
@@ -159,7 +162,10 @@
   test.skip = (name) => test(name);
   test.index = () => run.tests ?? 0;
 
-  const expect = (value, message) => new (part("expect").Expectation)(value, message);
+  const expect = (value, message) => {
+    run.unasserted++;
+    return new (part("expect").Expectation)(value, message, true);
+  };
   expect.fail = (...reasons) => part("assertions").expect.fail(...reasons);
 
   function timer(repeats) {
@@ -370,7 +376,7 @@
 
   return {
     start(script) {
-      run = { __proto__: null, api: Object.create(api), globals: Object.create(null), codes: [script] };
+      run = { __proto__: null, api: Object.create(api), globals: Object.create(null), codes: [script], unasserted: 0 };
       if (!lockDown && !lasting.sugar && isPostman()) part("sugar");
       if (!lockDown && !("$1" in RegExp) && String(script).includes("RegExp.$")) keepLastMatch();
       return script.call(globalThis);
@@ -387,6 +393,10 @@
         else host.failTest(index, `expected ${show(passed)} to be truthy`);
       }
       if (run.request) host.setRequest(part("request").describe(run.request));
+      // A test that failed may have thrown between an `expect` and its assertion.
+      if (run.unasserted > 0 && !run.hasFailed && !isPostman()) {
+        throw new Error("An expect(…) has no assertion, so it checks nothing: add one, such as .to.be.true or .to.equal(…)");
+      }
     },
     // Whether the context is as it was before the script.
     reset() {
