@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testpion_format::{Map, Value, template, words, yaml};
-use testpion_openapi::{Key, Need, Slot, Source, Unique, names};
+use testpion_openapi::{Key, Need, Slot, Source, Status, Unique, names};
 
 use crate::Verdict;
 use crate::episode::{Episode, at};
@@ -192,12 +192,28 @@ impl<'a> TestWriter<'a> {
 /// Most proofs hold for any refusal, so an expired token or a rate limit would pass for a fix.
 fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<Value> {
     let (step, status) = (&episode.steps[last], episode.outcomes[last].status);
-    let has_credentials = matches!(step.caller, Caller::Owner | Caller::Other)
-        && episode.target.api[step.operation].needs_credentials()
+    let operation = &episode.target.api[step.operation];
+    let is_signed_in = matches!(step.caller, Caller::Owner | Caller::Other);
+    let has_credentials = is_signed_in
+        && operation.needs_credentials()
         && episode.target.graph.login.as_ref().is_none_or(|login| login.operation != step.operation);
     let is_about_such_an_answer =
         fault.verdict != Verdict::ServerError && matches!(status, 401 | 429 | 500..);
-    let pattern = if has_credentials { "401|429|^5" } else { "429|^5" };
+    // Some APIs answer a stale session with a 403 or with their login page.
+    let is_foreign = |other: u16| {
+        other != status && operation.response(other).is_none_or(|listed| listed.status != Status::Code(other))
+    };
+    let mut hiding = vec!["429", "^5"];
+    if has_credentials {
+        hiding.push("401");
+        if step.caller == Caller::Owner && fault.verdict == Verdict::ServerError && is_foreign(403) {
+            hiding.push("403");
+        }
+    }
+    if is_signed_in && [301, 302, 303, 307, 308].into_iter().all(is_foreign) {
+        hiding.push("30[12378]");
+    }
+    let pattern = hiding.join("|");
     (!is_about_such_an_answer)
         .then(|| json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": pattern }))
 }

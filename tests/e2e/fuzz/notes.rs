@@ -19,6 +19,8 @@ pub struct Notes {
     pub is_faulty: bool,
     /// This many of the next requests get a 429.
     pub throttled: u32,
+    /// What a caller with no valid token gets in place of a 401.
+    pub refusal: Option<u16>,
     /// By id, each with its owner's token.
     pub all: BTreeMap<u64, (String, Value)>,
     last_id: u64,
@@ -85,7 +87,10 @@ impl Notes {
         }
         let is_faulty = self.is_faulty;
         let is_open = is_faulty && method == "GET" && path.is_empty() && token.is_none();
-        let user = token.filter(|token| TOKENS.contains(token)).or(is_open.then_some("")).ok_or(401_u16)?;
+        let user = token
+            .filter(|token| TOKENS.contains(token))
+            .or(is_open.then_some(""))
+            .ok_or(self.refusal.unwrap_or(401))?;
         let Some(id) = path.first() else {
             return match method {
                 "GET" => self.list(user, query),
