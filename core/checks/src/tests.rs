@@ -343,6 +343,7 @@ fn a_misspelt_schema_keyword_fails_at_any_depth() {
         ],
         &[
             "type: json-schema, schema: { type: object, requried: [gone] }",
+            "type: json-schema, schema: { dependencies: { items: { requried: [gone] } } }",
             "type: json-schema, schema: { properties: { items: { minitems: 2 } } }",
             "type: json-schema, schema: { allOf: [{ properties: { items: { items: { max_properties: 0 } } } }] }",
         ],

@@ -23,7 +23,7 @@ const HELPERS: &str = "additionalItems minContains maxContains then else";
 /// Those whose value is a schema or a list of schemas, and those whose value names schemas.
 const HOLD_SCHEMAS: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties \
     unevaluatedProperties propertyNames allOf anyOf oneOf not if then else";
-const NAME_SCHEMAS: &str = "properties patternProperties dependentSchemas $defs definitions";
+const NAME_SCHEMAS: &str = "properties patternProperties dependencies dependentSchemas $defs definitions";
 
 /// The first ways in which `value` breaks `schema`, formats included. No `$ref` is fetched.
 pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {
