@@ -113,16 +113,13 @@ pub fn replace_in_files(
             after += ending;
         }
         let parses = |text: &str| {
-            if path.ends_with(".json") {
+            if path.to_ascii_lowercase().ends_with(".json") {
                 text.parse::<testpion_format::Value>().is_ok()
             } else {
                 yaml::to_value(text).is_ok()
             }
         };
-        if [".json", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
-            && !parses(&after)
-            && parses(&before)
-        {
+        if testpion_format::file::is_yaml_or_json(&path) && !parses(&after) && parses(&before) {
             return Err(Error::config(format!("{path} could no longer be read, so nothing was replaced"))
                 .hint("The text goes in as it is typed: a quote in it may need a backslash."));
         }

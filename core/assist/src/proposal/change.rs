@@ -95,8 +95,7 @@ impl Change {
             Self::File { .. } => &["tests/", "datasets/"],
             _ => &["tests/", "collections/"],
         };
-        let is_data = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending))
-            && !format!("/{path}").contains("/.");
+        let is_data = testpion_format::file::is_yaml_or_json(path) && !format!("/{path}").contains("/.");
         if is_data && folders.iter().any(|folder| path.starts_with(folder)) {
             return Ok(());
         }
