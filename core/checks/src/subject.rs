@@ -86,6 +86,12 @@ impl GrpcStatus {
     /// The response header that carries the code, in a record too.
     pub const HEADER: &str = "grpc-status";
 
+    /// Without its message.
+    pub fn recorded(response: &RecordedResponse) -> Option<Self> {
+        let (_, code) = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(Self::HEADER))?;
+        Some(Self { code: code.parse().ok()?, message: String::new() })
+    }
+
     pub fn name(&self) -> &'static str {
         Self::NAMES.get(usize::from(self.code)).unwrap_or(&"UNKNOWN")
     }
@@ -143,15 +149,13 @@ impl Subject {
 
 impl From<&RecordedResponse> for Subject {
     fn from(response: &RecordedResponse) -> Self {
-        let mut subject = Self {
+        Self {
             status: response.status,
             headers: response.headers.clone(),
             body: response.body.as_ref().map(|body| Body::new(body.text.clone())).unwrap_or_default(),
+            grpc_status: GrpcStatus::recorded(response),
             ..Self::default()
-        };
-        let code = subject.header(GrpcStatus::HEADER).and_then(|code| code.parse().ok());
-        subject.grpc_status = code.map(|code| GrpcStatus { code, message: String::new() });
-        subject
+        }
     }
 }
 

@@ -11,7 +11,7 @@ pub mod assist {
 }
 
 pub mod checks {
-    pub use testpion_checks::{Body, Subject, extract, select};
+    pub use testpion_checks::{Body, GrpcStatus, Subject, extract, select};
 }
 
 pub mod convert {

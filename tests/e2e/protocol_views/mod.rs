@@ -62,6 +62,8 @@ fn a_grpc_method_is_chosen_by_reflection_and_its_stream_is_listed() {
     let (_demo, project, mut window) = open(json!([]));
     new_request(&mut window, "gRPC", "{{baseUrl}}");
     window.click("Methods").click("clinic.v1.Prices/GetTreatment").sees(r#""code": """#);
+    window.ctrl(Key::Enter).sees("was not found");
+    assert!(window.texts().contains(&"NOT_FOUND".into()) && !window.texts().contains(&"200".into()));
     window
         .click("Methods")
         .click("clinic.v1.Prices/ListTreatments")
@@ -79,7 +81,7 @@ fn a_grpc_method_is_chosen_by_reflection_and_its_stream_is_listed() {
 fn a_websocket_conversation_is_logged() {
     let (_demo, project, mut window) = open(json!([]));
     new_request(&mut window, "WebSocket", "{{baseUrl}}/ws");
-    window.click("Add message").fill("Message 1", r#"{"say": "hello"}"#).fill("Stop after messages", "2");
+    window.click("Add message").settle().type_text(r#"{"say": "hello"}"#).fill("Stop after messages", "2");
     window.ctrl(Key::Enter).sees(r#"{"say":"hello"}"#);
     let saved = saves_and_passes_as_a_test(&mut window, &project, "WebSocket");
     assert_eq!(saved, json!({"url": "{{baseUrl}}/ws", "send": [{"say": "hello"}], "events": 2}));

@@ -221,13 +221,16 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>, of_mes
         items.remove(index);
     }
     let add = Button::ghost(&format!("Add {}", singular.to_lowercase())).icon(icon::PLUS).show(ui);
-    let new = match fitting(shape, None) {
+    let mut new = match fitting(shape, None) {
         Shape::Tagged(family) => {
             choose_kind(&add, family).map(|kind| Editor::retagged(family, kind, Map::new()))
         }
         _ if of_messages => add.clicked().then(|| Editor::message(None)),
         _ => add.clicked().then(|| Editor::new(shape, None)),
     };
+    if let Some(Editor::Line(line)) = &mut new {
+        line.wants_focus = true;
+    }
     changed |= removed.is_some() || new.is_some();
     items.extend(new);
     changed

@@ -19,21 +19,21 @@ struct Line {
     at: Timestamp,
     method: String,
     url: String,
-    status: Option<u16>,
+    status: String,
+    tone: Tone,
     /// In lower case.
     searched: String,
 }
 
 impl From<HistoryEntry> for Line {
     fn from(HistoryEntry { id, at, result, .. }: HistoryEntry) -> Self {
-        let status = result.response().map(|response| response.status);
+        let (status, tone) = crate::views::status_label(result.response());
         let (method, url) = match result.exchange {
             Some(exchange) => (exchange.request.method, exchange.request.url),
             None => (result.kind.to_uppercase(), result.name.clone()),
         };
-        let searched =
-            format!("{method} {url} {} {}", result.name, status.unwrap_or_default()).to_lowercase();
-        Self { id, at, method, url, status, searched }
+        let searched = format!("{method} {url} {} {status}", result.name).to_lowercase();
+        Self { id, at, method, url, status, tone, searched }
     }
 }
 
@@ -106,13 +106,10 @@ impl AllHistory {
             kit::note(ui, advice);
         }
         List::new("all history", shown.len()).show(ui, |ui, index| {
-            let Line { id, at, method, url, status, .. } = shown[index];
-            let (status, tone) = status.map_or(("—".to_owned(), Tone::Danger), |status| {
-                (status.to_string(), kit::http_status_tone(status))
-            });
+            let Line { id, at, method, url, status, tone, .. } = shown[index];
             let address = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest);
             let path = address.find('/').map_or(address, |slash| &address[slash..]);
-            let row = Row::new(path).tag(method, kit::method_tone(method)).badge(&status, tone).show(ui);
+            let row = Row::new(path).tag(method, kit::method_tone(method)).badge(status, *tone).show(ui);
             if row.on_hover_ui(|ui| drop(text::body(ui, format!("{url}\n{}", text::ago(*at))))).clicked() {
                 shell.queue(Command::Restore(id.clone()));
             }

@@ -21,7 +21,9 @@ pub use self::ai::{ai_button, ai_menu_item, cause_badge};
 pub use self::body::{BodyView, may_be_secret};
 pub use self::conflict::Conflict;
 pub use self::messages::MessageLog;
-pub use self::result::{MessageView, ResultDetails, checks_view, redirects_view, timing_view};
+pub use self::result::{
+    MessageView, ResultDetails, checks_view, redirects_view, status_badge, status_label, timing_view,
+};
 pub use self::run::RunPanel;
 pub use self::tabs::{move_tab, tab_actions, tab_list};
 pub use self::variables::{drop_secret_values, variable_table};

@@ -75,7 +75,7 @@ impl Editor {
                     (false, false) => "",
                     (true, false) => "client stream",
                     (false, true) => "server stream",
-                    (true, true) => "both stream",
+                    (true, true) => "two-way stream",
                 };
                 if MenuItem::choice(&method.method, call.method == method.method).hint(streams).clicked(ui) {
                     // An example replaces another example, never what the user wrote.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::Ui;
 use testpion_format::result::TestResult;
-use testpion_kit::{self as kit, Button, List, Row, Tone, icon, space, text};
+use testpion_kit::{self as kit, Button, List, Row, icon, space, text};
 use testpion_ops::Context;
 use testpion_ops::collections::{ClearHistory, HistoryInput, RequestHistory, Sent, history_entry};
 
@@ -103,9 +103,7 @@ impl History {
         let mut chosen = None;
         List::new("history", self.entries.len()).show(ui, |ui, index| {
             let (id, result) = &self.entries[index];
-            let (status, tone) = result.response().map_or(("—".to_owned(), Tone::Danger), |response| {
-                (response.status.to_string(), kit::http_status_tone(response.status))
-            });
+            let (status, tone) = crate::views::status_label(result.response());
             let url = result.exchange.as_ref().map(|exchange| exchange.request.url.clone());
             let (when, time) = (text::ago(result.started_at), text::millis(result.duration_ms));
             let detail = result.problem().or(url).unwrap_or_default();

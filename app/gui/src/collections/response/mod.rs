@@ -21,7 +21,7 @@ use self::connection::Connection;
 use self::history::Chosen;
 use super::document::Document;
 use super::{Command, Target};
-use crate::views::{BodyView, MessageLog};
+use crate::views::{BodyView, MessageLog, status_badge};
 use crate::{Event, Pending, Place, Shell, Subject};
 
 /// With less, the menu still has what the AI buttons do.
@@ -300,7 +300,7 @@ fn summary(ui: &mut Ui, pane: &mut Pane, subject: Option<&Subject>, is_beside: b
         let result = &shown.result;
         match result.response() {
             Some(response) => {
-                kit::badge(ui, &response.status.to_string(), kit::http_status_tone(response.status));
+                status_badge(ui, response);
                 let time = text::millis(result.latency_ms.unwrap_or(result.duration_ms));
                 text::muted(ui, format!("{time} · {}", text::bytes(shown.size)));
             }

@@ -1,9 +1,10 @@
 //! What was sent, what came back, and where the time went.
 
 use egui::{Align2, Label, Rect, RichText, Sense, Ui, pos2, vec2};
-use testpion_format::result::{Exchange, Headers, RecordedBody, Timing};
+use testpion_format::result::{Exchange, Headers, RecordedBody, RecordedResponse, Timing};
 use testpion_format::words::prefix;
 use testpion_kit::{self as kit, Tone, colors, font, size, text};
+use testpion_ops::facade::checks::GrpcStatus;
 use testpion_report::breakdown::phases;
 use testpion_report::display::duration;
 
@@ -32,7 +33,7 @@ impl MessageView {
         let Some(response) = &exchange.response else { return };
         kit::padded(ui, |ui| {
             ui.horizontal(|ui| {
-                kit::badge(ui, &response.status.to_string(), kit::http_status_tone(response.status));
+                status_badge(ui, response);
                 let size = response.body.as_ref().map(|body| text::bytes(body.size));
                 let facts = [Some(response.http_version.clone()), latency_ms.map(duration), size];
                 let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
@@ -86,10 +87,24 @@ impl MessageView {
     }
 }
 
+/// A gRPC call is answered with HTTP's 200 however it went, so its own status stands in that place.
+pub fn status_label(response: Option<&RecordedResponse>) -> (String, Tone) {
+    let Some(response) = response else { return ("—".to_owned(), Tone::Danger) };
+    match GrpcStatus::recorded(response) {
+        Some(grpc) => (grpc.name().to_owned(), if grpc.code == 0 { Tone::Success } else { Tone::Danger }),
+        None => (response.status.to_string(), kit::http_status_tone(response.status)),
+    }
+}
+
+pub fn status_badge(ui: &mut Ui, response: &RecordedResponse) {
+    let (status, tone) = status_label(Some(response));
+    kit::badge(ui, &status, tone);
+}
+
 pub(super) fn request_line(ui: &mut Ui, exchange: &Exchange) {
     ui.horizontal(|ui| {
         if let Some(response) = &exchange.response {
-            kit::badge(ui, &response.status.to_string(), kit::http_status_tone(response.status));
+            status_badge(ui, response);
         }
         let line = format!("{} {}", exchange.request.method, prefix(&exchange.request.url, 2_000));
         ui.add(Label::new(RichText::new(line).font(font::mono())).truncate());

@@ -14,7 +14,7 @@ use testpion_kit::{self as kit, Button, Code, Language, List, Row, Tone, font, i
 use testpion_report::display::{self, duration};
 
 pub use self::checks::checks_view;
-pub use self::exchange::{MessageView, redirects_view, timing_view};
+pub use self::exchange::{MessageView, redirects_view, status_badge, status_label, timing_view};
 use super::scrolled;
 use crate::commands::runs::Command;
 use crate::{Place, Shell, ShellCommand, Subject, fill};
