@@ -117,8 +117,14 @@ impl Client {
         } = options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
             .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
-        let tls =
-            tls::Tls { insecure, authorities: ca_path, certificate: cert_path, key: key_path, passphrase };
+        let tls = tls::Tls {
+            insecure,
+            authorities: ca_path,
+            certificate: cert_path,
+            key: key_path,
+            passphrase,
+            ..Default::default()
+        };
         Self {
             defaults: Route { tls, proxy, ..Route::default() },
             certificates,

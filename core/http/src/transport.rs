@@ -14,7 +14,7 @@ use url::{Host, Url};
 use crate::Reach;
 use crate::auth::Reluctant;
 use crate::timing::{TimedConnector, TimedResolver};
-use crate::tls::Tls;
+use crate::tls::{Tls, Versions};
 
 pub(crate) const MAX_HEADERS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
@@ -47,14 +47,15 @@ impl Route {
             let filled = written.as_deref().map(|text| template::text(text, variables)).transpose()?;
             Ok(filled.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
         };
-        let mut tls = Tls { insecure: settings.insecure, ..Tls::default() };
+        let versions = Versions::between(text(&settings.tls_min_version)?, text(&settings.tls_max_version)?)?;
+        let mut tls = Tls { insecure: settings.insecure, versions, ..Tls::default() };
         if let Some(files) = &settings.client_cert {
             let path = |written| text(written).map(|path| path.map(|path| folder.join(path)));
             tls.authorities = path(&files.ca_path)?;
             tls.certificate = path(&files.cert_path)?;
             tls.key = path(&files.key_path)?;
         }
-        let version = if settings.http1_only { Version::Http1 } else { Version::Negotiated };
+        let version = if settings.http1_only == Some(true) { Version::Http1 } else { Version::Negotiated };
         Ok(Self { tls, proxy: text(&settings.proxy)?, version, follows_redirects: false })
     }
 

@@ -3,7 +3,9 @@ use std::sync::Arc;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::version::{TLS12, TLS13};
+use rustls::{RootCertStore, ServerConfig, SupportedProtocolVersion};
+use serde_json::json;
 use testpion_http::{Client, Options};
 use testpion_tests::{Demo, Project};
 use tokio::net::{TcpListener, TcpStream};
@@ -19,6 +21,10 @@ struct Secured {
 
 impl Secured {
     fn start(wants_client: bool) -> Self {
+        Self::speaking(rustls::DEFAULT_VERSIONS, wants_client)
+    }
+
+    fn speaking(versions: &[&'static SupportedProtocolVersion], wants_client: bool) -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(rcgen::DnType::CommonName, "Test authority");
@@ -45,7 +51,7 @@ impl Secured {
         let clients = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone());
         let clients = if wants_client { clients } else { clients.allow_unauthenticated() };
         let mut config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
+            .with_protocol_versions(versions)
             .unwrap()
             .with_client_cert_verifier(clients.build().unwrap())
             .with_single_cert(
@@ -106,6 +112,44 @@ fn a_certificate_must_be_trusted_and_name_the_host() {
         let authority = project.path("tests/ca.pem");
         passes(&project.env("SSL_CERT_FILE", authority.to_str().unwrap()), &health(""));
     }
+}
+
+#[test]
+fn only_the_versions_of_tls_that_a_request_allows_are_offered() {
+    let (at_least_13, at_most_12) = ("tlsMinVersion: TLSv1.3", "tlsMaxVersion: 1.2");
+    for (version, fitting, other) in [(&TLS12, at_most_12, at_least_13), (&TLS13, at_least_13, at_most_12)] {
+        let Secured { project, _serving } = Secured::speaking(&[version], false);
+        passes(&project, &health(&format!("insecure: true, {fitting}")));
+        errors(&project, &health(&format!("insecure: true, {other}")), "tls", "");
+        errors(&project, &health("tlsMaxVersion: TLSv1.1"), "unsupported", "rule out TLS 1.2 and 1.3");
+        errors(&project, &health("tlsMinVersion: SSLv3"), "config", "not a version of TLS");
+    }
+}
+
+#[test]
+fn a_postman_file_is_sent_with_the_versions_that_newman_would_use() {
+    let Secured { project, _serving } = Secured::speaking(&[&TLS13], false);
+    let base = project.read_json("workspace.json")["variables"][0]["value"].take();
+    let url = format!("{}/health", base.as_str().unwrap());
+    let script = "pm.test('no code or time', () => pm.expect([pm.response.code, pm.response.responseTime]).to.eql([undefined, undefined]))";
+    let items = json!([
+        {"request": url},
+        {"request": url, "protocolProfileBehavior": {"protocolVersion": "auto"}},
+        {
+            "request": url,
+            "protocolProfileBehavior": {"tlsDisabledProtocols": ["TLSv1_3"]},
+            "event": [{"listen": "test", "script": {"exec": script}}],
+        },
+    ]);
+    project.write("c.json", json!({"info": {"name": "C"}, "item": items}).to_string());
+    project.run(&["run-collection", "c.json", "-k"]).exits(1).never_says("not carried over");
+    let results = project.results();
+    let version = |index: usize| results[index]["exchange"]["response"]["httpVersion"].as_str();
+    assert_eq!([version(0), version(1), version(2)], [Some("HTTP/1.1"), Some("HTTP/2.0"), None]);
+    assert_eq!(
+        (&results[2]["error"]["kind"], &results[2]["checks"][0]["passed"]),
+        (&json!("tls"), &json!(true))
+    );
 }
 
 #[test]

@@ -195,7 +195,7 @@ impl Gathered {
             "no-location" => settings.follow_redirects = Some(false),
             "path-as-is" => self.keeps_dot_segments = true,
             "insecure" => settings.insecure = true,
-            "http1.1" | "http1.0" => settings.http1_only = true,
+            "http1.1" | "http1.0" => settings.http1_only = Some(true),
             "proxy" => {
                 settings.proxy = Some(if value.contains("://") { value } else { format!("http://{value}") })
             }

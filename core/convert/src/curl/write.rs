@@ -201,7 +201,7 @@ impl Command {
         let flags = [
             ("--location", settings.follow_redirects != Some(false)),
             ("--insecure", settings.insecure),
-            ("--http1.1", settings.http1_only),
+            ("--http1.1", settings.http1_only == Some(true)),
         ];
         self.options.extend(flags.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned()));
     }

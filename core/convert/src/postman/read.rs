@@ -114,6 +114,13 @@ impl Above {
                 "disableCookies" => settings.disable_cookie_jar = on,
                 "disableUrlEncoding" => settings.encode_url = on.then_some(false),
                 "disableBodyPruning" => {}
+                "protocolVersion" => settings.http1_only = Some(value == "http1"),
+                "tlsDisabledProtocols" => {
+                    let is_off =
+                        |name: &str| value.as_array().is_some_and(|off| off.iter().any(|own| own == name));
+                    settings.tls_min_version = is_off("TLSv1_2").then(|| "TLSv1.3".to_owned());
+                    settings.tls_max_version = is_off("TLSv1_3").then(|| "TLSv1.2".to_owned());
+                }
                 "disabledSystemHeaders" => {
                     let names =
                         ["user-agent", "accept", "accept-encoding", "content-type", "content-length", "host"]

@@ -218,7 +218,17 @@ fn body(body: &Body) -> Value {
 
 fn behaviour(http: &HttpRequest) -> Value {
     let keeps_body = http.body != Body::None && is_pruned(&http.method) && !http.settings.prune_body;
+    let is = |setting: &Option<String>, version| setting.as_ref().is_some_and(|own| own.ends_with(version));
+    let disabled_tls: Vec<_> = [
+        ("TLSv1_2", is(&http.settings.tls_min_version, "1.3")),
+        ("TLSv1_3", is(&http.settings.tls_max_version, "1.2")),
+    ]
+    .into_iter()
+    .filter_map(|(name, is_off)| is_off.then_some(name))
+    .collect();
     pruned(json!({
+        "protocolVersion": http.settings.http1_only.map(|only| if only { "http1" } else { "auto" }),
+        "tlsDisabledProtocols": (!disabled_tls.is_empty()).then_some(disabled_tls),
         "disableBodyPruning": keeps_body.then_some(true),
         "followRedirects": http.settings.follow_redirects,
         "maxRedirects": http.settings.max_redirects,

@@ -158,6 +158,7 @@ pub(crate) fn plan(
         delay: Duration::from_millis(asked.delay_ms),
         script_timeout: asked.script_timeout_ms.filter(|timeout| *timeout > 0).map(Duration::from_millis),
         ignore_redirects: asked.ignore_redirects,
+        prefers_http1: document.hash().is_none(),
         ..CollectionRun::default()
     };
     aim(context, document, run, planned)?;

@@ -195,8 +195,8 @@ impl<'a> Attempt<'a> {
         }
         let sent =
             report.result.exchange.as_ref().map(|exchange| self.task.policy.request_sent(&exchange.request));
-        let response = subject.map(scripts::response).unwrap_or_default();
-        let outcome = Box::pin(scripts::run(self, Event::Test, sent, Some(response), report)).await?;
+        let response = subject.map(scripts::response);
+        let outcome = Box::pin(scripts::run(self, Event::Test, sent, response, report)).await?;
         let checks = &mut report.result.checks;
         if subject.is_some() {
             for failure in outcome.failures {

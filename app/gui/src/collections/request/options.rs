@@ -26,7 +26,10 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
     on_by_default(ui, &mut settings.encode_url, "Percent-encode parameter values");
     kit::checkbox(ui, &mut settings.disable_cookie_jar, "Neither send nor keep earlier cookies");
     kit::checkbox(ui, &mut settings.prune_body, "Send no body with a GET");
-    kit::checkbox(ui, &mut settings.http1_only, "Never use HTTP/2");
+    let mut http1_only = settings.http1_only == Some(true);
+    if kit::checkbox(ui, &mut http1_only, "Never use HTTP/2").changed() {
+        settings.http1_only = http1_only.then_some(true);
+    }
     for (label, time) in
         [("Timeout in ms", &mut settings.timeout_ms), ("Retry after ms", &mut settings.retry_delay_ms)]
     {
@@ -45,6 +48,12 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
 
     kit::section(ui, "TLS");
     kit::checkbox(ui, &mut settings.insecure, "Accept any certificate");
+    for (label, hint, version) in [
+        ("Oldest version", "TLSv1.2", &mut settings.tls_min_version),
+        ("Newest version", "TLSv1.3", &mut settings.tls_max_version),
+    ] {
+        kit::form_row(ui, label, |ui| kit::optional_field(ui, label, hint, version, known));
+    }
     let mut files = settings.client_cert.clone().unwrap_or_default();
     let ClientCert { cert_path, key_path, ca_path } = &mut files;
     let mut changed = false;

@@ -130,9 +130,15 @@ pub struct Settings {
     /// Sends no body with GET, HEAD, COPY, PURGE or UNLOCK, as older Postman requests do. Scripts still see it.
     #[serde(skip_serializing_if = "is_default")]
     pub prune_body: bool,
-    /// Never uses HTTP/2.
-    #[serde(skip_serializing_if = "is_default")]
-    pub http1_only: bool,
+    /// Whether never to use HTTP/2. Default: only in a Postman file that is run as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http1_only: Option<bool>,
+    /// The oldest TLS to accept, such as TLSv1.3.
+    #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
+    pub tls_min_version: Option<String>,
+    /// The newest TLS to offer, such as TLSv1.2.
+    #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
+    pub tls_max_version: Option<String>,
     /// Whether to percent-encode more of the URL and its parameters than HTTP needs. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encode_url: Option<bool>,
@@ -150,20 +156,11 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// A request that TestPion saved may ask for TLS other than ours, which is 1.2 or 1.3 with any usual cipher.
+    /// A request that TestPion saved may name ciphers, and ours are the usual ones.
     pub fn require_supported(&self) -> Result<()> {
-        for (name, value) in &self.other {
-            let is_met = match name.as_str() {
-                "tlsMinVersion" => value != "TLSv1.3",
-                "tlsMaxVersion" => value == "TLSv1.3",
-                "ciphers" => false,
-                _ => true,
-            };
-            if !is_met && value.as_str().is_some_and(|value| !value.is_empty()) {
-                let error =
-                    Error::new(ErrorKind::Unsupported, format!("the setting `{name}` is not supported"));
-                return Err(error.hint("remove it from the request's settings in the collection's file"));
-            }
+        if self.other.get("ciphers").and_then(Value::as_str).is_some_and(|ciphers| !ciphers.is_empty()) {
+            let error = Error::new(ErrorKind::Unsupported, "the setting `ciphers` is not supported");
+            return Err(error.hint("remove it from the request's settings in the collection's file"));
         }
         Ok(())
     }

@@ -99,5 +99,8 @@
     return new Response({ code, status, responseTime, responseSize }, index);
   }
 
-  return { Response, at, current: () => at(0) };
+  // After a network fault, Postman gives a test script a response with no code and no time.
+  const current = () => at(0) ?? (host.info().eventName === "test" ? new Response() : undefined);
+
+  return { Response, at, current };
 });
