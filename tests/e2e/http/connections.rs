@@ -131,7 +131,12 @@ fn a_postman_file_is_sent_with_the_versions_that_newman_would_use() {
     let Secured { project, _serving } = Secured::speaking(&[&TLS13], false);
     let base = project.read_json("workspace.json")["variables"][0]["value"].take();
     let url = format!("{}/health", base.as_str().unwrap());
-    let script = "pm.test('no code or time', () => pm.expect([pm.response.code, pm.response.responseTime]).to.eql([undefined, undefined]))";
+    let script = "pm.test('nothing to read', () => {
+        const { response } = pm;
+        for (const part of [response.code, response.responseTime, response.text()]) pm.expect(part).to.be.undefined;
+        pm.expect(response).to.not.be.ok;
+        pm.expect(() => response.to.not.be.error).to.throw('none came');
+    })";
     let items = json!([
         {"request": url},
         {"request": url, "protocolProfileBehavior": {"protocolVersion": "auto"}},

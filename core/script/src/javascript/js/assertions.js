@@ -42,6 +42,7 @@
 
   function hasCode(assertion, wanted, holds) {
     const { code } = response(assertion);
+    if (code === undefined) throw new AssertionError("expected a response, but none came");
     check(assertion, holds(code), (to) => `response ${to} have status code ${wanted}`, code, wanted);
   }
 
@@ -62,8 +63,10 @@
     });
   }
   Assertion.overwriteProperty("ok", (truthy) => function () {
-    if (isResponse(subject(this))) hasCode(this, 200, (code) => code === 200);
-    else truthy.call(this);
+    if (!isResponse(subject(this))) return truthy.call(this);
+    // Scripts write `expect(response).to.not.be.ok` to say that none came.
+    const { code } = subject(this);
+    check(this, code === 200, (to) => `response ${to} have status code 200`, code, 200);
   });
 
   const isRequest = (value) => value instanceof part("request").Request;
@@ -89,7 +92,7 @@
     check(this, parsed(response(this)) !== undefined, (to) => `response body ${to} be valid JSON`);
   });
   Assertion.addProperty("withBody", function () {
-    check(this, response(this).text() !== "", (to) => `response ${to} have content in its body`);
+    check(this, Boolean(response(this).text()), (to) => `response ${to} have content in its body`);
   });
 
   function at(json, path) {
@@ -156,7 +159,7 @@
     cookie: named("cookie", (value) => value.cookies),
     body(wanted) {
       const text = response(this).text();
-      if (arguments.length === 0) return check(this, text !== "", (to) => `response ${to} have content in its body`);
+      if (arguments.length === 0) return check(this, Boolean(text), (to) => `response ${to} have content in its body`);
       if (wanted instanceof RegExp) return check(this, wanted.test(text), (to) => `response body ${to} match ${wanted}`);
       if (typeof wanted === "object") return methods.jsonBody.call(this, wanted);
       check(this, text === wanted, (to) => `response body ${to} equal ${util.inspect(wanted)}`, text, wanted);

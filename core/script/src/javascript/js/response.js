@@ -16,8 +16,9 @@
       this.responseTime = responseTime;
       this.responseSize = responseSize;
       if (index !== undefined) return;
-      const content = library("buffer").Buffer.from(stream ?? body ?? "");
       this.#headers = new (part("list").PropertyList)(header, true);
+      if ((stream ?? body) === undefined) return;
+      const content = library("buffer").Buffer.from(stream ?? body ?? "");
       this.#text = content.toString();
       this.responseSize ??= content.length;
     }
@@ -39,7 +40,8 @@
     }
     get stream() {
       const { Buffer } = library("buffer");
-      return this.#index === undefined ? Buffer.from(this.#text) : Buffer.from(host.responseBase64(this.#index), "base64");
+      if (this.#index !== undefined) return Buffer.from(host.responseBase64(this.#index), "base64");
+      return this.#text === undefined ? undefined : Buffer.from(this.#text);
     }
     header(name) {
       return this.headers.get(name);
@@ -48,7 +50,7 @@
       return this.status;
     }
     text() {
-      return (this.#text ??= host.responseText(this.#index));
+      return this.#index === undefined ? this.#text : (this.#text ??= host.responseText(this.#index));
     }
     json(reviver) {
       try {
@@ -56,7 +58,7 @@
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
         // A part of the body could hold half a secret, which masking would miss.
-        const text = this.text();
+        const text = this.text() ?? "";
         const whole = text.length <= 200 ? JSON.stringify(text) : `${text.length} characters of ${this.contentInfo().contentType || "text"}`;
         throw new SyntaxError(`The response body is not JSON: it is ${text === "" ? "empty" : whole}`);
       }
@@ -84,7 +86,8 @@
     }
     size() {
       const header = this.headers.reduce((sum, { key, value }) => sum + key.length + value.length + 4, 0);
-      return { body: this.responseSize, header, total: this.responseSize + header };
+      const body = this.responseSize ?? 0;
+      return { body, header, total: body + header };
     }
     toJSON() {
       const { code, status, responseTime, responseSize } = this;
