@@ -14,6 +14,7 @@ pub const CHECKS: &str = "assertions:
       - { type: equals, path: $.owner.city, expected: Oslo }
     extract: { id: $.id }";
 
+const HURL_REPORT: &str = "hurl.xml";
 const HURL_CHECKS: &str = r#"HTTP 200
 [Captures]
 id: jsonpath "$.id"
@@ -55,11 +56,16 @@ pub fn run(bench: &Bench) {
         if work.files == 1 && work.length > 1 {
             runners.push(("reqwest", bare_loop::command(work.url, work.length)));
         }
-        bench.race(work.name, work.rounds, &mut runners);
+        // Hurl appends to a report that exists, which would slow each later round.
+        let clear_report = || drop(std::fs::remove_file(project.path(HURL_REPORT)));
+        bench.race_after(work.name, work.rounds, &mut runners, clear_report);
         assert_eq!(project.results().len(), work.files * work.length);
         if work.files > 1 {
             // A first run also keeps a copy of each file for triage, as every run of a CI job does.
-            let forget = || std::fs::remove_dir_all(project.path(".local")).unwrap();
+            let forget = || {
+                clear_report();
+                std::fs::remove_dir_all(project.path(".local")).unwrap();
+            };
             bench.race_after("The same, each time in a fresh checkout", work.rounds, &mut runners, forget);
         }
     }
@@ -92,11 +98,9 @@ impl Work<'_> {
         for file in 0..self.files {
             project.write(format!("hurl/{file}.hurl"), &text);
         }
-        // Hurl appends to a report that exists, which would slow each later round.
-        let mut command = Command::new("sh");
-        command
-            .args(["-c", r#"exec "$0" --test --noproxy '*' --jobs "$1" --report-junit "junit-$$.xml" hurl"#]);
-        command.arg(hurl).arg(self.workers.to_string()).current_dir(project.root());
+        let mut command = Command::new(hurl);
+        command.args(["--test", "--noproxy", "*", "--report-junit", HURL_REPORT, "hurl", "--jobs"]);
+        command.arg(self.workers.to_string()).current_dir(project.root());
         command
     }
 
