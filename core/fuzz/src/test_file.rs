@@ -192,13 +192,16 @@ impl<'a> TestWriter<'a> {
 /// Most proofs hold for any refusal, so an expired token or a rate limit would pass for a fix.
 fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<Value> {
     let (step, status) = (&episode.steps[last], episode.outcomes[last].status);
+    let is_about_such_an_answer =
+        fault.verdict != Verdict::ServerError && matches!(status, 401 | 429 | 500..);
+    if is_about_such_an_answer {
+        return None;
+    }
     let operation = &episode.target.api[step.operation];
     let is_signed_in = matches!(step.caller, Caller::Owner | Caller::Other);
     let has_credentials = is_signed_in
         && operation.needs_credentials()
         && episode.target.graph.login.as_ref().is_none_or(|login| login.operation != step.operation);
-    let is_about_such_an_answer =
-        fault.verdict != Verdict::ServerError && matches!(status, 401 | 429 | 500..);
     // Some APIs answer a stale session with a 403 or with their login page.
     let is_foreign = |other: u16| {
         other != status && operation.response(other).is_none_or(|listed| listed.status != Status::Code(other))
@@ -213,9 +216,7 @@ fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<V
     if is_signed_in && [301, 302, 303, 307, 308].into_iter().all(is_foreign) {
         hiding.push("30[12378]");
     }
-    let pattern = hiding.join("|");
-    (!is_about_such_an_answer)
-        .then(|| json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": pattern }))
+    Some(json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": hiding.join("|") }))
 }
 
 impl Fill for TestWriter<'_> {

@@ -40,10 +40,14 @@
     assertion.assert(holds, `expected ${what("to")}${got}`, `expected ${what("to not")}`, expected, actual);
   }
 
-  function hasCode(assertion, wanted, holds) {
+  function checkCode(assertion, wanted, holds) {
     const { code } = response(assertion);
-    if (code === undefined) throw new AssertionError("expected a response, but none came");
     check(assertion, holds(code), (to) => `response ${to} have status code ${wanted}`, code, wanted);
+  }
+
+  function hasCode(assertion, wanted, holds) {
+    if (response(assertion).code === undefined) throw new AssertionError("expected a response, but none came");
+    checkCode(assertion, wanted, holds);
   }
 
   const classes = { info: [1], success: [2], redirection: [3], clientError: [4], serverError: [5], error: [4, 5] };
@@ -63,10 +67,9 @@
     });
   }
   Assertion.overwriteProperty("ok", (truthy) => function () {
-    if (!isResponse(subject(this))) return truthy.call(this);
-    // Scripts write `expect(response).to.not.be.ok` to say that none came.
-    const { code } = subject(this);
-    check(this, code === 200, (to) => `response ${to} have status code 200`, code, 200);
+    // Scripts write `expect(response).to.not.be.ok` to say that none came, so this needs no code.
+    if (isResponse(subject(this))) checkCode(this, 200, (code) => code === 200);
+    else truthy.call(this);
   });
 
   const isRequest = (value) => value instanceof part("request").Request;
@@ -91,8 +94,11 @@
   Assertion.addProperty("json", function () {
     check(this, parsed(response(this)) !== undefined, (to) => `response body ${to} be valid JSON`);
   });
+  function hasContent(assertion) {
+    check(assertion, Boolean(response(assertion).text()), (to) => `response ${to} have content in its body`);
+  }
   Assertion.addProperty("withBody", function () {
-    check(this, Boolean(response(this).text()), (to) => `response ${to} have content in its body`);
+    hasContent(this);
   });
 
   function at(json, path) {
@@ -158,8 +164,8 @@
     header: named("header", (value) => value.headers),
     cookie: named("cookie", (value) => value.cookies),
     body(wanted) {
+      if (arguments.length === 0) return hasContent(this);
       const text = response(this).text();
-      if (arguments.length === 0) return check(this, Boolean(text), (to) => `response ${to} have content in its body`);
       if (wanted instanceof RegExp) return check(this, wanted.test(text), (to) => `response body ${to} match ${wanted}`);
       if (typeof wanted === "object") return methods.jsonBody.call(this, wanted);
       check(this, text === wanted, (to) => `response body ${to} equal ${util.inspect(wanted)}`, text, wanted);
