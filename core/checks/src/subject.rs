@@ -88,8 +88,7 @@ impl GrpcStatus {
 
     /// Without its message.
     pub fn recorded(response: &RecordedResponse) -> Option<Self> {
-        let (_, code) = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(Self::HEADER))?;
-        Some(Self { code: code.parse().ok()?, message: String::new() })
+        Some(Self { code: response.header(Self::HEADER)?.parse().ok()?, message: String::new() })
     }
 
     pub fn name(&self) -> &'static str {

@@ -369,6 +369,13 @@ pub struct RecordedResponse {
     pub body: Option<RecordedBody>,
 }
 
+impl RecordedResponse {
+    /// The first of that name, in any letter case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RecordedBody {

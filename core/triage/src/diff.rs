@@ -176,10 +176,6 @@ fn element_value(element: roxmltree::Node, depth: usize) -> Value {
     fields.into()
 }
 
-pub fn header<'a>(response: &'a RecordedResponse, name: &str) -> Option<&'a str> {
-    response.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
-}
-
 fn header_changes(passing: &RecordedResponse, failing: &RecordedResponse) -> Vec<Change> {
     if passing.headers.is_empty() || failing.headers.is_empty() {
         return Vec::new();
@@ -192,7 +188,7 @@ fn header_changes(passing: &RecordedResponse, failing: &RecordedResponse) -> Vec
             !RESTLESS_HEADERS.contains(&name.as_str()) && !name.ends_with("id") && !name.contains("ratelimit")
         })
         .map(|path| {
-            let [before, after] = [passing, failing].map(|response| header(response, &path).map(Value::from));
+            let [before, after] = [passing, failing].map(|response| response.header(&path).map(Value::from));
             Change { path, before, after }
         })
         .filter(|change| change.before != change.after)

@@ -316,11 +316,9 @@ impl<'a> Reader<'a> {
     }
 
     fn of_body(&self, operation: &Operation, response: &RecordedResponse, body: &str) -> Vec<Departed> {
-        let content_type =
-            response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let content_type = response.header("content-type");
         let content = operation.response(response.status).map_or(&[][..], |own| &own.content);
-        let media =
-            content_type.and_then(|(_, sent)| Media::find(content, sent)).filter(|media| media.is_json());
+        let media = content_type.and_then(|sent| Media::find(content, sent)).filter(|media| media.is_json());
         let mut reader = BodyReader { api: self.api, found: Vec::new() };
         if let Some(schema) = media.and_then(|media| media.schema).filter(|id| !self.api[*id].is_file())
             && let Ok(value) = serde_json::from_str::<Value>(body)

@@ -5,7 +5,7 @@ use testpion_format::{Value, template};
 
 use super::mismatch::mismatches;
 use crate::case::{Case, Recorded};
-use crate::diff::{body_value, header};
+use crate::diff::body_value;
 use crate::fact::{Facts, Sign};
 use crate::said::Said;
 use crate::values::{field_name, field_words, leaves, shorten, type_name};
@@ -120,7 +120,7 @@ pub(super) fn moved_versions(before: &TestResult, now: &TestResult) -> Vec<(Stri
     for (name, value) in &now.headers {
         let is_versioned_type =
             name.eq_ignore_ascii_case("content-type") && (value.contains("version=") || value.contains(".v"));
-        if let Some(old) = header(before, name)
+        if let Some(old) = before.header(name)
             && (is_version_name(name) || is_versioned_type)
         {
             moved.push((name.clone(), old.to_owned(), value.clone()));

@@ -10,7 +10,6 @@ use super::mismatch::{Mismatch, mismatches};
 use super::unfinished::{self, accepted_for_later, write_not_seen};
 use super::{moved_data, pinned, wants_refusal};
 use crate::case::{Case, Recorded, is_time_limit};
-use crate::diff::header;
 use crate::fact::{Facts, Sign};
 use crate::said::{self, Said};
 use crate::sent::{self, Part};
@@ -20,7 +19,7 @@ use crate::values::{self, brief, field_name, leaves, plain_path};
 pub(super) fn unexpected_page(case: &Case) -> Option<Said> {
     let response = case.failure.response().filter(|response| said::is_page(response))?;
     let wants_data = match case.passing().and_then(TestResult::response) {
-        Some(before) => !header(before, "content-type").is_some_and(|kind| kind.contains("html")),
+        Some(before) => !before.header("content-type").is_some_and(|kind| kind.contains("html")),
         None => {
             case.failure.checks.iter().any(|check| check.path.is_some())
                 || case.expected_status() != case.status()
@@ -155,7 +154,7 @@ fn redirect(case: &Case, facts: &mut Facts) {
     else {
         return;
     };
-    let target = header(response, "location").unwrap_or_default();
+    let target = response.header("location").unwrap_or_default();
     if case.expected_status().is_some_and(|status| status / 100 == 3) {
         return;
     }

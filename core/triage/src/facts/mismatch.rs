@@ -29,11 +29,7 @@ pub(crate) fn of_check<'a>(case: &'a Case, check: &'a CheckResult) -> Vec<Mismat
     if check.kind == "header" {
         let name = written.and_then(|written| written.get("header").or(written.get("name"))?.as_str());
         let path = name.unwrap_or_default().to_owned();
-        let actual = case
-            .failure
-            .response()
-            .and_then(|response| crate::diff::header(response, &path))
-            .map(Value::from);
+        let actual = case.failure.response().and_then(|response| response.header(&path)).map(Value::from);
         return vec![Mismatch { check, path, expected: check.expected.clone(), actual, is_literal }];
     }
     if let Some(path) = check.path.as_ref()

@@ -5,7 +5,6 @@ use testpion_format::template;
 
 use super::wants_refusal;
 use crate::case::{Case, gives, wrote};
-use crate::diff::header;
 use crate::fact::{Facts, Sign};
 use crate::group::endpoint_of;
 use crate::said::Said;
@@ -158,7 +157,7 @@ fn status(case: &Case, said: &Said, strength: f64, facts: &mut Facts) {
 
 fn headers(case: &Case, said: &Said, response: &RecordedResponse, facts: &mut Facts) {
     let is_limit = matches!(said.status, Some(429 | 503));
-    if let Some(wait) = header(response, "retry-after")
+    if let Some(wait) = response.header("retry-after")
         && !is_limit
     {
         facts.add(
@@ -224,7 +223,7 @@ fn proxy_sign(case: &Case, said: &Said, response: &RecordedResponse) -> Option<S
         return Some("The answer is a web server's own error page".to_owned());
     }
     let before = case.whole_passing_response()?;
-    if let Some((old, new)) = header(before, "server").zip(header(response, "server"))
+    if let Some((old, new)) = before.header("server").zip(response.header("server"))
         && old.split('/').next() != new.split('/').next()
     {
         return Some(format!(
@@ -237,7 +236,7 @@ fn proxy_sign(case: &Case, said: &Said, response: &RecordedResponse) -> Option<S
         !COMMON.contains(&name.to_lowercase().as_str()) && !name.to_lowercase().starts_with("content-")
     };
     let own: Vec<&String> = before.headers.iter().map(|(name, _)| name).filter(is_own).collect();
-    let is_bare = own.len() >= 2 && own.iter().all(|name| header(response, name).is_none());
+    let is_bare = own.len() >= 2 && own.iter().all(|name| response.header(name).is_none());
     let is_data = case.body.as_ref().is_some_and(|body| !body.is_string());
     (is_bare && !is_data && said.status != Some(500))
         .then(|| "The answer has none of the API's usual headers".to_owned())

@@ -5,7 +5,7 @@ use testpion_format::template;
 
 use super::mismatch::{Mismatch, mismatches};
 use crate::case::Case;
-use crate::diff::{body_value, header};
+use crate::diff::body_value;
 use crate::fact::{Facts, Sign};
 use crate::outline::{Outline, Trouble, is_health_check};
 use crate::values::leaves;
@@ -137,7 +137,7 @@ fn rights(case: &Case, facts: &mut Facts) {
         let named = response.headers.iter().find(|(name, _)| {
             name.to_lowercase().contains("scope") && !name.to_lowercase().contains("accepted")
         });
-        named.and_then(|(name, _)| header(response, name)).map(str::to_owned).or_else(|| {
+        named.and_then(|(name, _)| response.header(name)).map(str::to_owned).or_else(|| {
             let body = body_value(response)?;
             leaves(&body)
                 .iter()

@@ -5,7 +5,7 @@ use testpion_format::{Value, template};
 
 use super::mismatch::mismatches;
 use crate::case::Case;
-use crate::diff::{body_value, header};
+use crate::diff::body_value;
 use crate::fact::{Facts, Sign};
 use crate::sent::{self, Part};
 use crate::values::{self, brief, field_name, leaves};
@@ -113,11 +113,8 @@ pub(super) fn gather(case: &Case, facts: &mut Facts) {
             format!("The status is {}, with no result yet", response.status),
         );
     }
-    if header(response, "retry-after").is_some()
-        && case
-            .passing()
-            .and_then(TestResult::response)
-            .is_none_or(|old| header(old, "retry-after").is_none())
+    if response.header("retry-after").is_some()
+        && case.passing().and_then(TestResult::response).is_none_or(|old| old.header("retry-after").is_none())
     {
         facts.add(Sign::RetryAfter, "The answer asks to come back later, with Retry-After");
     }

@@ -9,7 +9,6 @@ use super::edit::linted;
 use super::{Change, Fix, Level, Setting, Verdict};
 use crate::case::{Case, Definition};
 use crate::contract::Contracts;
-use crate::diff::header;
 use crate::sent::{self, Part};
 use crate::values::{field_name, field_words, moment_of, shorten};
 
@@ -297,10 +296,11 @@ pub(super) fn later_date(case: &Case) -> Option<Fix> {
 /// Sends the request to the path that the answer names as this one's successor.
 pub(super) fn successor(case: &Case) -> Option<Fix> {
     let (test, response) = (case.definition.as_ref()?, case.failure.response()?);
-    let link = header(response, "link")
+    let link = response
+        .header("link")
         .filter(|link| link.contains("successor"))
         .and_then(|link| link.split(['<', '>']).nth(1));
-    let target = link.or(header(response, "location"))?;
+    let target = link.or(response.header("location"))?;
     let sent = url::Url::parse(&case.request()?.url).ok()?;
     // Another host would be sent the test's credentials.
     let next =

@@ -18,7 +18,6 @@ use self::planning::{companions, is_own_step, may_need_time, subjects, was_edite
 pub use self::planning::{covers, plan};
 use crate::analysis::Analysis;
 use crate::case::Case;
-use crate::diff::header;
 use crate::fact::{Facts, Sign};
 use crate::facts::history::{is_same_failure, varies};
 use crate::fix::{Change, Verdict};
@@ -284,7 +283,7 @@ fn passing_sign(case: &Case) -> Sign {
 
 fn wait_ms(case: &Case) -> u64 {
     let asked =
-        case.failure.response().and_then(|response| header(response, "retry-after")?.parse::<u64>().ok());
+        case.failure.response().and_then(|response| response.header("retry-after")?.parse::<u64>().ok());
     asked.map_or(USUAL_WAIT_MS, |seconds| seconds.saturating_mul(1000).clamp(USUAL_WAIT_MS, LONGEST_WAIT_MS))
 }
 

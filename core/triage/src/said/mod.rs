@@ -13,7 +13,7 @@ use testpion_format::result::{RecordedResponse, TestResult};
 use testpion_format::{Value, template, words};
 pub use vocabulary::Meaning;
 
-use crate::diff::{header, read_body};
+use crate::diff::read_body;
 use crate::fact::Sign;
 use crate::foreign;
 use crate::values::{field_name, leaves, regex, shorten};
@@ -51,7 +51,7 @@ impl Said {
         let is_page = is_page(response);
         let body = if is_page { None } else { read_body(raw).filter(|body| !body.is_string()) };
         let grpc =
-            header(response, "grpc-status").and_then(|code| GRPC_AS_HTTP.get(code.parse::<usize>().ok()?));
+            response.header("grpc-status").and_then(|code| GRPC_AS_HTTP.get(code.parse::<usize>().ok()?));
         let mut status =
             [Some(response.status), grpc.copied()].into_iter().flatten().find(|status| *status >= 400);
         let mut lines = match &body {
@@ -131,7 +131,7 @@ impl Said {
 pub(crate) fn is_page(response: &RecordedResponse) -> bool {
     let start =
         response.body.as_ref().map_or("", |body| words::prefix(body.text.trim_start(), 20)).to_lowercase();
-    let is_declared = header(response, "content-type").is_some_and(|kind| kind.contains("html"));
+    let is_declared = response.header("content-type").is_some_and(|kind| kind.contains("html"));
     (is_declared && start.starts_with('<'))
         || start.starts_with("<!doctype html")
         || start.starts_with("<html")

@@ -67,15 +67,13 @@ impl From<Sent> for Shown {
         let live = sent.live.as_ref();
         let exchange = live.and_then(|live| live.exchange.clone()).or_else(|| sent.result.exchange.clone());
         let response = sent.result.response().cloned().unwrap_or_default();
-        let content_type =
-            response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let content_type = response.header("content-type").unwrap_or_default().to_owned();
         let recorded = response.body.unwrap_or_default();
         let whole = live.and_then(|live| live.subject.as_ref()).map(|subject| subject.body.bytes().clone());
         let size = whole.as_ref().map_or(recorded.size, |whole| whole.len() as u64);
         let bytes = whole.unwrap_or_else(|| recorded.text.into());
         let messages = MessageLog::of(&sent.result.kind, &bytes);
-        let body =
-            (!bytes.is_empty()).then(|| BodyView::new(bytes, content_type.map_or("", |(_, value)| value)));
+        let body = (!bytes.is_empty()).then(|| BodyView::new(bytes, &content_type));
         Self {
             result: Arc::new(sent.result.clone()),
             sent,
