@@ -140,9 +140,8 @@ impl Subject {
         self.body.bytes.starts_with(br#"{"connected":true,"received":["#)
     }
 
-    /// The first header of this name, in any letter case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        testpion_format::result::header(&self.headers, name)
     }
 }
 

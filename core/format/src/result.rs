@@ -346,6 +346,11 @@ pub struct Redirect {
 
 pub type Headers = Vec<(String, String)>;
 
+/// The first of that name, in any letter case.
+pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
+    headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RecordedRequest {
@@ -370,9 +375,8 @@ pub struct RecordedResponse {
 }
 
 impl RecordedResponse {
-    /// The first of that name, in any letter case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        header(&self.headers, name)
     }
 }
 

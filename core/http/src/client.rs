@@ -20,13 +20,13 @@ use testpion_format::template::Variables;
 use testpion_format::{Error, ErrorKind, Result};
 use testpion_privacy::Masker;
 
-use crate::auth::{Browser, Challenges, Proof, Tokens};
+use crate::auth::{Browser, Challenges, Proof, SignedIn, Tokens};
 use crate::certificates::Certificates;
 use crate::decode::{Received, decode};
 use crate::detour::{self, PeerCertificate};
 use crate::direct::Direct;
 use crate::fault::{fault, server};
-use crate::prepare::{Message, Prepared, add_cookie};
+use crate::prepare::{Framing, Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
 use crate::transport::{Pools, Route, Version, one_connection};
@@ -42,6 +42,8 @@ pub struct Options {
     /// Accepts any TLS certificate.
     pub insecure: bool,
     pub proxy: Option<String>,
+    /// Newman has no other version, and tests that were written for it look for its headers.
+    pub http1_only: bool,
     /// PEM files: more authorities to trust, a client certificate, and its key.
     pub ca_path: Option<PathBuf>,
     pub cert_path: Option<PathBuf>,
@@ -75,6 +77,7 @@ pub struct Client {
     reachable: Mutex<Vec<String>>,
     pub(crate) tokens: Tokens,
     pub(crate) challenges: Challenges,
+    signed_in: SignedIn,
     /// The certificate last seen, with its expiry, to spare parsing it for each response.
     certificate: Mutex<(Vec<u8>, Option<Timestamp>)>,
 }
@@ -104,6 +107,7 @@ impl Client {
         let Options {
             insecure,
             proxy,
+            http1_only,
             ca_path,
             cert_path,
             key_path,
@@ -126,7 +130,7 @@ impl Client {
             ..Default::default()
         };
         Self {
-            defaults: Route { tls, proxy, ..Route::default() },
+            defaults: Route { tls, proxy, version: http1_only.then_some(Version::Http1), ..Route::default() },
             certificates,
             pools: Pools::default(),
             direct: Direct::default(),
@@ -137,6 +141,7 @@ impl Client {
             reachable: Mutex::default(),
             tokens: Tokens::new(browser),
             challenges: Challenges::default(),
+            signed_in: SignedIn::default(),
             certificate: Mutex::default(),
         }
     }
@@ -237,6 +242,9 @@ impl Client {
             Ok(response) => response,
             Err(error) => return Err(failed(error, received.recorded())),
         };
+        if let Proof::Ntlm(handshake) = &mut request.proof {
+            handshake.finish(&response, &self.signed_in);
+        }
         let raw = Bytes::from(received.whole());
         let decoded = decode(raw.clone(), response.headers()).await;
         let body = decoded.map_err(|error| failed(error, RecordedBody::of(&raw)))?;
@@ -364,15 +372,16 @@ impl Client {
         let url = &message.url;
         let route = &*self.certificates.route(&request.route, &self.defaults, url);
         if let Proof::Ntlm(handshake) = &request.proof {
-            let own =
-                handshake.connection.get_or_init(|| one_connection(route, url, &self.files, &self.reach));
-            return Box::pin(Self::hop_through_pool(message, own.as_ref().map_err(Error::clone)?, opened))
-                .await;
+            let connect = || one_connection(route, url, &self.files, &self.reach);
+            let own = handshake.connection(url, route, &self.signed_in, connect)?;
+            return Box::pin(Self::hop_through_pool(message, own, opened)).await;
         }
         let start = Instant::now();
-        let line = if message.needs_own_request_line() { None } else { self.direct.line(url, route, start) };
+        let needs_own_head = message.needs_own_request_line() || message.framing == Framing::None;
+        let line = if needs_own_head { None } else { self.direct.line(url, route, start) };
         let Some(line) = line else {
-            if (message.is_as_written() || message.omits_host) && route.version != Version::Http2 {
+            let is_unusual = needs_own_head || message.is_as_written() || message.omits_host;
+            if is_unusual && route.version != Some(Version::Http2) {
                 let sending = detour::send(message, route, &self.files, &self.reach);
                 let (answer, marks) = Marks::during(sending).await;
                 marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
@@ -428,7 +437,7 @@ impl Message {
     /// With the length of a body that the transport could not tell, or would leave out.
     pub(crate) fn outgoing_headers(&self) -> HeaderMap {
         let mut headers = self.headers.clone();
-        if self.omits_length {
+        if self.framing != Framing::Length {
             if self.upload.is_some() || !self.body.is_empty() {
                 headers.insert(TRANSFER_ENCODING, http::HeaderValue::from_static("chunked"));
             }

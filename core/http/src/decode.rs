@@ -14,6 +14,7 @@ use testpion_format::result::RecordedBody;
 use testpion_format::{Error, ErrorKind, Result};
 use tokio::sync::Semaphore;
 
+use crate::chunks::next_chunk;
 use crate::fault;
 
 /// Before and after decompression.
@@ -88,7 +89,7 @@ impl Received {
             self.arriving.add(declared as usize - LARGE_BYTES)?;
         }
         self.start.reserve_exact(declared as usize);
-        while let Some(chunk) = response.chunk().await.map_err(|error| fault(&error, response.url()))? {
+        while let Some(chunk) = next_chunk(response).await.map_err(|error| fault(&error, response.url()))? {
             self.push(&chunk)?;
         }
         Ok(())

@@ -1,11 +1,11 @@
-//! A request whose target the libraries would change or refuse: reqwest sends only a `Url`, and hyper
-//! only a `Uri`. Such a request gets a connection of its own, and goes out as HTTP/1.1.
+//! A request that the libraries would change or refuse: reqwest sends only a `Url`, and hyper only a
+//! `Uri`, and no body without its end. Such a request gets a connection of its own, and goes out as HTTP/1.1.
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use http::Uri;
-use http::header::PROXY_AUTHORIZATION;
+use http::header::{CONTENT_LENGTH, PROXY_AUTHORIZATION, TRANSFER_ENCODING};
+use http::{HeaderMap, Uri};
 use hyper::client::conn::http1::SendRequest;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::Connection;
@@ -20,7 +20,7 @@ use tower::{BoxError, Service, ServiceExt};
 
 use crate::direct::{self, SYSTEM_PROXY};
 use crate::fault::{connect_fault, fault};
-use crate::prepare::Message;
+use crate::prepare::{Framing, Message};
 use crate::request_line::OwnRequestLine;
 use crate::timing::TimedConnector;
 use crate::transport::Route;
@@ -55,11 +55,18 @@ async fn connect_and_send(
         None if is_loopback(url) => None,
         None => SYSTEM_PROXY.intercept(&origin),
     };
-    let mut tls = route.tls.config(url.scheme() == "https", files)?;
-    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
-    let (tls, tcp) = (Arc::new(tls), direct::connector(reach));
+    let tls = Arc::new(route.tls.config(url.scheme() == "https", files)?);
+    let tcp = direct::connector(reach);
     let to_proxy = HttpsConnector::from((tcp.clone(), tls.clone()));
     let mut request = direct::request(message, Uri::default(), &direct::host(url)?);
+    if message.framing == Framing::None {
+        // hyper is told the length in the first header, which is dropped on the way out.
+        let length = message.upload.as_ref().map_or(message.body.len() as u64, |upload| upload.length);
+        let mut headers = HeaderMap::from_iter([(CONTENT_LENGTH, length.into())]);
+        headers.extend(std::mem::take(request.headers_mut()));
+        headers.remove(TRANSFER_ENCODING);
+        *request.headers_mut() = headers;
+    }
     let target = &*message.target();
     let (mut connection, certificate) = match proxy {
         None => connect(tcp, tls, origin, message, target).await?,
@@ -124,6 +131,7 @@ where
         }
         MaybeHttpsStream::Http(_) => None,
     };
-    let stream = OwnRequestLine::new(stream, &message.method, target);
+    let lines_to_drop = if message.framing == Framing::None { 2 } else { 1 };
+    let stream = OwnRequestLine::new(stream, &message.method, target, lines_to_drop);
     Ok((direct::handshake(stream, url).await?, certificate))
 }

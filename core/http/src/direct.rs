@@ -86,7 +86,7 @@ fn uri(text: &str) -> Result<Uri> {
 impl Direct {
     /// Nothing for a request that needs reqwest.
     pub fn line(&self, url: &Url, route: &Route, now: Instant) -> Option<Line> {
-        if url.scheme() != "http" || route.proxy.is_some() || route.version == Version::Http2 {
+        if url.scheme() != "http" || route.proxy.is_some() || route.version == Some(Version::Http2) {
             return None;
         }
         let mut servers = self.0.lock();

@@ -19,15 +19,22 @@ pub(crate) fn connect_fault(error: &(dyn Cause + 'static), url: &Url) -> Error {
     explain(error, url, true)
 }
 
+/// Many servers close a connection without TLS's closing message. Browsers and curl take that as a close.
+pub fn is_unannounced_close(error: &(dyn Cause + 'static)) -> bool {
+    find::<io::Error>(&causes(error)).is_some_and(|error| error.kind() == io::ErrorKind::UnexpectedEof)
+}
+
+fn causes<'a>(error: &'a (dyn Cause + 'static)) -> Vec<&'a (dyn Cause + 'static)> {
+    let next = |&cause: &&'a (dyn Cause + 'static)| match cause.downcast_ref::<io::Error>() {
+        // An I/O error's `source` passes over the error that it wraps.
+        Some(error) => error.get_ref().map(|inner| inner as &dyn Cause),
+        None => cause.source(),
+    };
+    std::iter::successors(Some(error), next).collect()
+}
+
 fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Error {
-    let server = server(url);
-    let causes: Vec<_> =
-        std::iter::successors(Some(error), |&cause| match cause.downcast_ref::<io::Error>() {
-            // An I/O error's `source` passes over the error that it wraps.
-            Some(error) => error.get_ref().map(|inner| inner as &dyn Cause),
-            None => cause.source(),
-        })
-        .collect();
+    let (server, causes) = (server(url), causes(error));
     if let Some(unknown) = find::<UnknownHost>(&causes) {
         return Error::new(ErrorKind::Dns, unknown.to_string())
             .hint("check the spelling, and your network or VPN");
@@ -43,7 +50,13 @@ fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Er
     if was_connecting || find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
         return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {root}"));
     }
-    Error::new(ErrorKind::Network, format!("the connection to {server} broke: {root}"))
+    // rustls would send the reader to its manual.
+    let why = if is_unannounced_close(error) {
+        "it was closed before the response had ended".into()
+    } else {
+        root.to_string()
+    };
+    Error::new(ErrorKind::Network, format!("the connection to {server} broke: {why}"))
 }
 
 pub(crate) fn server(url: &Url) -> String {

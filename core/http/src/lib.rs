@@ -5,6 +5,8 @@
 mod auth;
 mod body;
 mod certificates;
+mod chunks;
+mod ciphers;
 mod client;
 mod decode;
 mod detour;
@@ -25,9 +27,10 @@ mod upload;
 
 pub use auth::{Browser, signing_fault};
 pub use certificates::Certificates;
+pub use chunks::{chunks, ends_at_close};
 pub use client::{Client, Opened, Options, Sent, recorded_headers};
 pub use decode::{MAX_BODY_BYTES, decompress, read_body};
-pub use fault::fault;
+pub use fault::{fault, is_unannounced_close};
 pub use jar::Jar;
 pub use prepare::{Prepared, fill_url, prepare};
 pub use reach::Reach;

@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, USER_AGENT};
+use http::header::{
+    ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, TRANSFER_ENCODING, USER_AGENT,
+};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use testpion_format::step::http::{HttpRequest, Settings, is_pruned};
@@ -44,13 +46,22 @@ pub(crate) struct Message {
     pub written_path: Option<Box<Written>>,
     pub written_query: Option<Box<Written>>,
     pub headers: HeaderMap,
-    /// For the two headers that the libraries add when `headers` lacks them.
+    /// The libraries add that header when `headers` lacks it.
     pub omits_host: bool,
-    pub omits_length: bool,
+    pub framing: Framing,
     pub body: Bytes,
     /// A body with files, until the client makes it `body` or, if it is large, `upload`.
     pub pieces: Vec<Piece>,
     pub upload: Option<Upload>,
+}
+
+/// How the server learns where the body ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Framing {
+    Length,
+    Chunks,
+    /// It does not. Newman and curl send this when they are told to leave the length out.
+    None,
 }
 
 impl Message {
@@ -64,7 +75,7 @@ impl Message {
             written_query,
             headers,
             omits_host: false,
-            omits_length: false,
+            framing: Framing::Length,
             body: Bytes::new(),
             pieces: Vec::new(),
             upload: None,
@@ -101,7 +112,7 @@ impl Prepared {
     }
 
     pub fn set_version(&mut self, version: Version) {
-        self.route.version = version;
+        self.route.version = Some(version);
     }
 }
 
@@ -128,7 +139,10 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     }
     for name in &request.settings.without_headers {
         match request.headers.header(name) {
-            _ if name.eq_ignore_ascii_case(CONTENT_LENGTH.as_str()) => message.omits_length = true,
+            _ if name.eq_ignore_ascii_case(CONTENT_LENGTH.as_str()) => {
+                let has_chunks = request.is_native || message.headers.contains_key(TRANSFER_ENCODING);
+                message.framing = if has_chunks { Framing::Chunks } else { Framing::None };
+            }
             None if name.eq_ignore_ascii_case(HOST.as_str()) => message.omits_host = true,
             None => drop(message.headers.remove(name)),
             // A multipart body has put its own in that place.
@@ -140,8 +154,8 @@ pub fn prepare(request: &HttpRequest, variables: &dyn Variables, folder: &Path) 
     }
     let mut route = Route::of(&request.settings, variables, folder)?;
     // HTTP/2 names the host in a field of its own, which servers read in place of this header, and has no chunks.
-    if message.headers.contains_key(HOST) || message.omits_host || message.omits_length {
-        route.version = Version::Http1;
+    if message.headers.contains_key(HOST) || message.omits_host || message.framing != Framing::Length {
+        route.version = Some(Version::Http1);
     }
     Ok(Prepared {
         message,

@@ -12,13 +12,13 @@ use hyper::rt::{Read, ReadBufCursor, Write};
 pub(crate) struct OwnRequestLine<S> {
     stream: S,
     unsent: Bytes,
-    has_dropped_theirs: bool,
+    lines_to_drop: usize,
 }
 
 impl<S> OwnRequestLine<S> {
-    /// `target` holds no space and no control character.
-    pub fn new(stream: S, method: &Method, target: &str) -> Self {
-        Self { stream, unsent: format!("{method} {target} HTTP/1.1\r\n").into(), has_dropped_theirs: false }
+    /// `target` holds no space and no control character. Our line takes the place of hyper's first `lines_to_drop`.
+    pub fn new(stream: S, method: &Method, target: &str, lines_to_drop: usize) -> Self {
+        Self { stream, unsent: format!("{method} {target} HTTP/1.1\r\n").into(), lines_to_drop }
     }
 }
 
@@ -34,18 +34,18 @@ impl<S: Read + Unpin> Read for OwnRequestLine<S> {
 
 impl<S: Write + Unpin> Write for OwnRequestLine<S> {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let Self { stream, unsent, has_dropped_theirs } = self.get_mut();
+        let Self { stream, unsent, lines_to_drop } = self.get_mut();
         while !unsent.is_empty() {
             match ready!(Pin::new(&mut *stream).poll_write(context, unsent))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                 written => unsent.advance(written),
             }
         }
-        if *has_dropped_theirs {
+        if *lines_to_drop == 0 {
             return Pin::new(stream).poll_write(context, bytes);
         }
         let end = bytes.iter().position(|byte| *byte == b'\n');
-        *has_dropped_theirs = end.is_some();
+        *lines_to_drop -= usize::from(end.is_some());
         Poll::Ready(Ok(end.map_or(bytes.len(), |end| end + 1)))
     }
 

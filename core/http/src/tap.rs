@@ -11,6 +11,7 @@ use testpion_format::{Result, Value};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::chunks::next_chunk;
 use crate::decode::too_large;
 use crate::{MAX_BODY_BYTES, fault};
 
@@ -121,7 +122,7 @@ impl Tap {
     ) -> Result<()> {
         self.open();
         let (mut event_start, mut line_start, mut told) = (0, 0, 0);
-        while let Some(chunk) = self.0.hung_up.run_until_cancelled(response.chunk()).await {
+        while let Some(chunk) = self.0.hung_up.run_until_cancelled(next_chunk(response)).await {
             let Some(chunk) = chunk.map_err(|error| fault(&error, response.url()))? else { break };
             let known = body.len();
             if known + chunk.len() > MAX_BODY_BYTES {

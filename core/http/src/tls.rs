@@ -15,8 +15,10 @@ use rustls::{
 };
 use rustls_platform_verifier::Verifier;
 use testpion_files::Files;
+use testpion_format::step::http::TlsVersions;
 use testpion_format::{Error, ErrorKind, Result};
 
+use crate::ciphers;
 use crate::timing::TimedRandom;
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
@@ -31,51 +33,22 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tls {
     pub insecure: bool,
-    pub versions: Versions,
+    pub versions: TlsVersions,
+    pub ciphers: Option<String>,
     pub authorities: Option<PathBuf>,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub passphrase: Option<String>,
 }
 
-/// Which of TLS 1.2 and 1.3 a connection offers. It never offers an older one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Versions {
-    #[default]
-    Both,
-    Only12,
-    Only13,
-}
-
-impl Versions {
-    pub fn between(oldest: Option<String>, newest: Option<String>) -> Result<Self> {
-        let minor =
-            |name: String| match name.to_ascii_lowercase().trim_start_matches(['t', 'l', 's', 'v', ' ']) {
-                "1" | "1.0" => Ok(0),
-                "1.1" => Ok(1),
-                "1.2" => Ok(2),
-                "1.3" => Ok(3),
-                _ => Err(Error::config(format!("`{name}` is not a version of TLS"))
-                    .hint("write TLSv1.2 or TLSv1.3")),
-            };
-        let allowed = oldest.map_or(Ok(0), minor)?..=newest.map_or(Ok(3), minor)?;
-        match (allowed.contains(&2), allowed.contains(&3)) {
-            (true, true) => Ok(Self::Both),
-            (true, false) => Ok(Self::Only12),
-            (false, true) => Ok(Self::Only13),
-            (false, false) => {
-                let message = "the request's settings rule out TLS 1.2 and 1.3, and no other is supported";
-                Err(Error::new(ErrorKind::Unsupported, message)
-                    .hint("change `tlsMinVersion` or `tlsMaxVersion`"))
-            }
-        }
-    }
-
-    fn offered(self) -> Vec<&'static SupportedProtocolVersion> {
-        match self {
-            Self::Both => vec![&TLS13, &TLS12],
-            Self::Only12 => vec![&TLS12],
-            Self::Only13 => vec![&TLS13],
+fn offered(versions: TlsVersions) -> Result<Vec<&'static SupportedProtocolVersion>> {
+    match (versions.v1_2, versions.v1_3) {
+        (true, true) => Ok(vec![&TLS13, &TLS12]),
+        (true, false) => Ok(vec![&TLS12]),
+        (false, true) => Ok(vec![&TLS13]),
+        (false, false) => {
+            let message = "the request's settings rule out TLS 1.2 and 1.3, and no other is supported";
+            Err(Error::new(ErrorKind::Unsupported, message).hint("change `tlsMinVersion` or `tlsMaxVersion`"))
         }
     }
 }
@@ -94,9 +67,12 @@ impl Tls {
             let _ = trust.verifier();
         }
         let unusable = |error: rustls::Error| Error::config(format!("cannot set TLS up: {error}"));
-        let provider = CryptoProvider { secure_random: &TimedRandom, ..CryptoProvider::clone(&RING) };
+        let mut provider = CryptoProvider { secure_random: &TimedRandom, ..CryptoProvider::clone(&RING) };
+        if let Some(list) = &self.ciphers {
+            provider.cipher_suites = ciphers::named(list)?;
+        }
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
-            .with_protocol_versions(&self.versions.offered())
+            .with_protocol_versions(&offered(self.versions)?)
             .map_err(unusable)?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(trust));

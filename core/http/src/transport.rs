@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use reqwest::redirect::{Attempt, Policy};
 use testpion_files::Files;
-use testpion_format::step::http::Settings;
+use testpion_format::step::http::{Settings, TlsVersions};
 use testpion_format::template::{self, Variables};
 use testpion_format::{Error, Result};
 use url::{Host, Url};
@@ -14,16 +14,15 @@ use url::{Host, Url};
 use crate::Reach;
 use crate::auth::Reluctant;
 use crate::timing::{TimedConnector, TimedResolver};
-use crate::tls::{Tls, Versions};
+use crate::tls::Tls;
 
 pub(crate) const MAX_HEADERS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 const MAX_POOLS: usize = 64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
     /// HTTP/2 where TLS offers it.
-    #[default]
     Negotiated,
     Http1,
     /// Also without TLS.
@@ -35,33 +34,38 @@ pub enum Version {
 pub(crate) struct Route {
     pub tls: Tls,
     pub proxy: Option<String>,
-    pub version: Version,
+    pub version: Option<Version>,
     /// For a library that sends by itself. Our own sending follows redirects hop by hop.
     pub follows_redirects: bool,
 }
 
 impl Route {
     pub fn of(settings: &Settings, variables: &dyn Variables, folder: &Path) -> Result<Self> {
-        settings.require_supported()?;
         let text = |written: &Option<String>| -> Result<Option<String>> {
             let filled = written.as_deref().map(|text| template::text(text, variables)).transpose()?;
             Ok(filled.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
         };
-        let versions = Versions::between(text(&settings.tls_min_version)?, text(&settings.tls_max_version)?)?;
-        let mut tls = Tls { insecure: settings.insecure, versions, ..Tls::default() };
+        let (oldest, newest) = (text(&settings.tls_min_version)?, text(&settings.tls_max_version)?);
+        let mut tls = Tls {
+            insecure: settings.insecure,
+            versions: TlsVersions::between(oldest.as_deref(), newest.as_deref())?,
+            ciphers: text(&settings.ciphers)?,
+            ..Tls::default()
+        };
         if let Some(files) = &settings.client_cert {
             let path = |written| text(written).map(|path| path.map(|path| folder.join(path)));
             tls.authorities = path(&files.ca_path)?;
             tls.certificate = path(&files.cert_path)?;
             tls.key = path(&files.key_path)?;
         }
-        let version = if settings.http1_only == Some(true) { Version::Http1 } else { Version::Negotiated };
+        let version = settings.http1_only.map(|only| if only { Version::Http1 } else { Version::Negotiated });
         Ok(Self { tls, proxy: text(&settings.proxy)?, version, follows_redirects: false })
     }
 
     /// Takes from `defaults` what the request leaves open.
     pub fn inherit(&mut self, defaults: &Self) {
         self.tls.insecure |= defaults.tls.insecure;
+        self.version = self.version.or(defaults.version);
         self.proxy = self.proxy.take().or_else(|| defaults.proxy.clone());
         self.tls.authorities = self.tls.authorities.take().or_else(|| defaults.tls.authorities.clone());
         if self.tls.certificate.is_none() {
@@ -110,7 +114,7 @@ pub(crate) fn one_connection(
     files: &Files,
     reach: &Reach,
 ) -> Result<reqwest::Client> {
-    let route = Route { version: Version::Http1, ..route.clone() };
+    let route = Route { version: Some(Version::Http1), ..route.clone() };
     build(
         builder(&route, Target::of(url), files, reach)?
             .connector_layer(tower::layer::layer_fn(Reluctant::new)),
@@ -161,9 +165,10 @@ fn builder(route: &Route, target: Target, files: &Files, reach: &Reach) -> Resul
         .http1_max_headers(MAX_HEADERS)
         .http1_allow_obsolete_multiline_headers_in_responses(true);
     let (builder, protocols): (_, &[&str]) = match route.version {
-        Version::Negotiated => (builder, &["h2", "http/1.1"]),
-        Version::Http1 => (builder.http1_only(), &["http/1.1"]),
-        Version::Http2 => (builder.http2_prior_knowledge(), &["h2"]),
+        None | Some(Version::Negotiated) => (builder, &["h2", "http/1.1"]),
+        // A server that has only HTTP/2 can then say so in a response, as it does to Newman.
+        Some(Version::Http1) => (builder.http1_only(), &[]),
+        Some(Version::Http2) => (builder.http2_prior_knowledge(), &["h2"]),
     };
     tls.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
     let builder = match &route.proxy {

@@ -32,7 +32,7 @@ fn events(response: reqwest::Response) -> impl Stream<Item = Result<Sse>> {
     let (url, since_event) = (response.url().clone(), Arc::new(AtomicUsize::new(0)));
     let counter = since_event.clone();
     // The parser holds an event of any length, so the limit comes before it.
-    let bytes = response.bytes_stream().map(move |chunk| {
+    let bytes = testpion_http::chunks(response).map(move |chunk| {
         let chunk = chunk.map_err(|error| fault(&error, &url))?;
         if counter.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_MESSAGE_BYTES {
             Err(too_much())

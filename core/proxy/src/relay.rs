@@ -112,6 +112,7 @@ pub async fn relay(
     };
 
     let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
+    recording.ends_at_close = testpion_http::ends_at_close(response.version(), response.headers());
     *response.version_mut() = Version::HTTP_11;
     remove_own_headers(response.headers_mut(), switches);
     for rule in &acting {

@@ -14,7 +14,7 @@ pub async fn pass(client: OnUpgrade, server: OnUpgrade, recording: Recording) {
     let (Ok(client), Ok(server)) = (client.await, server.await) else { return };
     let (mut client, mut server) = (TokioIo::new(client), TokioIo::new(server));
     let headers = recording.exchange.response.as_ref().map(|response| &response.headers);
-    let protocol = headers.and_then(|headers| testpion_traffic::header(headers, "upgrade"));
+    let protocol = headers.and_then(|headers| testpion_format::result::header(headers, "upgrade"));
     if !protocol.is_some_and(|name| name.eq_ignore_ascii_case("websocket")) {
         drop(recording);
         let _ = tokio::io::copy_bidirectional(&mut client, &mut server).await;

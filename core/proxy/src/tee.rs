@@ -12,7 +12,7 @@ use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 use parking_lot::Mutex;
 use testpion_format::duration::as_millis;
 use testpion_format::result::Headers;
-use testpion_http::recorded_headers;
+use testpion_http::{is_unannounced_close, recorded_headers};
 use testpion_traffic::rules::Visibility;
 use testpion_traffic::socket::Transcript;
 use testpion_traffic::{Body, Exchange, Response};
@@ -41,7 +41,7 @@ impl Passed {
     fn into_body(self, headers: &Headers) -> Body {
         let (size, mut is_cut) = (self.size, self.size > self.start.len() as u64);
         let mut bytes = Bytes::from(self.start);
-        if let Some(encodings) = testpion_traffic::header(headers, CONTENT_ENCODING.as_str()) {
+        if let Some(encodings) = testpion_format::result::header(headers, CONTENT_ENCODING.as_str()) {
             // The start of a compressed body cannot be read alone.
             let plain = testpion_http::decompress(bytes, encodings);
             is_cut |= plain.as_ref().map_or(true, |plain| plain.len() > KEPT_BYTES);
@@ -62,6 +62,8 @@ pub struct Recording {
     received: Passed,
     /// More of the response's body is due.
     is_unfinished: bool,
+    /// Only the end of the connection tells where the server's body ends.
+    pub ends_at_close: bool,
     /// Of a WebSocket.
     pub transcript: Option<Box<Transcript>>,
 }
@@ -69,7 +71,16 @@ pub struct Recording {
 impl Recording {
     pub fn new(exchange: Exchange, shared: Arc<Shared>) -> Self {
         let (began, received) = (Instant::now(), Passed::default());
-        Self { exchange, shared, began, sent: None, received, is_unfinished: false, transcript: None }
+        Self {
+            exchange,
+            shared,
+            began,
+            sent: None,
+            received,
+            is_unfinished: false,
+            ends_at_close: false,
+            transcript: None,
+        }
     }
 
     pub fn restart_clock(&mut self) {
@@ -155,7 +166,13 @@ impl HttpBody for Tee {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let frame = ready!(Pin::new(&mut self.source).poll_frame(context));
+        let mut frame = ready!(Pin::new(&mut self.source).poll_frame(context));
+        if let (Copy::Response(recording), Some(Err(error))) = (&self.copy, &frame)
+            && recording.ends_at_close
+            && is_unannounced_close(&**error)
+        {
+            frame = None;
+        }
         let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
         match (&mut self.copy, data, &frame) {
             (Copy::Request(passed), Some(data), _) => passed.lock().add(data),

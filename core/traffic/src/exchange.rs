@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use jiff::Timestamp;
 use testpion_format::Value;
-use testpion_format::result::{self, Headers, RecordedBody, RecordedRequest, RecordedResponse, Timing};
+use testpion_format::result::{
+    self, Headers, RecordedBody, RecordedRequest, RecordedResponse, Timing, header,
+};
 
 use crate::socket::{self, Message};
 
@@ -83,11 +85,6 @@ impl Body {
     pub fn json(&self) -> Option<Value> {
         serde_json::from_slice(&self.bytes).ok().filter(|value: &Value| value.is_object() || value.is_array())
     }
-}
-
-/// The first header of that name.
-pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
-    headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
 }
 
 fn media_type(headers: &Headers) -> &str {

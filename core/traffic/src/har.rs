@@ -8,11 +8,11 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use testpion_format::result::Headers;
+use testpion_format::result::{Headers, header};
 use testpion_format::{Error, Result, lenient};
 
 use crate::socket::{Direction, Message};
-use crate::{Body, Exchange, Request, Response, header};
+use crate::{Body, Exchange, Request, Response};
 
 pub const OPENING: &str = concat!(
     r#"{"log":{"version":"1.2","creator":{"name":"testpion","version":""#,

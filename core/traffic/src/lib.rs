@@ -11,4 +11,4 @@ mod request;
 pub mod rules;
 pub mod socket;
 
-pub use exchange::{Body, Exchange, Request, Response, header};
+pub use exchange::{Body, Exchange, Request, Response};

@@ -1,10 +1,11 @@
 //! A recorded request's parts, as a test or a saved request would write them.
 
 use testpion_format::Value;
+use testpion_format::result::header;
 use testpion_format::step::http::{Body, HttpRequest};
 use testpion_format::workspace::KeyValue;
 
-use crate::{Request, header};
+use crate::Request;
 
 /// These belong to one connection or one encoding of the body, and are made anew for each request.
 const TRANSPORT_HEADERS: [&str; 12] = [

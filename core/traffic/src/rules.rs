@@ -3,10 +3,11 @@
 use indexmap::IndexMap;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+use testpion_format::result::header;
 use testpion_format::workspace::Pairs;
 use testpion_format::{Error, Map, Result, Value};
 
-use crate::{Exchange, Request, header};
+use crate::{Exchange, Request};
 
 const MAX_DELAY_MS: u64 = 600_000;
 

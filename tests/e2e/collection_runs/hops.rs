@@ -145,6 +145,22 @@ item: [request: { url: URL/a, header: [{ key: Authorization, value: Bearer own }
 }
 
 #[test]
+fn a_chosen_digest_algorithm_is_used_unless_it_is_postmans_default() {
+    for (chosen, used) in [("MD5-sess", "MD5-sess"), ("MD5", "SHA-256")] {
+        let refusal = "401 No\nWWW-Authenticate: Digest realm=r, nonce=n, qop=auth, algorithm=SHA-256";
+        let tap = Tap::with(|_, stream| respond(stream, refusal, ""));
+        let auth =
+            format!("{{ type: digest, digest: {{ username: ada, password: x, algorithm: {chosen} }} }}");
+        run(&format!("{{ auth: {auth}, item: [request: URL/a] }}"), &tap.url);
+        let requests = tap.requests();
+        assert!(
+            header(&requests[1], "authorization").unwrap().contains(&format!("algorithm={used}")),
+            "{requests:?}"
+        );
+    }
+}
+
+#[test]
 fn host_and_length_can_be_switched_off() {
     let tap = Tap::with(|_, stream| respond(stream, "200 OK", ""));
     let text = "
@@ -155,8 +171,13 @@ item: [request: { method: POST, url: URL/a, body: { mode: raw, raw: hello } }]
     let sent = &tap.requests()[0];
     assert_eq!(
         ["host", "content-length", "transfer-encoding"].map(|name| header(sent, name)),
-        [None, None, Some("chunked")]
+        [None, None, None]
     );
+    run(
+        &text.replace("url: URL/a", "url: URL/a, header: [{ key: Transfer-Encoding, value: chunked }]"),
+        &tap.url,
+    );
+    assert_eq!(header(tap.requests().last().unwrap(), "transfer-encoding"), Some("chunked"));
 }
 
 #[test]

@@ -164,8 +164,9 @@ fn rules_answer_change_and_hide_requests() {
     assert_eq!((entries.len(), &entries[0]["_rules"]), (2, &json!(["Down"])));
 }
 
-/// An HTTPS server with a certificate of its own, which is written to `server.pem`.
-fn tls_server(project: &Project) -> String {
+/// An HTTPS server with a certificate of its own, which is written to `server.pem`. It closes without TLS's
+/// closing message.
+fn tls_server(project: &Project, rest_of_answer: &'static str) -> String {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     project.write("server.pem", made.cert.pem());
     let key = rustls::pki_types::PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
@@ -175,7 +176,7 @@ fn tls_server(project: &Project) -> String {
     let (address, _) = raw_server(move |stream| {
         let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config).unwrap(), stream);
         if stream.read(&mut [0; 4096]).is_ok() {
-            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\ninside").unwrap();
+            write!(stream, "HTTP/1.1 200 OK\r\n{rest_of_answer}").unwrap();
         }
     });
     address.replace("127.0.0.1", "https://localhost")
@@ -189,7 +190,7 @@ fn https_is_tunnelled_unless_decrypted_and_the_server_is_still_verified() {
         (&["--decrypt"], 502, false),
     ] {
         let project = Project::new();
-        let url = tls_server(&project);
+        let url = tls_server(&project, "Content-Length: 6\r\n\r\ninside");
         let recorder = Recorder::start(&project, &[&["debug"], flags].concat());
         let root = project.home().folder().join("debugger/root.pem");
         let trusted = if flags.is_empty() { project.path("server.pem") } else { root };
@@ -201,6 +202,24 @@ fn https_is_tunnelled_unless_decrypted_and_the_server_is_still_verified() {
             .run(&["test", "--proxy", &recorder.url, "--ssl-extra-ca-certs", trusted.to_str().unwrap()])
             .exits(0);
         assert_eq!(project.read("out.har").contains("inside"), is_read, "{flags:?}");
+    }
+}
+
+#[test]
+fn a_close_without_tlss_closing_message_ends_only_a_body_that_has_no_other_end() {
+    for (answer, code) in [
+        ("\r\ninside", 0),
+        ("Content-Length: 7\r\n\r\ninside", 1),
+        ("Transfer-Encoding: chunked\r\n\r\n6\r\ninside\r\n", 1),
+    ] {
+        let project = Project::new();
+        let recorder = Recorder::start(&project, &["debug", "--decrypt", "-k"]);
+        for flags in [&[][..], &["--proxy", &recorder.url]] {
+            let checks = json!([{"type": "contains", "expected": "inside"}]);
+            let step = json!({"url": tls_server(&project, answer), "assertions": checks});
+            project.write("tests/a.json", step.to_string());
+            project.run(&[&["test", "-k"], flags].concat()).exits(code).never_says("rustls");
+        }
     }
 }
 

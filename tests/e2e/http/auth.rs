@@ -182,11 +182,13 @@ fn a_jwt_takes_a_base64_secret_a_header_and_another_place() {
 #[test]
 fn an_ntlm_handshake_keeps_to_a_connection_that_nothing_else_uses() {
     use std::io::{BufRead, BufReader, Write};
+    use std::sync::atomic::{AtomicUsize, Ordering};
 
     use base64::prelude::BASE64_STANDARD;
 
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
+    static SIGN_INS: AtomicUsize = AtomicUsize::new(0);
     let serve = |stream: std::net::TcpStream| {
         let (mut reader, mut last_message) = (BufReader::new(&stream), 0);
         loop {
@@ -201,6 +203,7 @@ fn an_ntlm_handshake_keeps_to_a_connection_that_nothing_else_uses() {
                 (_, 1) => format!("401 No\r\nWWW-Authenticate: NTLM {}", BASE64_STANDARD.encode(challenge)),
                 _ => "401 No\r\nWWW-Authenticate: Negotiate, NTLM".to_owned(),
             };
+            SIGN_INS.fetch_add(usize::from(message == 3), Ordering::Relaxed);
             last_message = message;
             write!(&stream, "HTTP/1.1 {head}\r\nContent-Length: 2\r\n\r\nno").unwrap();
         }
@@ -215,7 +218,23 @@ fn an_ntlm_handshake_keeps_to_a_connection_that_nothing_else_uses() {
 - {{ id: in, url: '{url}', auth: {{ type: ntlm, username: 'CLINIC\ada', password: secret }} }}
 - {{ dependsOn: in, url: '{url}', assertions: [{{ type: status, expected: 401 }}] }}"
     );
-    passes(&Project::new(), &steps);
+    let project = Project::new();
+    passes(&project, &steps);
+
+    let auth = json!({"type": "ntlm", "ntlm": {"username": "{{user}}", "password": "secret"}});
+    let switch = json!([{"listen": "prerequest", "script": {"exec": "pm.variables.set('user', 'bob')"}}]);
+    let items = json!([
+        {"request": url},
+        {"request": url},
+        {"request": {"url": url, "auth": {"type": "noauth"}}},
+        {"request": url, "event": switch},
+    ]);
+    project.write("c.json", json!({"info": {"name": "C"}, "auth": auth, "item": items}).to_string());
+    project.run(&["run-collection", "c.json", "--env-var", "user=ada"]).exits(0);
+    let results = project.results();
+    let statuses: Vec<_> = results.iter().map(|result| &result["exchange"]["response"]["status"]).collect();
+    assert_eq!(statuses, [200, 200, 401, 200]);
+    assert_eq!(SIGN_INS.load(Ordering::Relaxed), 3, "the step, and each account of the collection");
 }
 
 #[test]

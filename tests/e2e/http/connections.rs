@@ -127,6 +127,15 @@ fn only_the_versions_of_tls_that_a_request_allows_are_offered() {
 }
 
 #[test]
+fn only_the_ciphers_that_a_request_names_are_offered() {
+    let Secured { project, _serving } = Secured::speaking(&[&TLS12], false);
+    let with = |ciphers: &str| health(&format!("insecure: true, ciphers: '{ciphers}'"));
+    passes(&project, &with("RC4-MD5:ECDHE-ECDSA-CHACHA20-POLY1305"));
+    errors(&project, &with("ECDHE-RSA-AES128-GCM-SHA256"), "tls", "");
+    errors(&project, &with("RC4-MD5"), "unsupported", "none of the ciphers `RC4-MD5`");
+}
+
+#[test]
 fn a_postman_file_is_sent_with_the_versions_that_newman_would_use() {
     let Secured { project, _serving } = Secured::speaking(&[&TLS13], false);
     let base = project.read_json("workspace.json")["variables"][0]["value"].take();

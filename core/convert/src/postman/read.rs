@@ -121,6 +121,11 @@ impl Above {
                     settings.tls_min_version = is_off("TLSv1_2").then(|| "TLSv1.3".to_owned());
                     settings.tls_max_version = is_off("TLSv1_3").then(|| "TLSv1.2".to_owned());
                 }
+                "tlsCipherSelection" => {
+                    let names: Vec<_> =
+                        value.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+                    settings.ciphers = (!names.is_empty()).then(|| names.join(":"));
+                }
                 "disabledSystemHeaders" => {
                     let names =
                         ["user-agent", "accept", "accept-encoding", "content-type", "content-length", "host"]

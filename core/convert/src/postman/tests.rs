@@ -9,6 +9,12 @@ fn document() -> Value {
     let query = json!([{"key": "a", "value": "1&2"}, {"key": "flag", "value": null}, {"key": "off", "value": "x", "disabled": true}]);
     let url = json!({"raw": "stale", "host": ["{{base}}"], "path": ["pets", ":id"], "query": query, "variable": [{"key": "id", "value": 7}]});
     let left_over = json!({"mode": "raw", "raw": "{}"});
+    let settings = json!({
+        "disableBodyPruning": true,
+        "disabledSystemHeaders": {"accept": true},
+        "tlsDisabledProtocols": ["TLSv1_2", "TLSv1_3"],
+        "tlsCipherSelection": ["ECDHE-RSA-AES128-GCM-SHA256", "AES128-SHA"],
+    });
     json!({
         "info": {"name": "Pets"},
         "auth": {"type": "basic", "basic": {"username": "u", "password": "p"}},
@@ -16,7 +22,7 @@ fn document() -> Value {
         "item": [
             {"name": "Get", "request": {"url": url, "header": "X-A: 1", "body": left_over},
              "response": [{"name": "Found", "code": 200, "body": "{}", "originalRequest": {"url": "http://h/pets/7"}}]},
-            {"name": "Search", "protocolProfileBehavior": {"disableBodyPruning": true}, "request": {"url": "https://h:8/", "body": left_over}},
+            {"name": "Search", "protocolProfileBehavior": settings, "request": {"url": "https://h:8/", "body": left_over}},
             {"name": "Upload", "request": {"method": "post", "url": "h/x", "body": {"mode": "formdata",
                 "formdata": [{"key": "f", "type": "file", "src": ["a.txt", "b.txt"]}, {"key": "t", "value": "", "disabled": true}]}}},
         ],

@@ -1,11 +1,13 @@
 //! To Postman's format 2.1. A secret's value is never written.
 
 use serde_json::json;
-use testpion_format::Value;
 use testpion_format::collection::{Collection, Content, Example, Item, Protocol, postman_auth};
-use testpion_format::step::http::{Auth, Body, HttpRequest, Part, PartKind, is_pruned};
+use testpion_format::step::http::{
+    Auth, Body, HttpRequest, Part, PartKind, Settings, TlsVersions, is_pruned,
+};
 use testpion_format::step::protocol::GraphQl;
 use testpion_format::workspace::{KeyValue, Pairs};
+use testpion_format::{Map, Value};
 
 use crate::curl::query_pair;
 use crate::import::{Notes, text};
@@ -218,17 +220,21 @@ fn body(body: &Body) -> Value {
 
 fn behaviour(http: &HttpRequest) -> Value {
     let keeps_body = http.body != Body::None && is_pruned(&http.method) && !http.settings.prune_body;
-    let is = |setting: &Option<String>, version| setting.as_ref().is_some_and(|own| own.ends_with(version));
-    let disabled_tls: Vec<_> = [
-        ("TLSv1_2", is(&http.settings.tls_min_version, "1.3")),
-        ("TLSv1_3", is(&http.settings.tls_max_version, "1.2")),
-    ]
-    .into_iter()
-    .filter_map(|(name, is_off)| is_off.then_some(name))
-    .collect();
+    let Settings { tls_min_version, tls_max_version, ciphers, without_headers, .. } = &http.settings;
+    let tls =
+        TlsVersions::between(tls_min_version.as_deref(), tls_max_version.as_deref()).unwrap_or_default();
+    let disabled_tls: Vec<_> = [("TLSv1_2", tls.v1_2), ("TLSv1_3", tls.v1_3)]
+        .into_iter()
+        .filter(|(_, is_on)| !is_on)
+        .map(|(name, _)| name)
+        .collect();
+    let disabled_headers: Map =
+        without_headers.iter().map(|name| (name.to_lowercase(), true.into())).collect();
     pruned(json!({
         "protocolVersion": http.settings.http1_only.map(|only| if only { "http1" } else { "auto" }),
         "tlsDisabledProtocols": (!disabled_tls.is_empty()).then_some(disabled_tls),
+        "tlsCipherSelection": ciphers.as_ref().map(|list| list.split([':', ',', ' ']).collect::<Vec<_>>()),
+        "disabledSystemHeaders": (!disabled_headers.is_empty()).then_some(disabled_headers),
         "disableBodyPruning": keeps_body.then_some(true),
         "followRedirects": http.settings.follow_redirects,
         "maxRedirects": http.settings.max_redirects,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use digest_auth::{AlgorithmType, AuthContext, WwwAuthenticateHeader};
+use digest_auth::{Algorithm, AlgorithmType, AuthContext, WwwAuthenticateHeader};
 use http::HeaderMap;
 use http::header::WWW_AUTHENTICATE;
 use parking_lot::Mutex;
@@ -40,7 +40,15 @@ impl Account {
         let mut kept = kept.0.lock();
         let earlier = key.as_ref().and_then(|key| kept.remove(key));
         let known = self.known.as_deref();
-        let offered = refusal.and_then(|refusal| challenge(refusal, known));
+        let mut offered = refusal.and_then(|refusal| challenge(refusal, known));
+        // Postman writes MD5 where nobody chose, so only another algorithm overrules the server's.
+        if self.owner.is_some()
+            && let Some(offered) = &mut offered
+            && let Some(chosen) = setting(known, "algorithm").and_then(|name| name.parse().ok())
+            && chosen != Algorithm::default()
+        {
+            offered.algorithm = chosen;
+        }
         let (mut challenge, client_nonce) = match offered.or(earlier) {
             Some(challenge) => (challenge, None),
             None => {

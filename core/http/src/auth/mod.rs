@@ -17,7 +17,7 @@ pub use code_flow::Browser;
 pub(crate) use digest::Challenges;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
-pub(crate) use ntlm::Reluctant;
+pub(crate) use ntlm::{Reluctant, SignedIn};
 pub(crate) use oauth2::Tokens;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -147,7 +147,7 @@ pub(crate) fn prepare(
             secrets.push(account.password.clone());
             // Its connection is reqwest's, which sends only what a `Url` holds.
             (message.written_path, message.written_query) = (None, None);
-            proof = Proof::Ntlm(Box::new(ntlm::Handshake::new(account)?));
+            proof = Proof::Ntlm(Box::new(ntlm::Handshake::new(account, request.auth_owner)?));
         }
     }
     secrets.retain(|secret| !secret.is_empty());

@@ -4,33 +4,54 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::HeaderMap;
-use http::header::WWW_AUTHENTICATE;
+use http::header::{CONNECTION, WWW_AUTHENTICATE};
+use http::{HeaderMap, StatusCode, Version};
 use ntlmclient::{Credentials, Flags, NegotiateMessage};
+use parking_lot::Mutex;
 use testpion_format::step::http::Ntlm;
 use testpion_format::{Error, ErrorKind, Result};
+use url::{Origin, Url};
 
 use super::authorize;
 use crate::prepare::Message;
+use crate::transport::Route;
 
 /// The protocol gives the length of each field 16 bits, and our answer repeats the server's.
 const MAX_FIELD_BYTES: usize = 16_000;
 const PATIENCE: Duration = Duration::from_millis(500);
+/// Many servers close a connection after five idle seconds, and finding that out would cost `PATIENCE`.
+const LONGEST_IDLE: Duration = Duration::from_secs(4);
+const MAX_FREE: usize = 64;
 
 /// One request's way through the handshake.
 #[derive(Clone)]
 pub(crate) struct Handshake {
     account: Ntlm,
+    /// The requests of one owner sign in once, as in Newman.
+    owner: Option<usize>,
     has_negotiated: bool,
-    /// Of this request alone, since the server takes all that comes over it for the account's.
-    pub connection: OnceLock<Result<reqwest::Client>>,
+    /// Not shared, since the server takes all that comes over it for the account's.
+    connection: OnceLock<Result<(Holder, reqwest::Client)>>,
 }
 
+/// What a request must have in common with an earlier one to take its connection over.
+#[derive(Clone, PartialEq)]
+struct Holder {
+    owner: Option<usize>,
+    account: Ntlm,
+    origin: Origin,
+    route: Route,
+}
+
+/// The connections that a server has accepted and no request is using, with when each came free.
+#[derive(Default)]
+pub(crate) struct SignedIn(Mutex<Vec<(Holder, reqwest::Client, Instant)>>);
+
 impl Handshake {
-    pub fn new(mut account: Ntlm) -> Result<Self> {
+    pub fn new(mut account: Ntlm, owner: Option<usize>) -> Result<Self> {
         let Ntlm { username, password, domain, workstation, .. } = &account;
         if [username, password, domain, workstation].iter().any(|text| text.len() > MAX_FIELD_BYTES) {
             return Err(Error::limit("the NTLM account's name or password is too long"));
@@ -43,7 +64,42 @@ impl Handshake {
         {
             (account.domain, account.username) = (domain.to_owned(), user.to_owned());
         }
-        Ok(Self { account, has_negotiated: false, connection: OnceLock::new() })
+        Ok(Self { account, owner, has_negotiated: false, connection: OnceLock::new() })
+    }
+
+    pub fn connection(
+        &self,
+        url: &Url,
+        route: &Route,
+        signed_in: &SignedIn,
+        connect: impl FnOnce() -> Result<reqwest::Client>,
+    ) -> Result<&reqwest::Client> {
+        let own = self.connection.get_or_init(|| {
+            let (account, route) = (self.account.clone(), route.clone());
+            let holder = Holder { owner: self.owner, account, origin: url.origin(), route };
+            let mut free = signed_in.0.lock();
+            free.retain(|(.., since)| since.elapsed() < LONGEST_IDLE);
+            let earlier = free.iter().position(|(other, ..)| *other == holder).map(|at| free.remove(at).1);
+            Ok((holder, earlier.map_or_else(connect, Ok)?))
+        });
+        own.as_ref().map(|(_, connection)| connection).map_err(Error::clone)
+    }
+
+    /// Leaves the connection to the owner's next request. All of `response` has been read.
+    pub fn finish(&mut self, response: &reqwest::Response, signed_in: &SignedIn) {
+        let closes = response.version() == Version::HTTP_10
+            || response
+                .headers()
+                .get(CONNECTION)
+                .is_some_and(|how| how.as_bytes().eq_ignore_ascii_case(b"close"));
+        let is_reusable = self.owner.is_some() && !closes && response.status() != StatusCode::UNAUTHORIZED;
+        if is_reusable && let Some(Ok((holder, connection))) = self.connection.take() {
+            let mut free = signed_in.0.lock();
+            if free.len() == MAX_FREE {
+                free.remove(0);
+            }
+            free.push((holder, connection, Instant::now()));
+        }
     }
 
     pub fn can_answer(&self, challenge: &HeaderMap) -> bool {

@@ -15,7 +15,7 @@ use super::code_flow::{self, Browser};
 use super::{Proof, authorize, basic};
 use crate::body::{FORM, form};
 use crate::prepare::{Message, OUR_AGENT, Prepared, encoded, parse_url};
-use crate::transport::{Route, Version};
+use crate::transport::Route;
 use crate::{Client, Jar};
 
 /// Reached only when data rows each sign in as someone else.
@@ -130,7 +130,7 @@ async fn request_token(
     let request = Prepared {
         message,
         proof: Proof::None,
-        route: Route { version: Version::Negotiated, ..route.clone() },
+        route: Route { version: None, ..route.clone() },
         // A redirect would carry the client's secret along in the body.
         settings: Settings { follow_redirects: Some(false), ..Settings::default() },
         secrets: Vec::new(),

@@ -240,7 +240,7 @@ impl Endpoint {
 
 fn reader(response: Response) -> impl AsyncBufRead + Send + Unpin {
     let mut size = 0;
-    StreamReader::new(response.bytes_stream().map_err(io::Error::other).map(move |chunk| {
+    StreamReader::new(testpion_http::chunks(response).map_err(io::Error::other).map(move |chunk| {
         size += chunk.as_ref().map_or(0, |chunk| chunk.len());
         if size > LARGEST_ANSWER { Err(io::Error::other("it is larger than 64 MB")) } else { chunk }
     }))

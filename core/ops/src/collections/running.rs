@@ -158,9 +158,9 @@ pub(crate) fn plan(
         delay: Duration::from_millis(asked.delay_ms),
         script_timeout: asked.script_timeout_ms.filter(|timeout| *timeout > 0).map(Duration::from_millis),
         ignore_redirects: asked.ignore_redirects,
-        prefers_http1: document.hash().is_none(),
         ..CollectionRun::default()
     };
+    planned.plan.http.http1_only = document.hash().is_none();
     aim(context, document, run, planned)?;
 
     if let Some(remote) = asked.globals.as_deref().and_then(|written| Remote::of(written, api_key)) {

@@ -55,8 +55,6 @@ pub struct CollectionRun {
     pub script_timeout: Option<Duration>,
     /// For the requests that do not say whether to follow them.
     pub ignore_redirects: bool,
-    /// For the requests that name no version of HTTP. Newman has no other, and tests look for its headers.
-    pub prefers_http1: bool,
     /// One request from the editor: `setNextRequest` does nothing.
     pub is_lone: bool,
     /// Leaves every script out.

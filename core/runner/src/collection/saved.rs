@@ -172,7 +172,6 @@ fn http_action(asked: &CollectionRun, saved: &HttpRequest, inherited: &Auth) -> 
     if asked.ignore_redirects {
         request.settings.follow_redirects.get_or_insert(false);
     }
-    request.settings.http1_only.get_or_insert(asked.prefers_http1);
     Action::Http(request)
 }
 

@@ -156,12 +156,9 @@ pub fn source_of(attempt: &Attempt, code: &str) -> Result<Arc<str>> {
 }
 
 impl Services for Attempt<'_> {
-    fn send(&self, mut request: HttpRequest) -> BoxFuture<'_, Result<Response>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<Response>> {
         Box::pin(async move {
             refuse_files(&request)?;
-            if let Policy::Newman(turn) = self.task.policy {
-                request.settings.http1_only.get_or_insert(turn.asked.prefers_http1);
-            }
             let mut report = Report::new(TestResult::default());
             self.task.wait_for_turn(&mut report).await?;
             let subject = http::send(&request, self, &mut report).await;

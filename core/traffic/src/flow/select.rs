@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use testpion_format::result::header;
 use testpion_format::step::http::is_read_only;
 use testpion_format::{Value, json_path};
 
 use super::{Options, names};
-use crate::{Exchange, Request, header};
+use crate::{Exchange, Request};
 
 const ASSET_TYPES: [&str; 8] =
     ["image/", "font", "audio/", "video/", "text/css", "javascript", "application/wasm", "manifest+json"];

@@ -48,11 +48,12 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
 
     kit::section(ui, "TLS");
     kit::checkbox(ui, &mut settings.insecure, "Accept any certificate");
-    for (label, hint, version) in [
+    for (label, hint, setting) in [
         ("Oldest version", "TLSv1.2", &mut settings.tls_min_version),
         ("Newest version", "TLSv1.3", &mut settings.tls_max_version),
+        ("Ciphers", "All that are supported", &mut settings.ciphers),
     ] {
-        kit::form_row(ui, label, |ui| kit::optional_field(ui, label, hint, version, known));
+        kit::form_row(ui, label, |ui| kit::optional_field(ui, label, hint, setting, known));
     }
     let mut files = settings.client_cert.clone().unwrap_or_default();
     let ClientCert { cert_path, key_path, ca_path } = &mut files;

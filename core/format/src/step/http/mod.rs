@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod tls_versions;
 
 pub use auth::{
     ApiKeyPlace, Asap, Auth, AwsV4, ClientAuth, EdgeGrid, GrantType, Hawk, Jwt, JwtAlgorithm, Ntlm, OAuth1,
@@ -10,12 +11,13 @@ pub use auth::{
 pub use body::{Body, Part, PartKind, TextKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use tls_versions::TlsVersions;
 
 use super::{Action, StepType, read_keys};
 use crate::duration::Millis;
 use crate::lenient::{self, is_default};
 use crate::workspace::Pairs;
-use crate::{Error, ErrorKind, Map, Result, Value};
+use crate::{Error, Map, Result, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -139,6 +141,9 @@ pub struct Settings {
     /// The newest TLS to offer, such as TLSv1.2.
     #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
     pub tls_max_version: Option<String>,
+    /// The ciphers to offer, by OpenSSL's names with a colon between them.
+    #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
+    pub ciphers: Option<String>,
     /// Whether to percent-encode more of the URL and its parameters than HTTP needs. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encode_url: Option<bool>,
@@ -153,17 +158,6 @@ pub struct Settings {
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: Map,
-}
-
-impl Settings {
-    /// A request that TestPion saved may name ciphers, and ours are the usual ones.
-    pub fn require_supported(&self) -> Result<()> {
-        if self.other.get("ciphers").and_then(Value::as_str).is_some_and(|ciphers| !ciphers.is_empty()) {
-            let error = Error::new(ErrorKind::Unsupported, "the setting `ciphers` is not supported");
-            return Err(error.hint("remove it from the request's settings in the collection's file"));
-        }
-        Ok(())
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -221,7 +215,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_testpion_saved_is_followed_or_refused_by_name() {
+    fn what_testpion_saved_is_followed() {
         let read = |request: Value| serde_json::from_str::<HttpRequest>(&request.to_string()).unwrap();
         let hawk = read(json!({"auth": {"type": "hawk", "id": "i", "key": "k", "ext": "e"}})).auth;
         assert_eq!(json!(hawk), json!({"type": "hawk", "authId": "i", "authKey": "k", "extraData": "e"}));
@@ -232,8 +226,6 @@ mod tests {
         let usual =
             settings(json!({"followOriginalMethod": true, "tlsMinVersion": "TLSv1.2", "maxRedirects": 2}));
         assert_eq!((usual.redirect_keeps_method, usual.max_redirects), (Some(true), Some(2)));
-        assert!(usual.require_supported().is_ok() && json!(usual)["tlsMinVersion"] == "TLSv1.2");
-        let error = settings(json!({"ciphers": "RC4"})).require_supported().unwrap_err();
-        assert!(error.message.contains("`ciphers`"));
+        assert!(json!(usual)["tlsMinVersion"] == "TLSv1.2");
     }
 }
