@@ -39,7 +39,7 @@ pub fn replay(finding: &Finding, plan: Plan, control: &Control) -> Result<Replay
                 "{}: the answer {status} does not show whether the fault is there",
                 result.name
             ))
-            .hint("Check the credentials and the server, and replay it again."));
+            .hint("Check the credentials, the base URL and the server, and replay it again."));
         }
         match result.status {
             Status::Passed if !is_fault => {}

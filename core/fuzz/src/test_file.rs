@@ -216,6 +216,10 @@ fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<V
     if is_signed_in && [301, 302, 303, 307, 308].into_iter().all(is_foreign) {
         hiding.push("30[12378]");
     }
+    // With no record in its path, what is missing is the operation: a wrong base URL, or a new route.
+    if operation.path_names().next().is_none() && is_foreign(404) {
+        hiding.push("404");
+    }
     Some(json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": hiding.join("|") }))
 }
 

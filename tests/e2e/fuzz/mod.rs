@@ -53,7 +53,7 @@ fn each_fault_is_one_finding_whose_test_fails_until_it_is_fixed() {
     fuzz(&api, &[&["--replay", id], &expired[..]].concat()).exits(2).says("401 does not show");
     let saved = api.project.run(&[&["test", "tests/fuzz", "-e", "local", "--json"], &expired[..]].concat());
     assert_eq!(saved.exits(1).data()["summary"]["failed"], expected.len());
-    for refusal in [403, 302] {
+    for refusal in [403, 302, 404] {
         api.notes.lock().unwrap().refusal = Some(refusal);
         let replayed = fuzz(&api, &[&["--replay", id], &expired[..]].concat());
         replayed.exits(2).says(&format!("{refusal} does not show"));

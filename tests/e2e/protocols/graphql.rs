@@ -23,6 +23,29 @@ fn errors_fail_a_step_that_asks_nothing_of_the_body() {
 }
 
 #[test]
+fn errors_beside_the_right_data_fail_unless_a_check_asks_about_them() {
+    let project = Project::with_base_url(&raw(|_, stream| {
+        let body = r#"{"data": {"name": "Rex", "owner": null}, "errors": [{"message": "owners are down"}]}"#;
+        let _ = write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}");
+    }));
+    let with = |check: &str| {
+        let name = "{ type: equals, path: $.data.name, expected: Rex }";
+        step(&format!("query: '{{ name owner }}', assertions: [{name}, {check}]"))
+    };
+    for check in ["{ type: equals, path: $.data.owner, expected: null }", "{ type: contains, expected: Rex }"]
+    {
+        fails(&project, &with(check), "owners are down");
+    }
+    for check in [
+        "{ type: graphql-errors }",
+        "{ type: contains, path: '$.errors[0].message', expected: down }",
+        "{ type: contains, expected: owners are down }",
+    ] {
+        passes(&project, &with(check));
+    }
+}
+
+#[test]
 fn variables_may_be_json_text() {
     let (project, _demo) = example();
     let query = "query: 'query($c: String) { treatment(code: $c) { minutes } }'";

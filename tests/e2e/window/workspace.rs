@@ -10,7 +10,7 @@ use super::Window;
 #[test]
 fn a_replacement_changes_every_file_or_none_and_can_be_undone() {
     let project = Project::with_base_url("http://127.0.0.1:1");
-    project.write("tests/pets/old/a.yaml", "url: /v1/pets\r\nname: V1 stays\r\n");
+    project.write("tests/pets/old/a.YML", "url: /v1/pets\r\nname: V1 stays\r\n");
     project.write(
         "collections/c.json",
         r#"{"id": "c", "name": "C", "items": [{"name": "r", "request": {"url": "/v1/toys"}}]}"#,
@@ -23,7 +23,7 @@ fn a_replacement_changes_every_file_or_none_and_can_be_undone() {
         .fill("Replace with", "\"")
         .click("Replace all")
         .sees("nothing was replaced");
-    assert!(project.read("tests/pets/old/a.yaml").contains("/v1/"));
+    assert!(project.read("tests/pets/old/a.YML").contains("/v1/"));
 
     window
         .click("Regular expression")
@@ -32,9 +32,12 @@ fn a_replacement_changes_every_file_or_none_and_can_be_undone() {
         .settle()
         .click("Replace all")
         .sees("Replaced 2 places");
-    assert_eq!(project.read("tests/pets/old/a.yaml"), "url: /pets/v2\r\nname: V1 stays\r\n");
+    assert_eq!(project.read("tests/pets/old/a.YML"), "url: /pets/v2\r\nname: V1 stays\r\n");
     window.click("Undo").sees("Undone: Replace");
     assert!(project.read("collections/c.json").contains("/v1/toys"));
+
+    window.command("Search and replace").fill("Search for", "stays").sees("Found 1 place");
+    window.fill("Replace with", "is: broken").click("Replace all").sees("a.YML could no longer be read");
 }
 
 #[test]

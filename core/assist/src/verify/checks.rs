@@ -57,10 +57,8 @@ fn judge(check: &Check, responses: &Responses) -> (Verdict, Option<Problem>) {
     let Some(current) = &responses.current else {
         return (Verdict::new(Level::Caution, "no response to check against"), None);
     };
-    let reads_body =
-        !matches!(check.kind(), Some(CheckKind::Status | CheckKind::Header | CheckKind::Latency));
     match holds(check, current) {
-        _ if responses.is_cut && reads_body => {
+        _ if responses.is_cut && check.reads_body() => {
             return (
                 Verdict::new(Level::Failed, "cannot verify: only the start of the response was kept"),
                 None,

@@ -165,6 +165,10 @@ impl Check {
         self.definition.map(|definition| definition.kind)
     }
 
+    pub fn reads_body(&self) -> bool {
+        !matches!(self.kind(), Some(CheckKind::Status | CheckKind::Header | CheckKind::Latency))
+    }
+
     /// The canonical name of the type, or an unknown one as written.
     pub fn type_name(&self) -> &str {
         match self.definition {

@@ -52,8 +52,7 @@ pub(super) fn check(case: &Case, failed: &CheckResult, new: &Value) -> Verdict {
         return refuse("there is no response to check against");
     };
     let outcome = evaluate(&check, &response);
-    let reads_body =
-        !matches!(check.kind(), Some(CheckKind::Status | CheckKind::Header | CheckKind::Latency));
+    let reads_body = check.reads_body();
     let reads_value = !matches!(check.kind(), Some(CheckKind::Type | CheckKind::Exists));
     if (reads_body && case.body.is_none()) || (reads_value && outcome.actual.as_ref().is_some_and(holds_mask))
     {

@@ -77,7 +77,9 @@ fn implicit_check(action: &ProtocolAction, attempt: &Attempt<'_>, subject: &Subj
     let asks_for_something = checks.iter().any(asks_for_something_in_body);
     let is_graphql_result = subject.error.is_none() && (subject.status < 300 || checks.is_empty());
     match action {
-        ProtocolAction::GraphQl(_) if is_graphql_result && !asks_for_something => {
+        ProtocolAction::GraphQl(_)
+            if is_graphql_result && (!asks_for_something || overlooks_errors(attempt, subject)) =>
+        {
             Some(evaluate(Check::new("graphql-no-errors")))
         }
         ProtocolAction::Mcp(_) if checks.is_empty() => Some(success()),
@@ -99,10 +101,23 @@ fn implicit_check(action: &ProtocolAction, attempt: &Attempt<'_>, subject: &Subj
 
 fn asks_for_something_in_body(check: &Check) -> bool {
     use CheckKind::*;
-    !matches!(
-        check.kind(),
-        Some(Status | Header | Latency | IsJson | NotContains | NotRegex | NotExists | NoLeak)
-    )
+    check.reads_body() && !matches!(check.kind(), Some(IsJson | NotContains | NotRegex | NotExists | NoLeak))
+}
+
+/// A GraphQL server sends the fields that it could resolve beside the errors of the others. A check
+/// expects those errors if it holds only with them.
+fn overlooks_errors(attempt: &Attempt<'_>, subject: &Subject) -> bool {
+    if !matches!(testpion_checks::extract("$.errors[0]", subject), Ok(Some(_))) {
+        return false;
+    }
+    let Some(Value::Object(mut rest)) = subject.body.to_value() else { return false };
+    rest.shift_remove("errors");
+    let without_errors = Subject { body: Subject::from_value(&rest.into()).body, ..subject.clone() };
+    let holds = |check: &Check, subject| testpion_checks::evaluate(check, subject, &attempt.context()).passed;
+    !attempt.step.assertions.iter().any(|check| {
+        check.kind() == Some(CheckKind::GraphQlNoErrors)
+            || holds(check, subject) && !holds(check, &without_errors)
+    })
 }
 
 /// Whether the production guard may stop the step.
