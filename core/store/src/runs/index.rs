@@ -94,7 +94,7 @@ fn forget(transaction: &Transaction, number: i64) -> rusqlite::Result<()> {
 }
 
 fn add(transaction: &Transaction, run: &Run, stamp: &str) -> rusqlite::Result<()> {
-    let Ok(results) = run.results() else { return Ok(()) };
+    let Ok(mut results) = run.results() else { return Ok(()) };
     let at = run.info.started_at.as_microsecond();
     let number = transaction
         .prepare_cached("INSERT INTO runs (id, at, stamp) VALUES (?1, ?2, ?3)")?
@@ -106,7 +106,8 @@ fn add(transaction: &Transaction, run: &Run, stamp: &str) -> rusqlite::Result<()
     let mut add_result = transaction.prepare_cached(
         "INSERT INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
     )?;
-    for (position, result) in worth_indexing(results) {
+    for position in worth_indexing(&results) {
+        let Ok(result) = results.get(position) else { continue };
         let names = params![result.key(), result.id, result.name, result.file, result.line];
         let test: i64 = add_test.query_row(names, |row| row.get(0))?;
         let failed_checks: Vec<_> =
@@ -132,21 +133,21 @@ fn add(transaction: &Transaction, run: &Run, stamp: &str) -> rusqlite::Result<()
     Ok(())
 }
 
-pub(super) fn worth_indexing(mut results: Results) -> impl Iterator<Item = (usize, TestResult)> {
-    let (mut rows, mut notable_rows) = (0, 0);
-    (0..results.len()).filter_map(move |position| {
-        let mark = results.marks[position];
-        let status = mark.status()?;
+pub(super) fn worth_indexing(results: &Results) -> Vec<usize> {
+    let (mut positions, mut rows, mut notable_rows) = (Vec::new(), 0, 0);
+    for (position, mark) in results.marks.iter().enumerate() {
+        let Some(status) = mark.status() else { continue };
         if mark.has_row() {
             rows += 1;
             let is_notable = status.is_failure() || mark.was_retried();
             notable_rows += usize::from(rows > ROWS_PER_RUN && is_notable);
             if rows > ROWS_PER_RUN && (!is_notable || notable_rows > ROWS_PER_RUN) {
-                return None;
+                continue;
             }
         }
-        Some((position, results.get(position).ok()?))
-    })
+        positions.push(position);
+    }
+    positions
 }
 
 pub(super) fn has_response(result: &TestResult) -> bool {

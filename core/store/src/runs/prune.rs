@@ -1,5 +1,6 @@
 //! Deleting old runs, while keeping each test's last passing response.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -36,15 +37,18 @@ impl SettingsSection for Retention {
 }
 
 impl Runs {
-    /// Prunes if it may be time to. Most runs pay only for listing one folder: the count may overshoot by a
-    /// tenth, and sizes are added up after a large run and after every hundredth.
+    /// Prunes if it may be time to. Most runs pay only for listing one folder: each limit may be overshot
+    /// by a tenth, and sizes are added up after a large run and after every hundredth.
     pub fn prune_after(&self, run: &Run, retention: Retention) -> Result<()> {
         let count = disk::names_in(&self.folder)?.len();
         let Retention { keep_runs, max_megabytes } = retention;
         let too_many = keep_runs > 0 && count > keep_runs + keep_runs / 10;
         let is_large =
             || fs::metadata(run.results_path()).is_ok_and(|file| file.len() / 1_000 >= max_megabytes);
-        if too_many || (max_megabytes > 0 && (count.is_multiple_of(100) || is_large())) {
+        let with_slack =
+            Retention { keep_runs: 0, max_megabytes: max_megabytes.saturating_add(max_megabytes / 10) };
+        let may_be_too_large = max_megabytes > 0 && (count.is_multiple_of(100) || is_large());
+        if too_many || (may_be_too_large && !self.prunable(with_slack)?.is_empty()) {
             self.prune(retention)?;
         }
         Ok(())
@@ -89,6 +93,7 @@ fn size_of(folder: &Path) -> u64 {
     entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum()
 }
 
+/// `old` has the newest first, so only one pass of each test is read whole.
 fn keep_passes(runs: &Runs, old: &[Run]) -> Result<()> {
     let mut connection = Connection::open(runs.local.join(KEPT_PASSES)).map_err(sql_error)?;
     let transaction = connection.transaction().map_err(sql_error)?;
@@ -98,20 +103,28 @@ fn keep_passes(runs: &Runs, old: &[Run]) -> Result<()> {
     transaction.execute(schema, []).map_err(sql_error)?;
     let upsert = "INSERT INTO passes VALUES (?1, ?2, ?3, ?4) ON CONFLICT (key, environment)
         DO UPDATE SET at = excluded.at, pass = excluded.pass WHERE excluded.at > at";
+    let mut kept = HashSet::new();
     for run in old {
-        for (_, result) in index::worth_indexing(run.results()?) {
-            if result.status != Status::Passed || !index::has_response(&result) {
+        let mut results = run.results()?;
+        let at = run.info.started_at.as_microsecond();
+        for position in index::worth_indexing(&results) {
+            let Some(names) = results.names(position).filter(|names| names.status == Status::Passed) else {
+                continue;
+            };
+            let environment = names.environment.as_ref().or(run.info.environment.as_ref());
+            let test = (names.key(), environment.cloned().unwrap_or_default());
+            if kept.contains(&test) {
                 continue;
             }
-            let environment = result.environment.clone().or_else(|| run.info.environment.clone());
-            let (key, at) = (result.key(), run.info.started_at.as_microsecond());
+            let Some(result) = results.get(position).ok().filter(index::has_response) else { continue };
             let pass = serde_json::to_vec(&LastPass { run_id: run.id().to_owned(), result })
                 .map_err(errors::unwritable)?;
-            let arguments = params![key, environment.unwrap_or_default(), at, pass];
+            let arguments = params![test.0, test.1, at, pass];
             transaction
                 .prepare_cached(upsert)
                 .and_then(|mut upsert| upsert.execute(arguments))
                 .map_err(sql_error)?;
+            kept.insert(test);
         }
     }
     transaction.commit().map_err(sql_error)

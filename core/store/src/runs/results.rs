@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use testpion_format::result::{Status, Summary, TestResult};
@@ -31,14 +33,6 @@ pub struct Results {
     path: PathBuf,
     file: File,
     pub(super) marks: Vec<Mark>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Names {
-    id: String,
-    name: String,
-    file: String,
 }
 
 impl Results {
@@ -77,6 +71,15 @@ impl Results {
     }
 
     pub fn get(&mut self, position: usize) -> Result<TestResult> {
+        parse(&self.line(position)?, &self.path, position)
+    }
+
+    /// Enough of a result to say which test it is of, in a tenth of the time.
+    pub(super) fn names(&mut self, position: usize) -> Option<TestResult> {
+        names_in(&self.line(position).ok()?)
+    }
+
+    fn line(&mut self, position: usize) -> Result<Vec<u8>> {
         let mark = self.marks.get(position);
         let end = mark.ok_or_else(|| Error::not_found(format!("the run has no result {position}")))?.end();
         let start = self.start_of(position);
@@ -85,7 +88,7 @@ impl Results {
             .seek(SeekFrom::Start(start))
             .and_then(|_| self.file.read_exact(&mut line))
             .cannot("read", &self.path)?;
-        parse(&line, &self.path, position)
+        Ok(line)
     }
 
     /// The positions of the results that pass the filter. Only a search reads the file.
@@ -151,28 +154,35 @@ struct Search {
     needle: String,
     /// The needle as JSON writes it.
     escaped: String,
-    end_of_names: memchr::memmem::Finder<'static>,
 }
 
 impl Search {
     fn new(needle: String) -> Self {
         let quoted = serde_json::Value::from(&*needle).to_string();
         let escaped = quoted[1..quoted.len() - 1].to_owned();
-        Self { needle, escaped, end_of_names: memchr::memmem::Finder::new(",\"startedAt\":") }
+        Self { needle, escaped }
     }
 
-    /// The names come first in a line, so most lines are turned down without parsing.
+    /// Most lines are turned down without parsing.
     fn matches(&self, line: &[u8]) -> bool {
-        let head = match self.end_of_names.find(line) {
-            Some(end) => &line[..end],
-            None => line.trim_ascii_end().strip_suffix(b"}").unwrap_or(line),
-        };
-        let head = String::from_utf8_lossy(head).to_lowercase();
-        head.contains(&self.escaped)
-            && serde_json::from_str(&(head + "}")).is_ok_and(|names: Names| {
-                [names.id, names.name, names.file].iter().any(|name| name.contains(&self.needle))
+        String::from_utf8_lossy(head_of(line)).to_lowercase().contains(&self.escaped)
+            && names_in(line).is_some_and(|names| {
+                [names.id, names.name, names.file]
+                    .iter()
+                    .any(|name| name.to_lowercase().contains(&self.needle))
             })
     }
+}
+
+/// The start of a line, which says what test it is of.
+fn head_of(line: &[u8]) -> &[u8] {
+    static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"startedAt\":"));
+    &line[..END.find(line).unwrap_or(line.len())]
+}
+
+/// A data row with a column called `startedAt` cuts the head short, and then the whole line is read.
+fn names_in(line: &[u8]) -> Option<TestResult> {
+    serde_json::from_slice(&[head_of(line), b"}"].concat()).or_else(|_| serde_json::from_slice(line)).ok()
 }
 
 impl Run {

@@ -108,6 +108,19 @@ fn flaky_means_two_flips_or_a_pass_after_a_retry() {
 }
 
 #[test]
+fn a_column_called_started_at_hides_no_result() {
+    let (_folder, workspace) = scratch();
+    let runs = workspace.runs();
+    let row = serde_json::json!({"index": 0, "id": "1", "values": {"a": 1, "startedAt": 2}});
+    let row = Some(serde_json::from_value(row).unwrap());
+    let run = record(&runs, [TestResult { row, ..result("a.yaml", "Visit", Status::Passed) }]);
+    let (_, found) = run.results().unwrap().find("Visit").unwrap().unwrap();
+    record(&runs, []);
+    assert_eq!(runs.prune(Retention { keep_runs: 1, ..Retention::default() }).unwrap(), [run.id()]);
+    assert!(runs.history().unwrap().last_pass(&found.key(), None, None).unwrap().is_some());
+}
+
+#[test]
 fn pruning_keeps_the_last_passing_response() {
     let (_folder, workspace) = scratch();
     let runs = workspace.runs();
