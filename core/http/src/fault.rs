@@ -8,6 +8,7 @@ use testpion_format::{Error, ErrorKind};
 use url::Url;
 
 use crate::timing::UnknownHost;
+use crate::transport::MAX_HEADERS;
 
 /// Explains an error of the transport to `url`.
 pub fn fault(error: &(dyn Cause + 'static), url: &Url) -> Error {
@@ -47,6 +48,21 @@ fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Er
             .hint("check that the server, and any proxy, is running on that port");
     }
     let root = causes.last().unwrap_or(&error);
+    match root.downcast_ref::<hyper::Error>() {
+        Some(error) if error.is_parse_too_large() => {
+            return Error::limit(format!(
+                "{server} answered with over {MAX_HEADERS} headers, or 400 KB of them"
+            ));
+        }
+        Some(error) if error.is_parse() => {
+            return Error::new(
+                ErrorKind::Network,
+                format!("the answer of {server} is not valid HTTP: {error}"),
+            )
+            .hint("check the scheme and the port; `curl -i` shows what the server sends");
+        }
+        _ => {}
+    }
     if was_connecting || find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
         return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {root}"));
     }

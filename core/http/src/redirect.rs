@@ -27,9 +27,8 @@ const HARMLESS: &[&str] = &[
 /// Turns `request` into the one that `response` redirects to. False when it is not a redirect.
 pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, masker: &Masker) -> Result<bool> {
     let status = response.status().as_u16();
-    let (301..=303 | 307 | 308, Some(location)) = (status, response.headers().get(LOCATION)) else {
-        return Ok(false);
-    };
+    let location = response.headers().get(LOCATION).filter(|location| !location.is_empty());
+    let (301..=303 | 307 | 308, Some(location)) = (status, location) else { return Ok(false) };
     let message = &mut request.message;
     let location = String::from_utf8_lossy(location.as_bytes());
     let next = message.url.join(&location).ok().filter(|url| matches!(url.scheme(), "http" | "https"));

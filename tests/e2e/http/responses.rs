@@ -74,6 +74,11 @@ fn a_server_that_stalls_trickles_floods_or_hangs_up_gives_a_clear_error() {
             "/flood" if write(b"HTTP/1.1 200 OK\r\n\r\n") => while write(&[b'x'; 1 << 16]) {},
             "/huge" => drop(write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n")),
             "/short" => drop(write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}")),
+            "/other" => drop(write(b"SSH-2.0-server\r\n")),
+            "/headers" => {
+                drop(write(format!("HTTP/1.1 200 OK\r\n{}\r\n", "A: 1\r\n".repeat(257)).as_bytes()))
+            }
+            "/nowhere" => drop(write(b"HTTP/1.1 302 Found\r\nLocation:\r\n\r\n")),
             _ => {}
         }
     });
@@ -91,6 +96,9 @@ fn a_server_that_stalls_trickles_floods_or_hangs_up_gives_a_clear_error() {
     errors(&project, "{ url: '{{baseUrl}}/huge' }", "limit", "256 MiB");
     errors(&project, "{ url: '{{baseUrl}}/short' }", "network", "broke");
     errors(&project, "{ url: '{{baseUrl}}/nothing' }", "network", "broke");
+    errors(&project, "{ url: '{{baseUrl}}/other' }", "network", "is not valid HTTP");
+    errors(&project, "{ url: '{{baseUrl}}/headers' }", "limit", "over 256 headers");
+    passes(&project, "{ url: '{{baseUrl}}/nowhere', assertions: [{ type: status, expected: 302 }] }");
 }
 
 #[test]
