@@ -246,6 +246,10 @@ async fn run_files(run: &Arc<Run>, phases: Phases, ending: &mut Ending) -> Resul
         spawn("loader", move || {
             loader.load(&files, role, &cancel, &mut |units| {
                 while to_free.try_recv().is_ok() {}
+                // Being woken for each place that comes free would cost the scheduler more than a request.
+                if groups.capacity() == 0 {
+                    drop(futures::executor::block_on(groups.reserve_many(groups.max_capacity() / 2)));
+                }
                 groups.blocking_send(units).is_ok()
             });
             drop(give_back.send(loader));
