@@ -35,6 +35,19 @@ fn a_field_changes_its_own_line_and_typing_is_never_lost() {
 }
 
 #[test]
+fn a_message_to_a_broker_has_a_field_for_each_of_its_parts() {
+    let project = Project::new();
+    let step = "{ name: Feed, type: mqtt, url: 'mqtt://127.0.0.1:1', send: { topic: a, data: one } }";
+    let mut window = open(&project, &format!("tests:\n  - {step}\n"));
+    window.click("Feed card").click("Add message").settle().type_text("b");
+    window.fill("Message 2 payload", "{ grams: 5 }").ctrl(Key::E);
+    let file = testpion_format::yaml::to_value(&saved(&mut window, &project)).unwrap();
+    let messages =
+        serde_json::json!([{"topic": "a", "data": "one"}, {"topic": "b", "payload": {"grams": 5}}]);
+    assert_eq!(file["tests"][0]["send"], messages);
+}
+
+#[test]
 fn text_that_does_not_parse_keeps_the_last_good_canvas() {
     let project = Project::new();
     let mut window = open(&project, FLOW);

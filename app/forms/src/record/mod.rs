@@ -176,6 +176,9 @@ impl Editor {
             _ if is_roomy && field.name == "send" => {
                 let messages =
                     value.map_or(&[][..], |one| one.as_array().map_or(std::slice::from_ref(one), |all| all));
+                if matches!(field.shape.item(), Some(Shape::Record(_))) {
+                    return Self::new(&field.shape, Some(&messages.into()));
+                }
                 let items = messages.iter().map(Some).map(Self::message).collect();
                 Self::List { shape: Shape::Any, items, of_messages: true }
             }

@@ -25,6 +25,8 @@ const LABELS: &[(&str, &str)] = &[
     ("deadlineMs", "Deadline"),
     ("protos", ".proto files"),
     ("protocols", "Subprotocols"),
+    ("qos", "QoS"),
+    ("ack", "Ask for ack"),
     ("tls", "Connect with TLS"),
     ("graphqlVariables", "GraphQL variables"),
     ("connectionParams", "Connection parameters"),
@@ -228,8 +230,10 @@ fn list(ui: &mut Ui, site: &Site, shape: &Shape, items: &mut Vec<Editor>, of_mes
         _ if of_messages => add.clicked().then(|| Editor::message(None)),
         _ => add.clicked().then(|| Editor::new(shape, None)),
     };
-    if let Some(Editor::Line(line)) = &mut new {
-        line.wants_focus = true;
+    match &mut new {
+        Some(Editor::Line(line)) => line.wants_focus = true,
+        Some(Editor::Record(record)) => record.focus(),
+        _ => {}
     }
     changed |= removed.is_some() || new.is_some();
     items.extend(new);

@@ -114,7 +114,7 @@ pub struct SocketIo {
     pub path: Option<String>,
     /// The events to emit, in order.
     #[serde(deserialize_with = "records")]
-    #[schemars(schema_with = "messages_schema")]
+    #[schemars(schema_with = "records_schema::<Emit>")]
     pub send: Vec<Emit>,
     /// What the server reads as `socket.handshake.auth`.
     pub auth: Option<Map>,
@@ -128,14 +128,17 @@ pub struct SocketIo {
     pub wait_ms: Option<Millis>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{ event, data }")]
 pub struct Emit {
+    /// The event's name.
     pub event: String,
     /// The one argument.
     #[serde(default, deserialize_with = "lenient::present")]
     pub data: Option<Value>,
+    /// Several arguments, in place of `data`.
     #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Value")]
     pub args: Vec<Value>,
     /// Asks the server to acknowledge the event.
     #[serde(default)]
@@ -151,9 +154,9 @@ pub struct Mqtt {
     #[serde(deserialize_with = "subscriptions")]
     #[schemars(schema_with = "messages_schema")]
     pub subscribe: Vec<Subscription>,
-    /// The messages to publish once subscribed, each as { topic, payload, qos, retain }.
+    /// The messages to publish once subscribed.
     #[serde(deserialize_with = "records")]
-    #[schemars(schema_with = "messages_schema")]
+    #[schemars(schema_with = "records_schema::<Publication>")]
     pub send: Vec<Publication>,
     /// Default: a random one.
     #[serde(deserialize_with = "lenient::text")]
@@ -180,14 +183,19 @@ pub struct Subscription {
     pub qos: u8,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{ topic, payload }")]
 pub struct Publication {
+    /// Where to publish it.
     pub topic: String,
+    /// Text, or a map as JSON.
     #[serde(default, alias = "data", alias = "message")]
+    #[schemars(extend("x-aliases" = ["data", "message"]))]
     pub payload: Value,
+    /// 0, 1 or 2. Default: 0.
     #[serde(default)]
     pub qos: u8,
+    /// Asks the broker to keep it for later subscribers.
     #[serde(default)]
     pub retain: bool,
 }
@@ -332,6 +340,11 @@ fn subscriptions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Subsc
         map => Subscription::deserialize(without_free_keys(map)).map_err(D::Error::custom),
     };
     one_or_many(deserializer)?.into_iter().map(read).collect()
+}
+
+fn records_schema<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    let one = generator.subschema_for::<T>();
+    json_schema!({"anyOf": [{"type": "array", "items": one}, one]})
 }
 
 fn messages_schema(_: &mut SchemaGenerator) -> Schema {
