@@ -87,19 +87,37 @@ fn find<'a, T: Cause + 'static>(causes: &[&'a (dyn Cause + 'static)]) -> Option<
 fn tls_fault(error: &rustls::Error, server: &str) -> Error {
     const TRUST: &str =
         "name its authority's PEM file in settings.clientCert.caPath, or set settings.insecure";
+    const LIST_HOST: &str = "make one with a subjectAltName such as DNS:localhost, or set settings.insecure";
     let (why, hint) = match error {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
             ("its certificate is not signed by an authority that this computer trusts".to_owned(), TRUST)
         }
-        rustls::Error::InvalidCertificate(why @ CertificateError::Other(_)) => {
-            (format!("its certificate is not trusted: {why}"), TRUST)
+        rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. })
+            if presented.is_empty() =>
+        {
+            ("its certificate lists no host".to_owned(), LIST_HOST)
         }
+        // Each system's verifier has errors of its own type.
+        rustls::Error::InvalidCertificate(CertificateError::Other(why)) => match &*why.to_string() {
+            "UnsupportedCertVersion" => {
+                ("its certificate is of version 1, which lists no host".to_owned(), LIST_HOST)
+            }
+            "CaUsedAsEndEntity" => (
+                "its certificate is not trusted: it is self-signed, or an authority's".to_owned(),
+                "name that certificate's PEM file in settings.clientCert.caPath, or set settings.insecure",
+            ),
+            why => (format!("its certificate is not trusted: {why}"), TRUST),
+        },
         rustls::Error::InvalidCertificate(why) => {
             (why.to_string(), "correct the certificate, or set settings.insecure")
         }
         rustls::Error::AlertReceived(AlertDescription::CertificateRequired) => {
             ("it asks for a client certificate".to_owned(), "set certPath and keyPath in settings.clientCert")
         }
+        rustls::Error::AlertReceived(AlertDescription::HandshakeFailure) => (
+            "it refused the handshake".to_owned(),
+            "it may want a client certificate, or have no cipher or key that we support: ECDHE with AES-GCM or ChaCha20, and RSA, P-256, P-384 or Ed25519",
+        ),
         rustls::Error::InvalidMessage(_) => {
             ("it does not speak TLS".to_owned(), "try the address without TLS, as in http://")
         }

@@ -110,6 +110,13 @@ pub(crate) fn expiry(certificate: &[u8]) -> Option<Timestamp> {
     Timestamp::from_second(parsed.validity().not_after.timestamp()).ok()
 }
 
+/// The host of a certificate that lists none, as `openssl req -x509 -subj /CN=localhost` makes it.
+fn only_common_name(certificate: &[u8]) -> Option<String> {
+    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    let common_name = parsed.subject().iter_common_name().next()?.as_str().ok()?;
+    parsed.subject_alternative_name().ok()?.is_none().then(|| common_name.to_owned())
+}
+
 #[derive(Debug)]
 struct Trust {
     insecure: bool,
@@ -156,6 +163,9 @@ impl ServerCertVerifier for Trust {
         // the usual verifier refuses in a server.
         if expiry(certificate).is_none_or(|expiry| expiry < Timestamp::now()) {
             return Err(CertificateError::Expired.into());
+        }
+        if only_common_name(certificate).is_some_and(|own| own.eq_ignore_ascii_case(&name.to_str())) {
+            return Ok(ServerCertVerified::assertion());
         }
         rustls::client::verify_server_name(&certificate.try_into()?, name)
             .map(|()| ServerCertVerified::assertion())

@@ -60,7 +60,16 @@ impl Secured {
             )
             .unwrap();
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let secured = Self::presenting(config);
+        secured
+            .project
+            .write("tests/ca.pem", authority.pem())
+            .write("tests/client.pem", client.pem())
+            .write("tests/client-key.pem", client_key.serialize_pem());
+        secured
+    }
 
+    fn presenting(config: ServerConfig) -> Self {
         let (demo, runtime) = (Demo::start(0).unwrap(), Runtime::new().unwrap());
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let project =
@@ -75,10 +84,6 @@ impl Secured {
                 });
             }
         });
-        project.write("tests/ca.pem", authority.pem());
-        project
-            .write("tests/client.pem", client.pem())
-            .write("tests/client-key.pem", client_key.serialize_pem());
         Self { project, _serving: (demo, runtime) }
     }
 }
@@ -111,6 +116,30 @@ fn a_certificate_must_be_trusted_and_name_the_host() {
     if cfg!(target_os = "linux") {
         let authority = project.path("tests/ca.pem");
         passes(&project.env("SSL_CERT_FILE", authority.to_str().unwrap()), &health(""));
+    }
+}
+
+#[test]
+fn a_common_name_is_enough_in_a_certificate_that_the_user_names() {
+    for (name, code) in [("localhost", 0), ("example.test", 1)] {
+        let (mut made, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+        made.distinguished_name.push(rcgen::DnType::CommonName, name);
+        made.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        let certificate = made.self_signed(&key).unwrap();
+        let Secured { project, _serving } = Secured::presenting(
+            ServerConfig::builder_with_provider(testpion_http::crypto_provider())
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_no_client_auth()
+                .with_single_cert(
+                    vec![certificate.der().clone()],
+                    PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+                )
+                .unwrap(),
+        );
+        project.write("own.pem", certificate.pem());
+        errors(&project, &health(""), "tls", "certificate");
+        project.run(&["test", "--ssl-extra-ca-certs", "own.pem"]).exits(code);
     }
 }
 

@@ -76,7 +76,7 @@ fn a_server_that_stalls_trickles_floods_or_hangs_up_gives_a_clear_error() {
             "/short" => drop(write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}")),
             "/other" => drop(write(b"SSH-2.0-server\r\n")),
             "/headers" => {
-                drop(write(format!("HTTP/1.1 200 OK\r\n{}\r\n", "A: 1\r\n".repeat(257)).as_bytes()))
+                write(format!("HTTP/1.1 200 OK\r\n{}\r\n", "A: 1\r\n".repeat(257)).as_bytes());
             }
             "/nowhere" => drop(write(b"HTTP/1.1 302 Found\r\nLocation:\r\n\r\n")),
             _ => {}
