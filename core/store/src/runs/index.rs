@@ -15,6 +15,9 @@ use crate::{disk, errors};
 const FILE: &str = "history.v1.sqlite";
 /// Of one run's data rows, this many are indexed, and then as many again that failed or were retried.
 const ROWS_PER_RUN: usize = 10_000;
+/// Each run adds to one page for each test. With a smaller cache, a suite of 10,000 rereads them all each time.
+const CATCH_UP_CACHE_KB: i64 = 64_000;
+const READING_CACHE_KB: i64 = 2_000;
 
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
@@ -50,6 +53,7 @@ pub(super) fn open(runs: &Runs) -> Result<Connection> {
 fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connection> {
     let mut connection = Connection::open(path)?;
     connection.execute_batch(SCHEMA)?;
+    connection.pragma_update(None, "cache_size", -CATCH_UP_CACHE_KB)?;
     let transaction = connection.transaction()?;
     let mut indexed: HashMap<String, (i64, String)> = transaction
         .prepare("SELECT id, no, stamp FROM runs")?
@@ -78,6 +82,7 @@ fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connect
         )?;
     }
     transaction.commit()?;
+    connection.pragma_update(None, "cache_size", -READING_CACHE_KB)?;
     Ok(connection)
 }
 
