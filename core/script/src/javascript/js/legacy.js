@@ -48,7 +48,7 @@
   // A look-up ignores letter case, since ours may not be the server's.
   function responseHeaders() {
     const list = api().response?.headers;
-    const headers = list?.toObject(false, true);
+    const headers = list && Object.fromEntries(list.all().map(({ key, value }) => [key, value]));
     const spelt = (key) => (typeof key === "string" && list.one(key)?.key) || key;
     const trap = (name) => [name, (target, key) => Reflect[name](target, spelt(key))];
     return headers && new Proxy(headers, Object.fromEntries(["get", "has", "getOwnPropertyDescriptor"].map(trap)));
