@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -25,7 +26,7 @@ use crate::certificates::Certificates;
 use crate::decode::{Received, decode};
 use crate::detour::{self, PeerCertificate};
 use crate::direct::Direct;
-use crate::fault::{fault, server};
+use crate::fault::{fault, is_unsent, server};
 use crate::prepare::{Framing, Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
@@ -34,6 +35,8 @@ use crate::upload::Upload;
 use crate::{Jar, Tap, redirect, tls};
 
 const DEFAULT_MAX_REDIRECTS: u32 = 10;
+/// Of a request that keeps losing its place on a connection that the server retires.
+const MAX_REPEATS: usize = 20;
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_millis(200);
 
 /// What holds for every request of a client, unless the request says otherwise.
@@ -189,12 +192,8 @@ impl Client {
         if self.reach.allows_as_written(request.url()) == Some(false) {
             return Err(out_of_reach(request.url().host_str().unwrap_or_default()));
         }
-        self.pools.get(
-            &Route { follows_redirects: true, ..request.route.clone() },
-            request.url(),
-            &self.files,
-            &self.reach,
-        )
+        let route = Route { follows_redirects: true, ..request.route.clone() };
+        self.pools.get(&route, request.url(), &self.files, &self.reach).map(Arc::unwrap_or_clone)
     }
 
     async fn exchange(
@@ -387,8 +386,10 @@ impl Client {
                 marks.add_to(opened.exchange.timing.get_or_insert_default(), start);
                 return answer;
             }
-            let pool = self.pools.get(route, url, &self.files, &self.reach)?;
-            return Box::pin(Self::hop_through_pool(message, &pool, opened)).await;
+            let lane = self.pools.get(route, url, &self.files, &self.reach)?;
+            let mut response = Box::pin(Self::hop_through_pool(message, &lane, opened)).await?;
+            response.extensions_mut().insert(lane);
+            return Ok(response);
         };
         let mut marks = Marks::default();
         let answer = self.direct.send(line, message, &self.reach, &mut marks).await;
@@ -408,9 +409,14 @@ impl Client {
             *request.body_mut() = message.outgoing_body();
             request
         };
-        // A server may close an idle connection just as we write to it. Only a read is safe to repeat.
         let (mut answer, mut marks) = Marks::during(pool.execute(request())).await;
-        if answer.is_err() && message.method.is_safe() && marks.reused_connection() {
+        for repeats in 0..MAX_REPEATS {
+            let Err(error) = &answer else { break };
+            // A server may close an idle connection just as we write to it. Only a read is then safe to repeat.
+            let may_be_stale = repeats == 0 && message.method.is_safe() && marks.reused_connection();
+            if !may_be_stale && !is_unsent(error) {
+                break;
+            }
             (answer, marks) = Box::pin(Marks::during(pool.execute(request()))).await;
         }
         marks.add_to(opened.exchange.timing.get_or_insert_default(), start);

@@ -25,6 +25,18 @@ pub fn is_unannounced_close(error: &(dyn Cause + 'static)) -> bool {
     find::<io::Error>(&causes(error)).is_some_and(|error| error.kind() == io::ErrorKind::UnexpectedEof)
 }
 
+/// Servers retire an HTTP/2 connection after a number of requests. This one was still waiting for its turn
+/// then, or the server has said that it did not take it.
+pub(crate) fn is_unsent(error: &(dyn Cause + 'static)) -> bool {
+    let is_declined = |error: &h2::Error| match error.reason() {
+        Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
+        Some(h2::Reason::REFUSED_STREAM) => error.is_remote() && error.is_reset(),
+        _ => false,
+    };
+    let causes = causes(error);
+    find(&causes).is_some_and(hyper::Error::is_canceled) || find(&causes).is_some_and(is_declined)
+}
+
 fn causes<'a>(error: &'a (dyn Cause + 'static)) -> Vec<&'a (dyn Cause + 'static)> {
     let next = |&cause: &&'a (dyn Cause + 'static)| match cause.downcast_ref::<io::Error>() {
         // An I/O error's `source` passes over the error that it wraps.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reqwest::redirect::{Attempt, Policy};
+use rustls::ClientConfig;
 use testpion_files::Files;
 use testpion_format::step::http::{Settings, TlsVersions};
 use testpion_format::template::{self, Variables};
@@ -19,6 +20,9 @@ use crate::tls::Tls;
 pub(crate) const MAX_HEADERS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 const MAX_POOLS: usize = 64;
+/// Servers allow about 100 at once on an HTTP/2 connection. More would wait here, and that would count as
+/// the server's time.
+const REQUESTS_PER_LANE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -89,21 +93,45 @@ impl Target {
 }
 
 #[derive(Default)]
-pub(crate) struct Pools(Mutex<Vec<(Target, Route, reqwest::Client)>>);
+pub(crate) struct Pools(Mutex<Vec<Pool>>);
+
+struct Pool {
+    target: Target,
+    route: Route,
+    tls: ClientConfig,
+    /// Each has at most one HTTP/2 connection to a server.
+    lanes: Vec<Lane>,
+}
+
+/// A request holds one until its response is dropped, so the count of clones tells how busy it is.
+pub(crate) type Lane = Arc<reqwest::Client>;
 
 impl Pools {
-    pub fn get(&self, route: &Route, url: &Url, files: &Files, reach: &Reach) -> Result<reqwest::Client> {
+    pub fn get(&self, route: &Route, url: &Url, files: &Files, reach: &Reach) -> Result<Lane> {
         let target = Target::of(url);
         let mut pools = self.0.lock();
-        if let Some((.., pool)) = pools.iter().find(|pool| pool.0 == target && pool.1 == *route) {
-            return Ok(pool.clone());
+        if let Some(pool) = pools.iter_mut().find(|pool| pool.target == target && pool.route == *route) {
+            return pool.free_lane(reach);
         }
-        let pool = build(builder(route, target, files, reach)?)?;
+        let tls = route.tls.config(target.secure, files)?;
+        let mut pool = Pool { target, route: route.clone(), tls, lanes: Vec::new() };
+        let lane = pool.free_lane(reach)?;
         if pools.len() == MAX_POOLS {
             pools.remove(0);
         }
-        pools.push((target, route.clone(), pool.clone()));
-        Ok(pool)
+        pools.push(pool);
+        Ok(lane)
+    }
+}
+
+impl Pool {
+    fn free_lane(&mut self, reach: &Reach) -> Result<Lane> {
+        if let Some(lane) = self.lanes.iter().find(|lane| Arc::strong_count(lane) <= REQUESTS_PER_LANE) {
+            return Ok(lane.clone());
+        }
+        let lane = Arc::new(build(builder(&self.route, self.target, self.tls.clone(), reach)?)?);
+        self.lanes.push(lane.clone());
+        Ok(lane)
     }
 }
 
@@ -115,10 +143,9 @@ pub(crate) fn one_connection(
     reach: &Reach,
 ) -> Result<reqwest::Client> {
     let route = Route { version: Some(Version::Http1), ..route.clone() };
-    build(
-        builder(&route, Target::of(url), files, reach)?
-            .connector_layer(tower::layer::layer_fn(Reluctant::new)),
-    )
+    let target = Target::of(url);
+    let builder = builder(&route, target, route.tls.config(target.secure, files)?, reach)?;
+    build(builder.connector_layer(tower::layer::layer_fn(Reluctant::new)))
 }
 
 fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client> {
@@ -141,7 +168,8 @@ pub fn is_loopback(url: &Url) -> bool {
 /// For a caller that drives reqwest itself: the system's trust store and proxy as steps use them
 /// for `url`, and no redirects.
 pub fn client_builder(url: &Url) -> Result<reqwest::ClientBuilder> {
-    builder(&Route::default(), Target::of(url), &Files::default(), &Reach::Anywhere)
+    let (route, target) = (Route::default(), Target::of(url));
+    builder(&route, target, route.tls.config(target.secure, &Files::default())?, &Reach::Anywhere)
 }
 
 /// As from `/mcp` to `/mcp/`. The method, body and credentials stay, so the origin must too.
@@ -154,8 +182,12 @@ fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
     }
 }
 
-fn builder(route: &Route, target: Target, files: &Files, reach: &Reach) -> Result<reqwest::ClientBuilder> {
-    let mut tls = route.tls.config(target.secure, files)?;
+fn builder(
+    route: &Route,
+    target: Target,
+    mut tls: ClientConfig,
+    reach: &Reach,
+) -> Result<reqwest::ClientBuilder> {
     let builder = reqwest::Client::builder()
         .redirect(if route.follows_redirects { Policy::custom(within_origin) } else { Policy::none() })
         .dns_resolver(Arc::new(TimedResolver(reach.clone())))

@@ -2,6 +2,7 @@
 
 mod auth;
 mod connections;
+mod http2;
 mod requests;
 mod responses;
 
