@@ -1,6 +1,7 @@
 //! The cookies that the requests of one run share.
 
-use cookie_store::{CookieDomain, CookieStore};
+use cookie_store::{Cookie, CookieDomain, CookieStore};
+use jiff::Timestamp;
 use parking_lot::RwLock;
 use url::Url;
 
@@ -28,15 +29,15 @@ impl Jar {
 
     /// The domain, name and value of each cookie that has not expired.
     pub fn all(&self) -> Vec<[String; 3]> {
-        let parts = |cookie: &cookie_store::Cookie| {
+        let parts = |cookie: &Cookie| {
             [&cookie.domain.as_cow().unwrap_or_default(), cookie.name(), cookie.value()].map(str::to_owned)
         };
         self.0.read().iter_unexpired().map(parts).collect()
     }
 
     /// Takes the text of a Set-Cookie header. As in a browser, one that is not valid for `url` is ignored.
-    pub fn set(&self, url: &Url, cookie: &str) {
-        let Ok(mut cookie) = cookie_store::Cookie::parse(cookie.to_owned(), url) else { return };
+    pub fn set(&self, url: &Url, text: &str) {
+        let Some(mut cookie) = parse(text, url).filter(lives_up_to_its_name) else { return };
         // A cookie for `co.uk` or `github.io` would go to strangers.
         if let CookieDomain::Suffix(domain) = &cookie.domain
             && testpion_bulky::is_public_suffix(domain)
@@ -56,6 +57,36 @@ impl Jar {
     }
 }
 
+fn parse(text: &str, url: &Url) -> Option<Cookie<'static>> {
+    let cookie = Cookie::parse(text.to_owned(), url).ok()?;
+    match expiry(text) {
+        Some(end) if !cookie.is_persistent() => {
+            let seconds = end.duration_since(Timestamp::now()).as_secs();
+            Cookie::parse(format!("{text}; Max-Age={seconds}"), url).ok()
+        }
+        _ => Some(cookie),
+    }
+}
+
+/// The library knows only a few spellings of a date, and would keep a cookie that a logout ends in `UTC`.
+fn expiry(text: &str) -> Option<Timestamp> {
+    let mut attributes = text.split(';').skip(1).filter_map(|attribute| attribute.split_once('='));
+    let (_, date) = attributes.find(|(name, _)| name.trim().eq_ignore_ascii_case("expires"))?;
+    let parts = date.split([' ', ',', '-', '"']).skip_while(|part| !part.starts_with(char::is_numeric));
+    let day_to_time: Vec<&str> = parts.filter(|part| !part.is_empty()).take(4).collect();
+    jiff::fmt::rfc2822::parse(&format!("{} GMT", day_to_time.join(" "))).ok().map(|end| end.timestamp())
+}
+
+/// What the prefixes `__Secure-` and `__Host-` promise.
+fn lives_up_to_its_name(cookie: &Cookie) -> bool {
+    let is_secure = cookie.secure() == Some(true);
+    if cookie.name().starts_with("__Host-") {
+        is_secure && cookie.domain().is_none() && cookie.path() == Some("/")
+    } else {
+        is_secure || !cookie.name().starts_with("__Secure-")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -67,6 +98,33 @@ mod tests {
             jar.set(&url, cookie);
         }
         assert_eq!(jar.cookies(&url).iter().map(|(name, _)| name).collect::<Vec<_>>(), ["m", "z", "a"]);
+    }
+
+    #[test]
+    fn a_date_ends_a_cookie_however_it_is_spelt() {
+        let url = Url::parse("https://shop.test/").unwrap();
+        for date in
+            ["Thu, 01 Jan YEAR 00:00:00 UTC", "Thu, 1-Jan-YEAR 00:00:00 -0000", "\"1 jan YEAR 00:00:00\""]
+        {
+            for (year, left) in [("1970", 0), ("2970", 1)] {
+                let jar = Jar::default();
+                jar.set(&url, "session=1");
+                jar.set(&url, &format!("session=gone; expires={}", date.replace("YEAR", year)));
+                assert_eq!(jar.cookies(&url).len(), left, "{date} {year}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_cookie_that_breaks_the_promise_of_its_prefix_is_ignored() {
+        let (jar, url) = (Jar::default(), Url::parse("https://shop.test/").unwrap());
+        for cookie in
+            ["__Secure-a=1", "__Secure-b=1; Secure", "__Host-c=1; Secure", "__Host-d=1; Secure; Path=/"]
+        {
+            jar.set(&url, cookie);
+        }
+        let names: Vec<_> = jar.cookies(&url).into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["__Secure-b", "__Host-d"]);
     }
 
     #[test]
