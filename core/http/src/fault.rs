@@ -75,6 +75,14 @@ fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Er
         }
         _ => {}
     }
+    // The library does not export these errors' types.
+    if let Some(why) = ["tunnel error: ", "SOCKS error: "]
+        .iter()
+        .find_map(|start| Some(root.to_string().strip_prefix(start)?.to_owned()))
+    {
+        return Error::new(ErrorKind::Connect, format!("the proxy did not connect us to {server}: {why}"))
+            .hint("check the user and password in the proxy's URL, and that it may reach that host");
+    }
     if was_connecting || find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
         return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {root}"));
     }

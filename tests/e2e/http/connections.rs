@@ -292,6 +292,13 @@ fn a_named_proxy_is_used_and_the_systems_skips_loopback() {
 }
 
 #[test]
+fn a_proxy_that_refuses_a_tunnel_is_named_as_the_cause() {
+    let proxy = super::raw(|_, stream| drop(std::io::Write::write_all(stream, b"HTTP/1.1 407 No\r\n\r\n")));
+    let step = format!("{{ url: 'https://127.0.0.1:1', settings: {{ proxy: '{proxy}' }} }}");
+    errors(&Project::new(), &step, "connect", "the proxy did not connect us to 127.0.0.1:1");
+}
+
+#[test]
 fn a_port_that_is_closed_or_has_no_tls_is_named() {
     let project = Project::new();
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
