@@ -15,9 +15,6 @@ use crate::{disk, errors};
 const FILE: &str = "history.v1.sqlite";
 /// Of one run's data rows, this many are indexed, and then as many again that failed or were retried.
 const ROWS_PER_RUN: usize = 10_000;
-/// Each run adds to one page for each test. With a smaller cache, a suite of 10,000 rereads them all each time.
-const CATCH_UP_CACHE_KB: i64 = 64_000;
-const READING_CACHE_KB: i64 = 2_000;
 
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
@@ -34,6 +31,7 @@ const SCHEMA: &str = "
         has_response INTEGER NOT NULL, is_verdict INTEGER NOT NULL, lane TEXT NOT NULL,
         PRIMARY KEY (test, at, run, position)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS results_by_run ON results (run);
+    CREATE TEMP TABLE arrived AS SELECT * FROM results LIMIT 0;
 ";
 
 pub(super) fn sql_error(error: rusqlite::Error) -> Error {
@@ -53,7 +51,6 @@ pub(super) fn open(runs: &Runs) -> Result<Connection> {
 fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connection> {
     let mut connection = Connection::open(path)?;
     connection.execute_batch(SCHEMA)?;
-    connection.pragma_update(None, "cache_size", -CATCH_UP_CACHE_KB)?;
     let transaction = connection.transaction()?;
     let mut indexed: HashMap<String, (i64, String)> = transaction
         .prepare("SELECT id, no, stamp FROM runs")?
@@ -74,6 +71,10 @@ fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connect
             add(&transaction, &run, &stamp)?;
         }
     }
+    // In the order of the key. Run by run, each result would go to another page of the file.
+    transaction.execute_batch(
+        "INSERT INTO results SELECT * FROM arrived ORDER BY test, at, run, position; DROP TABLE arrived",
+    )?;
     if !indexed.is_empty() {
         indexed.into_values().try_for_each(|(number, _)| forget(&transaction, number))?;
         transaction.execute(
@@ -82,7 +83,6 @@ fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connect
         )?;
     }
     transaction.commit()?;
-    connection.pragma_update(None, "cache_size", -READING_CACHE_KB)?;
     Ok(connection)
 }
 
@@ -109,7 +109,7 @@ fn add(transaction: &Transaction, run: &Run, stamp: &str) -> rusqlite::Result<()
          ON CONFLICT (key) DO UPDATE SET name = excluded.name, line = excluded.line RETURNING no",
     )?;
     let mut add_result = transaction.prepare_cached(
-        "INSERT INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+        "INSERT INTO arrived VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
     )?;
     for position in worth_indexing(&results) {
         let Ok(result) = results.get(position) else { continue };
