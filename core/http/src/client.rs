@@ -36,7 +36,7 @@ use crate::{Jar, Tap, redirect, tls};
 
 const DEFAULT_MAX_REDIRECTS: u32 = 10;
 /// Of a request that keeps losing its place on a connection that the server retires.
-const MAX_REPEATS: usize = 20;
+pub const MAX_REPEATS: usize = 20;
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_millis(200);
 
 /// What holds for every request of a client, unless the request says otherwise.

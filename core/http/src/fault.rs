@@ -27,7 +27,7 @@ pub fn is_unannounced_close(error: &(dyn Cause + 'static)) -> bool {
 
 /// Servers retire an HTTP/2 connection after a number of requests. This one was still waiting for its turn
 /// then, or the server has said that it did not take it.
-pub(crate) fn is_unsent(error: &(dyn Cause + 'static)) -> bool {
+pub fn is_unsent(error: &(dyn Cause + 'static)) -> bool {
     let is_declined = |error: &h2::Error| match error.reason() {
         Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
         Some(h2::Reason::REFUSED_STREAM) => error.is_remote() && error.is_reset(),

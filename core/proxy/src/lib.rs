@@ -13,6 +13,7 @@ mod reverse;
 mod serve;
 mod socket;
 mod tee;
+mod upstream;
 
 pub use authority::Authority;
 pub use capture::{Capture, Row, RowFilter};

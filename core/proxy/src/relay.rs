@@ -13,10 +13,6 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri, Version};
 use http_body_util::{BodyExt as _, Either, Full, Limited};
 use hyper::body::Incoming;
-use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use jiff::Timestamp;
 use testpion_http::recorded_headers;
 use testpion_traffic::rules::{HeaderEdit, HeaderOp, Kind, Reply, Rule};
@@ -27,61 +23,20 @@ use crate::serve::Shared;
 use crate::tee::{KEPT_BYTES, Recording, Source, Tee};
 use crate::{reverse, socket};
 
-pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 pub const TO_ITSELF: &str =
     "this is the proxy's own address; set it as your program's HTTP proxy, and call the real server";
 
-type Pool = Client<HttpsConnector<HttpConnector>, Tee>;
-
-/// Connections to servers. A request goes on in the version of HTTP that it came in, where the server can.
-pub struct Upstream {
-    http1: Pool,
-    negotiated: Pool,
-    http2_without_tls: Pool,
-}
-
-impl Upstream {
-    pub fn new(tls: rustls::ClientConfig) -> Self {
-        let pool = |protocols: &[&str], http2_only| {
-            let mut tcp = HttpConnector::new();
-            tcp.enforce_http(false);
-            tcp.set_nodelay(true);
-            tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-            let mut tls = tls.clone();
-            tls.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
-            Client::builder(TokioExecutor::new())
-                .pool_timer(TokioTimer::new())
-                .http1_preserve_header_case(true)
-                .http2_only(http2_only)
-                .build(HttpsConnector::from((tcp, tls)))
-        };
-        Self {
-            http1: pool(&["http/1.1"], false),
-            negotiated: pool(&["h2", "http/1.1"], false),
-            http2_without_tls: pool(&[], true),
-        }
-    }
-
-    fn pool(&self, head: &Parts) -> &Pool {
-        match (head.version, head.uri.scheme_str()) {
-            (Version::HTTP_2, Some("https")) => &self.negotiated,
-            (Version::HTTP_2, _) => &self.http2_without_tls,
-            _ => &self.http1,
-        }
-    }
-}
-
-/// `tunnel` is the origin of the tunnel that the request came through.
+/// `tunnel` is the origin of the tunnel that the request came through. An error resets an HTTP/2 stream.
 pub async fn relay(
     mut request: Request<Incoming>,
     tunnel: Option<&str>,
     shared: Arc<Shared>,
-) -> Response<Tee> {
+) -> Result<Response<Tee>, h2::Error> {
     let upgrade = request.headers().contains_key(UPGRADE).then(|| hyper::upgrade::on(&mut request));
     let (mut head, body) = request.into_parts();
     let (url, own_origin) = match locate(&mut head, tunnel, &shared) {
         Ok(located) => located,
-        Err((status, why)) => return refusal(status, why),
+        Err((status, why)) => return Ok(refusal(status, why)),
     };
     remove_own_headers(&mut head.headers, upgrade.is_some());
     join_cookies(&mut head.headers);
@@ -94,20 +49,24 @@ pub async fn relay(
         && let Err(why) =
             Box::pin(change_request(&acting, &mut head, &mut body, &mut recording, &shared)).await
     {
-        return unanswered(recording, why);
+        return Ok(unanswered(recording, why));
     }
-    let body = recording.request_body(body);
     let mut response = if let Some(reply) =
         acting.iter().find(|rule| rule.kind == Kind::Reply).and_then(|rule| rule.reply.as_ref())
     {
-        drain(body).await;
+        drain(recording.request_body(body)).await;
         replied(reply)
     } else {
-        let pool = shared.upstream.pool(&head);
-        head.version = Version::HTTP_11;
-        match pool.request(Request::from_parts(head, body)).await {
+        let is_http2 = head.version == Version::HTTP_2;
+        match shared.upstream.send(head, body, &mut recording).await {
             Ok(response) => response.map(Either::Left),
-            Err(error) => return bad_gateway(recording, &error),
+            // Only the client can send a stream again, as it would with no proxy.
+            Err(error) if is_http2 && testpion_http::is_unsent(&*error) => {
+                recording.exchange.error =
+                    Some("the server did not take it; the client was asked to repeat it".into());
+                return Err(h2::Reason::REFUSED_STREAM.into());
+            }
+            Err(error) => return Ok(bad_gateway(recording, &*error)),
         }
     };
 
@@ -132,7 +91,7 @@ pub async fn relay(
     if let (Some(target), Some(own)) = (&shared.target, own_origin) {
         target.response(&own, response.headers_mut());
     }
-    response
+    Ok(response)
 }
 
 /// Points `head` at the server. Gives its URL and, in a reverse proxy, the origin that the client called.

@@ -1,6 +1,5 @@
 //! Listens, and serves each connection: plain requests, tunnels, and tunnels that are decrypted.
 
-use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -22,9 +21,10 @@ use tokio::sync::oneshot;
 use url::Url;
 
 use crate::holds::Holds;
-use crate::relay::{self, CONNECT_TIMEOUT, Upstream};
+use crate::relay;
 use crate::reverse::{self, Target};
 use crate::tee::{Recording, Tee};
+use crate::upstream::{CONNECT_TIMEOUT, Upstream};
 use crate::{Authority, Capture, Decision, Held};
 
 /// The first byte of a TLS handshake.
@@ -203,11 +203,11 @@ fn serve(
         async move {
             let is_tunnel =
                 request.method() == Method::CONNECT && origin.is_none() && shared.target.is_none();
-            Ok::<_, Infallible>(if is_tunnel {
-                Box::pin(connect(request, shared)).await
+            if is_tunnel {
+                Ok(Box::pin(connect(request, shared)).await)
             } else {
                 relay::relay(request, origin.as_deref(), shared).await
-            })
+            }
         }
     });
     Box::pin(async move {

@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -221,6 +222,27 @@ fn a_close_without_tlss_closing_message_ends_only_a_body_that_has_no_other_end()
             project.run(&[&["test", "-k"], flags].concat()).exits(code).never_says("rustls");
         }
     }
+}
+
+#[test]
+fn a_request_that_an_http2_server_declines_goes_again_from_the_proxy_or_else_the_client() {
+    let declines = Arc::new(AtomicBool::new(true));
+    let (project, _serving) = crate::http::http2::serving(move |mut response| {
+        if declines.fetch_not(Ordering::Relaxed) {
+            response.send_reset(h2::Reason::REFUSED_STREAM);
+        } else {
+            response.send_response(axum::http::Response::new(()), true).unwrap();
+        }
+    });
+    let recorder = Recorder::start(&project, &["debug", "--decrypt", "-k"]);
+    for (size, exchanges) in [(10, 1), (1_100_000, 3)] {
+        let step = json!({"method": "POST", "url": "{{baseUrl}}", "body": "x".repeat(size)});
+        project.write("tests/a.json", step.to_string());
+        project.run(&["test", "-k", "--proxy", &recorder.url]).exits(0);
+        wait_until("the exchanges are recorded", || entries(&project).len() == exchanges);
+    }
+    assert_eq!(entries(&project)[0]["request"]["postData"]["text"], "x".repeat(10));
+    assert!(project.read("out.har").contains("asked to repeat"));
 }
 
 #[cfg(unix)]

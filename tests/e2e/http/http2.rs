@@ -14,7 +14,7 @@ use super::passes;
 const STREAMS: u32 = 40;
 
 /// A project whose `{{baseUrl}}` speaks only HTTP/2, and leaves each request to `answer`.
-fn serving(answer: impl Fn(SendResponse<Bytes>) + Clone + Send + 'static) -> (Project, Runtime) {
+pub fn serving(answer: impl Fn(SendResponse<Bytes>) + Clone + Send + 'static) -> (Project, Runtime) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
     let builder = rustls::ServerConfig::builder_with_provider(testpion_http::crypto_provider());

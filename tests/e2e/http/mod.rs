@@ -2,7 +2,7 @@
 
 mod auth;
 mod connections;
-mod http2;
+pub mod http2;
 mod requests;
 mod responses;
 
