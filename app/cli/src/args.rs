@@ -33,7 +33,7 @@ pub struct Common {
     #[arg(short, long, global = true, value_name = "FOLDER")]
     pub workspace: Option<PathBuf>,
     /// The environment, by name or id
-    #[arg(short, long, global = true, value_name = "NAME")]
+    #[arg(short, long, alias = "env", global = true, value_name = "NAME")]
     pub environment: Option<String>,
     /// Print one JSON envelope and nothing else
     #[arg(long, global = true)]

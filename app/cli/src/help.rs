@@ -1,8 +1,9 @@
-//! The list of commands in `--help`, grouped by job.
+//! What leads someone to a command: the list in `--help`, grouped by job, and the tip after a wrong one.
 
 use std::fmt::Write as _;
 
 use clap::Command;
+use clap::error::{ContextKind, ContextValue};
 
 /// A command that is in no group is listed in the last.
 const GROUPS: &[(&str, &[&str])] = &[
@@ -54,4 +55,27 @@ pub fn grouped(command: Command) -> Command {
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
     );
     command.help_template(template)
+}
+
+/// Points to the command that was probably meant, where clap would only compare spellings.
+pub fn with_tip(mut error: clap::Error, mut command_line: Command) -> clap::Error {
+    let is_run = std::env::args_os().nth(1).is_some_and(|first| first == "run");
+    match (error.get(ContextKind::InvalidSubcommand), error.get(ContextKind::InvalidArg)) {
+        (Some(ContextValue::String(name)), _) => {
+            command_line.build();
+            let parents =
+                command_line.get_subcommands().filter(|parent| parent.find_subcommand(name).is_some());
+            let meant: Vec<_> = parents.map(|parent| format!("{} {name}", parent.get_name())).collect();
+            if !meant.is_empty() {
+                error.insert(ContextKind::SuggestedSubcommand, ContextValue::Strings(meant));
+            }
+        }
+        // As in `newman run`, `k6 run` and `bru run`.
+        (_, Some(ContextValue::String(argument))) if is_run && !argument.starts_with('-') => {
+            let tip = "`test PATH` runs test files, `run-collection FILE` a collection, and `run --suite NAME` a suite";
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        _ => {}
+    }
+    error
 }

@@ -55,7 +55,7 @@ fn main() -> ExitCode {
     });
     let (name, Cli { command, common }) = match parsed {
         Ok(parsed) => parsed,
-        Err(error) => return refuse_arguments(&error, started),
+        Err(error) => return refuse_arguments(&help::with_tip(error, command_line), started),
     };
     logging::start(command.is_none());
     let terminal = Terminal::new(common.mode(), name);

@@ -76,6 +76,10 @@ pub fn load(workspace: &Workspace, wanted: &str) -> Result<Document<Collection>>
     Err(Error::not_found(format!("unknown collection \"{wanted}\"")).hint(
         match words::nearest(wanted, names.iter().copied()) {
             Some(name) => format!("did you mean \"{name}\"?"),
+            None if wanted.ends_with(".yaml") || wanted.ends_with(".yml") => {
+                "for a test file use `test` or `lint-tests`, and for a definition `import` or `openapi-lint`"
+                    .to_owned()
+            }
             None if names.is_empty() => "this workspace has no collections".to_owned(),
             None => format!("the collections are {}", names.join(", ")),
         },

@@ -132,6 +132,7 @@ impl TestFile {
 
     /// For editors, which show a file's steps even while a stray key keeps it from running.
     pub fn despite_stray_keys(root: &Node, path: &str) -> Result<Self> {
+        refuse_other_documents(root)?;
         let list = root.get("tests").unwrap_or(root);
         if list.as_list().is_none()
             && !list.is_null()
@@ -168,6 +169,19 @@ impl TestFile {
         name_steps(&mut file.steps, path);
         Ok(file)
     }
+}
+
+/// Read as one step, such a file would only be said to lack a `url`.
+fn refuse_other_documents(root: &Node) -> Result<()> {
+    let has = |key| root.get(key).is_some();
+    let (kind, hint) = if has("info") && (has("openapi") || has("swagger") || has("asyncapi")) {
+        ("an API definition", "`testpion tests-from-spec` writes tests from it")
+    } else if has("info") && has("item") || has("schemaVersion") && has("items") {
+        ("a collection", "run it with `testpion run-collection`, or `testpion load --collection`")
+    } else {
+        return Ok(());
+    };
+    Err(root.locate(Error::parse(format!("this is {kind}, not a test file")).hint(hint)))
 }
 
 fn read_document<T: serde::de::DeserializeOwned>(root: &Node, keys: Map) -> Result<T> {

@@ -159,3 +159,33 @@ fn the_log_holds_no_secret() {
     assert!(log.contains("sent a request") && log.contains("running a script"), "{stderr}");
     assert!(!log.contains("plain-words-here") && !log.contains("A1b2C3"), "{log}");
 }
+
+#[test]
+fn a_commands_help_starts_with_what_the_list_says_of_it() {
+    let project = testpion_tests::Project::new();
+    let listed = regex::Regex::new(r"(?m)^  ([a-z][a-z-]+)  +(.{1,30})").unwrap();
+    let (mut pending, mut count) = (vec![(Vec::new(), String::new())], 0);
+    while let Some((command, summary)) = pending.pop() {
+        let words: Vec<&str> = command.iter().map(String::as_str).chain(["--help"]).collect();
+        let help = project.run(&words).exits(0).stdout;
+        assert!(help.starts_with(&summary), "{command:?}: {help}");
+        for found in listed.captures_iter(&help).filter(|found| &found[1] != "help") {
+            pending.push(([&command[..], &[found[1].to_owned()]].concat(), found[2].to_owned()));
+            count += 1;
+        }
+    }
+    assert!(count > 60, "{count}");
+}
+
+#[test]
+fn the_wrong_command_for_a_job_names_the_right_one() {
+    let project = testpion_tests::Project::new();
+    project
+        .write("c.json", r#"{"info": {"name": "C"}, "item": []}"#)
+        .write("api.yaml", "openapi: 3.1.0\ninfo: {}");
+    project.run(&["run", "c.json"]).exits(2).says("`run-collection FILE`");
+    project.run(&["triage"]).exits(2).says("'ai triage'");
+    project.run(&["test", "c.json"]).says("this is a collection").says("run-collection");
+    project.run(&["lint-tests", "api.yaml"]).says("this is an API definition");
+    project.run(&["lint", "api.yaml"]).exits(2).says("openapi-lint");
+}

@@ -118,7 +118,7 @@ fn a_failed_check_is_an_error_with_masked_examples_for_triage() {
     project.run(&["ai", "triage", "--no-ai"]).says("503");
     project.run(&["problems"]).never_says("Down");
     project.run(&["test", "--rerun-failed", result["runId"].as_str().unwrap()]).exits(2).says("load test");
-    let short = "--test-file flow.yaml --rate 20 --duration 0.2 --var token=a";
+    let short = "flow.yaml --rate 20 --duration 0.2 --var token=a";
     load(&project, &format!("{short} -t 'errors[good]<1'"), 1);
     load(&project, &format!("{short} -t 'errors[good]<1,errors<=50%'"), 0);
 }

@@ -60,7 +60,7 @@ pub enum AiCommand {
     Setup(Box<setup::Arguments>),
 }
 
-/// What every command that may ask a model takes.
+// Of every command that may ask a model. A doc comment here would replace each one's description.
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "AI")]
 pub struct AiFlags {

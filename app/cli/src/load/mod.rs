@@ -9,6 +9,7 @@ use jiff::Timestamp;
 pub use show::{show_progress, show_result};
 use testpion_format::Result;
 use testpion_format::duration::Millis;
+use testpion_format::file::is_yaml_or_json;
 use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_ops::load::{
     GetLoadTest, HistoryInput, LoadHistory, LoadRequest, LoadTest, PlanLoadTest, Reach, RunLoadTest,
@@ -51,8 +52,8 @@ pub struct Load {
 #[derive(Args)]
 #[command(next_help_heading = "What to load")]
 struct TargetFlags {
-    /// A URL or, with --grpc, the server as host:port
-    #[arg(conflicts_with_all = ["test_file", "collection"])]
+    /// A URL, a test file or, with --grpc, the server as host:port
+    #[arg(value_name = "TARGET", help_heading = None::<&str>, conflicts_with_all = ["test_file", "collection"])]
     url: Option<String>,
     /// The request's method [default: GET, or POST with a body]
     #[arg(short = 'X', long, conflicts_with_all = ["test_file", "collection", "grpc"])]
@@ -198,18 +199,22 @@ impl Load {
             Some(Ok(found)) => testpion_store::relative_to(&session.context.root(), &found),
             _ => text(flag),
         };
-        let (url, grpc_target) = if target.grpc.is_some() {
-            (String::new(), text(&target.url))
-        } else {
-            (text(&target.url), String::new())
-        };
+        let (mut url, mut grpc_target, mut test_file) =
+            (String::new(), String::new(), path(&target.test_file));
+        match &target.url {
+            Some(server) if target.grpc.is_some() => grpc_target.clone_from(server),
+            Some(file) if is_yaml_or_json(file) && session.context.locate(file).is_ok() => {
+                test_file = path(&target.url)
+            }
+            address => url = text(address),
+        }
         LoadTest {
             kind: String::new(),
             url,
             method: text(&target.method),
             headers: Pairs(target.header.clone()),
             body: text(&target.body),
-            test_file: path(&target.test_file),
+            test_file,
             collection_id: text(&target.collection),
             folder_id: text(&target.folder),
             warm_up: target.warm_up,

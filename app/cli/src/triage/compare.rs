@@ -13,7 +13,7 @@ use crate::{Exit, Line, Reply, Session};
 
 const TESTS_SHOWN: usize = 20;
 
-/// The flags of every command that ends with a run.
+// Of every command that ends with a run. A doc comment here would replace each one's description.
 #[derive(Args, Clone, Default)]
 pub struct BaselineFlags {
     /// Save the run as baselines/NAME.json, which gives a fresh clone each test's last pass
