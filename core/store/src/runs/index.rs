@@ -31,7 +31,6 @@ const SCHEMA: &str = "
         has_response INTEGER NOT NULL, is_verdict INTEGER NOT NULL, lane TEXT NOT NULL,
         PRIMARY KEY (test, at, run, position)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS results_by_run ON results (run);
-    CREATE TEMP TABLE arrived AS SELECT * FROM results LIMIT 0;
 ";
 
 pub(super) fn sql_error(error: rusqlite::Error) -> Error {
@@ -71,10 +70,6 @@ fn open_at(path: &Path, runs: &Runs, ids: &[String]) -> rusqlite::Result<Connect
             add(&transaction, &run, &stamp)?;
         }
     }
-    // In the order of the key. Run by run, each result would go to another page of the file.
-    transaction.execute_batch(
-        "INSERT INTO results SELECT * FROM arrived ORDER BY test, at, run, position; DROP TABLE arrived",
-    )?;
     if !indexed.is_empty() {
         indexed.into_values().try_for_each(|(number, _)| forget(&transaction, number))?;
         transaction.execute(
@@ -109,7 +104,7 @@ fn add(transaction: &Transaction, run: &Run, stamp: &str) -> rusqlite::Result<()
          ON CONFLICT (key) DO UPDATE SET name = excluded.name, line = excluded.line RETURNING no",
     )?;
     let mut add_result = transaction.prepare_cached(
-        "INSERT INTO arrived VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+        "INSERT INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
     )?;
     for position in worth_indexing(&results) {
         let Ok(result) = results.get(position) else { continue };
