@@ -174,7 +174,7 @@ impl TestFile {
 /// Read as one step, such a file would only be said to lack a `url`.
 fn refuse_other_documents(root: &Node) -> Result<()> {
     let has = |key| root.get(key).is_some();
-    let (kind, hint) = if has("info") && (has("openapi") || has("swagger") || has("asyncapi")) {
+    let (kind, hint) = if has("info") && crate::definition::is_definition(&root.to_value()) {
         ("an API definition", "`testpion tests-from-spec` writes tests from it")
     } else if has("info") && has("item") || has("schemaVersion") && has("items") {
         ("a collection", "run it with `testpion run-collection`, or `testpion load --collection`")

@@ -75,23 +75,17 @@ fn explain(error: &(dyn Cause + 'static), url: &Url, was_connecting: bool) -> Er
         }
         _ => {}
     }
+    let said = root.to_string();
     // The library does not export these errors' types.
-    if let Some(why) = ["tunnel error: ", "SOCKS error: "]
-        .iter()
-        .find_map(|start| Some(root.to_string().strip_prefix(start)?.to_owned()))
-    {
+    if let Some(why) = ["tunnel error: ", "SOCKS error: "].iter().find_map(|start| said.strip_prefix(start)) {
         return Error::new(ErrorKind::Connect, format!("the proxy did not connect us to {server}: {why}"))
             .hint("check the user and password in the proxy's URL, and that it may reach that host");
     }
     if was_connecting || find::<reqwest::Error>(&causes).is_some_and(reqwest::Error::is_connect) {
-        return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {root}"));
+        return Error::new(ErrorKind::Connect, format!("cannot connect to {server}: {said}"));
     }
     // rustls would send the reader to its manual.
-    let why = if is_unannounced_close(error) {
-        "it was closed before the response had ended".into()
-    } else {
-        root.to_string()
-    };
+    let why = if is_unannounced_close(error) { "it was closed before the response had ended" } else { &said };
     Error::new(ErrorKind::Network, format!("the connection to {server} broke: {why}"))
 }
 

@@ -59,13 +59,13 @@ impl Jar {
 
 fn parse(text: &str, url: &Url) -> Option<Cookie<'static>> {
     let cookie = Cookie::parse(text.to_owned(), url).ok()?;
-    match expiry(text) {
-        Some(end) if !cookie.is_persistent() => {
-            let seconds = end.duration_since(Timestamp::now()).as_secs();
-            Cookie::parse(format!("{text}; Max-Age={seconds}"), url).ok()
-        }
-        _ => Some(cookie),
+    if !cookie.is_persistent()
+        && let Some(end) = expiry(text)
+    {
+        let seconds = end.duration_since(Timestamp::now()).as_secs();
+        return Cookie::parse(format!("{text}; Max-Age={seconds}"), url).ok();
     }
+    Some(cookie)
 }
 
 /// The library knows only a few spellings of a date, and would keep a cookie that a logout ends in `UTC`.

@@ -170,10 +170,7 @@ fn rules_answer_change_and_hide_requests() {
 fn tls_server(project: &Project, rest_of_answer: &'static str) -> String {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     project.write("server.pem", made.cert.pem());
-    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let builder = rustls::ServerConfig::builder_with_provider(testpion_http::crypto_provider());
-    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = Arc::new(builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap());
+    let config = Arc::new(crate::http::tls_config(&made.cert, &made.signing_key));
     let (address, _) = raw_server(move |stream| {
         let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config).unwrap(), stream);
         if stream.read(&mut [0; 4096]).is_ok() {

@@ -11,7 +11,7 @@ use testpion_tests::{Demo, Project};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 
-use super::{Tap, errors, header, passes};
+use super::{Tap, errors, header, passes, tls_config};
 
 /// The demo API behind TLS, as `{{baseUrl}}` of a project that has `tests/{ca,client,client-key}.pem`.
 struct Secured {
@@ -126,17 +126,7 @@ fn a_common_name_is_enough_in_a_certificate_that_the_user_names() {
         made.distinguished_name.push(rcgen::DnType::CommonName, name);
         made.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let certificate = made.self_signed(&key).unwrap();
-        let Secured { project, _serving } = Secured::presenting(
-            ServerConfig::builder_with_provider(testpion_http::crypto_provider())
-                .with_safe_default_protocol_versions()
-                .unwrap()
-                .with_no_client_auth()
-                .with_single_cert(
-                    vec![certificate.der().clone()],
-                    PrivateKeyDer::Pkcs8(key.serialize_der().into()),
-                )
-                .unwrap(),
-        );
+        let Secured { project, _serving } = Secured::presenting(tls_config(&certificate, &key));
         project.write("own.pem", certificate.pem());
         errors(&project, &health(""), "tls", "certificate");
         project.run(&["test", "--ssl-extra-ca-certs", "own.pem"]).exits(code);

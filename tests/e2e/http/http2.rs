@@ -4,22 +4,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use axum::body::Bytes;
 use axum::http::Response;
 use h2::server::SendResponse;
-use rustls::pki_types::PrivateKeyDer;
 use testpion_tests::Project;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
-use super::passes;
+use super::{errors, passes, tls_config};
 
 const STREAMS: u32 = 40;
 
 /// A project whose `{{baseUrl}}` speaks only HTTP/2, and leaves each request to `answer`.
 pub fn serving(answer: impl Fn(SendResponse<Bytes>) + Clone + Send + 'static) -> (Project, Runtime) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let builder = rustls::ServerConfig::builder_with_provider(testpion_http::crypto_provider());
-    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let mut config = builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
+    let mut config = tls_config(&made.cert, &made.signing_key);
     config.alpn_protocols = vec![b"h2".to_vec()];
     let (acceptor, runtime) = (tokio_rustls::TlsAcceptor::from(Arc::new(config)), Runtime::new().unwrap());
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -67,6 +63,6 @@ fn a_write_is_sent_again_only_if_the_server_says_that_it_did_not_take_it() {
     });
     let step = "{ method: POST, url: '{{baseUrl}}', settings: { insecure: true } }";
     passes(&project, step);
-    super::errors(&project, step, "network", "broke");
+    errors(&project, step, "network", "broke");
     assert_eq!(seen.load(Ordering::Relaxed), 7);
 }

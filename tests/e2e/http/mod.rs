@@ -29,6 +29,14 @@ pub fn errors(project: &Project, yaml: &str, kind: &str, text: &str) -> Value {
     result
 }
 
+/// For a server that shows this certificate and asks for none.
+pub fn tls_config(certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> rustls::ServerConfig {
+    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let builder = rustls::ServerConfig::builder_with_provider(testpion_http::crypto_provider());
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    builder.with_single_cert(vec![certificate.der().clone()], key).unwrap()
+}
+
 /// A server that `answer` writes byte by byte, given each request as text. Returns its URL.
 pub fn raw(answer: impl Fn(&str, &mut TcpStream) + Clone + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

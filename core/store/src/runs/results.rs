@@ -74,7 +74,7 @@ impl Results {
         parse(&self.line(position)?, &self.path, position)
     }
 
-    /// Enough of a result to say which test it is of, in a tenth of the time.
+    /// Enough of a result to say which test it is of, without parsing its exchange.
     pub(super) fn names(&mut self, position: usize) -> Option<TestResult> {
         names_in(&self.line(position).ok()?)
     }

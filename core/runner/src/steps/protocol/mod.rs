@@ -4,7 +4,7 @@ mod settled;
 
 use std::sync::Arc;
 
-use testpion_checks::Subject;
+use testpion_checks::{Body, Subject};
 use testpion_format::check::{Check, CheckKind};
 use testpion_format::result::CheckResult;
 use testpion_format::step::protocol::{Mcp, ProtocolAction};
@@ -112,7 +112,7 @@ fn overlooks_errors(attempt: &Attempt<'_>, subject: &Subject) -> bool {
     }
     let Some(Value::Object(mut rest)) = subject.body.to_value() else { return false };
     rest.shift_remove("errors");
-    let without_errors = Subject { body: Subject::from_value(&rest.into()).body, ..subject.clone() };
+    let without_errors = Subject { body: Body::from_value(&rest.into()), ..subject.clone() };
     let holds = |check: &Check, subject| testpion_checks::evaluate(check, subject, &attempt.context()).passed;
     !attempt.step.assertions.iter().any(|check| {
         check.kind() == Some(CheckKind::GraphQlNoErrors)
