@@ -6,7 +6,7 @@ use egui::Ui;
 use testpion_format::step::http::{
     ApiKeyPlace, Asap, Auth, AwsV4, ClientAuth, GrantType, Jwt, JwtAlgorithm, OAuth1, OAuth2,
 };
-use testpion_kit::{self as kit, Button, Field, KnownVariables, PairsTable, icon};
+use testpion_kit::{self as kit, Field, KnownVariables, PairsTable};
 
 fn kinds() -> [(Auth, &'static str); 15] {
     let text = String::new;
@@ -46,18 +46,8 @@ impl Form<'_> {
         kit::form_row(self.ui, label, |ui| kit::optional_field(ui, label, hint, value, self.known));
     }
 
-    /// Hidden unless it names a variable, or the user asks to see it.
     fn secret(&mut self, label: &str, value: &mut String) {
-        let id = self.ui.id().with(label);
-        let is_shown = self.ui.data(|data| data.get_temp(id).unwrap_or(false));
-        kit::form_row(self.ui, label, |ui| {
-            let is_hidden = !is_shown && !value.starts_with('{');
-            let field = Field::new(label, value).hint("A value or a {{variable}}").mono().password(is_hidden);
-            field.variables(self.known).width(ui.available_width() - 34.0).show(ui);
-            if Button::icon_only(icon::EYE, &format!("Show {label}")).selected(is_shown).clicked(ui) {
-                ui.data_mut(|data| data.insert_temp(id, !is_shown));
-            }
-        });
+        kit::form_row(self.ui, label, |ui| kit::secret_field(ui, label, value, self.known));
     }
 
     fn switch(&mut self, label: &str, value: &mut bool) {

@@ -13,7 +13,7 @@ const IN_THE_WINDOW: [(&str, &str); 10] = [
     ("Give it with --base-url", "Type it in"),
     ("with --allow-path or under", "under"),
     ("up to --max-vus", "up to “Most users”"),
-    ("needs its --ssl-client-passphrase", "needs its passphrase"),
+    ("in settings.clientCert or with --ssl-client-passphrase", "in the request's settings"),
     ("run it without --data", "run it without a data file"),
     ("A run with --save-baseline makes one", "Saving a run as a baseline makes one"),
     ("or ask to replace it (--force)", "or replace it"),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use egui::{Response, Ui};
 
-use crate::{Code, Field, Help, KnownVariables, Language};
+use crate::{Button, Code, Field, Help, KnownVariables, Language, icon};
 
 /// A field for a value that is shown as `written`. While it has the focus it keeps what was typed, which may
 /// not be a whole value yet. Returns the text when it changed.
@@ -40,6 +40,19 @@ pub fn optional_field(
     let changed = Field::new(name, &mut text).hint(hint).mono().variables(known).show(ui).changed();
     if changed {
         *value = Some(text).filter(|text| !text.is_empty());
+    }
+    changed
+}
+
+/// Hidden unless it names a variable, or the user asks to see it. Returns whether the value changed.
+pub fn secret_field(ui: &mut Ui, name: &str, value: &mut String, known: &KnownVariables) -> bool {
+    let id = ui.id().with(name);
+    let is_shown = ui.data(|data| data.get_temp(id).unwrap_or(false));
+    let is_hidden = !is_shown && !value.starts_with('{');
+    let field = Field::new(name, value).hint("A value or a {{variable}}").mono().password(is_hidden);
+    let changed = field.variables(known).width(ui.available_width() - 34.0).show(ui).changed();
+    if Button::icon_only(icon::EYE, &format!("Show {name}")).selected(is_shown).clicked(ui) {
+        ui.data_mut(|data| data.insert_temp(id, !is_shown));
     }
     changed
 }

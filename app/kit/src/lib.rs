@@ -31,7 +31,7 @@ mod variable_card;
 mod variables;
 
 pub use badge::{badge, http_status_tone, method_tone, progress, spinner, status_look, status_mark};
-pub use bound::{TextEditor, decimal_field, derived_field, number_field, optional_field};
+pub use bound::{TextEditor, decimal_field, derived_field, number_field, optional_field, secret_field};
 pub use button::{AiButton, AiClick, Button, copy_button, icon_button, link, split_button};
 pub use code::{
     Code, CodeOutput, Completion, Completions, Help, Hover, Language, Marker, Note, Query, is_typing,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use testpion_format::collection::{Collection, Content, Item};
-use testpion_format::step::http::{Auth, Body, HttpRequest, PartKind};
+use testpion_format::step::http::{Auth, Body, HttpRequest, PartKind, Settings};
 use testpion_format::workspace::{KeyValue, Pairs};
 use testpion_format::{Value, words};
 
@@ -57,7 +57,7 @@ pub fn take_from_collection(
     secrets
 }
 
-/// As [`take_from_collection`], for what was just typed into the auth or the headers of an item, or into the
+/// As [`take_from_collection`], for what was just typed into the auth, headers or settings of an item, or into the
 /// collection's own auth. A value that stands in `before`, the earlier state as JSON, is left where it is.
 pub fn take_typed(
     collection: &mut Collection,
@@ -72,10 +72,11 @@ pub fn take_typed(
         Some(Item { content: Content::Http(request), .. }) => {
             mover.auth(&mut request.auth);
             mover.pairs(&mut request.headers);
+            mover.settings(&mut request.settings);
         }
         Some(Item { content: Content::Protocol(request), .. }) => request.edit_keys(|keys| {
             for (key, value) in keys {
-                if ["auth", "headers", "metadata", "connectionParams", "password", "server"]
+                if ["auth", "headers", "metadata", "connectionParams", "password", "server", "settings"]
                     .contains(&key.as_str())
                 {
                     mover.json(key, value);
@@ -173,6 +174,7 @@ impl Mover {
         self.auth(&mut request.auth);
         self.pairs(&mut request.params);
         self.pairs(&mut request.headers);
+        self.settings(&mut request.settings);
         for cookie in request.cookies.iter_mut() {
             self.secret(&cookie.key, &mut cookie.value);
         }
@@ -186,6 +188,15 @@ impl Mover {
                 }
             }
             Body::None | Body::Binary { .. } => {}
+        }
+    }
+
+    fn settings(&mut self, settings: &mut Settings) {
+        if let Some(proxy) = &mut settings.proxy {
+            self.url(proxy);
+        }
+        if let Some(certificate) = &mut settings.client_cert {
+            self.secret("passphrase", &mut certificate.passphrase);
         }
     }
 
@@ -228,6 +239,7 @@ impl Mover {
 
     fn json(&mut self, name: &str, value: &mut Value) {
         match value {
+            Value::String(text) if name == "proxy" => self.url(text),
             Value::String(text) => self.field(name, text),
             Value::Array(items) => {
                 for item in items.iter_mut() {
@@ -278,6 +290,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn nor_does_one_of_a_proxy_or_a_client_certificate() {
+        let settings = json!({"proxy": "socks5://me:s1@p:1080", "clientCert": {"certPath": "me.pfx", "passphrase": "s2"}});
+        let collection =
+            json!({"items": [{"id": "a", "request": {"url": "http://h", "settings": settings}}]});
+        let collection: Collection = serde_json::from_value(collection).unwrap();
+        let (mut imported, mut typed) = (collection.clone(), collection);
+        for secrets in [
+            take_from_collection(&mut imported, None, |name| name == "password"),
+            take_typed(&mut typed, Some("a"), "", |name| name == "password"),
+        ] {
+            assert_eq!(secrets.iter().map(|(_, value)| value.as_str()).collect::<Vec<_>>(), ["s1", "s2"]);
+        }
+        let proxy = imported.items[0].http().unwrap().settings.proxy.as_deref();
+        assert_eq!(proxy, Some("socks5://me:{{imported_password}}@p:1080"));
+    }
 
     #[test]
     fn no_credential_stays_in_the_file() {

@@ -8,6 +8,7 @@ use testpion_files::Files;
 use testpion_format::{Error, Result};
 use url::Url;
 
+use crate::identity::Identity;
 use crate::transport::Route;
 
 /// The first entry with a pattern that an address fits is used for it.
@@ -17,6 +18,7 @@ pub struct Certificates(Vec<Entry>);
 #[derive(Clone, Debug, Deserialize)]
 struct Entry {
     matches: Vec<String>,
+    #[serde(alias = "pfx")]
     cert: File,
     key: Option<File>,
     passphrase: Option<String>,
@@ -35,7 +37,7 @@ impl Certificates {
         let mut list: Self = serde_json::from_slice(text).map_err(|error| {
             // The parser's own words may quote a passphrase.
             Error::parse("this list of certificates cannot be read")
-                .hint(r#"write [{"matches": ["https://host/*"], "cert": {"src": "c.pem"}, "key": {"src": "k.pem"}}]; a PFX file becomes both with `openssl pkcs12 -in c.pfx -out c.pem -noenc`"#)
+                .hint(r#"write [{"matches": ["https://host/*"], "cert": {"src": "c.pem"}, "key": {"src": "k.pem"}}], or "pfx": {"src": "c.pfx"} in place of both files"#)
                 .at(error.line() as u32, error.column() as u32)
                 .in_file(path.display().to_string())
         })?;
@@ -50,12 +52,13 @@ impl Certificates {
         let mut route = Cow::Borrowed(route);
         if let Some(entry) =
             self.0.iter().find(|entry| entry.matches.iter().any(|pattern| fits(pattern, url)))
-            && route.tls.certificate == defaults.tls.certificate
+            && route.tls.identity == defaults.tls.identity
         {
-            let tls = &mut route.to_mut().tls;
-            tls.certificate = Some(entry.cert.src.clone());
-            tls.key = entry.key.as_ref().map(|key| key.src.clone());
-            tls.passphrase.clone_from(&entry.passphrase);
+            route.to_mut().tls.identity = Some(Identity {
+                certificate: entry.cert.src.clone(),
+                key: entry.key.as_ref().map(|key| key.src.clone()),
+                passphrase: entry.passphrase.clone().unwrap_or_default(),
+            });
         }
         route
     }

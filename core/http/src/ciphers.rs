@@ -1,6 +1,7 @@
 //! The ciphers that a connection offers, of those that a request names.
 
 use rustls::{CipherSuite, SupportedCipherSuite};
+use testpion_format::step::http::cipher_names;
 use testpion_format::{Error, ErrorKind, Result};
 
 use crate::tls::RING;
@@ -25,7 +26,7 @@ pub(crate) fn named(list: &str) -> Result<Vec<SupportedCipherSuite>> {
         let (_, suite) = NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
         RING.cipher_suites.iter().find(|own| own.suite() == *suite).copied()
     };
-    let mut chosen: Vec<_> = list.split([':', ',', ' ']).filter_map(find).collect();
+    let mut chosen: Vec<_> = cipher_names(list).filter_map(find).collect();
     if chosen.is_empty() {
         let error = Error::new(ErrorKind::Unsupported, format!("none of the ciphers `{list}` is supported"));
         return Err(error.hint(format!("name one of {}", NAMES.map(|(name, _)| name).join(", "))));

@@ -27,6 +27,7 @@ use crate::decode::{Received, decode};
 use crate::detour::{self, PeerCertificate};
 use crate::direct::Direct;
 use crate::fault::{fault, is_unsent, server};
+use crate::identity::Identity;
 use crate::prepare::{Framing, Message, Prepared, add_cookie};
 use crate::reach::{Reach, out_of_reach};
 use crate::timing::Marks;
@@ -47,7 +48,7 @@ pub struct Options {
     pub proxy: Option<String>,
     /// Newman has no other version, and tests that were written for it look for its headers.
     pub http1_only: bool,
-    /// PEM files: more authorities to trust, a client certificate, and its key.
+    /// Files: more authorities to trust, a client certificate, and its key.
     pub ca_path: Option<PathBuf>,
     pub cert_path: Option<PathBuf>,
     pub key_path: Option<PathBuf>,
@@ -124,14 +125,9 @@ impl Client {
         } = options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
             .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
-        let tls = tls::Tls {
-            insecure,
-            authorities: ca_path,
-            certificate: cert_path,
-            key: key_path,
-            passphrase,
-            ..Default::default()
-        };
+        let passphrase = passphrase.unwrap_or_default();
+        let identity = cert_path.map(|certificate| Identity { certificate, key: key_path, passphrase });
+        let tls = tls::Tls { insecure, authorities: ca_path, identity, ..Default::default() };
         Self {
             defaults: Route { tls, proxy, version: http1_only.then_some(Version::Http1), ..Route::default() },
             certificates,

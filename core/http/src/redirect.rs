@@ -72,7 +72,7 @@ pub(crate) fn follow(request: &mut Prepared, response: &reqwest::Response, maske
         if !(settings.redirect_keeps_authorization && matches!(request.proof, Proof::OAuth2(_))) {
             request.proof = Proof::None;
         }
-        (request.route.tls.certificate, request.route.tls.key) = (None, None);
+        request.route.tls.identity = None;
     }
     if settings.redirect_adds_referer == Some(true) {
         // A path or a query may hold a credential, so another origin learns only where we came from.

@@ -1,14 +1,13 @@
 //! Whom a TLS connection trusts, and how it proves who we are.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme, SupportedProtocolVersion,
@@ -19,6 +18,7 @@ use testpion_format::step::http::TlsVersions;
 use testpion_format::{Error, ErrorKind, Result};
 
 use crate::ciphers;
+use crate::identity::{Identity, certificates};
 use crate::timing::TimedRandom;
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
@@ -36,9 +36,7 @@ pub(crate) struct Tls {
     pub versions: TlsVersions,
     pub ciphers: Option<String>,
     pub authorities: Option<PathBuf>,
-    pub certificate: Option<PathBuf>,
-    pub key: Option<PathBuf>,
-    pub passphrase: Option<String>,
+    pub identity: Option<Identity>,
 }
 
 fn offered(versions: TlsVersions) -> Result<Vec<&'static SupportedProtocolVersion>> {
@@ -76,33 +74,9 @@ impl Tls {
             .map_err(unusable)?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(trust));
-        let Some(certificate) = &self.certificate else { return Ok(builder.with_no_client_auth()) };
-        let key_path = self.key.as_ref().unwrap_or(certificate);
-        let key = private_key(&files.read(key_path)?, self.passphrase.as_deref()).ok_or_else(|| {
-            Error::config(format!("{} holds no private key that can be read", key_path.display())).hint(
-                "use a PEM file; one that starts with -----BEGIN ENCRYPTED PRIVATE KEY----- needs its --ssl-client-passphrase",
-            )
-        })?;
-        builder.with_client_auth_cert(certificates(certificate, files)?, key).map_err(unusable)
+        let Some(identity) = &self.identity else { return Ok(builder.with_no_client_auth()) };
+        Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.read(files)?))))
     }
-}
-
-fn private_key(pem: &[u8], passphrase: Option<&str>) -> Option<PrivateKeyDer<'static>> {
-    PrivateKeyDer::from_pem_slice(pem).ok().or_else(|| {
-        let (_, rest) = str::from_utf8(pem).ok()?.split_once("-----BEGIN ENCRYPTED PRIVATE KEY-----")?;
-        let encrypted =
-            BASE64_STANDARD.decode(rest.split('-').next()?.split_whitespace().collect::<String>()).ok()?;
-        let key = pkcs8::EncryptedPrivateKeyInfo::try_from(&*encrypted).ok()?.decrypt(passphrase?).ok()?;
-        Some(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into()))
-    })
-}
-
-fn certificates(path: &Path, files: &Files) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&files.read(path)?).collect();
-    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
-        Error::config(format!("{} holds no certificate that can be read", path.display()))
-            .hint("use a PEM file, which has a line -----BEGIN CERTIFICATE-----")
-    })
 }
 
 pub(crate) fn expiry(certificate: &[u8]) -> Option<Timestamp> {

@@ -12,17 +12,15 @@ use testpion_format::template::{self, Variables};
 use testpion_format::{Error, Result};
 use url::{Host, Url};
 
-use crate::Reach;
 use crate::auth::Reluctant;
+use crate::identity::Identity;
 use crate::timing::{TimedConnector, TimedResolver};
 use crate::tls::Tls;
+use crate::{Lanes, Reach};
 
 pub(crate) const MAX_HEADERS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 const MAX_POOLS: usize = 64;
-/// Servers allow about 100 at once on an HTTP/2 connection. More would wait here, and that would count as
-/// the server's time.
-const REQUESTS_PER_LANE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -59,8 +57,10 @@ impl Route {
         if let Some(files) = &settings.client_cert {
             let path = |written| text(written).map(|path| path.map(|path| folder.join(path)));
             tls.authorities = path(&files.ca_path)?;
-            tls.certificate = path(&files.cert_path)?;
-            tls.key = path(&files.key_path)?;
+            if let Some(certificate) = path(&files.cert_path)? {
+                let passphrase = template::text(&files.passphrase, variables)?.to_string();
+                tls.identity = Some(Identity { certificate, key: path(&files.key_path)?, passphrase });
+            }
         }
         let version = settings.http1_only.map(|only| if only { Version::Http1 } else { Version::Negotiated });
         Ok(Self { tls, proxy: text(&settings.proxy)?, version, follows_redirects: false })
@@ -72,11 +72,7 @@ impl Route {
         self.version = self.version.or(defaults.version);
         self.proxy = self.proxy.take().or_else(|| defaults.proxy.clone());
         self.tls.authorities = self.tls.authorities.take().or_else(|| defaults.tls.authorities.clone());
-        if self.tls.certificate.is_none() {
-            self.tls.certificate.clone_from(&defaults.tls.certificate);
-            self.tls.key.clone_from(&defaults.tls.key);
-            self.tls.passphrase.clone_from(&defaults.tls.passphrase);
-        }
+        self.tls.identity = self.tls.identity.take().or_else(|| defaults.tls.identity.clone());
     }
 }
 
@@ -99,22 +95,24 @@ struct Pool {
     target: Target,
     route: Route,
     tls: ClientConfig,
-    /// Each has at most one HTTP/2 connection to a server.
-    lanes: Vec<Lane>,
+    lanes: Lanes<reqwest::Client>,
 }
 
-/// A request holds one until its response is dropped, so the count of clones tells how busy it is.
-pub(crate) type Lane = Arc<reqwest::Client>;
-
 impl Pools {
-    pub fn get(&self, route: &Route, url: &Url, files: &Files, reach: &Reach) -> Result<Lane> {
+    pub fn get(
+        &self,
+        route: &Route,
+        url: &Url,
+        files: &Files,
+        reach: &Reach,
+    ) -> Result<Arc<reqwest::Client>> {
         let target = Target::of(url);
         let mut pools = self.0.lock();
         if let Some(pool) = pools.iter_mut().find(|pool| pool.target == target && pool.route == *route) {
             return pool.free_lane(reach);
         }
         let tls = route.tls.config(target.secure, files)?;
-        let mut pool = Pool { target, route: route.clone(), tls, lanes: Vec::new() };
+        let mut pool = Pool { target, route: route.clone(), tls, lanes: Lanes::default() };
         let lane = pool.free_lane(reach)?;
         if pools.len() == MAX_POOLS {
             pools.remove(0);
@@ -125,13 +123,11 @@ impl Pools {
 }
 
 impl Pool {
-    fn free_lane(&mut self, reach: &Reach) -> Result<Lane> {
-        if let Some(lane) = self.lanes.iter().find(|lane| Arc::strong_count(lane) <= REQUESTS_PER_LANE) {
-            return Ok(lane.clone());
+    fn free_lane(&mut self, reach: &Reach) -> Result<Arc<reqwest::Client>> {
+        match self.lanes.with_room() {
+            Some(lane) => Ok(lane),
+            None => Ok(self.lanes.add(build(builder(&self.route, self.target, self.tls.clone(), reach)?)?)),
         }
-        let lane = Arc::new(build(builder(&self.route, self.target, self.tls.clone(), reach)?)?);
-        self.lanes.push(lane.clone());
-        Ok(lane)
     }
 }
 

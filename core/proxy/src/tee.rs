@@ -18,6 +18,7 @@ use testpion_traffic::socket::Transcript;
 use testpion_traffic::{Body, Exchange, Response};
 
 use crate::serve::Shared;
+use crate::upstream::Pool;
 
 /// How much of each body is recorded. The rest passes, and is only counted.
 pub const KEPT_BYTES: usize = 1 << 20;
@@ -64,6 +65,8 @@ pub struct Recording {
     is_unfinished: bool,
     /// Only the end of the connection tells where the server's body ends.
     pub ends_at_close: bool,
+    /// Held for as long as the response lasts.
+    pub lane: Option<Arc<Pool>>,
     /// Of a WebSocket.
     pub transcript: Option<Box<Transcript>>,
 }
@@ -79,6 +82,7 @@ impl Recording {
             received,
             is_unfinished: false,
             ends_at_close: false,
+            lane: None,
             transcript: None,
         }
     }

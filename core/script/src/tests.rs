@@ -174,6 +174,17 @@ fn ajv_answers_alike_from_its_cache() {
 }
 
 #[test]
+fn the_older_api_has_the_last_value_of_a_repeated_header() {
+    let source = r#"pm.test("last", () => {
+          expect([responseHeaders["Vary"], responseHeaders["vary"]]).to.eql(["Origin", "Origin"]);
+          expect(pm.response.headers.all().map((header) => header.value)).to.eql(["Accept", "Origin"]);
+        });"#;
+    let headers = ["Accept", "Origin"].map(|value| ("vary".into(), value.into())).into();
+    let response = Some(Response { headers, ..response() });
+    passes(finish(ScriptJob { dialect: Dialect::Postman, response, ..job(source, Language::JavaScript) }));
+}
+
+#[test]
 fn postman_scripts_have_sugar_blank_variables_and_auth() {
     let source = r#"pm.test("all", () => {
           expect([[1, 2].sum(), (56).hex(), "a-b".camelize(), [1, 2].at(-1)]).to.eql([3, "38", "AB", 2]);

@@ -222,6 +222,14 @@ fn a_close_without_tlss_closing_message_ends_only_a_body_that_has_no_other_end()
 }
 
 #[test]
+fn requests_do_not_wait_for_one_http2_connection_to_the_server() {
+    crate::http::http2::all_reach_the_server_at_once(|project, command| {
+        let recorder = Recorder::start(project, &["debug", "--decrypt", "-k"]);
+        project.run(&[command, &["--proxy", &recorder.url]].concat()).exits(0);
+    });
+}
+
+#[test]
 fn a_request_that_an_http2_server_declines_goes_again_from_the_proxy_or_else_the_client() {
     let declines = Arc::new(AtomicBool::new(true));
     let (project, _serving) = crate::http::http2::serving(move |mut response| {

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use p12_keystore::{Certificate, KeyStore, KeyStoreEntry, PrivateKey, PrivateKeyChain};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
@@ -60,12 +61,18 @@ impl Secured {
             )
             .unwrap();
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let mut store = KeyStore::new();
+        let (key, own) =
+            (PrivateKey::from_der(&client_key.serialize_der()), Certificate::from_der(client.der()));
+        let chain = PrivateKeyChain::new(vec![1], key.unwrap(), [own.unwrap()]);
+        store.add_entry("client", KeyStoreEntry::PrivateKeyChain(chain));
         let secured = Self::presenting(config);
         secured
             .project
             .write("tests/ca.pem", authority.pem())
             .write("tests/client.pem", client.pem())
-            .write("tests/client-key.pem", client_key.serialize_pem());
+            .write("tests/client-key.pem", client_key.serialize_pem())
+            .write("tests/client.PFX", store.writer("open sesame").write().unwrap());
         secured
     }
 
@@ -199,6 +206,23 @@ fn a_client_certificate_is_presented() {
         "no private key",
     );
     project.write("tests/case.yaml", health("clientCert: { caPath: ca.pem }")).run(&["test"]).exits(1);
+}
+
+#[test]
+fn a_pfx_file_opens_with_its_passphrase_which_is_not_recorded() {
+    let Secured { project, _serving } = Secured::start(true);
+    let with = |passphrase: &str| {
+        health(&format!("clientCert: {{ caPath: ca.pem, certPath: client.PFX, passphrase: {passphrase} }}"))
+    };
+    let results = passes(&project, &with("open sesame"));
+    assert!(!format!("{results:?}").contains("sesame"));
+    errors(&project, &with("wrong"), "config", "passphrase does not open");
+    let entry = r#""pfx": {"src": "tests/client.PFX"}, "passphrase": "open sesame""#;
+    project.write("list.json", format!(r#"[{{"matches": ["<all_urls>"], {entry}}}]"#));
+    project.write("tests/case.yaml", "url: '{{baseUrl}}/health'");
+    project.run(&["test", "-k", "--ssl-client-cert-list", "list.json"]).exits(0);
+    project.write("tests/client.PFX", "text");
+    errors(&project, &with("open sesame"), "config", "cannot be read as a PFX file");
 }
 
 #[test]

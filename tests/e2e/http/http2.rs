@@ -37,8 +37,8 @@ pub fn serving(answer: impl Fn(SendResponse<Bytes>) + Clone + Send + 'static) ->
     (project, runtime)
 }
 
-#[test]
-fn more_workers_than_a_connection_has_streams_all_reach_the_server_at_once() {
+/// Runs more steps than a connection has streams, against a server that answers once all are there.
+pub fn all_reach_the_server_at_once(run: impl FnOnce(&Project, &[&str])) {
     let workers = 2 * STREAMS as usize;
     let all_here = Arc::new(tokio::sync::Barrier::new(workers));
     let (project, _serving) = serving(move |mut response| {
@@ -49,7 +49,12 @@ fn more_workers_than_a_connection_has_streams_all_reach_the_server_at_once() {
         });
     });
     project.write("tests/a.yaml", "- url: '{{baseUrl}}'\n".repeat(workers));
-    project.run(&["test", "-k", "-c", &workers.to_string()]).exits(0);
+    run(&project, &["test", "-k", "-c", &workers.to_string()]);
+}
+
+#[test]
+fn workers_do_not_wait_for_one_connection() {
+    all_reach_the_server_at_once(|project, command| drop(project.run(command).exits(0)));
 }
 
 #[test]

@@ -133,7 +133,7 @@ pub struct HttpFlags {
     /// More certificate authorities to trust (PEM)
     #[arg(long, value_name = "FILE")]
     ssl_extra_ca_certs: Option<PathBuf>,
-    /// A client certificate (PEM)
+    /// A client certificate (PEM or PFX)
     #[arg(long, value_name = "FILE")]
     ssl_client_cert: Option<PathBuf>,
     /// Its private key (PEM)

@@ -207,9 +207,16 @@ impl Gathered {
             "retry-delay" => settings.retry_delay_ms = millis(&value),
             "max-time" => settings.timeout_ms = millis(&value),
             "cert" => {
-                settings.client_cert.get_or_insert_default().cert_path =
-                    Some(without_passphrase(&value).to_owned())
+                let (own, (path, passphrase)) =
+                    (settings.client_cert.get_or_insert_default(), split_passphrase(&value));
+                own.cert_path = Some(path.to_owned());
+                if let Some(passphrase) = passphrase {
+                    own.passphrase = passphrase.to_owned();
+                }
             }
+            "pass" => settings.client_cert.get_or_insert_default().passphrase = value,
+            // The file's name says so too.
+            "cert-type" if value.eq_ignore_ascii_case("PEM") || value.eq_ignore_ascii_case("P12") => {}
             "key" => settings.client_cert.get_or_insert_default().key_path = Some(value),
             "cacert" => settings.client_cert.get_or_insert_default().ca_path = Some(value),
             _ if options::has_no_effect(option) => {}
@@ -406,6 +413,9 @@ fn first_of_glob(url: &str) -> Option<String> {
 }
 
 /// `me.pem:passphrase`. The colon of a drive, as in `C:\me.pem`, starts none.
-fn without_passphrase(certificate: &str) -> &str {
-    certificate.match_indices(':').find(|(at, _)| *at > 1).map_or(certificate, |(at, _)| &certificate[..at])
+fn split_passphrase(certificate: &str) -> (&str, Option<&str>) {
+    match certificate.match_indices(':').find(|(at, _)| *at > 1) {
+        Some((at, _)) => (&certificate[..at], Some(&certificate[at + 1..])),
+        None => (certificate, None),
+    }
 }

@@ -1,5 +1,5 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind};
+use testpion_format::step::http::{ApiKeyPlace, Auth, Body, HttpRequest, PartKind, is_pfx};
 use testpion_format::template::{self, Part};
 use testpion_format::workspace::KeyValue;
 
@@ -182,11 +182,14 @@ impl Command {
             self.request.cookies.enabled().map(|cookie| format!("{}={}", cookie.key, cookie.value)).collect();
         let settings = self.request.settings.clone();
         let certificate = settings.client_cert.unwrap_or_default();
+        let is_pfx = certificate.cert_path.as_ref().is_some_and(|path| is_pfx(path.as_ref()));
         for (name, value) in [
             ("cookie", (!cookies.is_empty()).then(|| cookies.join("; "))),
             ("proxy", settings.proxy),
             ("cert", certificate.cert_path),
+            ("cert-type", is_pfx.then(|| "P12".to_owned())),
             ("key", certificate.key_path),
+            ("pass", Some(certificate.passphrase).filter(|passphrase| !passphrase.is_empty())),
             ("cacert", certificate.ca_path),
         ] {
             if let Some(value) = value {

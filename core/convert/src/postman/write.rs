@@ -3,7 +3,7 @@
 use serde_json::json;
 use testpion_format::collection::{Collection, Content, Example, Item, Protocol, postman_auth};
 use testpion_format::step::http::{
-    Auth, Body, HttpRequest, Part, PartKind, Settings, TlsVersions, is_pruned,
+    Auth, Body, HttpRequest, Part, PartKind, Settings, TlsVersions, cipher_names, is_pruned,
 };
 use testpion_format::step::protocol::GraphQl;
 use testpion_format::workspace::{KeyValue, Pairs};
@@ -233,7 +233,7 @@ fn behaviour(http: &HttpRequest) -> Value {
     pruned(json!({
         "protocolVersion": http.settings.http1_only.map(|only| if only { "http1" } else { "auto" }),
         "tlsDisabledProtocols": (!disabled_tls.is_empty()).then_some(disabled_tls),
-        "tlsCipherSelection": ciphers.as_ref().map(|list| list.split([':', ',', ' ']).collect::<Vec<_>>()),
+        "tlsCipherSelection": ciphers.as_ref().map(|list| cipher_names(list).collect::<Vec<_>>()),
         "disabledSystemHeaders": (!disabled_headers.is_empty()).then_some(disabled_headers),
         "disableBodyPruning": keeps_body.then_some(true),
         "followRedirects": http.settings.follow_redirects,

@@ -121,6 +121,24 @@ fn a_column_called_started_at_hides_no_result() {
 }
 
 #[test]
+fn pruning_by_size_waits_for_a_tenth_more_and_then_goes_down_to_the_limit() {
+    let (_folder, workspace) = scratch();
+    let runs = workspace.runs();
+    let retention = Retention { keep_runs: 0, max_megabytes: 10 };
+    let counts: Vec<_> = (0..13)
+        .map(|_| {
+            let large = TestResult {
+                output: Some("x".repeat(950_000).into()),
+                ..result("a.yaml", "A", Status::Passed)
+            };
+            runs.prune_after(&record(&runs, [large]), retention).unwrap();
+            runs.ids().unwrap().len()
+        })
+        .collect();
+    assert_eq!(counts[9..], [10, 11, 10, 11]);
+}
+
+#[test]
 fn pruning_keeps_the_last_passing_response() {
     let (_folder, workspace) = scratch();
     let runs = workspace.runs();

@@ -56,13 +56,14 @@ fn transport(ui: &mut Ui, settings: &mut Settings, known: &KnownVariables) {
         kit::form_row(ui, label, |ui| kit::optional_field(ui, label, hint, setting, known));
     }
     let mut files = settings.client_cert.clone().unwrap_or_default();
-    let ClientCert { cert_path, key_path, ca_path } = &mut files;
-    let mut changed = false;
-    for (label, path) in
-        [("Client certificate", cert_path), ("Its private key", key_path), ("Own authority", ca_path)]
-    {
-        changed |= kit::form_row(ui, label, |ui| kit::optional_field(ui, label, "A PEM file", path, known));
-    }
+    let ClientCert { cert_path, key_path, passphrase, ca_path } = &mut files;
+    let file = |ui: &mut Ui, label, hint, path| {
+        kit::form_row(ui, label, |ui| kit::optional_field(ui, label, hint, path, known))
+    };
+    let mut changed = file(ui, "Client certificate", "A PEM or PFX file", cert_path);
+    changed |= file(ui, "Its private key", "A PEM file", key_path);
+    changed |= kit::form_row(ui, "Passphrase", |ui| kit::secret_field(ui, "Passphrase", passphrase, known));
+    changed |= file(ui, "Own authority", "A PEM file", ca_path);
     if changed {
         settings.client_cert = Some(files).filter(|files| *files != ClientCert::default());
     }

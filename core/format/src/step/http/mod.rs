@@ -160,15 +160,30 @@ pub struct Settings {
     pub other: Map,
 }
 
+/// Whether a client certificate's file is in that format, and not in PEM.
+pub fn is_pfx(certificate: &std::path::Path) -> bool {
+    certificate
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("pfx") || ending.eq_ignore_ascii_case("p12"))
+}
+
+/// The names in a value of [`Settings::ciphers`].
+pub fn cipher_names(list: &str) -> impl Iterator<Item = &str> {
+    list.split([':', ',', ' '])
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClientCert {
-    /// A PEM file with the client's certificate.
+    /// A PEM file with the client's certificate, or a .pfx or .p12 file that has its key too.
     #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
     pub cert_path: Option<String>,
     /// A PEM file with its private key.
     #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
     pub key_path: Option<String>,
+    /// What opens that key.
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "is_default")]
+    pub passphrase: String,
     /// A PEM file with certificate authorities to trust, besides the system's.
     #[serde(deserialize_with = "lenient::optional_text", skip_serializing_if = "Option::is_none")]
     pub ca_path: Option<String>,
