@@ -9,4 +9,4 @@ mod replacement;
 pub use confined::{Files, real_path, relative_to, repository_of};
 pub use git::Git;
 pub use programs::{program_name, search_path};
-pub use replacement::{Replacement, TEMPORARY_PREFIX, copy, replace};
+pub use replacement::{Replacement, TEMPORARY_PREFIX, copy, rename, replace};

@@ -25,9 +25,11 @@ pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// [`replace`], with the content of another file and without the wait.
 pub fn copy(source: &Path, path: &Path) -> Result<()> {
     let mut source = File::open(source).map_err(|error| Error::io("read", source, error))?;
-    let mut write = || {
+    let write = move || {
         let mut replacement = Replacement::begin(path)?;
         io::copy(&mut source, &mut replacement.file)?;
+        // It may be the very file that is replaced, which not every file system allows while it is open.
+        drop(source);
         replacement.finish()
     };
     write().map_err(|error| Error::io("write", path, error))
@@ -94,7 +96,7 @@ impl Replacement {
 
 /// Unlike the library's `persist`, this can replace a file that a reader has open on Windows. A virus
 /// scanner or an editor there can still hold it for a moment.
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     const SHARING_VIOLATION: i32 = 32;
     let is_held = |error: &io::Error| {
         error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)

@@ -1,16 +1,18 @@
 //! Whom a TLS connection trusts, and how it proves who we are.
 
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
+use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme, SupportedProtocolVersion,
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    SupportedProtocolVersion,
 };
 use rustls_platform_verifier::Verifier;
 use testpion_files::Files;
@@ -60,9 +62,9 @@ impl Tls {
             .map(|path| certificates(path, files))
             .transpose()?
             .unwrap_or_default();
-        let trust = Trust { insecure: self.insecure, own, verifier: OnceLock::new() };
+        let trust = Trust::new(self.insecure, own);
         if now && !self.insecure {
-            let _ = trust.verifier();
+            LazyLock::force(&SYSTEM);
         }
         let unusable = |error: rustls::Error| Error::config(format!("cannot set TLS up: {error}"));
         let mut provider = CryptoProvider { secure_random: &TimedRandom, ..CryptoProvider::clone(&RING) };
@@ -91,22 +93,24 @@ fn only_common_name(certificate: &[u8]) -> Option<String> {
     parsed.subject_alternative_name().ok()?.is_none().then(|| common_name.to_owned())
 }
 
+/// Loading the system's authorities takes longer than a whole run of one request, so it waits until they
+/// are needed.
+static SYSTEM: LazyLock<Result<Verifier, rustls::Error>> = LazyLock::new(|| Verifier::new(RING.clone()));
+
 #[derive(Debug)]
 struct Trust {
     insecure: bool,
     own: Vec<CertificateDer<'static>>,
-    verifier: OnceLock<Result<Verifier, rustls::Error>>,
+    /// Not the system's verifier, so that an authority which the user names counts alike on every platform.
+    by_own: Option<Arc<WebPkiServerVerifier>>,
 }
 
 impl Trust {
-    /// Loading the system's authorities takes longer than a whole run of one request, so it waits
-    /// until they are needed.
-    fn verifier(&self) -> Result<&Verifier, rustls::Error> {
-        static SYSTEM: OnceLock<Result<Verifier, rustls::Error>> = OnceLock::new();
-        let cell = if self.own.is_empty() { &SYSTEM } else { &self.verifier };
-        cell.get_or_init(|| Verifier::new_with_extra_roots(self.own.clone(), RING.clone()))
-            .as_ref()
-            .map_err(Clone::clone)
+    fn new(insecure: bool, own: Vec<CertificateDer<'static>>) -> Self {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(own.iter().cloned());
+        let by_own = WebPkiServerVerifier::builder_with_provider(roots.into(), RING.clone()).build().ok();
+        Self { insecure, own, by_own }
     }
 
     /// `insecure` also takes certificates too old in form for their signature to be checked.
@@ -131,7 +135,15 @@ impl ServerCertVerifier for Trust {
             return Ok(ServerCertVerified::assertion());
         }
         if !self.own.contains(certificate) {
-            return self.verifier()?.verify_server_cert(certificate, intermediates, name, ocsp, now);
+            let verify = |by: &dyn ServerCertVerifier| {
+                by.verify_server_cert(certificate, intermediates, name, ocsp, now)
+            };
+            return match self.by_own.as_deref().map(|by_own| verify(by_own)) {
+                None | Some(Err(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))) => {
+                    verify(SYSTEM.as_ref().map_err(Clone::clone)?)
+                }
+                Some(verdict) => verdict,
+            };
         }
         // The user named this very certificate. `openssl req -x509` marks it as an authority, which
         // the usual verifier refuses in a server.

@@ -123,6 +123,8 @@ fn a_tool_is_called_from_its_form_and_saved_as_a_test() {
     window.click("Call").sees("code is required").fill("Code", "none").ctrl(Key::Enter).sees("Tool error");
     window.fill("Code", "x-ray").ctrl(Key::Enter).sees("Success").click("Save as test").sees("Saved 1 test");
     assert!(!project.read("mcp-servers.json").contains("typed-0123456789"));
+    // Windows may not delete a folder that is being watched.
+    drop(window);
     project
         .env("TESTPION_SECRET_MCP_PRICES_AUTHORIZATION", "Bearer t")
         .run(&["test", "tests/get-treatment.yaml"])

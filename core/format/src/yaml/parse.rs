@@ -349,6 +349,8 @@ fn explain(error: &ScanError, text: &str) -> Error {
     let info = error.info();
     let hint = if source.trim_start_matches(' ').starts_with('\t') {
         "YAML is indented with spaces, not tabs"
+    } else if info.contains("Unicode character escape") {
+        "write the character itself; YAML has no pairs of `\\u` escapes, as JSON has"
     } else if info.contains("quoted scalar") {
         "close the quote; a backslash inside double quotes is written `\\\\`"
     } else if info.contains("mapping values are not allowed") {
@@ -429,6 +431,7 @@ mod tests {
             assert!(message.contains("needs quotes"), "{message}");
             assert_eq!((line, column), (1, 6));
         }
+        assert!(parse(r#"a: "\ud83d\ude00""#).unwrap_err().hint.unwrap().contains("character itself"));
         assert_eq!(place("a: 1\nb: 2\na: 3"), ("the key `a` is written twice".into(), 3, 1));
     }
 

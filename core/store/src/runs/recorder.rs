@@ -81,7 +81,8 @@ impl Run {
         for stale in [SUMMARY, marks::FILE] {
             disk::remove_if_present(&self.folder.join(stale))?;
         }
-        fs::rename(self.folder.join(REWRITTEN), self.results_path()).cannot("write in", &self.folder)?;
+        testpion_files::rename(&self.folder.join(REWRITTEN), &self.results_path())
+            .cannot("write in", &self.folder)?;
         recorder.in_place = true;
         recorder.earlier_ms = match &self.summary {
             Some(summary) => summary.duration_ms,
