@@ -168,7 +168,7 @@ pub(crate) async fn decode(raw: Bytes, headers: &HeaderMap) -> Result<Bytes> {
         };
         tokio::task::spawn_blocking(work).await.map_err(|_| Error::cancelled())?
     }?;
-    Ok(match charset(headers).or_else(|| xml_charset(headers, &body)) {
+    Ok(match charset(headers).or_else(|| own_charset(headers, &body)) {
         Some(charset) if charset != UTF_8 => charset.decode(&body).0.into_owned().into(),
         _ => body,
     })
@@ -211,8 +211,8 @@ fn charset(headers: &HeaderMap) -> Option<&'static Encoding> {
     Encoding::for_label(declared.parse::<mime::Mime>().ok()?.get_param(mime::CHARSET)?.as_str().as_bytes())
 }
 
-/// XML says in its first bytes how it is encoded.
-fn xml_charset(headers: &HeaderMap, body: &[u8]) -> Option<&'static Encoding> {
+/// What a text says of itself, in an XML prolog or a byte order mark.
+fn own_charset(headers: &HeaderMap, body: &[u8]) -> Option<&'static Encoding> {
     if let Some(prolog) = body.strip_prefix(b"<?xml") {
         let prolog = prolog[..prolog.len().min(200)].split(|byte| *byte == b'>').next()?;
         let (_, rest) = str::from_utf8(prolog).ok()?.split_once("encoding")?;
@@ -221,7 +221,8 @@ fn xml_charset(headers: &HeaderMap, body: &[u8]) -> Option<&'static Encoding> {
             .map(Encoding::output_encoding);
     }
     let (marked, _) = Encoding::for_bom(body)?;
-    headers.get(CONTENT_TYPE)?.to_str().ok()?.contains("xml").then_some(marked)
+    let media = headers.get(CONTENT_TYPE)?.to_str().ok()?;
+    ["xml", "json", "text/"].iter().any(|kind| media.contains(kind)).then_some(marked)
 }
 
 #[cfg(test)]
@@ -239,6 +240,7 @@ mod tests {
         assert!(decoded("text/xml", latin).await.ends_with("<a>é</a>".as_bytes()));
         assert_eq!(decoded("text/xml; charset=utf-8", latin).await, &latin[..]);
         assert_eq!(decoded("application/xml", b"\xff\xfe<\0a\0/\0>\0").await, "<a/>");
+        assert_eq!(decoded("application/json", b"\xff\xfe[\0]\0").await, "[]");
         let mislabelled = b"<?xml version='1.0' encoding='utf-16'?><a/>";
         assert_eq!(decoded("text/xml", mislabelled).await, &mislabelled[..]);
     }

@@ -46,6 +46,18 @@ fn an_aws_signature_names_its_scope_and_headers() {
 }
 
 #[test]
+fn an_s3_key_goes_out_in_s3s_encoding_and_all_its_metadata_is_signed() {
+    let auth = "{ type: awsv4, accessKey: AKID, secretKey: key, region: eu-west-1, service: s3 }";
+    let tap = Tap::new();
+    let step =
+        format!("{{ url: '{}/a%2Fb=(c)', headers: {{ x-amz-meta-name: Zoë }}, auth: {auth} }}", tap.url);
+    passes(&Project::new(), &step);
+    let request = tap.requests().remove(0);
+    assert!(request.starts_with("GET /a/b%3D%28c%29 "), "{request}");
+    assert!(header(&request, "authorization").unwrap().contains(";x-amz-meta-name,"), "{request}");
+}
+
+#[test]
 fn a_password_is_in_no_record() {
     let tap = Tap::with(|request, stream| respond(stream, "500 Oops", request));
     let project = Project::new();

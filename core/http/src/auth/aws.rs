@@ -39,8 +39,8 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<Option<S
         settings.percent_encoding_mode = PercentEncodingMode::Single;
         settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
         // S3 checks the signature against the key in its own encoding, so that is how it is sent.
-        let encode = |part| encoded(&percent_decode_str(part).decode_utf8_lossy()).to_string();
-        let path = message.path().split('/').map(encode).collect::<Vec<_>>().join("/");
+        let key = percent_decode_str(message.path()).decode_utf8_lossy();
+        let path = key.split('/').map(|part| encoded(part).to_string()).collect::<Vec<_>>().join("/");
         message.set_path(path);
     }
     if keys.add_auth_data_to_query {
@@ -58,7 +58,8 @@ pub(super) async fn sign(keys: &AwsV4, message: &mut Message) -> Result<Option<S
         matches!(name.as_str(), "host" | "content-type" | "content-md5")
             || name.as_str().starts_with("x-amz-")
     });
-    let headers = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    let headers =
+        signed.filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value.as_bytes()).ok()?)));
     let body = match upload_hash {
         _ if keys.add_auth_data_to_query && keys.service == "s3" => SignableBody::UnsignedPayload,
         Some(hash) => SignableBody::Precomputed(hash),

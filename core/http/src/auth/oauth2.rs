@@ -146,11 +146,12 @@ async fn request_token(
     let (Some(access), ..300) = (text("access_token"), answer.status) else {
         let why: Vec<_> = ["error", "error_description"].into_iter().filter_map(text).collect();
         let why = if why.is_empty() { "no access_token".to_owned() } else { why.join(": ") };
+        let other = if grant.client_auth == ClientAuth::Body { "header" } else { "body" };
         return Err(Error::new(
             ErrorKind::Auth,
             format!("the OAuth 2 server answered {} with {why}", answer.status),
         )
-        .hint("check tokenUrl and the credentials; some servers need `clientAuth: header`"));
+        .hint(format!("check tokenUrl and the credentials; some servers need `clientAuth: {other}`")));
     };
     // Renewed early, so that it does not expire on the way.
     let lifetime = text("expires_in")
