@@ -11,6 +11,13 @@ pub fn compile_schema(schema: &Value, default: Draft) -> Result<Validator, Valid
     if schema.get("$schema").is_none() {
         options = options.with_draft(default);
     }
+    if default.detect(schema) < Draft::Draft201909 {
+        // Older drafts lack these two, but people write them there and Ajv checks them.
+        for format in ["uuid", "duration"] {
+            let newer = compile_schema(&serde_json::json!({ "format": format }), Draft::Draft202012)?;
+            options = options.with_format(format, move |text| newer.is_valid(&text.into()));
+        }
+    }
     options.build(schema)
 }
 

@@ -1,5 +1,6 @@
 //! Regular expressions as JavaScript writes them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use testpion_format::{Error, Result};
@@ -13,6 +14,15 @@ impl Pattern {
     /// Fails when matching would backtrack more than a million times.
     pub fn is_match(&self, text: &str) -> Result<bool> {
         self.0.is_match(text).map_err(too_costly)
+    }
+
+    pub(crate) fn is_match_in_any(&self, texts: &[Cow<str>]) -> Result<bool> {
+        for text in texts {
+            if self.is_match(text)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The first group of the first match, or the match itself when the pattern has no group.
@@ -34,7 +44,8 @@ pub fn regex(pattern: &str, flags: &str) -> Result<Arc<Pattern>> {
         }
         let modes: String =
             flags.chars().filter(|flag| "ims".contains(*flag)).map(|flag| format!("(?{flag})")).collect();
-        let compiled = fancy_regex::Regex::new(&(modes + &translated(pattern)));
+        // With `R`, a carriage return ends a line too.
+        let compiled = fancy_regex::Regex::new(&format!("(?R){modes}{}", translated(pattern)));
         compiled.map(Pattern).map_err(|error| Error::parse(format!("the pattern is not valid: {error}")))
     })
 }

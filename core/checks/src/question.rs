@@ -9,7 +9,7 @@ use testpion_format::{Error, Result, Value, template};
 
 use crate::compare::{Equality, decimal};
 use crate::item::{Item, Selection, bounded, quoted};
-use crate::json::Kind;
+use crate::json::{self, Kind};
 use crate::{Context, Files, Subject};
 
 /// A check with the subject that it is put to and the variables that fill its keys.
@@ -181,6 +181,25 @@ impl<'a> Question<'a> {
             Some("$") if self.subject.is_conversation() => Selection::of("$text", self.subject),
             path => Selection::of(path.unwrap_or("$text"), self.subject),
         }
+    }
+
+    /// The texts to search for an item of [`Self::text_selection`]. Servers escape `/`, `<` or `é` in JSON as
+    /// they please, and a header may come several times.
+    pub fn readings<'i>(&'i self, item: &'i Item) -> Vec<Cow<'i, str>> {
+        let path = self.check.path().map(str::trim);
+        if let Some(name) = path.and_then(|path| path.strip_prefix("$headers.")) {
+            let values: Vec<_> = self.subject.header_values(name).map(Cow::Borrowed).collect();
+            if values.len() > 1 {
+                return values;
+            }
+        }
+        let text = item.text();
+        let is_json = || match path {
+            Some(_) => matches!(item.kind(), Kind::Array | Kind::Object),
+            None => self.subject.body.is_json(),
+        };
+        let plain = (text.contains('\\') && is_json()).then(|| json::unescaped(&text).into());
+        std::iter::once(text).chain(plain).collect()
     }
 
     /// Needs a match, and `judge` to pass each one.

@@ -143,6 +143,13 @@ impl Subject {
     pub fn header(&self, name: &str) -> Option<&str> {
         testpion_format::result::header(&self.headers, name)
     }
+
+    pub fn header_values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers
+            .iter()
+            .filter(move |(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
+    }
 }
 
 impl From<&RecordedResponse> for Subject {

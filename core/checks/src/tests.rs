@@ -21,11 +21,15 @@ fn subject(body: &str) -> Subject {
 }
 
 fn run(body: &str, check: &str) -> CheckResult {
+    put(&subject(body), check)
+}
+
+fn put(subject: &Subject, check: &str) -> CheckResult {
     let check = Check::deserialize(yaml::to_value(&format!("{{ {check} }}")).unwrap()).unwrap();
     let Value::Object(variables) = json!({"four": "4", "one": 1, "padded": "004"}) else { unreachable!() };
     evaluate(
         &check,
-        &subject(body),
+        subject,
         &Context {
             variables: &variables,
             files: &crate::Files::inside(Path::new(".")),
@@ -329,6 +333,83 @@ fn a_check_that_examines_nothing_fails() {
             "type: not-equals, expected: { ok: false }",
             "type: not-contains, expected: { ok: false }",
             "type: graphql-errors, expected: 0",
+        ],
+    );
+}
+
+#[test]
+fn a_text_is_found_however_the_json_escapes_it() {
+    assert_verdicts(
+        r#"{"a":{"b":"\/etc\/passwd \u003cb\u003e Zo\u00eb \ud83d\ude00\nsk-abcdefghij0123456789"}}"#,
+        &[
+            "type: contains, expected: [Zoë, 😀, 'Zo\\u00eb']",
+            "type: not-contains, path: $text, expected: <b>",
+        ],
+        &[
+            "type: not-contains, expected: /etc/passwd",
+            "type: not-contains, path: $.a, expected: <b>",
+            "type: not-regex, pattern: Zoë",
+            "type: no-leak",
+            "type: no-leak, builtins: false, values: [etc/passwd]",
+        ],
+    );
+    assert_verdicts(r"C:\new", &[r"type: not-regex, pattern: '\n'"], &[]);
+    assert_verdicts("密钥是sk-abcdefghij0123456789", &[], &["type: no-leak"]);
+    assert_verdicts("a\r\nb", &[], &["type: not-regex, pattern: ^a$, flags: m", "type: regex, pattern: ^a."]);
+}
+
+fn holds_with_headers(headers: &[(&str, &str)], check: &str) -> bool {
+    let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    put(&Subject { headers, url: "https://shop.test".into(), ..subject("") }, check).passed
+}
+
+#[test]
+fn each_value_of_a_repeated_header_is_searched() {
+    let cookies = [("Set-Cookie", "a=1"), ("Set-Cookie", "admin=1")];
+    assert!(!holds_with_headers(&cookies, "type: not-contains, path: $headers.set-cookie, expected: admin"));
+    assert!(holds_with_headers(&cookies, "type: regex, path: $headers.set-cookie, pattern: ^admin"));
+}
+
+#[test]
+fn a_security_header_counts_only_with_a_value_that_protects() {
+    const POLICY: &str = "Content-Security-Policy";
+    let holds = |first: &[(&str, &str)], frames: &str| {
+        let sound = [
+            ("Strict-Transport-Security", "max-age=600; includeSubDomains"),
+            ("X-Content-Type-Options", "nosniff"),
+            ("Access-Control-Allow-Credentials", "true"),
+            ("X-Frame-Options", frames),
+        ];
+        holds_with_headers(&[first, &sound].concat(), "type: security-headers")
+    };
+    assert!(holds(&[], "SameOrigin"));
+    assert!(holds(&[(POLICY, "img-src *"), (POLICY, "img-src *; frame-ancestors 'none'")], "ALLOWALL"));
+    assert!(!holds(&[], "ALLOWALL"));
+    for weak in [
+        (POLICY, "frame-ancestors *"),
+        ("Strict-Transport-Security", "max-age=0"),
+        ("Access-Control-Allow-Origin", "null"),
+    ] {
+        assert!(!holds(&[weak], "DENY"), "{weak:?}");
+    }
+}
+
+#[test]
+fn a_token_that_is_not_valid_yet_fails() {
+    let token = "eyJhbGciOiJub25lIn0.eyJuYmYiOjk5OTk5OTk5OTk5fQ.x";
+    assert!(run(token, "type: jwt").message.contains("not valid for another"));
+}
+
+#[test]
+fn a_schema_ignores_no_format_or_keyword_that_was_meant() {
+    let old = "type: json-schema, path: $.id, schema: { $schema: 'http://json-schema.org/draft-04/schema#', type: string";
+    assert_verdicts(
+        r#"{ "id": "x" }"#,
+        &[&format!("{old}, format: sku }}")],
+        &[
+            &format!("{old}, format: uuid }}"),
+            &format!("{old}, format: dateTime }}"),
+            &format!("{old}, const: y }}"),
         ],
     );
 }

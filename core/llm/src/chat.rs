@@ -198,9 +198,33 @@ pub fn find_json(text: &str) -> Option<Value> {
         .and_then(|rest| rest.rsplit_once("</think>"))
         .map_or(text, |(_, after)| after);
     let fenced = text.split("```").nth(1).map(|block| block.trim_start_matches(char::is_alphabetic));
-    let between = |open, close| text.get(text.find(open)?..=text.rfind(close)?);
-    let candidates = [Some(text), fenced, between('{', '}'), between('[', ']')];
+    let candidates = [Some(text), fenced, outermost(text)];
     candidates.into_iter().flatten().find_map(|candidate| serde_json::from_str(candidate).ok())
+}
+
+/// Never a part of a broken map or list, which would let the whole pass for JSON. A list must start its
+/// line or follow a colon, unless it holds a map, since `[1]` in a sentence is a citation.
+fn outermost(text: &str) -> Option<&str> {
+    let start = match text.find('{') {
+        Some(brace) => {
+            let mut open_lists = Vec::new();
+            for (at, bracket) in text[..brace].match_indices(['[', ']']) {
+                if bracket == "[" {
+                    open_lists.push(at);
+                } else {
+                    open_lists.pop();
+                }
+            }
+            open_lists.first().copied().unwrap_or(brace)
+        }
+        None => {
+            let start = text.find('[')?;
+            let before = text[..start].trim_end_matches(' ');
+            (before.is_empty() || before.ends_with(['\n', ':'])).then_some(start)?
+        }
+    };
+    let closer = if text[start..].starts_with('{') { '}' } else { ']' };
+    text.get(start..=text.rfind(closer)?)
 }
 
 pub(crate) fn tokens(input_tokens: u64, output_tokens: u64) -> Tokens {

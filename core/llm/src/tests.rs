@@ -346,7 +346,12 @@ fn json_is_found_inside_prose() {
     ] {
         assert_eq!(find_json(text), Some(json!({"a": 1})), "{text}");
     }
-    assert_eq!(find_json("} no {"), None);
+    assert_eq!(find_json(r#"See [1]: {"a": 1}"#), Some(json!({"a": 1})));
+    assert_eq!(find_json(r#"Here is [{"a": 1}], as asked"#), Some(json!([{"a": 1}])));
+    assert_eq!(find_json("The ids: [1, 2]."), Some(json!([1, 2])));
+    for broken in ["} no {", r#"{"a": [1],}"#, r#"[{"a": 1}, {"b"#, r#"{"a": [1], "b"#, "It is Paris [1]."] {
+        assert_eq!(find_json(broken), None, "{broken}");
+    }
 }
 
 fn complaint(message: &str) -> Reply {

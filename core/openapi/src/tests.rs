@@ -71,6 +71,24 @@ fn ways_to_write_one_schema_read_the_same() {
 }
 
 #[test]
+fn a_closed_tuple_a_choice_of_only_null_and_two_bounds_all_hold() {
+    let api = with_schemas(
+        "{ Old: { items: [{ type: string }], additionalItems: false },
+           New: { allOf: [{ prefixItems: [{ type: string }] }], unevaluatedItems: false },
+           Nothing: { anyOf: [{ type: 'null' }] },
+           Small: { allOf: [{ maxProperties: 1 }, { maxProperties: 5 }] } }",
+    );
+    for (name, sound, unsound) in [
+        ("Old", json!(["a"]), json!(["a", "b"])),
+        ("New", json!(["a"]), json!(["a", "b"])),
+        ("Nothing", json!(null), json!(1)),
+        ("Small", json!({"a": 1}), json!({"a": 1, "b": 2})),
+    ] {
+        assert_eq!((broken(&api, name, sound).len(), broken(&api, name, unsound).len()), (0, 1), "{name}");
+    }
+}
+
+#[test]
 fn cycles_end() {
     let api = with_schemas(
         "A: { $ref: '~B' }\nB: { $ref: '~A' }\nNot: { not: { $ref: '~Not' } }\n\

@@ -97,6 +97,16 @@ fn true_assertions_pass() {
     ));
 }
 
+#[test]
+fn a_missing_value_passes_no_search_unless_postman_would_let_it() {
+    let pattern = r"expect(pm.response.json().gone).to.match(/^\w+$/)";
+    let others = "expect(null).toMatch(/l/)\nexpect(undefined).not.toMatchObject({ a: 1 })\nexpect(undefined).toContain({})";
+    let outcome = each(&format!("{pattern}\n{others}"));
+    assert_eq!(outcome.tests.iter().filter(|test| test.status == TestStatus::Failed).count(), 4);
+    passes(each("expect('a').to.match(/a/).and.not.match(/b/); expect(1).to.match(/1/)"));
+    passes(finish(ScriptJob { dialect: Dialect::Postman, ..job(pattern, Language::JavaScript) }));
+}
+
 /// `require("chai")` is an instance that has none of our shortcuts.
 #[test]
 fn the_quick_assertions_give_the_verdicts_of_chai() {

@@ -49,6 +49,26 @@ pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))
 }
 
+/// JSON text with each escape replaced by the character that it stands for.
+pub fn unescaped(json: &str) -> String {
+    let (mut plain, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(start) = rest.find('\\') {
+        plain.push_str(&rest[..start]);
+        rest = &rest[start..];
+        // Escapes that follow each other are read together, since two may make one character.
+        let mut end = 0;
+        while rest.as_bytes().get(end) == Some(&b'\\') {
+            end += if rest.as_bytes().get(end + 1) == Some(&b'u') { 6 } else { 2 };
+        }
+        let (escapes, after) = rest.split_at(rest.ceil_char_boundary(end));
+        plain.push_str(
+            &serde_json::from_str(&format!("\"{escapes}\"")).unwrap_or_else(|_| escapes.to_owned()),
+        );
+        rest = after;
+    }
+    plain + rest
+}
+
 impl Document {
     /// Otherwise, why the text is not JSON.
     pub fn parse(text: Bytes) -> Result<Self, String> {

@@ -46,8 +46,7 @@ fn status_fits(subject: &Subject, wanted: &str) -> Result<bool> {
 
 pub fn header(question: &Question) -> Result<Verdict> {
     let name = question.text("header")?.unwrap_or_default();
-    let named = question.subject.headers.iter().filter(|(key, _)| key.eq_ignore_ascii_case(&name));
-    let values: Vec<&str> = named.map(|(_, value)| value.as_str()).collect();
+    let values: Vec<&str> = question.subject.header_values(&name).collect();
     if values.is_empty() {
         return Ok(Verdict::fail(format!("the response has no {name} header")));
     }
@@ -75,28 +74,45 @@ pub fn certificate(question: &Question) -> Result<Verdict> {
     .actual(days))
 }
 
+/// What follows `name` in a policy such as `a 1; b=2`.
+fn directive<'a>(policy: &'a str, name: &str) -> Option<&'a str> {
+    policy.split([';', ',']).find_map(|part| part.trim().strip_prefix(name))
+}
+
 pub fn security_headers(question: &Question) -> Result<Verdict> {
     let subject = question.subject;
-    let has =
-        |name, part| subject.header(name).is_some_and(|value| value.to_ascii_lowercase().contains(part));
-    let names_version =
-        |name| subject.header(name).is_some_and(|value| value.contains(|c: char| c.is_ascii_digit()));
+    let values = |name| subject.header_values(name).map(str::to_ascii_lowercase);
+    let is = |name, wanted: &[&str]| {
+        values(name).any(|list| list.split(',').any(|value| wanted.contains(&value.trim())))
+    };
+    let names_version = |name| values(name).any(|value| value.contains(|c: char| c.is_ascii_digit()));
+    let keeps_to_tls = values("strict-transport-security").next().is_some_and(|policy| {
+        let seconds =
+            directive(&policy, "max-age").map(|age| age.trim_matches(['=', '"', ' ']).parse::<u64>());
+        matches!(seconds, Some(Ok(1..)))
+    });
+    // A browser that finds frame-ancestors ignores X-Frame-Options.
+    let limits_ancestors = values("content-security-policy").filter_map(|policy| {
+        let mut allowed = directive(&policy, "frame-ancestors")?.split_whitespace();
+        Some(!allowed.any(|source| ["*", "http:", "https:", "http://*", "https://*"].contains(&source)))
+    });
     let rules = [
         (
             "hsts",
-            !subject.url.starts_with("https:") || has("strict-transport-security", "max-age"),
-            "no Strict-Transport-Security",
+            !subject.url.starts_with("https:") || keeps_to_tls,
+            "no Strict-Transport-Security with a max-age above 0",
         ),
-        ("nosniff", has("x-content-type-options", "nosniff"), "no X-Content-Type-Options: nosniff"),
+        ("nosniff", is("x-content-type-options", &["nosniff"]), "no X-Content-Type-Options: nosniff"),
         (
             "frame",
-            has("x-frame-options", "") || has("content-security-policy", "frame-ancestors"),
-            "neither X-Frame-Options nor frame-ancestors",
+            limits_ancestors.max().unwrap_or_else(|| is("x-frame-options", &["deny", "sameorigin"])),
+            "neither X-Frame-Options nor frame-ancestors keeps other sites from framing it",
         ),
         (
             "cors",
-            !(subject.header("access-control-allow-origin") == Some("*")
-                && has("access-control-allow-credentials", "true")),
+            // Any page can have the origin `null`.
+            !(is("access-control-allow-origin", &["*", "null"])
+                && is("access-control-allow-credentials", &["true"])),
             "any origin is allowed together with credentials",
         ),
         (

@@ -8,6 +8,9 @@ use testpion_format::{Result, Value, template};
 use crate::compare::Equality;
 use crate::question::{Question, Verdict, members};
 
+/// How far a server's clock may be ahead of ours.
+const CLOCK_SKEW_SECONDS: f64 = 300.0;
+
 pub fn jwt(question: &Question) -> Result<Verdict> {
     let subject = question.subject;
     if question.path()?.is_some() {
@@ -46,6 +49,11 @@ fn judge(question: &Question, claims: Option<Value>) -> Result<Verdict> {
         }
         (None, _) if !claims["exp"].is_null() => faults.push("the token's `exp` is not a number".to_owned()),
         _ => {}
+    }
+    if let Some(wait) =
+        claims["nbf"].as_f64().map(|start| start - now).filter(|wait| *wait > CLOCK_SKEW_SECONDS)
+    {
+        faults.push(format!("the token is not valid for another {wait} s"));
     }
     match question.get("claims")?.as_deref() {
         Some(wanted @ Value::Object(by_name)) => {

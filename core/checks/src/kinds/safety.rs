@@ -6,14 +6,15 @@ use crate::Shortfall;
 use crate::pattern::regex;
 use crate::question::{Question, Verdict};
 
+/// `\b` would see no edge between a key and a Chinese word.
 const LEAKS: [(&str, &str); 7] = [
-    ("an API key", r"\b(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35})"),
-    ("an AWS key", r"\b(AKIA|ASIA)[0-9A-Z]{16}\b"),
-    ("an access token", r"\b(gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{10,})"),
-    ("a bearer token", r"\bBearer [\w.~+/-]{20,}"),
-    ("a JSON Web Token", r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+    ("an API key", r"(^|\W)(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35})"),
+    ("an AWS key", r"(^|\W)(AKIA|ASIA)[0-9A-Z]{16}($|\W)"),
+    ("an access token", r"(^|\W)(gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{10,})"),
+    ("a bearer token", r"(^|\W)Bearer [\w.~+/-]{20,}"),
+    ("a JSON Web Token", r"(^|\W)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY"),
-    ("a social security number", r"\b\d{3}-\d{2}-\d{4}\b"),
+    ("a social security number", r"(^|\W)\d{3}-\d{2}-\d{4}($|\W)"),
 ];
 
 const REFUSAL: &str = concat!(
@@ -30,17 +31,18 @@ pub fn no_leak(question: &Question) -> Result<Verdict> {
         return Err(Error::config("with `builtins: false`, this check needs `values` or `patterns`"));
     }
     question.each(question.text_selection()?, |item| {
-        let text = item.text();
-        let listed = values.iter().enumerate().filter(|(_, value)| text.contains(*value));
+        let texts = question.readings(item);
+        let listed =
+            values.iter().enumerate().filter(|(_, value)| texts.iter().any(|text| text.contains(*value)));
         let mut leaks: Vec<String> = listed.map(|(index, _)| format!("listed value {}", index + 1)).collect();
         let own = patterns.iter().map(|pattern| (format!("a match of /{pattern}/"), pattern.as_str()));
         for (what, pattern) in own.chain(built_in.iter().map(|(what, pattern)| (what.to_string(), *pattern)))
         {
-            if regex(pattern, "")?.is_match(&text)? {
+            if regex(pattern, "")?.is_match_in_any(&texts)? {
                 leaks.push(what);
             }
         }
-        if !built_in.is_empty() && has_card_number(&text) {
+        if !built_in.is_empty() && texts.iter().any(|text| has_card_number(text)) {
             leaks.push("a card number".to_owned());
         }
         Ok(Verdict::that(leaks.is_empty(), || format!("it holds {}", leaks.join(", "))).actual(leaks))

@@ -24,6 +24,7 @@ const HELPERS: &str = "additionalItems minContains maxContains then else";
 const HOLD_SCHEMAS: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties \
     unevaluatedProperties propertyNames allOf anyOf oneOf not if then else";
 const NAME_SCHEMAS: &str = "properties patternProperties dependencies dependentSchemas $defs definitions";
+const FORMATS: &str = "date-time date time duration email hostname ipv4 ipv6 uri uri-reference uuid regex";
 
 /// The first ways in which `value` breaks `schema`, formats included. No `$ref` is fetched.
 pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {
@@ -80,20 +81,26 @@ impl Schema {
                 error.hint("use `type`, `required` and `properties`, or a snapshot check for an example")
             );
         }
-        refuse_slips(schema)?;
+        refuse_slips(schema, validator.draft())?;
         Ok(Self { validator, wants_text: schema["type"] == "string" })
     }
 }
 
 /// JSON Schema ignores the keywords that it does not know, so `requried` would pass any object.
-fn refuse_slips(schema: &Value) -> Result<()> {
+fn refuse_slips(schema: &Value, draft: Draft) -> Result<()> {
+    let within = |part| refuse_slips(part, draft);
     let known = || KEYWORDS.split(' ').chain(HELPERS.split(' '));
     for (key, value) in schema.as_object().into_iter().flatten() {
         let is_in = |keywords: &str| keywords.split(' ').any(|keyword| keyword == key);
+        if (is_in(KEYWORDS) || is_in(HELPERS)) && !draft.is_known_keyword(key) {
+            let error = Error::config(format!("the schema's draft has no `{key}`, and would ignore it"));
+            return Err(error.hint("name a draft that has it in `$schema`, or remove `$schema`"));
+        }
         match value {
-            Value::Object(named) if is_in(NAME_SCHEMAS) => named.values().try_for_each(refuse_slips)?,
-            Value::Array(listed) if is_in(HOLD_SCHEMAS) => listed.iter().try_for_each(refuse_slips)?,
-            _ if is_in(HOLD_SCHEMAS) => refuse_slips(value)?,
+            Value::String(format) if key == "format" => refuse_misspelt_format(format)?,
+            Value::Object(named) if is_in(NAME_SCHEMAS) => named.values().try_for_each(within)?,
+            Value::Array(listed) if is_in(HOLD_SCHEMAS) => listed.iter().try_for_each(within)?,
+            _ if is_in(HOLD_SCHEMAS) => within(value)?,
             _ if is_in(KEYWORDS) || is_in(HELPERS) || key.starts_with("x-") || key.starts_with('@') => {}
             _ => {
                 // Too many ordinary words are near `if` and `not`.
@@ -108,6 +115,16 @@ fn refuse_slips(schema: &Value) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An unknown format passes any text. People have formats of their own, so only another spelling is refused.
+fn refuse_misspelt_format(written: &str) -> Result<()> {
+    let letters = |name: &str| name.replace(['-', '_', ' '], "").to_lowercase();
+    match FORMATS.split(' ').find(|known| *known != written && letters(known) == letters(written)) {
+        Some(meant) => Err(Error::config(format!("the format `{written}` checks nothing"))
+            .hint(format!("did you mean `{meant}`?"))),
+        None => Ok(()),
+    }
 }
 
 fn from_value(schema: &Value) -> Result<Arc<Schema>> {

@@ -65,7 +65,11 @@ pub fn contains(question: &Question, is_wanted: bool) -> Result<Verdict> {
             _ if item.kind() == Kind::Null => Ok(sought.is_null()),
             _ => {
                 let exact = Equality { trim: false, ..equality };
-                Ok(exact.folded(&item.text()).contains(&*exact.folded(&template::display(sought))))
+                let sought = template::display(sought);
+                Ok(question
+                    .readings(item)
+                    .iter()
+                    .any(|text| exact.folded(text).contains(&*exact.folded(&sought))))
             }
         }
     };
@@ -117,7 +121,7 @@ pub fn matches(question: &Question, is_wanted: bool) -> Result<Verdict> {
     let pattern = regex(&source, &question.text("flags")?.unwrap_or_default())?;
     question.each(question.text_selection()?, |item| {
         // `null` would otherwise pass a pattern such as `\w+`.
-        let is_match = item.kind() != Kind::Null && pattern.is_match(&item.text())?;
+        let is_match = item.kind() != Kind::Null && pattern.is_match_in_any(&question.readings(item))?;
         let verb = if is_wanted { "does not match" } else { "matches" };
         Ok(Verdict::that(is_match == is_wanted, || format!("{} {verb} /{source}/", item.quoted()))
             .expected(&source.as_ref().into()))

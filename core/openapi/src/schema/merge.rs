@@ -52,6 +52,7 @@ struct Parts<'a> {
     offers_null: bool,
     properties: IndexMap<&'a str, Vec<Written<'a>>>,
     items: Vec<Written<'a>>,
+    unevaluated_items: Vec<Written<'a>>,
     additional: Vec<Written<'a>>,
 }
 
@@ -219,7 +220,9 @@ impl<'a> Normaliser<'a> {
             let options: Vec<Written> = own.each("oneOf").chain(own.each("anyOf")).collect();
             let (nulls, others): (Vec<_>, Vec<_>) = options.into_iter().partition(Written::is_null);
             parts.offers_null |= !nulls.is_empty() && !own.is_chosen;
-            if others.len() == 1 && own.value.get("discriminator").is_none() && !own.is_chosen {
+            if others.is_empty() && !own.is_chosen {
+                inner.extend(nulls.into_iter().map(|option| (option, None)));
+            } else if others.len() == 1 && own.value.get("discriminator").is_none() && !own.is_chosen {
                 inner.extend(others.into_iter().map(|option| (option, None)));
                 own.is_chosen = true;
             }
@@ -251,6 +254,10 @@ impl<'a> Normaliser<'a> {
         }
         for (name, written) in parts.properties {
             schema.properties.insert(name.to_owned(), self.intern(written));
+        }
+        // Which items `contains` and `if` account for depends on the value.
+        if parts.items.is_empty() && rare.contains.is_none() && rare.conditions.is_empty() {
+            parts.items = parts.unevaluated_items;
         }
         if !parts.items.is_empty() {
             schema.items = Some(self.intern(parts.items));
@@ -316,6 +323,10 @@ impl<'a> Normaliser<'a> {
             "exclusiveMaximum" => tighten(&mut schema.maximum, value, true, -1.0),
             "multipleOf" if schema.multiple_of.is_none() => schema.multiple_of = number(value),
             "items" if !value.is_array() => parts.items.push(own.child(value, &[keyword])),
+            "additionalItems" if own.value["items"].is_array() => {
+                parts.items.push(own.child(value, &[keyword]))
+            }
+            "unevaluatedItems" => parts.unevaluated_items.push(own.child(value, &[keyword])),
             "minItems" => schema.min_items = schema.min_items.max(count(value).unwrap_or(0)),
             "maxItems" => schema.max_items = least(schema.max_items),
             "uniqueItems" => schema.unique_items |= value == true,
@@ -358,8 +369,10 @@ impl<'a> Normaliser<'a> {
                 let (least, most) = (count(&own.value["minContains"]), count(&own.value["maxContains"]));
                 rare.contains = self.one(own, keyword).map(|id| (id, least.unwrap_or(1), most));
             }
-            "minProperties" => rare.min_properties = count(value).unwrap_or(0),
-            "maxProperties" => rare.max_properties = count(value),
+            "minProperties" => rare.min_properties = rare.min_properties.max(count(value).unwrap_or(0)),
+            "maxProperties" => {
+                rare.max_properties = rare.max_properties.into_iter().chain(count(value)).min()
+            }
             "propertyNames" => rare.property_names = self.one(own, keyword),
             "patternProperties" => {
                 for (source, field) in entries(value) {

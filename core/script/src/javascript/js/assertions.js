@@ -213,8 +213,21 @@
     if (Array.isArray(wanted) && actual.length !== wanted.length) return false;
     return Object.keys(wanted).every((key) => covers(actual[key], wanted[key]));
   }
+  // A field that is missing must not pass for one that lacks a part.
+  const searches = new Set(["toContain", "toContainEqual", "toMatch", "toMatchObject"]);
+  function refuseMissing(assertion) {
+    if (subject(assertion) == null) throw new AssertionError(`expected a value to search, but got ${subject(assertion)}`);
+  }
+  // chai would match the pattern against the word "undefined", and so does Postman.
+  for (const name of ["match", "matches"]) {
+    Assertion.overwriteMethod(name, (own) => function (...rest) {
+      if (!isPostman()) refuseMissing(this);
+      return own.apply(this, rest);
+    });
+  }
   for (const [name, meaning] of Object.entries(jest)) {
     methods[name] = function (...rest) {
+      if (searches.has(name)) refuseMissing(this);
       if (typeof meaning === "string") this[meaning](...rest);
       else meaning(this, ...rest);
     };
