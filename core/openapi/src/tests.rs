@@ -74,13 +74,13 @@ fn ways_to_write_one_schema_read_the_same() {
 fn a_closed_tuple_a_choice_of_only_null_and_two_bounds_all_hold() {
     let api = with_schemas(
         "{ Old: { items: [{ type: string }], additionalItems: false },
-           New: { allOf: [{ prefixItems: [{ type: string }] }], unevaluatedItems: false },
+           New: { allOf: [{ prefixItems: [true, true] }, { prefixItems: [true] }], unevaluatedItems: false },
            Nothing: { anyOf: [{ type: 'null' }] },
            Small: { allOf: [{ maxProperties: 1 }, { maxProperties: 5 }] } }",
     );
     for (name, sound, unsound) in [
         ("Old", json!(["a"]), json!(["a", "b"])),
-        ("New", json!(["a"]), json!(["a", "b"])),
+        ("New", json!(["a", "b"]), json!(["a", "b", "c"])),
         ("Nothing", json!(null), json!(1)),
         ("Small", json!({"a": 1}), json!({"a": 1, "b": 2})),
     ] {

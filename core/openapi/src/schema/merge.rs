@@ -52,6 +52,8 @@ struct Parts<'a> {
     offers_null: bool,
     properties: IndexMap<&'a str, Vec<Written<'a>>>,
     items: Vec<Written<'a>>,
+    /// By position.
+    prefix_items: Vec<Vec<Written<'a>>>,
     unevaluated_items: Vec<Written<'a>>,
     additional: Vec<Written<'a>>,
 }
@@ -255,6 +257,7 @@ impl<'a> Normaliser<'a> {
         for (name, written) in parts.properties {
             schema.properties.insert(name.to_owned(), self.intern(written));
         }
+        rare.prefix_items = parts.prefix_items.into_iter().map(|written| self.intern(written)).collect();
         // Which items `contains` and `if` account for depends on the value.
         if parts.items.is_empty() && rare.contains.is_none() && rare.conditions.is_empty() {
             parts.items = parts.unevaluated_items;
@@ -326,6 +329,13 @@ impl<'a> Normaliser<'a> {
             "additionalItems" if own.value["items"].is_array() => {
                 parts.items.push(own.child(value, &[keyword]))
             }
+            "prefixItems" | "items" => {
+                let length = parts.prefix_items.len().max(list(value).len());
+                parts.prefix_items.resize_with(length, Vec::new);
+                for (at_position, item) in parts.prefix_items.iter_mut().zip(own.each(keyword)) {
+                    at_position.push(item);
+                }
+            }
             "unevaluatedItems" => parts.unevaluated_items.push(own.child(value, &[keyword])),
             "minItems" => schema.min_items = schema.min_items.max(count(value).unwrap_or(0)),
             "maxItems" => schema.max_items = least(schema.max_items),
@@ -361,9 +371,6 @@ impl<'a> Normaliser<'a> {
                     then,
                     otherwise,
                 }));
-            }
-            "prefixItems" | "items" => {
-                rare.prefix_items = own.each(keyword).map(|item| self.intern(vec![item])).collect();
             }
             "contains" => {
                 let (least, most) = (count(&own.value["minContains"]), count(&own.value["maxContains"]));
