@@ -59,23 +59,24 @@ impl Upstream {
         recording: &mut Recording,
     ) -> Result<Response<Incoming>, BoxError> {
         let lane = self.lane(&head);
-        // Not the lane itself, which would count this request twice.
-        let pool = Pool::clone(recording.lane.insert(lane));
         let is_small =
             body.is_end_stream() || body.size_hint().exact().is_some_and(|size| size <= KEPT_BYTES as u64);
         let is_held = head.version == Version::HTTP_2 && is_small;
         head.version = Version::HTTP_11;
-        if !is_held {
-            return Ok(pool.request(Request::from_parts(head, recording.request_body(body))).await?);
-        }
-        let (whole, mut repeats) = (body.collect().await?.to_bytes(), 0);
-        loop {
-            let body = recording.request_body(Either::Right(Full::new(whole.clone())));
-            match pool.request(Request::from_parts(head.clone(), body)).await {
-                Err(error) if repeats < MAX_REPEATS && is_unsent(&error) => repeats += 1,
-                answer => return Ok(answer?),
+        let answer = if is_held {
+            let (whole, mut repeats) = (body.collect().await?.to_bytes(), 0);
+            loop {
+                let body = recording.request_body(Either::Right(Full::new(whole.clone())));
+                match lane.request(Request::from_parts(head.clone(), body)).await {
+                    Err(error) if repeats < MAX_REPEATS && is_unsent(&error) => repeats += 1,
+                    answer => break answer,
+                }
             }
-        }
+        } else {
+            lane.request(Request::from_parts(head, recording.request_body(body))).await
+        };
+        recording.lane = Some(lane);
+        Ok(answer?)
     }
 
     fn lane(&self, head: &Parts) -> Arc<Pool> {
