@@ -5,6 +5,7 @@
 # that starts so, `..` stands for up to six words, and `$name` is one of the sets under `sets`.
 #
 # `clear` phrases name the meaning. `vague` ones count for half, and only when no clear phrase is found.
+# Under a status that `unless` lists, the entry's phrases mean nothing.
 # A phrase that lies inside a longer one is dropped. Of several meanings, the one listed first leads.
 
 sets:
@@ -76,7 +77,7 @@ meanings:
       disallowed host, allowed hosts, invalid .. host header, blocked host*, invalid hostname, untrusted host, host .. not allowed, misdirected request, default backend, no such app, deployment .. not found|disabled|paused
       no route matched, unable to identify proxy, site .. not found|configured|disabled, tunnel .. not found|offline, welcome to nginx, default .. page, it works, domain .. parked|expired, web app is stopped, no application .. configured
       environment variable*, env var*, improperly configured, misconfigur*, not configured, configuration error|missing|invalid, missing .. configuration|config|setting, no application encryption key, could not resolve placeholder, connection string
-      api .. not .. enabled|activated, has not been used in project, service disabled, access not configured, feature .. disabled|off, feature flag|toggle, feature .. not enabled, disabled .. this environment|instance|server, subscription .. not registered
+      api .. not .. enabled|activated, has not been used in project, service disabled, access not configured, feature .. disabled|off, feature flag|toggle, feature .. not enabled, is not enabled, disabled .. this environment|instance|server, subscription .. not registered
       certificate .. expired|verify|unknown|untrusted, self signed, pkix, x509, ssl|tls handshake|error|routines, unable to get local issuer, plain http request .. https, https required, clock skew*, time too skewed
       password authentication failed for user, access denied for user .. using password, login failed for user, noauth, wrongpass, unable to locate credentials, could not load .. credentials, eacces, errno 13, failed to open stream
       no module named, module not found, cannot find module, command not found, executable .. not found, cannot open shared object, unknown database, database .. does not exist, wrong region|endpoint, must be addressed using
@@ -85,12 +86,19 @@ meanings:
   - sign: said-crash
     clear: |
       null pointer*, nullpointer*, null reference*, nil pointer, object reference not set, none type, nil class, undefined method|index|variable|offset|array|function|property|local, cannot read property|properties, cannot destructure
-      is not a function, is not defined, is not iterable, has no attribute, not subscriptable|callable, member function .. on null, on null, for nil, type|attribute|key|index|name|value|reference|range|recursion|argument error, zero division*, unbound local
-      divide|division|divided by zero, by zero, arithmetic exception, index .. out of, out of bounds, class cast, invalid cast, cannot be cast, number format exception, illegal state exception, no such element|method error|exception, no method error
-      key not found exception, sequence contains no, invalid operation exception, argument null exception, lazy initialization, stack overflow, maximum call stack, maximum recursion, infinite recursion, circular structure|reference, object cycle
-      panic*, segmentation fault, runtime error, unwrap, interface conversion, nil map, function clause, match error, badarg, fatal error, assertion error|failed, unexpected keyword argument, unsupported operand, positional argument*
-      cannot return null for non, not json serializable, response validation error, could not write json, syntax error at|near, error in your sql syntax, sql grammar, is ambiguous, violates not null, unexpected token, unable to resolve service, no qualifying bean
+      is not a function, is not iterable, has no attribute, not subscriptable|callable, member function .. on null, for nil, attribute|index|reference|recursion error, zero division*, unbound local
+      divide|division|divided by zero, by zero, arithmetic exception, index .. out of, class cast, no such element|method error|exception, no method error
+      key not found exception, sequence contains no, lazy initialization, stack overflow, maximum call stack, maximum recursion, infinite recursion, circular structure|reference, object cycle
+      panic*, segmentation fault, unwrap, interface conversion, nil map, function clause, badarg, fatal error, unexpected keyword argument, unsupported operand, positional argument*
+      cannot return null for non, not json serializable, response validation error, could not write json, error in your sql syntax, sql grammar, unable to resolve service, no qualifying bean
       template .. error|missing, missing template, multiple objects returned, non unique result, attempt to de reference, apex .. exception
+
+  # Validators and parsers raise these on purpose, and frameworks pass their names on.
+  - sign: said-crash
+    unless: [400, 401, 403, 404, 409, 412, 413, 415, 422]
+    clear: |
+      type|key|name|value|range|argument|runtime|match error, assertion error|failed, is not defined, on null, out of bounds, invalid cast, cannot be cast
+      number format exception, illegal state exception, invalid operation exception, argument null exception, syntax error at|near, is ambiguous, violates not null, unexpected token
 
   - sign: said-billing
     clear: |
@@ -101,10 +109,15 @@ meanings:
   - sign: said-retired
     clear: |
       deprecat*, sunset*, retired, discontinued, decommissioned, obsolete, end of life, no longer .. supported|offered|accepted|served|maintained, $route|$field|api|version .. no longer, superseded, replaced by|with, renamed, successor
-      $route|$field|api|version|feature|model .. removed, removed in .. version|v*|api|release, removed in|since|as, has|have moved, moved to|permanently, use .. instead, please migrate|upgrade, migrate to, migration guide, upgrade required, breaking change
+      $route|$field|api|version|feature|model .. removed, removed in .. version|v*|api|release, removed in|since|as, has|have moved, moved to|permanently, please migrate|upgrade, migrate to, migration guide, upgrade required, breaking change
       unsupported .. version, version .. not supported, version .. unsupported|old|outdated, supported versions are, invalid api version, no such version, minimum .. version, since|from|as|starting .. version|v2|v3|v4, now requires|required|mandatory|called, legacy .. disabled
       veraltet, abgekündigt, eingestellt, nicht mehr unterstützt, ersetzt durch, umbenannt, obsolète, déprécié*, n est plus .. supporté*|pris*, remplacé* par, obsoleto|obsoleta, descontinuad*, retirad*, ya no .. soportad*|admite|compatible, não .. mais suportad*, deprecat*
       verouderd, устарел*, больше не поддерживается, 已废弃, 已弃用, 已下线, 已停用, 廃止, 非推奨
+
+  # Under these statuses it is the advice of a rule.
+  - sign: said-retired
+    unless: [401, 403, 409]
+    clear: use .. instead
 
   - sign: said-bad-credential
     clear: |
@@ -113,7 +126,7 @@ meanings:
       token|credentials|session|key .. no longer valid|active, $not .. authenticate*, unauthenticated, not authed, not logged|signed in, authentication|auth|login|logon|signature|verification .. failed|failure, failed authentication
       authentication|authorization|login|token|credentials .. required|missing, requires authentication|login, must .. log|logged|sign|signed|authenticate*, log|sign in again, please log|sign in, reauthenticat*, unable to log in
       $not .. validate|verify|decode .. credentials|token|jwt|signature, $not .. provide .. key|token|credentials, invalid client|grant|login|ticket, unauthorized client, invalid .. username|email .. password, username|email|user or password, these credentials do not
-      $principal .. disabled|locked|suspended|deactivated|inactive|banned|blocked|revoked|uninstalled, locked out, mfa, 2fa, two factor, multi factor, one time password, otp, password .. reset|change* required, must change .. password, consent|interaction required
+      $principal .. disabled|locked|suspended|deactivated|inactive|banned|blocked|revoked|uninstalled, $principal .. is not enabled, locked out, mfa, 2fa, two factor, multi factor, one time password, otp, password .. reset|change* required, must change .. password, consent|interaction required
       invalid access key, invalid client token, unrecognized client, security token, aadsts*, idx10*, pgrst301, session .. timed out, no matching key, wrong|invalid audience|issuer, jwt issuer is not configured, audience|issuer .. invalid|mismatch, csrf, saml, client certificate, no required ssl certificate
       zugangsdaten, anmeldedaten, identifiants, credenciales, credenciais, credenziali, inloggegevens
       token|sitzung|schlüssel|anmeldedaten|zugangsdaten|passwort|kennwort .. abgelaufen|ungültig*|falsch*|widerrufen, ungültig*|abgelaufen*|falsch* .. token|anmeldedaten|zugangsdaten|passwort|schlüssel, nicht angemeldet|authentifiziert, anmeldung|authentifizierung .. fehlgeschlagen|erforderlich, konto|benutzer .. gesperrt|deaktiviert

@@ -162,6 +162,7 @@ facts:
 
   # The contract
   contract-broken: { for: { api-regression: 9, stale-test: -2 }, settles: true, title: The response breaks the API's definition, advice: The definition is on the test's side. Report this to the API's owners. }
+  valid-request-refused: { for: { api-regression: 4.5, stale-test: -1 }, title: The API refuses a request that its definition allows, advice: "If the answer names a rule that is meant, the definition lacks it and the test must follow it. Otherwise report this to the API's owners." }
   contract-against-test: { for: { stale-test: 10, api-regression: -2 }, title: The test expects what the API's definition does not promise, advice: Update the test to the definition. }
   contract-deprecates: { for: { stale-test: 9 }, title: The API changed as its definition announced, advice: Update the test to the definition. }
 

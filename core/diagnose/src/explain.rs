@@ -78,20 +78,23 @@ fn add_own_fixes(
     draft: &mut ProposalContent,
 ) {
     const MOST_FIXES: usize = 100;
+    const REPORTS_OF_A_CAUSE: usize = 3;
     for group in analysis.roots() {
-        let is_regression = draft
+        let regression = draft
             .findings
             .iter()
-            .any(|finding| finding.kind == Some(Kind::ApiRegression) && finding.groups.contains(&group.id));
+            .find(|finding| finding.kind == Some(Kind::ApiRegression) && finding.groups.contains(&group.id));
+        let is_regression = regression.is_some();
+        // One cause may have a group for each endpoint.
+        let wants_report = regression
+            .is_some_and(|finding| finding.groups.iter().take(REPORTS_OF_A_CAUSE).any(|id| *id == group.id));
         if draft.items.len() >= MOST_FIXES {
             return draft.notes.push(format!(
                 "Only the first {MOST_FIXES} fixes are offered. Apply them, run again and triage the rest."
             ));
         }
-        let report = is_regression
-            .then(|| fix::bug_report(&analysis.run_id, group))
-            .flatten()
-            .zip(group.cases.first());
+        let report =
+            wants_report.then(|| fix::bug_report(&analysis.run_id, group)).flatten().zip(group.cases.first());
         let suggested = group
             .cases
             .iter()

@@ -158,6 +158,7 @@ impl Fuzz {
         for (resource, left) in &fuzzer.left_behind {
             let own = &target.graph[*resource];
             let reason = match (own.delete, left.status) {
+                (Some(_), Some(0)) if left.ids.is_empty() => "the answers did not say their ids".to_owned(),
                 (Some(delete), Some(0)) => format!("{} got no answer", target.api[delete]),
                 (Some(delete), Some(status)) => format!("{} answered {status}", target.api[delete]),
                 (Some(_), None) => "the server was not there to delete them".to_owned(),

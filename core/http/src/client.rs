@@ -65,6 +65,9 @@ pub struct Options {
     /// Set when a person watches the request as it goes.
     pub tap: Option<Tap>,
     pub reach: Reach,
+    /// Uvicorn closes a connection after a 500 without saying so, and the next write on it would be lost. So only
+    /// a load test keeps such a connection, since it would otherwise run out of ports.
+    pub reuses_after_crash: bool,
 }
 
 /// Keeps connections and OAuth 2 tokens for reuse.
@@ -122,6 +125,7 @@ impl Client {
             masker,
             tap,
             reach,
+            reuses_after_crash,
         } = options;
         let [ca_path, cert_path, key_path] = [ca_path, cert_path, key_path]
             .map(|path| path.map(|path| std::path::absolute(&path).unwrap_or(path)));
@@ -132,7 +136,7 @@ impl Client {
             defaults: Route { tls, proxy, version: http1_only.then_some(Version::Http1), ..Route::default() },
             certificates,
             pools: Pools::default(),
-            direct: Direct::default(),
+            direct: Direct::new(reuses_after_crash),
             files,
             masker,
             tap,

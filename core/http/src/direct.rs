@@ -30,8 +30,11 @@ const MAX_SERVERS: usize = 256;
 pub(crate) static SYSTEM_PROXY: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
 
 /// Keeps the connections to each server, by its host and port.
-#[derive(Default)]
-pub(crate) struct Direct(Mutex<HashMap<String, Server>>);
+pub(crate) struct Direct {
+    servers: Mutex<HashMap<String, Server>>,
+    /// See [`crate::Options::reuses_after_crash`].
+    reuses_after_crash: bool,
+}
 
 struct Server {
     /// Absent if the system sends this server's requests through a proxy.
@@ -84,12 +87,16 @@ fn uri(text: &str) -> Result<Uri> {
 }
 
 impl Direct {
+    pub fn new(reuses_after_crash: bool) -> Self {
+        Self { servers: Mutex::default(), reuses_after_crash }
+    }
+
     /// Nothing for a request that needs reqwest.
     pub fn line(&self, url: &Url, route: &Route, now: Instant) -> Option<Line> {
         if url.scheme() != "http" || route.proxy.is_some() || route.version == Some(Version::Http2) {
             return None;
         }
-        let mut servers = self.0.lock();
+        let mut servers = self.servers.lock();
         if let Some(server) = servers.get_mut(authority(url)) {
             return Some(Line { host: server.host.clone()?, idle: server.take_idle(now) });
         }
@@ -121,7 +128,8 @@ impl Direct {
             };
             match connection.try_send_request(request(message, uri(&message.target())?, &line.host)).await {
                 Ok(answer) => {
-                    if let Some(server) = self.0.lock().get_mut(authority(url)) {
+                    let is_kept = self.reuses_after_crash || answer.status() != 500;
+                    if is_kept && let Some(server) = self.servers.lock().get_mut(authority(url)) {
                         server.connections.push((connection, Instant::now()));
                     }
                     return Ok(response(answer, url));

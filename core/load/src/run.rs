@@ -98,6 +98,7 @@ impl LoadRun {
         // A user does one thing at a time, except in a parallel group.
         plan.concurrency = 1;
         plan.http.reach = settings.reach.clone();
+        plan.http.reuses_after_crash = true;
         let workload = std::mem::replace(&mut plan.workload, Workload::files([""; 0]));
         let (allowed, environment) = (plan.files().clone(), plan.environment.clone());
         let mut written = to_json(&test)?;

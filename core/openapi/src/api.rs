@@ -36,6 +36,7 @@ pub struct Api {
     pub(crate) routes: Routes,
     pub(crate) by_name: HashMap<String, OperationId>,
     pub(crate) login: OnceLock<Option<Login>>,
+    pub(crate) usual_security: OnceLock<Vec<crate::Requirement>>,
 }
 
 /// A request that the API sends to its client. The client answers it, so the directions are reversed.

@@ -1,6 +1,8 @@
 //! The operation that trades credentials for what the other operations want to be sent.
 
-use crate::{Api, Method, Operation, OperationId, Parameter, Place, Record, SecurityKind, Status, names};
+use crate::{
+    Api, Method, Operation, OperationId, Parameter, Place, Record, Requirement, SecurityKind, Status, names,
+};
 
 const TOKEN_FIELDS: &str = "accesstoken token access jwt idtoken authtoken sessiontoken key";
 
@@ -40,9 +42,25 @@ impl Api {
     pub fn implies_token(&self, operation: &Operation) -> bool {
         let is_header =
             |own: &Parameter| own.place == Place::Header && own.name.eq_ignore_ascii_case("authorization");
-        let has_401 = || operation.responses.iter().any(|own| own.status == Status::Code(401));
         operation.security.is_empty()
-            && (operation.parameters.iter().any(is_header) || (self.security_schemes.is_empty() && has_401()))
+            && (operation.parameters.iter().any(is_header)
+                || (self.security_schemes.is_empty() && has_401(operation)))
+    }
+
+    /// The ways to sign a request to an operation. One that names no security but has a 401 is signed like the others.
+    pub fn ways_in<'a>(&'a self, operation: &'a Operation) -> &'a [Requirement] {
+        let is_forgotten = operation.is_silent_on_security
+            && has_401(operation)
+            && operation.servers.iter().all(|own| self.servers.contains(own))
+            && !names::is_login_path(&operation.path)
+            && !self.implies_token(operation);
+        if !is_forgotten {
+            return &operation.security;
+        }
+        self.usual_security.get_or_init(|| match self.operations.iter().find(|own| own.needs_credentials()) {
+            Some(first) => first.security.clone(),
+            None => self.security_schemes.keys().map(|name| [(name.clone(), Vec::new())].into()).collect(),
+        })
     }
 
     fn token_login(&self) -> Option<Login> {
@@ -55,7 +73,7 @@ impl Api {
         let schemes = self.security_schemes.iter().filter(|(_, scheme)| is_token(&scheme.kind));
         let schemes: Vec<String> = schemes.map(|(name, _)| name.clone()).collect();
         let takes_token = |operation: &Operation| {
-            operation.security.iter().flat_map(|all| all.keys()).any(|name| schemes.contains(name))
+            self.ways_in(operation).iter().flat_map(|all| all.keys()).any(|name| schemes.contains(name))
         };
         if !self.operations.iter().any(|own| takes_token(own) || self.implies_token(own)) {
             return None;
@@ -109,6 +127,10 @@ impl Api {
             last.is_some_and(|last| names::is_among(last, "sessions tokens token jwt")) && sends("password")
         })
     }
+}
+
+fn has_401(operation: &Operation) -> bool {
+    operation.responses.iter().any(|own| own.status == Status::Code(401))
 }
 
 fn token_field(answer: &Record) -> Option<&str> {

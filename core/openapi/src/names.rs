@@ -18,12 +18,16 @@ pub fn mentions(name: &str, list: &str) -> bool {
     words(name).iter().any(|word| is_among(word, list))
 }
 
-/// `owner_id` and `owner id` give `ownerId`.
+/// `owner_id` and `owner id` give `ownerId`, and `ID` gives `id`.
 pub fn camel_case(name: &str) -> String {
     let mut camel = String::new();
     for word in name.split(|letter: char| !letter.is_alphanumeric()) {
         let mut letters = word.chars();
         match letters.next() {
+            Some(_) if camel.is_empty() && !word.contains(char::is_lowercase) => {
+                camel = word.to_lowercase();
+                continue;
+            }
             Some(first) if camel.is_empty() => camel.extend(first.to_lowercase()),
             first => camel.extend(first.into_iter().flat_map(char::to_uppercase)),
         }

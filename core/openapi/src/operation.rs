@@ -32,6 +32,8 @@ pub struct Operation {
     pub responses: Vec<Response>,
     /// Any one of these will do. An empty one, like an empty list, lets anybody in.
     pub security: Vec<Requirement>,
+    /// Neither it nor the definition's root has `security`, not even an empty list.
+    pub is_silent_on_security: bool,
     /// Its own or its path's. Empty when it uses the definition's.
     pub servers: Vec<String>,
 }

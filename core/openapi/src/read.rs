@@ -100,6 +100,7 @@ impl Api {
             operations,
             callbacks,
             login: Default::default(),
+            usual_security: Default::default(),
             security_schemes,
             schemas,
             faults,
@@ -209,7 +210,8 @@ impl<'a> Reader<'a> {
             }
             None => self.old_body(&own, &declared),
         };
-        let security = list(own.value.get("security").unwrap_or(&self.root.value["security"]));
+        let stated = own.value.get("security").or(self.root.value.get("security"));
+        let security = stated.map_or(&[][..], list);
         let own_servers = servers(own.value);
         let mut operation = Operation {
             id,
@@ -233,6 +235,7 @@ impl<'a> Reader<'a> {
                     entries(schemes).map(|(name, scopes)| (name.to_owned(), texts(scopes))).collect()
                 })
                 .collect(),
+            is_silent_on_security: stated.is_none(),
             servers: if own_servers.is_empty() { servers(item.value) } else { own_servers },
             pointer: own.pointer,
         };

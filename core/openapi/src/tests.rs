@@ -230,3 +230,22 @@ components:
         <toys>1</toys><toys>1</toys></pet>";
     assert_eq!(call.body_form(), Some(BodyForm::Text(expected.into())));
 }
+
+#[test]
+fn a_sample_account_has_no_privilege_and_no_known_password() {
+    let api = with_schemas(
+        "User: { required: [role, is_admin, password, password_confirmation], properties: { role: { enum: [SYSTEM, ADMIN, MEMBER] }, \
+         is_admin: { type: boolean }, password: { type: string }, password_confirmation: { type: string } } }\n\
+         Loose: { properties: { id: { type: integer }, size: { type: integer } } }",
+    );
+    let sampler = || Sampler::new(&api.schemas, Purpose::LeanRequest);
+    let (plain, user) = (
+        sampler().value(api.schemas.named["User"], ""),
+        sampler().unique(1).value(api.schemas.named["User"], ""),
+    );
+    assert_eq!((&user["role"], &user["is_admin"]), (&json!("MEMBER"), &json!(false)));
+    assert_eq!(user["password"], user["password_confirmation"]);
+    assert_ne!(user["password"], plain["password"]);
+    assert_eq!(sampler().value(api.schemas.named["Loose"], ""), json!({ "size": 10 }));
+    assert_eq!([names::camel_case("ID"), names::camel_case("PartID")], ["id", "partID"]);
+}

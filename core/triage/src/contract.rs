@@ -4,7 +4,7 @@ use testpion_format::Value;
 use testpion_format::result::{RecordedRequest, RecordedResponse};
 use testpion_openapi::{Api, Departure, Direction, Operation, Part, SchemaId, SentRequest, SentResponse};
 
-use crate::case::{Case, is_status_check};
+use crate::case::{Case, is_status_check, is_time_limit};
 use crate::fact::{Facts, Sign};
 use crate::facts::mismatch::{Mismatch, mismatches};
 use crate::facts::wants_refusal;
@@ -91,7 +91,7 @@ fn of_request(api: &Api, operation: &Operation, case: &Case, request: &RecordedR
         }
         None if is_called_invalid => {
             facts.remove(Sign::DemandsUnsent);
-            facts.add_at(Sign::ContractBroken, 0.5, "The refused request is as the definition describes it");
+            facts.add(Sign::ValidRequestRefused, "The refused request is as the definition describes it");
         }
         _ => {}
     }
@@ -119,8 +119,11 @@ fn of_response(
     let known = case.whole_passing_response().map(departures).unwrap_or_default();
     let wrong = mismatches(case);
     let fails_status = case.failure.failed_checks().any(is_status_check);
+    let reads_answer =
+        case.failure.failed_checks().any(|check| !is_status_check(check) && !is_time_limit(check));
     let is_checked = |departure: &Departure| match departure {
         Departure::Status { .. } => fails_status,
+        _ if !reads_answer => false,
         Departure::Value(Part::Body, violation) => {
             let at = plain_path(&violation.json_path());
             let is_there = |wrong: &Mismatch| {

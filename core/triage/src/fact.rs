@@ -118,6 +118,7 @@ pub enum Sign {
     RoundsDiffer,
     Lasting,
     ContractBroken,
+    ValidRequestRefused,
     ContractAgainstTest,
     ContractDeprecates,
     PassesAgain,

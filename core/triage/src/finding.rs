@@ -1,5 +1,8 @@
 //! A cause as people read it: one sentence, the API's own words, what changed, and the evidence.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use testpion_format::words;
 
@@ -9,7 +12,7 @@ use crate::cause::{Certainty, Kind};
 use crate::diff::Change;
 use crate::fact::{Fact, Sign};
 use crate::flaky::Pattern;
-use crate::values::shorten;
+use crate::values::{regex, shorten};
 
 const TESTS_SHOWN: usize = 6;
 const FACTS_SHOWN: usize = 5;
@@ -124,6 +127,15 @@ fn number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f6
     Ok(testpion_format::Value::deserialize(deserializer)?.as_f64())
 }
 
+/// Of an answer that breaks its contract: how, without the field and its value, so that the same way is one cause.
+fn departure(group: &Diagnosed) -> Option<String> {
+    static PARTICULAR: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^\$\S*: .* (is not of type|is not a) | \(and \d+ more.*"));
+    let is_by_contract = matches!(group.cause.lead, Some(Sign::BreaksSchema | Sign::ContractBroken));
+    let check = group.case().main_check().filter(|check| is_by_contract && check.kind == "openapi")?;
+    Some(PARTICULAR.replace_all(check.message.split("; ").next()?, "$1 ").into_owned())
+}
+
 impl Analysis {
     /// Every cause by rules alone, the widest first.
     pub fn findings(&self) -> Vec<Finding> {
@@ -135,9 +147,14 @@ impl Analysis {
         for group in groups {
             let words = |group: &Diagnosed| group.case().said.as_ref().map(|said| said.text.clone());
             let is_same = |other: &Diagnosed| {
-                let is_shared = group.cause.is_shared
-                    || group.signature.endpoint.is_none()
-                    || (words(group).is_some() && words(group) == words(other));
+                let is_shared = match (departure(group), departure(other)) {
+                    (None, None) => {
+                        group.cause.is_shared
+                            || group.signature.endpoint.is_none()
+                            || (words(group).is_some() && words(group) == words(other))
+                    }
+                    (one, other) => one == other,
+                };
                 is_shared && (group.cause.kind, &group.cause.title) == (other.cause.kind, &other.cause.title)
             };
             match sets.iter_mut().find(|set| is_same(set[0])) {

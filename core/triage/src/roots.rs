@@ -34,11 +34,15 @@ pub(crate) fn root_of<'a>(
     let is_clean_up = case.failure.role == Role::Teardown
         || case.definition.as_ref().is_some_and(|test| test.written["finally"] == true);
     let fields = sent::fields(&case.failure);
+    let written = case.definition.as_ref().map(|test| test.written.to_string()).unwrap_or_default();
     let is_placeholder = |field: &sent::SentField| {
-        matches!(field.value.as_str(), "undefined" | "null")
+        let is_meant = || written.contains(&format!("{}:null", serde_json::json!(field.key)));
+        field.value == "undefined"
+            || (field.value == "null" && !is_meant())
             || field.value.contains("%7B%7B")
             || field.value.contains("{{")
     };
+    let sources = case.sources();
     let has_no_value = fields.iter().any(is_placeholder);
     let is_cause = |step: &&TestResult| {
         let was_refused = step.error.is_some() || Said::of(step).is_some();
@@ -51,7 +55,7 @@ pub(crate) fn root_of<'a>(
                     && said.is_some_and(|said| matches!(said.status, None | Some(400 | 404 | 409 | 422)))
             }
             _ if was_refused && sent::is_login(step) => is_anonymous,
-            _ if has_no_value => true,
+            _ if has_no_value => sources.iter().any(|source| source.id == step.id),
             _ if is_lost_write && is_clean_up => is_absent || is_about_it(),
             _ => {
                 is_lost_write

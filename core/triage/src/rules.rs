@@ -180,7 +180,7 @@ fn lasting_words(case: &Case, said: &Said) -> Option<String> {
     let stretches =
         stretches.iter().map(|stretch| stretch.trim_matches(|letter: char| !letter.is_alphanumeric()));
     let is_general = |stretch: &str| {
-        crate::said::vocabulary::meanings(stretch).first().is_some_and(|meaning| !meaning.is_clear)
+        crate::said::vocabulary::meanings(stretch, None).first().is_some_and(|meaning| !meaning.is_clear)
             && words_of(stretch).len() <= 3
     };
     stretches

@@ -148,6 +148,14 @@ pub(crate) fn credential(result: &TestResult) -> Option<&str> {
         .map(|(_, value)| value.as_str())
 }
 
+/// Whether the request carried a credential anywhere, or its record does not show.
+pub(crate) fn names_caller(result: &TestResult) -> bool {
+    let Some(request) = request_of(result) else { return true };
+    credential(result).is_some()
+        || testpion_privacy::is_masked(&request.url)
+        || request.body.as_ref().is_some_and(|body| testpion_privacy::is_masked(&body.text))
+}
+
 /// Whether the request trades a password or secret for a session.
 pub(crate) fn presents_secret(result: &TestResult) -> bool {
     let fields = fields(result);

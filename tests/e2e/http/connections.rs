@@ -288,6 +288,19 @@ fn a_second_request_reuses_the_connection() {
 }
 
 #[test]
+fn a_write_is_not_sent_on_a_connection_that_gave_a_500() {
+    // Like Uvicorn, it does not say that it will close. It does so once more arrives.
+    let url = super::raw(|_, stream| {
+        let _ = std::io::Write::write_all(stream, b"HTTP/1.1 500 Oops\r\nContent-Length: 0\r\n\r\n");
+        let _ = std::io::Read::read(stream, &mut [0]);
+    });
+    let step = "method: POST, url: '{{baseUrl}}/', checks: [{ type: status, expected: 500 }]";
+    let results =
+        passes(&Project::with_base_url(&url), &format!("[{{ id: a, {step} }}, {{ dependsOn: a, {step} }}]"));
+    assert_eq!(results.len(), 2);
+}
+
+#[test]
 fn a_named_proxy_is_used_and_the_systems_skips_loopback() {
     let (server, proxy) = (Tap::new(), Tap::new());
     let project = Project::with_base_url(&server.url).env("HTTP_PROXY", &proxy.url);

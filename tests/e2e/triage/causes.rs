@@ -166,3 +166,56 @@ fn an_agent_gets_the_causes_a_page_at_a_time() {
     };
     assert_eq!([page(0), page(2)], [(2, 2, Some(2)), (1, 1, None)]);
 }
+
+#[test]
+fn a_null_that_the_test_writes_does_not_tie_it_to_an_earlier_failure() {
+    let (api, project) = Api::with(
+        "tests:
+  - { id: a, url: '{{baseUrl}}/a', checks: [{ type: status, expected: 200 }] }
+  - { id: b, method: PUT, url: '{{baseUrl}}/b', json: { note: null }, checks: [{ type: status, expected: 400 }] }",
+    );
+    api.answer("GET /a", 503, json!({}));
+    api.answer("PUT /b", 200, json!({}));
+    project.run(&["test", "--concurrency", "1"]).exits(1);
+    let findings = triage(&project, &[])["findings"].take();
+    let kinds: Vec<_> = findings.as_array().unwrap().iter().map(|finding| &finding["kind"]).collect();
+    assert!(
+        kinds.contains(&&json!("environment")) && kinds.contains(&&json!("api-regression")),
+        "{findings:#}"
+    );
+}
+
+#[test]
+fn one_way_of_breaking_the_definition_is_one_cause_and_explains_no_other_check() {
+    let step =
+        |path: &str, check: &str| format!("  - {{ url: '{{{{baseUrl}}}}/{path}', checks: [{check}] }}\n");
+    let contract = "{ type: openapi, spec: specs/api.json }";
+    let steps = [
+        step("a", contract),
+        step("b", contract),
+        step("c", contract),
+        step("d", "{ type: status, expected: 404 }"),
+    ];
+    let (api, project) = Api::with(&format!("tests:\n{}", steps.concat()));
+    let schema =
+        json!({ "required": ["at"], "properties": { "at": { "type": "string", "format": "date-time" } } });
+    let read = json!({ "get": { "responses": { "200": { "content": { "application/json": { "schema": schema } } } } } });
+    let paths = json!({ "/a": read, "/b": read, "/c": read, "/d": read });
+    project.write("specs/api.json", json!({ "openapi": "3.0.3", "paths": paths }).to_string());
+    for (path, body) in [
+        ("a", json!({ "at": "1" })),
+        ("b", json!({ "at": "2" })),
+        ("c", json!({})),
+        ("d", json!({ "at": "3" })),
+    ] {
+        api.answer(&format!("GET /{path}"), 200, body);
+    }
+    project.run(&["test"]).exits(1);
+    let findings = triage(&project, &[])["findings"].take();
+    let all = findings.as_array().unwrap();
+    assert_eq!(Vec::from_iter(all.iter().map(|finding| &finding["failures"])), [2, 1, 1], "{findings:#}");
+    assert_eq!(
+        all.iter().filter(|finding| finding["title"].as_str().unwrap().contains("definition")).count(),
+        2
+    );
+}

@@ -71,7 +71,7 @@ fn schemes<'a>(api: &'a Api, operation: &'a Operation) -> Vec<(&'a str, &'a Secu
         schemes.sort_by_key(|(name, scheme)| (!is_logged_in_to(api, name), rank(&scheme.kind)));
         schemes
     };
-    let sets = operation.security.iter().map(known).filter(|schemes| !schemes.is_empty());
+    let sets = api.ways_in(operation).iter().map(known).filter(|schemes| !schemes.is_empty());
     sets.min_by_key(|schemes| (schemes.len(), rank(&schemes[0].1.kind))).unwrap_or_default()
 }
 

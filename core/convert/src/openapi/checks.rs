@@ -82,8 +82,12 @@ impl Source<'_> {
 
     /// A check of the status, and of the form too if the operation documents `likely`.
     pub fn refusal(&self, operation: &Operation, status: Value, likely: &[u16]) -> Vec<Value> {
+        [status].into_iter().chain(self.error_contract(operation, likely)).collect()
+    }
+
+    pub fn error_contract(&self, operation: &Operation, likely: &[u16]) -> Option<Value> {
         let is_documented = likely.iter().any(|code| super::source::documents(operation, *code));
-        [status].into_iter().chain(if is_documented { self.contract(operation) } else { None }).collect()
+        if is_documented { self.contract(operation) } else { None }
     }
 
     /// That `shown` has what `call` sent, in each field that both have.

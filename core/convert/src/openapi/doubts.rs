@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use testpion_format::Value;
 use testpion_openapi::{Aim, Call, Operation, Parameter, Place, Schema, Slot, Source as Origin, Type, names};
 
 use super::fields::{Field, Fill, PROSE};
@@ -36,6 +37,23 @@ pub(super) fn of_a_guess(operation: &Operation) -> Doubts {
 pub(super) fn of_rights(operation: &Operation) -> Doubts {
     let is_privileged = operation.path_mentions(PRIVILEGED) || speaks_of(operation, PRIVILEGED);
     (is_privileged && operation.needs_credentials()).then_some(403).into_iter().collect()
+}
+
+/// Whether the definition says in words that one of some optional parameters must be sent.
+fn lacks_one_of_several(call: &Call) -> bool {
+    let operation = call.operation;
+    let is_asked_for = |said: &str| {
+        let said = said.to_lowercase();
+        ["at least one of", "exactly one of", "either ", "required if", "required unless"]
+            .iter()
+            .any(|words| said.contains(words))
+            && names::mentions(&said, "must required")
+    };
+    let mut optional = operation.parameters.iter().filter(|own| own.place == Place::Query && !own.required);
+    optional.any(|own| {
+        is_asked_for(&own.description)
+            || (operation.description.contains(&own.name) && is_asked_for(&operation.description))
+    })
 }
 
 impl Source<'_> {
@@ -104,7 +122,7 @@ impl Source<'_> {
         if refers || has_rules { Doubts::from([400, 409, 422]) } else { Doubts::new() }
     }
 
-    /// Whether a call has a guess in a parameter, or a body of which the definition requires nothing.
+    /// Whether a call has a guess outside its record, or a body of which the definition requires nothing.
     fn says_too_little(&self, call: &Call, fields: &[Field]) -> bool {
         let needs = &self.graph[call.operation.id].needs;
         let is_open = |(position, own): (usize, &Parameter)| {
@@ -121,7 +139,11 @@ impl Source<'_> {
                 }
             }
         };
+        let has_more_than_its_record = !self.sent_to(call.operation).path.is_empty()
+            && call.body.as_ref().and_then(Value::as_object).is_some_and(|body| body.len() > 1);
         call.operation.parameters.iter().enumerate().any(is_open)
+            || has_more_than_its_record
+            || lacks_one_of_several(call)
             || (call.body.is_some() && fields.iter().all(|field| !field.required))
     }
 }

@@ -221,7 +221,7 @@ impl<'a> Source<'a> {
         let mut value = self.literal(self.plain_value(field, Fill::Full)?);
         let plain = value.clone();
         self.api.schemas.vary(id, &field.name, &mut value, &mut |_, unique| unique.template());
-        if value != plain || old.is_none_or(|old| *old != plain) {
+        if old != Some(&value) {
             return Some(value);
         }
         let is_countable = matches!(field.schema.format.as_deref(), Some("date" | "date-time" | "decimal"));

@@ -21,7 +21,7 @@ use super::texts::{literal_text, member, placeholder, random_letters};
 use super::writer::{Writer, slot_name};
 use super::{checks, doubts};
 
-/// Optional references may form a circle, so they are followed no further.
+/// Optional references are followed no further.
 const MAX_LIKELY_DEPTH: usize = 3;
 
 /// A position in `Records::all`.
@@ -155,11 +155,15 @@ impl<'a> Writer<'a> {
     fn likely_need(&self, operation: &Operation) -> Option<&'a Need> {
         let source = self.source;
         let plan = &source.graph[operation.id];
-        let is_unsaid = matches!(plan.aim, Aim::Creates(_))
-            && plan.subject().is_none()
+        let Aim::Creates(own) = plan.aim else { return None };
+        let is_unsaid = plan.subject().is_none()
             && self.records.depth <= MAX_LIKELY_DEPTH
             && source.fields(operation).iter().all(|field| !field.required);
-        let is_likely = |need: &&Need| matches!(need.source, Origin::Made(id, _) if is_unsaid && self.is_simple(need, id));
+        let is_likely = |need: &&Need| match need.source {
+            // In a circle, nothing says which record comes first.
+            Origin::Made(id, _) => is_unsaid && self.is_simple(need, id) && !source.graph.refers_to(id, own),
+            _ => false,
+        };
         plan.needs.iter().find(is_likely)
     }
 
@@ -289,7 +293,9 @@ impl<'a> Writer<'a> {
         let first = self.first_record(resource);
         let mut step = self.create_request(resource, scope, fill);
         self.wait_for(first, &mut step);
-        step
+        // A guess that is the same each time may be one that has to be unique.
+        let may_collide = self.steps[self.records.all[first].step].doubts.contains(&400);
+        step.doubting(may_collide.then_some(409))
     }
 
     /// As `creation`, but it waits for no other record of its kind.

@@ -218,7 +218,7 @@ paths:
 }
 
 #[test]
-fn optional_references_in_a_circle_are_followed_only_so_far() {
+fn optional_references_in_a_circle_are_not_followed() {
     let post = |field: &str| {
         let content = |name: &str| {
             format!(
@@ -236,5 +236,76 @@ fn optional_references_in_a_circle_are_followed_only_so_far() {
         "openapi: 3.1.0\npaths: {{ /hens: {hens}, /eggs: {eggs}, '/hens/{{id}}': {{ delete: {{}} }}, '/eggs/{{id}}': {{ delete: {{}} }} }}"
     ));
     let hens = file(&generated, "hens.yaml");
-    assert!(list(&hens["tests"]).iter().any(|step| step["body"]["egg"] == "{{eggId}}"));
+    let first = step(&hens, "Create a hen");
+    assert_eq!((first.get("dependsOn"), &first["body"]), (None, &json!({})));
+    assert!(
+        list(&hens["tests"]).iter().all(
+            |step| step["name"] != "Create a second egg, to compare" || step["body"].get("hen").is_none()
+        )
+    );
+}
+
+const PROJECTS: &str = "openapi: 3.1.0
+components:
+  securitySchemes: { key: { type: apiKey, in: header, name: X-Key } }
+  schemas:
+    Project: { required: [name], properties: { id: { type: string, readOnly: true }, name: { type: string } } }
+    Model:
+      required: [name, project]
+      properties:
+        id: { type: integer, readOnly: true }
+        name: { type: string, maxLength: 30 }
+        project: { type: string, format: uuid }
+        note: { type: string, maxLength: 30 }
+        sizes: { type: [array, 'null'], items: { type: string } }
+        options: { type: [object, 'null'], properties: { depth: { type: integer, minimum: 1 } } }
+paths:
+  /projects:
+    post: { requestBody: &project { content: { application/json: { schema: { $ref: '#/components/schemas/Project' } } } }, responses: { 201: *project, 401: {} } }
+  /projects/{id}: { delete: { security: [{ key: [] }] }, get: { security: [], responses: { 200: *project, 401: {} } } }
+  /models:
+    post: { requestBody: &model { content: { application/json: { example: { name: a, project: 3f2b8c1e-5d4a-4b6f-9c7e-0a1d2e3f4a5b, options: null }, schema: { $ref: '#/components/schemas/Model' } } } }, responses: { 201: *model, 422: {} } }
+    get:
+      parameters: [{ name: project, in: query, schema: { type: string } }]
+      responses: { 200: { content: { application/json: { schema: { type: array, items: { $ref: '#/components/schemas/Model' } } } } } }
+  /models/{id}: { delete: {}, patch: { requestBody: *model, responses: { 200: *model } } }";
+
+#[test]
+fn an_invalid_request_has_its_fault_where_the_example_has_null() {
+    let models = file(&suite(PROJECTS), "models.yaml");
+    assert_eq!(
+        step(&models, "POST /models: refuses options.depth below its minimum")["body"]["options"]["depth"],
+        0
+    );
+    let nulled = &step(&models, "PATCH /models/{id} to null where that is allowed")["body"];
+    assert_eq!(nulled.get("sizes"), Some(&Value::Null));
+}
+
+#[test]
+fn an_error_body_in_another_form_fails_once_for_an_operation() {
+    let models = file(&suite(PROJECTS), "models.yaml");
+    let is_refusal = |step: &&Value| step["name"].as_str().unwrap().starts_with("POST /models: refuses");
+    let (forms, requests): (Vec<_>, Vec<_>) =
+        list(&models["tests"]).iter().filter(is_refusal).partition(|step| step["type"] == "assert");
+    assert!(
+        requests.iter().all(|step| step["assertions"] == json!([{ "type": "status", "expected": "4xx" }]))
+    );
+    assert!((2..requests.len()).contains(&forms.len()));
+    assert!(forms[1..].iter().all(|step| step["dependsOn"][0] == forms[0]["id"]));
+}
+
+#[test]
+fn a_list_is_asked_for_the_project_of_its_record_and_no_high_id_is_forged() {
+    let models = file(&suite(PROJECTS), "models.yaml");
+    let project = &step(&models, "Create a model")["body"]["project"];
+    assert_eq!(&step(&models, "GET /models: has the new model")["params"]["project"], project);
+    assert_eq!(step(&models, "Create a model with read-only fields")["body"]["id"], -987_654_321);
+}
+
+#[test]
+fn an_operation_with_a_401_and_no_word_of_security_is_signed_like_the_others() {
+    let projects = file(&suite(PROJECTS), "projects.yaml");
+    assert_eq!(projects["defaults"]["auth"]["key"], "X-Key");
+    assert_eq!(step(&projects, "Create a project").get("auth"), None);
+    assert_eq!(step(&projects, "GET /projects/{id}")["auth"]["type"], "none");
 }

@@ -26,6 +26,8 @@ pub(super) struct Writer<'a> {
     pub login: Option<String>,
     /// For each operation, the first step that holds its answer against the definition.
     pub documented: HashMap<OperationId, StepId>,
+    /// The same for its refusals, by the kind of rule that the request breaks.
+    pub documented_refusals: HashMap<OperationId, HashMap<&'static str, StepId>>,
     /// By step.
     step_ids: Vec<String>,
     ids: Ids,
@@ -34,8 +36,20 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(source: &'a Source<'a>) -> Self {
-        let (steps, records, variables, login, documented, step_ids, ids, names) = Default::default();
-        Self { source, steps, records, variables, login, documented, step_ids, ids, names }
+        let (steps, records, variables, login, documented, documented_refusals, step_ids, ids, names) =
+            Default::default();
+        Self {
+            source,
+            steps,
+            records,
+            variables,
+            login,
+            documented,
+            documented_refusals,
+            step_ids,
+            ids,
+            names,
+        }
     }
 
     pub fn push(&mut self, step: Step<'a>) -> StepId {

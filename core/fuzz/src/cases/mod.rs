@@ -21,6 +21,8 @@ const MAX_CHOICES: usize = 12;
 const MAX_ITEMS: u64 = 120;
 /// Values that break one rule tell little more after this many.
 const PER_BROKEN_RULE: usize = 6;
+/// Parameters that choose what an answer has.
+const PROJECTIONS: &str = "fields select projection prefer";
 const WRONG_TYPE: &str = "has the wrong type";
 
 /// The edits of one request. The last is what the case is about.
@@ -46,7 +48,14 @@ pub fn of(target: &Target, operation: OperationId) -> Vec<Case> {
 fn of_field(target: &Target, operation: OperationId, field: &Field) -> Vec<Edit> {
     let api = &target.api;
     let is_key = target.is_key(operation, field);
-    if (is_key && target.updates(operation)) || field.shape(api).is_file() {
+    let is_creating = target.creates(operation).is_some();
+    // The one would move the server's counter, and the other could leave the id out of the answer.
+    let is_counter = is_key && !field.required && field.shape(api).kind() == Some(Type::Integer);
+    let is_projection = !field.is_in_body() && !field.required && names::mentions(&field.name, PROJECTIONS);
+    if (is_key && target.updates(operation))
+        || (is_creating && (is_counter || is_projection))
+        || field.shape(api).is_file()
+    {
         return Vec::new();
     }
     let is_json = field.is_in_body() && api[operation].request_media().is_some_and(|media| media.is_json());

@@ -74,7 +74,7 @@ impl Credentials {
             return None;
         }
         let auth = |scheme: &String| self.auth(api, api.security_schemes.get(scheme)?, caller);
-        let mut ways: Vec<_> = operation.security.iter().filter(|schemes| !schemes.is_empty()).collect();
+        let mut ways: Vec<_> = api.ways_in(operation).iter().filter(|schemes| !schemes.is_empty()).collect();
         // A key in the query is the last resort, and the Authorization header the first choice.
         ways.sort_by_key(|schemes| {
             let rank = |name: &String| match api.security_schemes.get(name).map(|scheme| &scheme.kind) {

@@ -151,6 +151,10 @@ impl<'a> Wanted<'a> {
         if let Some(path) = self.likely_in(record, noun) {
             return Some(answered(path));
         }
+        let by_name = || if is_id { None } else { self.likely_in(&sent, noun).and_then(as_sent) };
+        if resource.has_receipt {
+            return by_name();
+        }
         let mut headers = create.successes().flat_map(|response| &response.headers);
         if headers.any(|header| header.name.eq_ignore_ascii_case("location")) {
             return Some(Key::Location);
@@ -167,6 +171,6 @@ impl<'a> Wanted<'a> {
         if is_id && is_silent {
             return Some(answered(vec!["id".into()]));
         }
-        if is_id { None } else { self.likely_in(&sent, noun).and_then(as_sent) }
+        by_name()
     }
 }

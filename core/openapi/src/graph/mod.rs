@@ -9,12 +9,13 @@ mod aim;
 mod keys;
 mod needs;
 mod outline;
+mod receipts;
 mod record;
 mod resources;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Index;
 
 pub use record::Record;
@@ -43,6 +44,8 @@ pub struct Resource {
     pub create: OperationId,
     /// The record as `create` answers with it.
     pub record: Record,
+    /// That answer is a record of another kind, so `record` has only the fields that name this one.
+    pub has_receipt: bool,
     pub list: Option<OperationId>,
     pub read: Option<OperationId>,
     /// PATCH before PUT.
@@ -135,6 +138,21 @@ impl Graph {
         self[self[resource].create].subject()
     }
 
+    /// Whether a new record of one resource may name a record of another, directly or through others.
+    pub fn refers_to(&self, from: ResourceId, to: ResourceId) -> bool {
+        let (mut open, mut seen) = (vec![from], HashSet::from([from]));
+        while let Some(resource) = open.pop() {
+            for need in &self[self[resource].create].needs {
+                match need.source {
+                    Source::Made(named, _) if named == to => return true,
+                    Source::Made(named, _) if seen.insert(named) => open.push(named),
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+
     /// The key of each resource whose records some write names with no parent of ours before them. A create
     /// may answer with a record that was there already, and such a write would then change it.
     pub fn keys_without_parents(&self) -> HashMap<ResourceId, Key> {
@@ -213,7 +231,7 @@ impl Call<'_> {
     pub fn set(&mut self, slot: &Slot, value: Option<Value>) {
         let shaped = |schema: Option<crate::SchemaId>, value: Value| {
             let is_list = schema.is_some_and(|id| self.api[id].items.is_some());
-            if is_list && !value.is_array() { Value::Array(vec![value]) } else { value }
+            if is_list && !value.is_array() && !value.is_null() { Value::Array(vec![value]) } else { value }
         };
         match (slot, value) {
             (Slot::Parameter(position), Some(value)) => {

@@ -218,7 +218,13 @@ impl Finder<'_, '_> {
             _ if is_bare_id => return,
             _ => String::new(),
         };
-        let resource = by_name(found, operation, wanted, &context);
+        // A text called `label` is no reference to the labels of some parent that the request does not name.
+        let is_word = words.len() == 1 && wanted.schema.is_free_text() && !wanted.says_id();
+        let is_near = |id: &ResourceId| {
+            let is_client_named = found.outlines[found.resources[id.0].create.0].ends_in_parameter();
+            !is_word || found.parents_apart(*id, operation) <= usize::from(is_client_named)
+        };
+        let resource = by_name(found, operation, wanted, &context).filter(is_near);
         let is_own_name = |id: ResourceId| {
             let noun = names::plain(&found.resources[id.0].noun);
             (creates == Some(id) || found.items.get(&outline.whole()) == Some(&id))

@@ -57,8 +57,11 @@ impl Outline {
         self.start(self.segments.len() - usize::from(self.says_create()))
     }
 
+    /// After a parameter, as in `/baskets/{id}/add`, such a word is something done to that record.
     pub fn says_create(&self) -> bool {
-        self.segments.len() > 1 && names::is_among(&self.last().to_lowercase(), CREATING)
+        let before = self.segments.iter().rev().nth(1);
+        before.is_some_and(|before| before.text != HOLE)
+            && names::is_among(&self.last().to_lowercase(), CREATING)
     }
 
     pub fn last(&self) -> &str {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::keys::Wanted;
 use super::outline::{HOLE, Outline};
+use super::receipts::Reads;
 use super::{Key, Record, Resource, ResourceId, Slot, aim};
 use crate::{Api, Method, Operation, OperationId, Status, Type, names};
 
@@ -29,6 +30,7 @@ pub(super) struct Found<'a> {
     pub lists: HashMap<String, String>,
     /// What links say, by operation and parameter.
     pub linked: HashMap<(OperationId, usize), (ResourceId, Key)>,
+    reads: Reads<'a>,
 }
 
 pub(super) fn find(api: &Api, login: Option<OperationId>) -> Found<'_> {
@@ -42,8 +44,20 @@ pub(super) fn find(api: &Api, login: Option<OperationId>) -> Found<'_> {
         }
     }
     let (resources, items, homes, created_by, by_noun, linked) = Default::default();
-    let mut found =
-        Found { api, resources, outlines, by_outline, items, homes, created_by, by_noun, lists, linked };
+    let reads = Reads::of(api, &outlines);
+    let mut found = Found {
+        api,
+        resources,
+        outlines,
+        by_outline,
+        items,
+        homes,
+        created_by,
+        by_noun,
+        lists,
+        linked,
+        reads,
+    };
     let is_candidate = |operation: &&Operation| {
         let outline = found.outline(operation);
         operation.method == Method::Post
@@ -78,15 +92,20 @@ impl<'a> Found<'a> {
         Wanted::new(self.api, &parameter.name, parameter.schema, &parameter.description)
     }
 
+    /// How many parents the records of a resource have that an operation does not name.
+    pub fn parents_apart(&self, id: ResourceId, from: &Operation) -> usize {
+        let own = &self.outlines[self.resources[id.0].create.0];
+        let shared = own.shared_start(self.outline(from));
+        own.segments[shared..].iter().map(|segment| segment.parameters.len()).sum()
+    }
+
     /// The resource called `noun` that lives closest to an operation.
     pub fn called(&self, noun: &str, near: &Operation) -> Option<ResourceId> {
         let or_user = if names::is_among(noun, PEOPLE) { "user" } else { "" };
         let known = self.by_noun.get(&names::plain(noun)).or(self.by_noun.get(or_user))?;
         known.iter().copied().filter(|id| self.homes.contains_key(id)).min_by_key(|id| {
-            let own = &self.outlines[self.resources[id.0].create.0];
-            let shared = own.shared_start(self.outline(near));
-            let apart: usize = own.segments[shared..].iter().map(|segment| segment.parameters.len()).sum();
-            (apart, usize::MAX - shared)
+            let shared = self.outlines[self.resources[id.0].create.0].shared_start(self.outline(near));
+            (self.parents_apart(*id, near), usize::MAX - shared)
         })
     }
 
@@ -104,9 +123,13 @@ impl<'a> Found<'a> {
     }
 
     fn draft(&self, create: &Operation, noun: String) -> Resource {
-        let record = Record::answered_by(self.api, create, &noun);
+        let mut record = Record::answered_by(self.api, create, &noun);
+        let has_receipt = self.reads.is_receipt(create, self.outline(create), record.type_name(self.api));
+        if has_receipt {
+            record.fields.retain(|name, _| names::plain(name).starts_with(&names::plain(&noun)));
+        }
         let (list, read, updates, delete, variant_of) = Default::default();
-        Resource { noun, create: create.id, record, list, read, updates, delete, variant_of }
+        Resource { noun, create: create.id, record, has_receipt, list, read, updates, delete, variant_of }
     }
 
     fn add(&mut self, resource: Resource) -> ResourceId {

@@ -147,3 +147,45 @@ paths:
   /user/secrets/{name}: *secret");
     assert_eq!(plan(&api, "PUT /user/secrets/{name}"), "creates secret, Fresh");
 }
+
+#[test]
+fn the_id_of_a_task_or_another_record_is_not_taken_for_the_new_ones() {
+    let api = defined(
+        "POST /servers Server -> Task\nGET /servers/{id} -> Server\nDELETE /servers/{id}\n\
+         POST /disks Server -> Task\nGET /disks/{disk_id} -> Server\nDELETE /disks/{disk_id}\n\
+         POST /prompts Server -> PromptVersion\nDELETE /prompts/{prompt}\nGET /prompt_versions/{id} -> PromptVersion\n\
+         POST /todos Task -> Task\nGET /todos/{id} -> Task\nDELETE /todos/{id}",
+        "Server: { required: [name], properties: { id: { type: integer, readOnly: true }, name: { type: string } } }\n\
+         Task: { properties: { id: { type: integer }, disk_id: { type: integer, readOnly: true } } }\n\
+         PromptVersion: { properties: { id: { type: string } } }",
+    );
+    assert!(plan(&api, "DELETE /servers/{id}").starts_with("Unsafe"));
+    assert!(plan(&api, "POST /servers").starts_with("Unsafe"));
+    assert_eq!(plan(&api, "DELETE /disks/{disk_id}"), "changes disk, disk.disk_id");
+    assert_eq!(plan(&api, "DELETE /prompts/{prompt}"), "changes prompt, prompt.Sent(Field([\"name\"]))");
+    assert_eq!(plan(&api, "DELETE /todos/{id}"), "changes todo, todo.id");
+}
+
+#[test]
+fn the_location_of_work_that_is_put_off_is_no_address_of_the_record() {
+    let definition = "openapi: 3.1.0
+paths:
+  /servers: { post: { responses: { 202: { headers: { Location: {} } } } } }
+  /servers/{id}: { delete: {} }";
+    assert_eq!(plan(&api(definition), "DELETE /servers/{id}"), "changes server, server.Location");
+    let with_jobs = api(&format!("{definition}\n  /jobs/{{id}}: {{ get: {{}} }}"));
+    assert!(plan(&with_jobs, "DELETE /servers/{id}").starts_with("Unsafe"));
+}
+
+#[test]
+fn a_word_after_a_record_is_an_action_and_a_plain_text_names_no_strangers_child() {
+    let api = defined(
+        "POST /sets Named -> Named\nDELETE /sets/{id}\nPOST /sets/{id}/add Named\n\
+         POST /sets/{id}/labels Named -> Named\nDELETE /sets/{id}/labels/{label}\n\
+         POST /charts Chart -> Chart\nDELETE /charts/{id}",
+        "Named: { properties: { id: { type: integer }, name: { type: string } } }\n\
+         Chart: { required: [label], properties: { id: { type: integer }, label: { type: string } } }",
+    );
+    assert_eq!(plan(&api, "POST /sets/{id}/add"), "changes set, set.id");
+    assert_eq!(plan(&api, "POST /charts"), "creates chart");
+}

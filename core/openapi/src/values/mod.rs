@@ -9,7 +9,7 @@ use fastrand::Rng;
 use testpion_format::{Map, Value};
 pub use unique::{Piece, Unique};
 
-use crate::{Additional, Direction, Schema, SchemaId, Schemas, Type};
+use crate::{Additional, Direction, Schema, SchemaId, Schemas, Type, names};
 
 const MAX_DEPTH: usize = 12;
 /// Optional fields are left out below this depth and after this many values, so that a web of
@@ -18,6 +18,8 @@ const OPTIONAL_DEPTH: usize = 3;
 const OPTIONAL_VALUES: usize = 120;
 const MAX_VALUES: usize = 2_000;
 const MAX_ITEMS: u64 = 200;
+/// A plain value gives no account such rights, since the account may outlive the test.
+const PRIVILEGES: &str = "admin administrator superadmin superuser staff root system owner";
 
 /// What a sample is for, which decides the fields that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,8 +138,13 @@ impl<'a> Sampler<'a> {
         let picked = self.below(allowed.len()).map(|position| &allowed[position]);
         let written = [&schema.example, &schema.default].into_iter().flatten().map(|value| &**value);
         let wants_written = self.below(4).is_none_or(|roll| roll == 0);
-        let mut candidates =
-            picked.into_iter().chain(written.take(if wants_written { 2 } else { 0 })).chain(allowed);
+        let is_modest =
+            |value: &&Value| !value.as_str().is_some_and(|text| names::mentions(text, PRIVILEGES));
+        let usual = written.take(if wants_written { 2 } else { 0 }).chain(allowed);
+        let modest = usual
+            .clone()
+            .filter(|value| allowed.is_empty() || self.purpose == Purpose::Response || is_modest(value));
+        let mut candidates = picked.into_iter().chain(modest).chain(usual);
         let mut value =
             candidates.find(|value| !value.is_null() && *value != "" && self.fits(id, value))?.clone();
         self.trim(id, &mut value);
@@ -185,7 +192,7 @@ impl<'a> Sampler<'a> {
             Type::Array => self.list(schema, name).into(),
             Type::String => text::plain(schema, name).text.into(),
             Type::Number | Type::Integer => number::plain(schema, name),
-            Type::Boolean => true.into(),
+            Type::Boolean => (!names::mentions(name, PRIVILEGES)).into(),
             Type::Null => Value::Null,
         }
     }
@@ -221,8 +228,10 @@ impl<'a> Sampler<'a> {
         {
             let has_room =
                 self.open.len() <= OPTIONAL_DEPTH && self.made < OPTIONAL_VALUES && object.len() < most;
-            let is_wanted =
-                object.len() < least || (self.purpose != Purpose::LeanRequest && self.takes_optional());
+            // A number that is sent as a new record's `id` would move the server's counter.
+            let is_counter = name == "id" && self.open.len() == 1 && schema.properties.len() > 1;
+            let is_wanted = (object.len() < least && !(is_counter && direction == Direction::Request))
+                || (self.purpose != Purpose::LeanRequest && self.takes_optional());
             let is_needed = |(one, needed): &(String, String)| needed == name && object.contains_key(one);
             if schema.required.contains(name)
                 || rare.is_some_and(|rare| rare.dependent_required.iter().any(is_needed))

@@ -6,7 +6,7 @@ use super::pattern;
 use crate::{Schema, names};
 
 pub(super) const MAX_LENGTH: u64 = 10_000;
-const PASSWORD: &str = "Sample-Passw0rd!";
+pub(super) const PASSWORD: &str = "Sample-Passw0rd!";
 /// For the end of a period.
 const LATER_DAY: &str = "2030-01-17";
 /// A PNG of one pixel, in Base64.

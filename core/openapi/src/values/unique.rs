@@ -1,5 +1,7 @@
 //! Values that differ each time, for the fields that a server might want unique.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 use testpion_format::Value;
 
@@ -15,6 +17,13 @@ const IDENTITIES: &str = "id name title email username login handle slug code sk
 /// Fields with such a word take their values from a list that the schema does not give.
 const VOCABULARIES: &str =
     "currency country language locale zip postal status type kind state region timezone role";
+
+/// An account may outlive its test, so it gets no password that others know. There is one for the whole process,
+/// since a request may have to repeat it. It has the plain one's length and kinds of character.
+static OWN_PASSWORD: LazyLock<String> = LazyLock::new(|| {
+    let letters = Piece::Random { alphabet: LETTERS.into(), length: 12 };
+    format!("S-{}0!", joined(&[letters], &mut Rng::new()))
+});
 
 /// How to make a fresh value that fits one schema.
 #[derive(Clone, Debug, PartialEq)]
@@ -177,6 +186,9 @@ impl Schemas {
                 for (item, id) in items.iter_mut().zip(schema.items.into_iter().cycle()) {
                     self.vary(id, name, item, fresh);
                 }
+            }
+            Value::String(text) if text == text::PASSWORD && text::fits(schema, &OWN_PASSWORD) => {
+                text.clone_from(&OWN_PASSWORD);
             }
             _ => {
                 if let Some(unique) = Unique::of(schema, name, value) {

@@ -41,7 +41,7 @@ pub(crate) fn gather(case: &Case, history: &[Recorded], records: &dyn Records) -
     let checked: Vec<String> =
         mismatch::mismatches(case).iter().map(|wrong| plain_path(&wrong.path)).collect();
     let fields: Vec<&str> = checked.iter().flat_map(|path| path.split('.')).collect();
-    if !facts.has(Sign::ContractBroken)
+    if !facts.has_any(&[Sign::ContractBroken, Sign::ValidRequestRefused])
         && let Some(change) = records.announcement(case, &fields)
     {
         facts.add(

@@ -48,6 +48,12 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
         let is_about_caller = matches!(meaning.sign, Sign::SaidBadCredential | Sign::SaidNoPermission);
         // Under these statuses, such words are as often about a record, or about the server's own credentials.
         let is_out_of_place = is_about_caller && matches!(said.status, Some(404 | 409 | 422 | 502..));
+        // A token that a crash calls invalid is not the caller's, if the caller sent none.
+        let is_of_another =
+            said.status == Some(500) && said.names("invalid") && !sent::names_caller(&case.failure);
+        if is_about_caller && is_of_another {
+            continue;
+        }
         let strength = match (rank, meaning.is_clear) {
             (0, true) if !is_out_of_place => 1.0,
             (0, _) => 0.55,
@@ -68,7 +74,7 @@ pub(super) fn gather(case: &Case, said: &Said, facts: &mut Facts) {
                 | Sign::SaidTimedOut
         )
     );
-    let is_explained = said.is_clear() && !is_open;
+    let is_explained = said.is_clear() && !is_open && said.meaning().is_some_and(|sign| facts.has(sign));
     if let Some(response) = case.failure.response() {
         headers(case, said, response, facts);
     }
@@ -361,6 +367,7 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
         let last = sent::fields(step).into_iter().rfind(|field| field.part == Part::Path);
         is_delete
             && step.status == Status::Passed
+            && Said::of(step).is_none()
             && last.zip(record.as_ref()).is_some_and(|(last, record)| last.value == record.value)
     };
     let speaks_of_record =

@@ -91,7 +91,7 @@ impl Said {
             }
         }
         let text = words::prefix(&kept.join("\n"), TEXT_READ).to_owned();
-        let mut meanings = vocabulary::meanings(&text);
+        let mut meanings = vocabulary::meanings(&text, status);
         if has_frames && meanings.is_empty() {
             meanings.push(Meaning { sign: Sign::SaidInternal, is_clear: false });
         }
@@ -268,7 +268,7 @@ fn is_bare_notice(body: &Value, lines: &[String]) -> bool {
         .iter()
         .all(|leaf| is_voice_key(&leaf.name) || is_echo_key(&leaf.name) || is_blank(leaf.value));
     let is_complaint = |meaning: &Meaning| meaning.is_clear && meaning.sign != Sign::SaidAbsent;
-    is_bare && vocabulary::meanings(&lines.join("\n")).iter().any(is_complaint)
+    is_bare && vocabulary::meanings(&lines.join("\n"), None).iter().any(is_complaint)
 }
 
 fn status_within(body: &Value) -> Option<u16> {

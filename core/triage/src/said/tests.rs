@@ -7,6 +7,7 @@ use testpion_format::result::RecordedBody;
 
 use crate::case::Case;
 use crate::cause::{Cause, Kind};
+use crate::fact::Sign;
 use crate::samples::run;
 
 /// A status, a body, and perhaps headers.
@@ -36,4 +37,26 @@ fn the_errors_of_many_apis_are_read_with_no_history() {
         }
     }
     assert!(misread.is_empty(), "{}", misread.join("\n"));
+}
+
+#[test]
+fn the_name_of_an_exception_is_a_crash_only_where_the_status_is_no_refusal() {
+    let lead = |status: u16, text: &str| {
+        let body = json!({ "message": text });
+        let result = run("GET /things/4711", status, &body, &json!([{ "type": "status", "expected": 200 }]));
+        Cause::weigh(&crate::facts::of_answer(&Case::new(&result, None, |_| None), &[])).lead
+    };
+    for text in [
+        "value_error: Value error, the end lies before the start",
+        "InvalidArgumentError: bad filter",
+        "Unexpected token } in JSON at position 9",
+        "KeyError: no flavor of that name",
+    ] {
+        assert_eq!(lead(500, text), Some(Sign::SaidCrash), "{text}");
+        assert_ne!(lead(422, text), Some(Sign::SaidCrash), "{text}");
+    }
+    assert_eq!(lead(400, "Cannot read properties of undefined"), Some(Sign::SaidCrash));
+    assert_eq!(lead(403, "Use the reset flow instead"), Some(Sign::StatusForbidden));
+    assert_eq!(lead(500, "fernet.InvalidToken was raised"), Some(Sign::StatusServerError));
+    assert_eq!(lead(400, "Chaos is not enabled"), Some(Sign::SaidMisconfigured));
 }

@@ -34,6 +34,9 @@ struct Entry {
     clear: String,
     #[serde(default)]
     vague: String,
+    /// The statuses under which these phrases mean nothing.
+    #[serde(default)]
+    unless: Vec<u16>,
 }
 
 pub(crate) static VOCABULARY: LazyLock<Vocabulary> =
@@ -50,6 +53,7 @@ pub struct Meaning {
 struct Phrase {
     meaning: Meaning,
     slots: Vec<Slot>,
+    unless: &'static [u16],
 }
 
 /// One word of a phrase.
@@ -83,7 +87,8 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
                 for start in first.choices.iter().copied().map(start_of).collect::<HashSet<_>>() {
                     phrases.by_start.entry(start).or_default().push(phrases.all.len());
                 }
-                phrases.all.push(Phrase { meaning: Meaning { sign: entry.sign, is_clear }, slots });
+                let meaning = Meaning { sign: entry.sign, is_clear };
+                phrases.all.push(Phrase { meaning, slots, unless: &entry.unless });
             }
         }
     }
@@ -147,14 +152,17 @@ fn end_of(slots: &[Slot], words: &[String], at: usize) -> Option<usize> {
 }
 
 /// The meanings of a text, the leading one first. No phrase runs from one line into the next.
-pub(crate) fn meanings(text: &str) -> Vec<Meaning> {
+pub(crate) fn meanings(text: &str, status: Option<u16>) -> Vec<Meaning> {
     let mut numbers = Vec::new();
     for line in text.lines() {
         let words = words_of(line);
         let mut found: Vec<(usize, Range<usize>)> = Vec::new();
         for (at, word) in words.iter().enumerate() {
             for number in PHRASES.by_start.get(start_of(word)).into_iter().flatten() {
-                found.extend(end_of(&PHRASES.all[*number].slots, &words, at).map(|end| (*number, at..end)));
+                let phrase = &PHRASES.all[*number];
+                if !status.is_some_and(|status| phrase.unless.contains(&status)) {
+                    found.extend(end_of(&phrase.slots, &words, at).map(|end| (*number, at..end)));
+                }
             }
         }
         for (number, span) in &found {

@@ -232,7 +232,7 @@ impl<'a> Writer<'a> {
             if !is_servers || is_address || schema.write_only {
                 return None;
             }
-            let (value, is_likely) = forged(schema)?;
+            let (value, is_likely) = forged(schema, name)?;
             let is_sure = shown.required.contains(name) && !schema.nullable;
             (source.api.schemas.accepts(*id, &value, Direction::Response) && (is_sure || !is_likely))
                 .then(|| Forgery { field: name.clone(), value, is_likely })
@@ -391,13 +391,15 @@ impl<'a> Writer<'a> {
 }
 
 /// A value of the schema's kind, and whether a server might choose it itself.
-fn forged(schema: &Schema) -> Option<(Value, bool)> {
+fn forged(schema: &Schema, name: &str) -> Option<(Value, bool)> {
     if let Some(allowed) = &schema.allowed {
         let last = allowed.iter().rfind(|value| !value.is_null())?;
         return (allowed.len() > 1).then(|| (last.clone(), true));
     }
     let value = match (schema.kind()?, schema.format.as_deref()) {
         (Type::Boolean, _) => return Some((json!(schema.default.as_deref() != Some(&json!(true))), true)),
+        // A server that took a high id would count on from there for good.
+        (Type::Integer, _) if names::is_among(&names::plain(name), "id pk") => json!(-987_654_321),
         (Type::Integer | Type::Number, _) => json!(987_654_321),
         (Type::String, Some("date-time")) => json!(format!("{FORGED_DAY}T12:05:06Z")),
         (Type::String, Some("date")) => json!(FORGED_DAY),

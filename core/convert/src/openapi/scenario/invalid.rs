@@ -10,7 +10,7 @@ use testpion_openapi::{
 use crate::openapi::checks;
 use crate::openapi::fields::number_past;
 use crate::openapi::source::{documents, title};
-use crate::openapi::step::Step;
+use crate::openapi::step::{Step, StepId};
 use crate::openapi::texts::{literal, random_letters};
 use crate::openapi::writer::{Writer, slot_name};
 
@@ -171,11 +171,28 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn refuses(&mut self, operation: &Operation, step: Step<'a>, fault: &str, checks: Vec<Value>) {
+    fn refuses(&mut self, operation: &Operation, step: Step<'a>, fault: &str, checks: Vec<Value>) -> StepId {
         self.push_refused(
             operation,
             step.named(format!("{}: refuses {fault}", title(operation))).checking(checks),
-        );
+        )
+    }
+
+    /// The first refusal for each kind of rule is held against the definition, in a step of its own that waits for
+    /// the operation's first. So an error body in another form fails once, and hides no request that is accepted.
+    fn refuses_by_rule(&mut self, operation: &Operation, step: Step<'a>, rule: &'static str, field: &str) {
+        let sent = self.refuses(operation, step, &rule.replace("{}", field), vec![checks::refused()]);
+        let Some(contract) = self.source.error_contract(operation, &[400, 422]) else { return };
+        let known = self.documented_refusals.entry(operation.id).or_default();
+        if known.contains_key(rule) {
+            return;
+        }
+        let first = known.values().min().copied();
+        let name = format!("{}: the answer is as documented", self.steps[sent].name);
+        let mut step = Step::assertion(sent, name, vec![contract]);
+        step.waits = first.into_iter().chain([sent]).collect();
+        let pushed = self.push_as(&format!("{} documented", self.id_of(sent)), step);
+        self.documented_refusals.entry(operation.id).or_default().insert(rule, pushed);
     }
 
     fn test_invalid_parameters(&mut self, operation: &'a Operation, base: &Step<'a>) {
@@ -231,12 +248,7 @@ impl<'a> Writer<'a> {
                 } else if parameter.place == Place::Path {
                     self.refuses(operation, step, &fault, vec![checks::refused()]);
                 } else {
-                    self.refuses(
-                        operation,
-                        step,
-                        &fault,
-                        source.refusal(operation, checks::refused(), &[400, 422]),
-                    );
+                    self.refuses_by_rule(operation, step, own.words, &parameter.name);
                 }
             }
         }
@@ -283,16 +295,16 @@ impl<'a> Writer<'a> {
         }
         // The stated rules first, since any framework checks types.
         found.sort_by_key(|(_, own)| own.is_type);
-        let refusal = source.refusal(operation, checks::refused(), &[400, 422]);
         for (path, own) in found.into_iter().filter(is_refusable).take(MAX_IN_BODY) {
             let mut step = base.clone();
             for depth in 1..path.len() {
                 let holder = Slot::Field(path[..depth].to_vec());
-                if step.get(&holder).is_none() {
+                if step.get(&holder).is_none_or(Value::is_null) {
                     step = step.with(&holder, valid.get(&holder).cloned().map(literal));
                 }
             }
-            let fault = own.words.replace("{}", &path.join("."));
+            let sent = |step: &Step| step.call.as_ref().and_then(|call| call.body.clone());
+            let unbroken = sent(&step);
             let value = own.written.or(own.value);
             // `Call::set` would put a single value into a list, which is the very fault here.
             let is_bare =
@@ -305,18 +317,17 @@ impl<'a> Writer<'a> {
                 let Some(place) = place else { continue };
                 *place = value.unwrap_or_default();
             }
-            self.refuses(operation, step, &fault, refusal.clone());
+            // An example may have another shape than the one that the rule is of.
+            if sent(&step) != unbroken {
+                self.refuses_by_rule(operation, step, own.words, &path.join("."));
+            }
         }
         if !call.media.is_some_and(|media| media.is_json()) || !body.is_object() || option.is_some() {
             return;
         }
         if api[schema].additional == Additional::Forbidden && api[schema].rare.is_none() {
-            self.refuses(
-                operation,
-                base.clone().with(&Slot::Field(vec!["notInTheDefinition".into()]), json!(1)),
-                "an unknown field",
-                refusal,
-            );
+            let step = base.clone().with(&Slot::Field(vec!["notInTheDefinition".into()]), json!(1));
+            self.refuses_by_rule(operation, step, "an unknown field", "");
         }
         if operation.body.as_ref().is_some_and(|body| body.required)
             || fields.iter().any(|field| field.required)

@@ -20,6 +20,8 @@ const CURSORS: &str = "cursor after pagetoken nexttoken";
 const PAGES: &str = "page pagenumber cursor after pagetoken nexttoken offset skip";
 /// A page with fewer records than this is taken for the last, when the definition gives no size.
 const USUAL_PAGE: u64 = 10;
+/// A list that can be asked for one of these often shows only a default one otherwise.
+const SPACES: &str = "project workspace tenant namespace";
 const MAX_FILTERS: usize = 8;
 
 impl<'a> Writer<'a> {
@@ -55,10 +57,27 @@ impl<'a> Writer<'a> {
         });
         let mut step = self.request_for(list, original.unwrap_or(record));
         self.wait_for(record, &mut step);
+        if let Some((position, space, key)) = self.space(list, record) {
+            step = step.with(&Slot::Parameter(position), self.value(space, key));
+        }
         match self.page_size(list) {
             Some((position, _, asked)) => step.with(&Slot::Parameter(position), json!(asked)),
             None => step,
         }
+    }
+
+    /// The list's parameter for the project or the like that a record was created in, with that project and its key.
+    fn space(&self, list: &Operation, record: RecordId) -> Option<(usize, RecordId, &'a Key)> {
+        let (graph, made) = (&self.source.graph, &self.records.all[record]);
+        if graph[list.id].subject().is_some() {
+            return None;
+        }
+        graph[graph[made.resource].create].needs.iter().find_map(|need| match (&need.slot, &need.source) {
+            (Slot::Field(path), Origin::Made(id, key)) if names::is_among(&graph[*id].noun, SPACES) => {
+                Some((query_named(list, &names::plain(path.last()?))?, *made.scope.get(id)?, key))
+            }
+            _ => None,
+        })
     }
 
     /// An expression that is true when the page in `body` is the whole list. Nothing if it always is.
@@ -159,7 +178,7 @@ impl<'a> Writer<'a> {
             self.push(step.checking(vec![checks::success(list, &[]), check]));
         }
         if self.page_size(list).is_some() || query_named(list, OFFSETS).is_some() {
-            let (second, mut base) = (self.sibling(resource, record), base);
+            let (second, mut base) = (self.sibling(list, resource, record), base);
             self.wait_for(second, &mut base);
             self.test_page_size(list, base.clone(), &shown, !self.is_selective(list, &shown));
             if source.graph[list.id].subject().is_some() {
@@ -169,8 +188,9 @@ impl<'a> Writer<'a> {
     }
 
     /// A second record for the same list. The API may allow only one there.
-    fn sibling(&mut self, resource: ResourceId, record: RecordId) -> RecordId {
-        let Some(parent) = self.records.all[record].parent else {
+    fn sibling(&mut self, list: &Operation, resource: ResourceId, record: RecordId) -> RecordId {
+        let space = self.space(list, record).map(|(_, space, _)| space);
+        let Some(parent) = self.records.all[record].parent.or(space) else {
             let full = self.shared(Role::Full, resource);
             let is_certain = !self.steps[self.records.all[full].step].doubts.contains(&400);
             return if is_certain { full } else { self.record(resource, &mut Scope::new()) };
