@@ -1,7 +1,7 @@
 //! What the workspace remembers of a test: its earlier results, and where it is written.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -92,8 +92,8 @@ struct Before<'a> {
     baseline: OnceCell<Option<Baseline>>,
     announcements: specs::Announcements,
     results: RefCell<Results>,
-    /// By position, a hash of the file and row of each result that has been read.
-    units: RefCell<HashMap<usize, u64>>,
+    /// By position, for each result that has been read: a hash of its file and row, and one of its step.
+    units: RefCell<HashMap<usize, (u64, u64)>>,
     hasher: RandomState,
     /// By run.
     outlines: RefCell<HashMap<String, Arc<Outline>>>,
@@ -177,6 +177,8 @@ impl Records for Before<'_> {
     fn steps_before(&self, position: usize, result: &TestResult) -> Vec<TestResult> {
         /// The results of files that run side by side stand between a file's own.
         const LOOKED_BACK: usize = 200;
+        /// In a long file, the step that made a record may have ended much earlier.
+        const LOOKED_BACK_FOR_SOURCES: usize = 3_000;
         const MOST: usize = 25;
         let unit = |result: &TestResult| {
             let row = result.row.as_ref().filter(|row| !row.from_dataset).map(|row| row.index);
@@ -184,16 +186,24 @@ impl Records for Before<'_> {
         };
         let (mut results, mut units) = (self.results.borrow_mut(), self.units.borrow_mut());
         let (wanted, mut steps) = (unit(result), Vec::<TestResult>::new());
-        for at in (position.saturating_sub(LOOKED_BACK)..position).rev() {
-            if steps.len() == MOST || result.kind == foreign::RESULT_TYPE {
+        let mut awaited: HashSet<u64> = result.depends_on.iter().map(|id| self.hasher.hash_one(id)).collect();
+        for at in (position.saturating_sub(LOOKED_BACK_FOR_SOURCES)..position).rev() {
+            let is_near = steps.len() < MOST && position - at <= LOOKED_BACK;
+            let is_done = !is_near && (awaited.is_empty() || steps.len() == 2 * MOST);
+            if is_done || result.kind == foreign::RESULT_TYPE {
                 break;
             }
-            if units.get(&at).is_some_and(|known| *known != wanted) {
+            let is_wanted = |(unit, id): &(u64, u64)| *unit == wanted && (is_near || awaited.contains(id));
+            if units.get(&at).is_some_and(|known| !is_wanted(known)) {
                 continue;
             }
             let Ok(step) = results.get(at) else { continue };
-            units.insert(at, unit(&step));
-            if unit(&step) == wanted && step.step_id() != result.step_id() {
+            let known = (unit(&step), self.hasher.hash_one(step.step_id()));
+            units.insert(at, known);
+            if is_wanted(&known) && step.step_id() != result.step_id() {
+                if awaited.remove(&known.1) {
+                    awaited.extend(step.depends_on.iter().map(|id| self.hasher.hash_one(id)));
+                }
                 steps.push(step);
             }
         }

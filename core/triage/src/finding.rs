@@ -1,8 +1,5 @@
 //! A cause as people read it: one sentence, the API's own words, what changed, and the evidence.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use testpion_format::words;
 
@@ -12,7 +9,7 @@ use crate::cause::{Certainty, Kind};
 use crate::diff::Change;
 use crate::fact::{Fact, Sign};
 use crate::flaky::Pattern;
-use crate::values::{regex, shorten};
+use crate::values::shorten;
 
 const TESTS_SHOWN: usize = 6;
 const FACTS_SHOWN: usize = 5;
@@ -127,13 +124,12 @@ fn number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f6
     Ok(testpion_format::Value::deserialize(deserializer)?.as_f64())
 }
 
-/// Of an answer that breaks its contract: how, without the field and its value, so that the same way is one cause.
-fn departure(group: &Diagnosed) -> Option<String> {
-    static PARTICULAR: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"^\$\S*: .* (is not of type|is not a) | \(and \d+ more.*"));
-    let is_by_contract = matches!(group.cause.lead, Some(Sign::BreaksSchema | Sign::ContractBroken));
-    let check = group.case().main_check().filter(|check| is_by_contract && check.kind == "openapi")?;
-    Some(PARTICULAR.replace_all(check.message.split("; ").next()?, "$1 ").into_owned())
+/// How the answers break their definition, where that is the cause.
+fn departure(group: &Diagnosed) -> Option<&str> {
+    match group.cause.lead {
+        Some(Sign::BreaksSchema | Sign::ContractBroken) => group.signature.departure.as_deref(),
+        _ => None,
+    }
 }
 
 impl Analysis {

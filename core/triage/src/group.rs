@@ -25,6 +25,8 @@ pub struct Signature {
     pub status: Option<u16>,
     /// Method, host and path, with ids as `{id}`.
     pub endpoint: Option<String>,
+    /// Of a failed `openapi` check: how the answer breaks the definition, whatever the field and its value.
+    pub departure: Option<String>,
 }
 
 impl Signature {
@@ -41,7 +43,8 @@ impl Signature {
             (None, Some(check)) => generalise(&check.name),
             (None, None) => "failed".to_owned(),
         };
-        Self { problem, status: result.response().map(|response| response.status), endpoint }
+        let departure = main_check(result).filter(|check| check.kind == "openapi").map(departure);
+        Self { problem, status: result.response().map(|response| response.status), endpoint, departure }
     }
 }
 
@@ -66,6 +69,12 @@ pub fn culprit(result: &TestResult) -> &TestResult {
 /// The first failed check that the test wrote itself, else the first of any.
 pub fn main_check(result: &TestResult) -> Option<&CheckResult> {
     result.failed_checks().find(|check| check.index.is_some()).or_else(|| result.failed_checks().next())
+}
+
+fn departure(check: &CheckResult) -> String {
+    static FIELD_AND_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\$\S*: (.* (is not|does not) )?"#));
+    let first = check.message.split("; ").next().unwrap_or_default();
+    generalise(&FIELD_AND_VALUE.replace(first, ""))
 }
 
 /// Host and path, without scheme, credentials or query, and with ids as `{id}`.

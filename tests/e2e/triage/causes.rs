@@ -168,6 +168,19 @@ fn an_agent_gets_the_causes_a_page_at_a_time() {
 }
 
 #[test]
+fn a_record_is_known_as_the_runs_own_however_long_ago_it_was_made() {
+    let between = "  - { type: log, message: waiting }\n".repeat(300);
+    let (api, project) =
+        Api::with(&USERS.replace(
+            "  - { id: read, dependsOn: add,",
+            &format!("{between}  - {{ id: read, dependsOn: add,"),
+        ));
+    api.answer("GET /users/qa-bot", 404, json!({ "detail": "User qa-bot does not exist" }));
+    project.run(&["test", "--concurrency", "1"]).exits(1);
+    project.run(&["ai", "triage"]).exits(0).says("comes from an earlier step");
+}
+
+#[test]
 fn a_null_that_the_test_writes_does_not_tie_it_to_an_earlier_failure() {
     let (api, project) = Api::with(
         "tests:
