@@ -179,6 +179,7 @@ meanings:
     vague: cannot get|post|put|patch|delete
 
   - sign: said-wrong-state
+    unless: [501, 503]
     clear: |
       insufficient .. stock|funds|balance|inventory|quantity|seats|points|credit|amount, not enough, out of stock, sold out, fully booked, no .. seats|slots|rooms|stock|availability|spots|tickets|inventory|units|copies .. left|available|remaining, no availability, balance .. low|insufficient, exceeds .. balance|available|remaining|stock
       already cancel*|refunded|paid|closed|captured|shipped|completed|redeemed|deleted|archived|processed|approved|merged|submitted|confirmed|checked|voided|claimed|published|accepted|active|applied, already been|has|have

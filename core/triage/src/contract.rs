@@ -89,7 +89,7 @@ fn of_request(api: &Api, operation: &Operation, case: &Case, request: &RecordedR
         Some(departure) if is_called_invalid && !wants_refusal(case) && case.failure.row.is_none() => {
             facts.add(Sign::ContractAgainstTest, format!("The request breaks the definition: {departure}"));
         }
-        None if is_called_invalid => {
+        None if is_called_invalid && case.status() < Some(500) => {
             facts.remove(Sign::DemandsUnsent);
             facts.add(Sign::ValidRequestRefused, "The refused request is as the definition describes it");
         }

@@ -104,7 +104,11 @@ impl Source<'_> {
         let is_new =
             |required: bool, slot: &Slot| (fill == Fill::Required || !required) && call.get(slot).is_some();
         let guesses = fields.iter().any(|field| is_new(field.required, &field.slot) && self.is_guess(field));
-        if guesses || (fill == Fill::Required && self.says_too_little(call, &fields)) {
+        // A new member is often a user who must exist, though the request has only an address.
+        let adds_a_user = matches!(plan.aim, Aim::Creates(id) if names::mentions(&self.graph[id].noun, "member collaborator"))
+            && plan.needs.iter().all(|need| !matches!(need.slot, Slot::Field(_)) || !need.required)
+            && plan.subject().is_some();
+        if guesses || adds_a_user || (fill == Fill::Required && self.says_too_little(call, &fields)) {
             return of_a_guess(operation);
         }
         // The record that is named may have to be in some state.

@@ -119,7 +119,13 @@ impl Judge<'_, '_> {
                     is_private && !schema.properties.is_empty() && self.status() < 300 && !field.is_boolean()
                 }
             };
-            if is_exposed && !field.is_null() && field != "" && found.iter().all(|(own, _)| own != name) {
+            let is_label = || field.as_str().is_some_and(|text| names::plain(text) == names::plain(name));
+            if is_exposed
+                && !field.is_null()
+                && field != ""
+                && !is_label()
+                && found.iter().all(|(own, _)| own != name)
+            {
                 found.push((name.clone(), testpion_format::json_path::member(path, name)));
             }
         }

@@ -3,7 +3,7 @@
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
 use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
-use crate::{Api, Login, Method, Operation, Place, names};
+use crate::{Api, Login, Method, Operation, Place, Status, names};
 
 /// The longest chain of records that are created for one call.
 const MAX_CHAIN: usize = 8;
@@ -94,6 +94,8 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
             Aim::Unsafe("its name says that it changes something".into())
         } else if operation.method == Method::Get && is_for_a_token(outline) {
             Aim::Unsafe(ISSUES.into())
+        } else if operation.method == Method::Get && may_never_end(found.api, operation) {
+            Aim::Unsafe("its answer is a stream, which may never end".into())
         } else {
             Aim::Reads
         };
@@ -118,6 +120,7 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
                 let parameter = &operation.parameters[*position];
                 (parameter.name.clone(), parameter.place == Place::Path)
             }
+            Slot::Field(path) if path.is_empty() => ("body".to_owned(), false),
             Slot::Field(path) => (path.join("."), false),
         };
         match &need.source {
@@ -183,6 +186,19 @@ fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> b
     let has_id = resource.record.fields.keys().any(|name| names::is_among(&names::plain(name), "id uuid"));
     let signs = [is_created(operation), is_at_top, has_id];
     signs.into_iter().filter(|sign| *sign).count() >= 2 && !names::mentions(&resource.noun, DOING)
+}
+
+/// Frameworks describe a stream of events as JSON of no shape, so then its words count.
+fn may_never_end(api: &Api, operation: &Operation) -> bool {
+    let media = || operation.successes().flat_map(|response| &response.content);
+    if media().any(|media| media.schema.is_some_and(|id| media.is_json() && api[id].kind().is_some())) {
+        return false;
+    }
+    let words = format!("{} {} {}", operation.path, operation.summary, operation.description);
+    media().any(|media| media.media_type.starts_with("text/event-stream"))
+        || operation.responses.iter().any(|response| response.status == Status::Code(101))
+        || names::mentions(&words, "sse")
+        || names::plain(&words).contains("serversentevent")
 }
 
 fn is_for_a_token(outline: &Outline) -> bool {

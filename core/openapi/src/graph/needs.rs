@@ -3,8 +3,8 @@
 use super::keys::{KEY_WORDS, Wanted};
 use super::outline::HOLE;
 use super::resources::{Found, PEOPLE};
-use super::{Key, Need, Record, ResourceId, Slot, Source};
-use crate::{Direction, Method, Operation, Place, SchemaId, Type, names};
+use super::{Key, Need, Record, ResourceId, Slot, Source, aim};
+use crate::{Direction, Method, Operation, Place, Schema, SchemaId, Type, names};
 
 const MAX_FIELD_DEPTH: usize = 3;
 /// An id with such a word comes from outside the API, so any will do.
@@ -16,13 +16,23 @@ pub(super) fn of<'a>(found: &Found<'a>, operation: &'a Operation) -> Vec<Need> {
     let mut finder = Finder { found, operation, needs: Vec::new() };
     finder.path();
     for (position, parameter) in operation.parameters.iter().enumerate() {
-        if parameter.place == Place::Query && parameter.required {
-            finder.reference(Slot::Parameter(position), found.wanted(operation, position), true);
+        if parameter.place == Place::Query && (parameter.required || operation.method == Method::Delete) {
+            finder.reference(
+                Slot::Parameter(position),
+                found.wanted(operation, position),
+                parameter.required,
+            );
+        }
+        if parameter.place == Place::Query {
+            finder.numbers(Slot::Parameter(position), parameter.schema, parameter.required);
         }
     }
     if let Some(media) = operation.request_media() {
         match media.schema {
-            Some(schema) => finder.fields(schema, &[], true),
+            Some(schema) => {
+                finder.numbers(Slot::Field(Vec::new()), schema, true);
+                finder.fields(schema, &[], true);
+            }
             None => finder.example_fields(),
         }
     }
@@ -180,16 +190,37 @@ impl Finder<'_, '_> {
             let required = is_required && api.schemas.requires(holder, name, Direction::Request);
             let wanted = Wanted::new(api, name, *field, &api[*field].description);
             if wanted.schema.kind() != Some(Type::Object) {
-                self.reference(Slot::Field(path), wanted, required);
+                self.reference(Slot::Field(path.clone()), wanted, required);
+                self.numbers(Slot::Field(path), *field, required);
             } else if path.len() < MAX_FIELD_DEPTH {
                 self.fields(*field, &path, required);
             }
         }
     }
 
+    /// Bare numbers in a list are most often ids, whatever it is called, and a server may not hold them to our
+    /// parent. Only a record's own fields may have to have such a list.
+    fn numbers(&mut self, slot: Slot, schema: SchemaId, required: bool) {
+        let (found, operation, api) = (self.found, self.operation, self.found.api);
+        let item = api[api.schemas.first_option(schema)].items.map(|id| &api[api.schemas.first_option(id)]);
+        let is_bare = |item: &Schema| {
+            item.kind() == Some(Type::Integer) && item.maximum.is_none() && item.allowed.is_none()
+        };
+        let outline = found.outline(operation);
+        let sends_a_record = found.created_by.contains_key(&operation.id)
+            || (operation.method != Method::Delete && outline.ends_in_parameter());
+        let only_reads = operation.method.is_safe() || aim::only_computes(operation, outline);
+        if item.is_some_and(is_bare)
+            && !(only_reads || (required && sends_a_record))
+            && self.needs.iter().all(|need| need.slot != slot)
+        {
+            self.needs.push(Need { slot, required, source: Source::Unknown, is_another: false });
+        }
+    }
+
     /// A body that has only an example refers to what its names say.
     fn example_fields(&mut self) {
-        let (any, sent) = (crate::Schema::default(), Record::sent_to(self.found.api, self.operation, ""));
+        let (any, sent) = (Schema::default(), Record::sent_to(self.found.api, self.operation, ""));
         for name in sent.fields.keys() {
             let wanted = Wanted { name, schema: &any, description: "" };
             if wanted.says_id() && by_name(self.found, self.operation, wanted, "").is_some() {
@@ -233,12 +264,20 @@ impl Finder<'_, '_> {
         if resource.is_some_and(is_own_name) || creates.is_some_and(|id| self.is_address_of(id, wanted)) {
             return;
         }
-        let is_id = wanted.says_id() || (wanted.is_uuid() && words.last().is_none_or(|last| last != "token"));
         let nouns = nouns(wanted, &context);
+        // The sample for `roles` would be 1, which is the administrators'.
+        let is_number_of_listed = wanted.schema.kind() == Some(Type::Integer)
+            && wanted.schema.maximum.is_none()
+            && matches!(slot, Slot::Field(_))
+            && nouns.iter().any(|noun| found.lists.contains_key(noun));
+        let is_id = wanted.says_id()
+            || is_number_of_listed
+            || (wanted.is_uuid() && words.last().is_none_or(|last| last != "token"));
         let source = match resource.and_then(|id| Some((id, self.key(id, wanted, true)?))) {
             Some((id, _)) if creates == Some(id) => Source::Unknown,
             Some((id, key)) => Source::Made(id, key),
             None => match self.existing(wanted, &nouns) {
+                Some(_) if operation.method == Method::Delete => Source::Unknown,
                 Some(listed) => listed,
                 None if is_id && nouns.last().is_some_and(|noun| *noun != outline.noun()) => Source::Unknown,
                 None => return,

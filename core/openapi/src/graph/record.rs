@@ -107,7 +107,14 @@ impl Record {
 
     /// The records that an operation lists, if it answers with a list.
     pub fn listed_by(api: &Api, operation: &Operation) -> Option<Self> {
-        let whole = Shape::of(api, operation.result()?)?;
+        let media = operation.result()?;
+        // A list, or a page with one: only the answer will tell.
+        let options = media.schema.iter().flat_map(|id| &api[*id].choices).flat_map(|choice| &choice.options);
+        let has = |kind| options.clone().any(|option| api[*option].kind() == Some(kind));
+        if has(Type::Array) && has(Type::Object) {
+            return None;
+        }
+        let whole = Shape::of(api, media)?;
         let mut open = vec![(Vec::new(), whole)];
         for _ in 0..3 {
             let lists = open.iter().filter_map(|(path, own)| Some((path, own.item(api)?)));

@@ -189,3 +189,42 @@ fn a_word_after_a_record_is_an_action_and_a_plain_text_names_no_strangers_child(
     assert_eq!(plan(&api, "POST /sets/{id}/add"), "changes set, set.id");
     assert_eq!(plan(&api, "POST /charts"), "creates chart");
 }
+
+#[test]
+fn a_stream_that_may_never_end_is_not_asked_for() {
+    let api = api("openapi: 3.1.0
+paths:
+  /a: { get: { responses: { 200: { content: { text/event-stream: {} } } } } }
+  /b: { get: { description: Server-Sent Events, responses: { 200: { content: { application/json: { schema: {} } } } } } }
+  /c: { get: { description: Or use SSE, responses: { 200: { content: { application/json: { schema: { type: array } } } } } } }");
+    let is_sent = |operation| plan(&api, operation) == "Reads";
+    assert_eq!(["GET /a", "GET /b", "GET /c"].map(is_sent), [false, false, true]);
+}
+
+#[test]
+fn a_number_that_is_called_after_a_list_is_never_a_sample() {
+    let api = defined(
+        "GET /roles\nPOST /rules Rule -> Rule\nDELETE /rules/{id}",
+        "Rule: { required: [roles], properties: { id: { type: integer }, roles: { type: array, items: { type: integer } } } }",
+    );
+    assert!(plan(&api, "POST /rules").contains("its roles names a record"));
+}
+
+#[test]
+fn no_list_of_numbers_is_made_up_for_a_write_under_our_record() {
+    let api = api("openapi: 3.1.0
+paths:
+  /layers:
+    post:
+      requestBody: { content: { application/json: { schema: { required: [scores], properties: { scores: &numbers { type: array, items: { type: integer } }, slices: *numbers } } } } }
+  /layers/{id}: { delete: {} }
+  /layers/{id}/notes:
+    delete: { parameters: [{ name: q, in: query, schema: *numbers }] }
+    put: { requestBody: { content: { application/json: { schema: *numbers } } } }
+  /pins: { get: { responses: { 200: { content: { application/json: { schema: { items: { properties: { id: { type: integer } } } } } } } } } }
+  /layers/{id}/pins: { delete: { parameters: [{ name: pin, in: query, schema: { type: integer } }] } }");
+    assert_eq!(plan(&api, "DELETE /layers/{id}/pins"), "changes layer, layer.id, Unknown");
+    assert_eq!(plan(&api, "POST /layers"), "creates layer, Unknown");
+    assert_eq!(plan(&api, "DELETE /layers/{id}/notes"), "changes layer, layer.id, Unknown");
+    assert!(plan(&api, "PUT /layers/{id}/notes").contains("its body names a record"));
+}

@@ -1,10 +1,10 @@
 //! An answer that reports an error: what its words mean, its status and headers, and what it is about.
 
-use testpion_format::result::{RecordedResponse, Status};
+use testpion_format::result::{CheckResult, RecordedResponse, Status};
 use testpion_format::template;
 
 use super::wants_refusal;
-use crate::case::{Case, gives, wrote};
+use crate::case::{Case, gives, is_status_check, wrote};
 use crate::fact::{Facts, Sign};
 use crate::group::endpoint_of;
 use crate::said::Said;
@@ -380,6 +380,14 @@ fn absence(case: &Case, said: &Said, facts: &mut Facts) {
             && !is_about_record
             && sent::fields(&case.failure).iter().rfind(|last| last.part == Part::Path) != Some(field)
     };
+    let allows_absence = |check: &CheckResult| {
+        is_status_check(check)
+            && check.expected.as_ref().is_some_and(|statuses| statuses.to_string().contains("404"))
+    };
+    // Such a test knows that the record may be gone, and fails on the status that says so.
+    if said.status != Some(404) && case.failure.checks.iter().any(allows_absence) {
+        return;
+    }
     if let Some(step) = case.earlier.iter().find(is_delete_of) {
         facts.add(Sign::DeletedEarlier, format!("\"{}\" deleted the record before", step.name));
     } else if is_routers || record.as_ref().is_some_and(in_path_of_other) {

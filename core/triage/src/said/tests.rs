@@ -58,5 +58,6 @@ fn the_name_of_an_exception_is_a_crash_only_where_the_status_is_no_refusal() {
     assert_eq!(lead(400, "Cannot read properties of undefined"), Some(Sign::SaidCrash));
     assert_eq!(lead(403, "Use the reset flow instead"), Some(Sign::StatusForbidden));
     assert_eq!(lead(500, "fernet.InvalidToken was raised"), Some(Sign::StatusServerError));
+    assert_eq!(lead(503, "Metrics collection is disabled"), Some(Sign::StatusGateway));
     assert_eq!(lead(400, "Chaos is not enabled"), Some(Sign::SaidMisconfigured));
 }

@@ -9,7 +9,7 @@ use testpion_openapi::{
 };
 
 use crate::openapi::checks;
-use crate::openapi::fields::{Edge, Fill};
+use crate::openapi::fields::{Edge, Field, Fill};
 use crate::openapi::records::{RecordId, Role, Scope};
 use crate::openapi::source::{documents, title};
 use crate::openapi::step::{Step, StepId};
@@ -89,6 +89,9 @@ impl<'a> Writer<'a> {
         let source = self.source;
         let fields = source.fields(create);
         let uses_others = source.graph[create.id].needs.iter().any(|need| need.required);
+        // A flag may be allowed only beside certain values of other fields.
+        let is_doubtful =
+            |field: &Field| source.is_guess(field) || field.schema.kind() == Some(Type::Boolean);
         for (edge, are_guesses) in
             [false, true].into_iter().flat_map(|own| [(Edge::Lowest, own), (Edge::Highest, own)])
         {
@@ -96,7 +99,7 @@ impl<'a> Writer<'a> {
             let may_collide = |value: &Value| edge == Edge::Lowest && value.is_string();
             let values: Vec<_> = fields
                 .iter()
-                .filter(|field| (!field.required && source.is_guess(field)) == are_guesses)
+                .filter(|field| (!field.required && is_doubtful(field)) == are_guesses)
                 .filter(|field| !source.is_tied_in_words(field, &fields))
                 .filter_map(|field| Some((&field.slot, source.at_edge(field, edge, uses_others)?)))
                 .filter(|(_, value)| !may_collide(value) || source.graph.can_remove(resource))
