@@ -1,7 +1,7 @@
 //! One failure with everything that is known about it.
 
 use testpion_format::result::{CheckResult, RecordedRequest, RecordedResponse, Status, TestResult};
-use testpion_format::{Value, template};
+use testpion_format::{Value, definition, template};
 
 pub use crate::definition::{Definition, Place, SourceFile};
 use crate::diff::{Difference, body_value};
@@ -122,7 +122,16 @@ impl Case {
         if check.passed {
             return self.status();
         }
-        let expected = check.expected.as_ref().map(|expected| expected.get(0).unwrap_or(expected));
+        let expected = check.expected.as_ref().map(|expected| {
+            // A test that allows any refusal is one of a refusal, where it meets a crash.
+            let allowed = definition::list(expected);
+            if self.status() == Some(500)
+                && let Some(any_refusal) = allowed.iter().find(|status| *status == "4xx")
+            {
+                return any_refusal;
+            }
+            expected.get(0).unwrap_or(expected)
+        });
         let text = expected.map(|expected| {
             template::display(expected).to_lowercase().replace('x', "0").replace("error", "400")
         });

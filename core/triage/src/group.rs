@@ -43,7 +43,7 @@ impl Signature {
             (None, Some(check)) => generalise(&check.name),
             (None, None) => "failed".to_owned(),
         };
-        let departure = main_check(result).filter(|check| check.kind == "openapi").map(departure);
+        let departure = result.failed_checks().find(|check| check.kind == "openapi").map(departure);
         Self { problem, status: result.response().map(|response| response.status), endpoint, departure }
     }
 }

@@ -59,6 +59,7 @@ pub(crate) fn root_of<'a>(
             _ if is_lost_write && is_clean_up => is_absent || is_about_it(),
             _ => {
                 is_lost_write
+                    && !matches!(case.expected_status(), Some(401 | 403))
                     && (is_absent || said.is_none() && case.failure.error.is_none())
                     && is_about_it()
             }

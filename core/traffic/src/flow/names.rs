@@ -9,6 +9,9 @@ const ID_WORDS: [&str; 14] = [
     "handle",
 ];
 
+/// What may follow a field's name in a filter, as in `author[_eq]` and `author_id__in`.
+const OPERATORS: [&str; 4] = ["eq", "equal", "exact", "in"];
+
 /// A field's name, taken apart: `cart_ids` is the `id` of a `cart`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Meaning {
@@ -20,6 +23,9 @@ pub struct Meaning {
 impl Meaning {
     pub fn of(name: &str) -> Self {
         let mut words: Vec<String> = of_name(name).iter().map(|word| singular(word)).collect();
+        if words.len() > 1 {
+            words.pop_if(|word| OPERATORS.contains(&word.as_str()));
+        }
         let id_word = words.pop_if(|word| ID_WORDS.contains(&word.as_str()));
         Self { thing: words.pop(), id_word }
     }

@@ -18,6 +18,9 @@ const MAX_REPLAYS: usize = 3;
 const CHECKS_A_STEP: usize = 4;
 const UNIQUE_WORDS: [&str; 9] =
     ["name", "username", "login", "email", "slug", "sku", "title", "handle", "code"];
+/// A name or code with such a word is one of those that the server knows.
+const CHOSEN_WORDS: &str = "format type currency country language locale zip postal status state region timezone \
+    template license color coupon promo discount verification";
 /// These are the same twice in a row, and different tomorrow or on another server.
 const UNSTEADY_WORDS: [&str; 20] = [
     "at",
@@ -140,9 +143,9 @@ fn taken_names(flow: &Flow, failed: &Replayed, exchanges: &[Exchange]) -> Vec<St
         // A milestone called v1 must not rename the route /api/v1.
         earlier.extend(exchange.request.path().split('/').map(str::to_owned));
         for (name, value) in fields {
-            let names_it = testpion_format::words::of_name(&name)
-                .last()
-                .is_some_and(|word| UNIQUE_WORDS.contains(&word.as_str()));
+            let words = testpion_format::words::of_name(&name);
+            let names_it = words.last().is_some_and(|word| UNIQUE_WORDS.contains(&word.as_str()))
+                && !words.iter().any(|word| CHOSEN_WORDS.split(' ').any(|chosen| chosen == word));
             let is_new = earlier.insert(value.clone());
             if creates && names_it && is_new && !value.is_empty() && !is_masked(&value) {
                 taken.push(value);

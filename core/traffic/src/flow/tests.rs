@@ -138,7 +138,7 @@ fn a_replay_makes_taken_names_unique_and_checks_what_stayed() {
     let exchanges = [
         exchange(
             "POST /v1/teams",
-            r#"{"name":"blue","title":"v1"}"#,
+            r#"{"name":"blue","title":"v1","countryCode":"DE"}"#,
             201,
             &answer(4, "blue").to_string(),
             &[],
@@ -166,4 +166,16 @@ fn a_replay_makes_taken_names_unique_and_checks_what_stayed() {
         json!({"type": "equals", "path": "$.state", "expected": "open"})
     );
     assert_eq!(flow.proof, Some(Proof { replays: 2, passed: 2, checks_added: 1, failure: None }));
+}
+
+#[test]
+fn an_id_in_a_filter_is_passed_on_whatever_its_operator() {
+    let steps = steps(&[
+        exchange("POST /authors", "{}", 201, r#"{"id":31}"#, &[]),
+        exchange("GET /articles?filter[author][_eq]=31&author_id__in=31&views[_eq]=31", "", 200, "[]", &[]),
+    ]);
+    assert_eq!(
+        steps[1]["url"],
+        "{{baseUrl}}/articles?filter[author][_eq]={{authorId}}&author_id__in={{authorId}}&views[_eq]=31"
+    );
 }

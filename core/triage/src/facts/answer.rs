@@ -52,6 +52,9 @@ pub(super) fn gather(case: &Case, history: &[Recorded], facts: &mut Facts) {
     {
         accepted(case, facts);
     }
+    if wants_refusal(case) && case.status() == Some(500) && case.expected_status() != Some(500) {
+        facts.add(Sign::StatusServerError, "The test asks for a refusal, and the answer's status is 500");
+    }
     redirect(case, facts);
     let wrong = mismatches(case);
     for wrong in &wrong {

@@ -40,6 +40,16 @@ fn the_errors_of_many_apis_are_read_with_no_history() {
 }
 
 #[test]
+fn a_500_where_any_refusal_would_do_is_the_apis_fault() {
+    for text in ["issue does not exist", "invalid syntax", "name is required"] {
+        let check = json!([{ "type": "status", "expected": ["2xx", "4xx"] }]);
+        let result = run("GET /things/4711", 500, &json!({ "message": text }), &check);
+        let facts = crate::facts::of_answer(&Case::new(&result, None, |_| None), &[]);
+        assert_eq!(Cause::weigh(&facts).kind, Some(Kind::ApiRegression), "{text}");
+    }
+}
+
+#[test]
 fn the_name_of_an_exception_is_a_crash_only_where_the_status_is_no_refusal() {
     let lead = |status: u16, text: &str| {
         let body = json!({ "message": text });
