@@ -72,16 +72,15 @@ impl Api {
     /// Parameters, media type, and a JSON or URL-encoded body. Credentials are not looked at.
     pub fn check_request(&self, operation: &Operation, sent: SentRequest) -> Vec<Departure> {
         let mut found = Vec::new();
-        for (parameter, value) in self.parameter_values(operation, sent) {
+        let values = self.parameter_values(operation, sent).into_iter();
+        for (parameter, value) in values.filter(|(own, _)| !own.is_reserved()) {
             let part = || Part::Parameter(parameter.place, parameter.name.clone());
             match value {
                 Some(value) => {
                     let broken = self.schemas.validate(parameter.schema, &value, Direction::Request);
                     found.extend(broken.into_iter().map(|violation| Departure::Value(part(), violation)));
                 }
-                None if parameter.required && !parameter.is_reserved() => {
-                    found.push(Departure::Missing(part()))
-                }
+                None if parameter.required => found.push(Departure::Missing(part())),
                 None => {}
             }
         }

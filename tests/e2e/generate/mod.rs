@@ -237,3 +237,40 @@ fn a_record_that_a_refusal_names_is_never_changed() {
         .says("409");
     assert!(server.requests().iter().all(|request| request == "POST /pets"), "{:?}", server.requests());
 }
+
+#[test]
+fn a_form_that_should_have_been_refused_is_removed_by_the_key_that_it_sent() {
+    let codes = std::sync::Arc::new(std::sync::Mutex::new(std::collections::HashSet::new()));
+    let (added, removed) = (codes.clone(), codes.clone());
+    let add = move |form: String| async move {
+        match form.split('&').find_map(|pair| pair.strip_prefix("code=")) {
+            Some(code) if added.lock().unwrap().insert(code.to_owned()) => StatusCode::NO_CONTENT,
+            _ => StatusCode::CONFLICT,
+        }
+    };
+    let remove = move |axum::extract::Path(code): axum::extract::Path<String>| async move {
+        if removed.lock().unwrap().remove(&code) { StatusCode::NO_CONTENT } else { StatusCode::NOT_FOUND }
+    };
+    let routes =
+        Router::new().route("/vouchers", post(add)).route("/vouchers/{code}", axum::routing::delete(remove));
+    let (server, project) = (Server::start(routes), Project::new());
+    project.write(
+        "specs/vouchers.yaml",
+        "openapi: 3.1.0
+paths:
+  /vouchers:
+    post:
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: { required: [note, code], properties: { note: { type: string }, code: { type: string } } }
+      responses: { 204: {}, 409: {} }
+  /vouchers/{code}: { delete: { responses: { 204: {}, 404: {} } } }",
+    );
+    project.run(&["tests-from-spec", "specs/vouchers.yaml"]).exits(0);
+    project
+        .run(&["run", "--suite", "vouchers", "--var", &format!("baseUrl={}", server.url)])
+        .exits(1)
+        .says("refuses a missing note");
+    assert_eq!(*codes.lock().unwrap(), Default::default());
+}

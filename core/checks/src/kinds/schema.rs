@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use testpion_bulky::{Draft, ValidationError, Validator, compile_schema};
+use testpion_bulky::{Draft, FORMATS, ValidationError, Validator, compile_schema};
 use testpion_format::{Error, Map, Result, Value, json_path, words, yaml};
 
 use crate::item::quoted;
@@ -24,7 +24,6 @@ const HELPERS: &str = "additionalItems minContains maxContains then else";
 const HOLD_SCHEMAS: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties \
     unevaluatedProperties propertyNames allOf anyOf oneOf not if then else";
 const NAME_SCHEMAS: &str = "properties patternProperties dependencies dependentSchemas $defs definitions";
-const FORMATS: &str = "date-time date time duration email hostname ipv4 ipv6 uri uri-reference uuid regex";
 
 /// The first ways in which `value` breaks `schema`, formats included. No `$ref` is fetched.
 pub fn schema_violations(schema: &Value, value: &Value) -> Result<Vec<String>> {

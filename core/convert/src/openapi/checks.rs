@@ -46,6 +46,19 @@ pub(super) fn any_success(refusals: &[u16]) -> Value {
     status(if expected.len() == 1 { expected.remove(0) } else { expected.into() })
 }
 
+/// The checks, with `redirects` beside each success that a status check allows.
+pub(super) fn allowing(checks: &[Value], redirects: Vec<u16>) -> Vec<Value> {
+    let mut checks = checks.to_vec();
+    for check in checks.iter_mut().filter(|check| !redirects.is_empty() && check["type"] == "status") {
+        let mut expected = check["expected"].as_array().cloned().unwrap_or(vec![check["expected"].clone()]);
+        if expected.iter().any(|status| status == "2xx") {
+            expected.extend(redirects.iter().map(|status| json!(status)));
+            check["expected"] = expected.into();
+        }
+    }
+    checks
+}
+
 pub(super) fn latency() -> Value {
     json!({ "type": "latency", "max": MAX_LATENCY_MS })
 }

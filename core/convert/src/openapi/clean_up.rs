@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use serde_json::json;
+use testpion_format::Value;
 use testpion_openapi::{Method, Operation, ResourceId, Source as Origin, names};
 
 use super::fields::Fill;
@@ -16,6 +17,16 @@ pub(super) const LEAVE_NOTHING: &str = "leaveNothing";
 /// What takes a record back to a state in which it can be deleted, or ends one that cannot be.
 const UNDOING: &str = "cancel return close reopen restore unarchive unpublish unlock";
 const MAX_UNDOING: usize = 3;
+
+/// What a create that should be refused leaves for clean-up if it is not.
+#[derive(Clone)]
+pub(super) struct Stray {
+    resource: ResourceId,
+    /// A position in `Records::strays`.
+    removal: usize,
+    /// Expressions for the record's keys, with commas between them.
+    keys: String,
+}
 
 impl<'a> Writer<'a> {
     /// Has clean-up remove what a step creates in case the server accepts it after all.
@@ -32,7 +43,7 @@ impl<'a> Writer<'a> {
         for need in &source.graph[delete.id].needs {
             match &need.source {
                 Origin::Made(id, key) if *id == own.variant_of.unwrap_or(resource) => {
-                    keys.push(key_in_script(key));
+                    keys.push(key_in_script(&source.api[own.create], key));
                     slots.push((&need.slot, placeholder(&format!("$item[{}]", slots.len()))));
                 }
                 _ => {}
@@ -58,24 +69,36 @@ impl<'a> Writer<'a> {
             for (slot, value) in slots {
                 removal = removal.with(slot, value);
             }
-            let list = self.declare(&format!("stray {} list", own.noun), json!([]));
-            removal.extra.extend([("finally".into(), true.into()), ("forEach".into(), placeholder(&list))]);
+            removal.extra.extend([
+                ("finally".into(), true.into()),
+                ("forEach".into(), json!([])),
+                (
+                    "preRequestScript".into(),
+                    "if (!tp.variables.get('$item')) tp.execution.skipRequest();".into(),
+                ),
+            ]);
             removal.conditions.extend(always_new.map(|(condition, _)| condition));
             let name = format!("Remove each {} that should have been refused", own.noun);
-            self.records
-                .strays
-                .insert(key.clone(), (list, removal.named(name).checking(vec![checks::survived()])));
+            self.records.strays.insert(key.clone(), removal.named(name).checking(vec![checks::survived()]));
         }
-        let list = &self.records.strays[&key].0;
-        step.script.push(format!(
-            "if (tp.response.code < 300) tp.variables.set('{list}', [...tp.variables.get('{list}'), [{}]]);",
-            keys.join(", ")
-        ));
+        let removal = self.records.strays.get_index_of(&key);
+        step.stray = removal.map(|removal| Stray { resource, removal, keys: keys.join(", ") });
+    }
+
+    /// Each step has a variable of its own, since steps that run side by side would overwrite a shared list.
+    pub fn note_stray(&mut self, step: &mut Step<'a>) {
+        let Some(Stray { resource, removal, keys }) = step.stray.take() else { return };
+        let variable = self.declare(&format!("stray {}", self.source.graph[resource].noun), false.into());
+        step.script.push(format!("if (tp.response.code < 300) tp.variables.set('{variable}', [{keys}]);"));
+        if let Value::Array(rounds) = &mut self.records.strays[removal].extra["forEach"] {
+            rounds.push(placeholder(&variable));
+        }
     }
 
     /// Removes the file's records, newest first, whatever happened to its other steps.
     pub(super) fn clean_up(&mut self) {
-        for (_, (_, step)) in std::mem::take(&mut self.records.strays) {
+        let removals = std::mem::take(&mut self.records.strays).into_values();
+        for step in removals.filter(|step| step.extra["forEach"] != json!([])) {
             self.push(step);
         }
         for record in (0..self.records.all.len()).rev() {

@@ -103,6 +103,7 @@ impl<'a> Source<'a> {
         for field in fields.iter().filter(|field| !field.required && !field.refers) {
             // A record with no name, or a repository with nothing in it, is of little use to other tests.
             let is_helpful = names::mentions(&field.name, "init initialize")
+                || self.sent_keys.contains(&(operation.id, field.slot.clone()))
                 || names::plain(&field.name) == "password"
                 || (names::plain(&field.name) == "name"
                     && plan.needs.iter().all(|need| need.source != Origin::Fresh))

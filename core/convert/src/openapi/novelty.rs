@@ -81,7 +81,11 @@ impl<'a> Writer<'a> {
         let variable = self.declare(&format!("is {noun} always new"), false.into());
         let differs = match key {
             Key::Sent(_) => String::new(),
-            _ => format!(" || String({}) != {}", key_in_script(key), in_script(&self.value(second, key))),
+            _ => format!(
+                " || String({}) != {}",
+                key_in_script(&source.api[source.graph[resource].create], key),
+                in_script(&self.value(second, key))
+            ),
         };
         let earlier = &self.steps[self.records.all[second].step];
         let mut step = Step { call: earlier.call.clone(), waits: earlier.waits.clone(), ..Step::default() };

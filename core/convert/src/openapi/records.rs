@@ -54,8 +54,8 @@ pub(super) struct Records<'a> {
     depth: usize,
     /// The step and the variable for each value that is taken from a list.
     listed: HashMap<(OperationId, String), (StepId, String)>,
-    /// The steps that remove what a request created though it should have been refused, by variable.
-    pub strays: IndexMap<(OperationId, Vec<RecordId>), (String, Step<'a>)>,
+    /// The steps that remove what a request created though it should have been refused, by its parents.
+    pub strays: IndexMap<(OperationId, Vec<RecordId>), Step<'a>>,
 }
 
 /// A record that a step creates.
@@ -100,13 +100,14 @@ impl<'a> Writer<'a> {
                         || likely == Some(need)
                         || (fill == Fill::Full && self.is_simple(need, *resource)) =>
                 {
-                    if need.is_another && !others.contains_key(resource) {
+                    // The earlier need may be an optional one that was left out.
+                    let is_another = need.is_another && scope.contains_key(resource);
+                    if is_another && !others.contains_key(resource) {
                         let mut beside = scope.clone();
                         beside.remove(resource);
                         others.insert(*resource, self.record(*resource, &mut beside));
                     }
-                    let record =
-                        if need.is_another { others[resource] } else { self.record(*resource, scope) };
+                    let record = if is_another { others[resource] } else { self.record(*resource, scope) };
                     self.wait_for(record, &mut step);
                     step.waits.extend(self.open_for(operation, need, record));
                     self.value(record, key)
@@ -460,8 +461,14 @@ impl<'a> Writer<'a> {
 }
 
 /// A script's expression for a key of the record that its own step has created.
-pub(super) fn key_in_script(key: &Key) -> String {
+pub(super) fn key_in_script(create: &Operation, key: &Key) -> String {
+    let media_type = create.request_media().map(|media| media.essence()).unwrap_or_default();
     match key {
+        Key::Sent(Slot::Field(path)) if media_type.contains("form") && !media_type.contains("json") => {
+            let fields = if media_type.starts_with("multipart/") { "formdata" } else { "urlencoded" };
+            let name = json!(path.last()).to_string();
+            format!("tp.request.body.{fields}.get({})", literal_text(&name))
+        }
         Key::Response(path) => member("tp.response.json()", path),
         Key::Sent(Slot::Field(path)) => member("JSON.parse(tp.request.body.raw)", path),
         Key::Sent(Slot::Parameter(_)) => "tp.request.url.getPath().split('/').filter(Boolean).pop()".into(),

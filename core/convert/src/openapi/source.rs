@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use testpion_format::{Error, Result, Value};
 use testpion_openapi::{
-    Aim, Api, Graph, Key, Operation, OperationId, Place, Record, ResourceId, Schema, Slot, Source as Origin,
-    names,
+    Aim, Api, Graph, Key, Need, Operation, OperationId, Place, Record, ResourceId, Schema, Slot,
+    Source as Origin, names,
 };
 
 use super::texts;
@@ -25,6 +25,8 @@ pub(super) struct Source<'a> {
     /// A 403 does not stand for wrong credentials, as it may where every operation has it and none a 401.
     pub tells_rights_from_credentials: bool,
     pub keys_without_parents: HashMap<ResourceId, Key>,
+    /// The fields of each create by which other requests name its record, since its answer does not.
+    pub sent_keys: HashSet<(OperationId, Slot)>,
     /// In plain form, the fields that paths name a resource's records by.
     keys: HashMap<ResourceId, HashSet<String>>,
     lists: HashMap<OperationId, ResourceId>,
@@ -64,6 +66,11 @@ impl<'a> Source<'a> {
                 lists.entry(list).or_insert(ResourceId(index));
             }
         }
+        let sent_key = |need: &Need| match &need.source {
+            Origin::Made(id, Key::Sent(slot)) if need.required => Some((graph[*id].create, slot.clone())),
+            _ => None,
+        };
+        let sent_keys = graph.plans.iter().flat_map(|plan| &plan.needs).filter_map(sent_key).collect();
         let guarded = || api.operations.iter().filter(|own| own.needs_credentials());
         let tells_rights_from_credentials = guarded().any(|own| documents(own, 401) || !documents(own, 403));
         Ok(Self {
@@ -74,6 +81,7 @@ impl<'a> Source<'a> {
             any: Schema::default(),
             sent: vec![OnceLock::new(); api.operations.len()],
             tells_rights_from_credentials,
+            sent_keys,
             keys,
             lists,
             actions,
@@ -99,6 +107,12 @@ impl<'a> Source<'a> {
                 .any(|key| !key.ends_with("id") && !names::is_among(key, "pk number") && is_made_up(key))
         };
         keys.contains(&names::plain(field)) || (names::mentions(field, "name title username") && is_named())
+    }
+
+    /// Of a read whose only success is a redirect, which may lead to another host: its statuses.
+    pub fn redirects(&self, operation: &Operation) -> Vec<u16> {
+        let is_read = self.graph[operation.id].aim == Aim::Reads;
+        [301, 302, 303, 307, 308].into_iter().filter(|own| is_read && operation.succeeds_with(*own)).collect()
     }
 
     /// The resource whose records an operation lists.

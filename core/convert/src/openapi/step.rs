@@ -6,6 +6,7 @@ use testpion_format::{Map, Value};
 use testpion_openapi::{BodyForm, Call, FormField, Operation, Place, names};
 
 use super::auth::{Caller, Credentials};
+use super::clean_up::Stray;
 use super::doubts::Doubts;
 use super::texts::{literal_text, segment};
 
@@ -27,6 +28,7 @@ pub(super) struct Step<'a> {
     pub extract: Map,
     /// Lines of its `testScript`.
     pub script: Vec<String>,
+    pub stray: Option<Stray>,
     /// Keys such as `skip` and `finally`. They replace those of the request.
     pub extra: Map,
 }

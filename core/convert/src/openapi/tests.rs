@@ -309,3 +309,52 @@ fn an_operation_with_a_401_and_no_word_of_security_is_signed_like_the_others() {
     assert_eq!(step(&projects, "Create a project").get("auth"), None);
     assert_eq!(step(&projects, "GET /projects/{id}")["auth"]["type"], "none");
 }
+
+#[test]
+fn the_field_that_a_record_is_found_by_is_sent_and_random() {
+    for field in ["{ type: string }", "{ type: string, format: VoucherName, example: spring }"] {
+        let generated = suite(&format!(
+            "openapi: 3.0.3
+paths:
+  /vouchers:
+    post:
+      requestBody:
+        content:
+          application/json: {{ schema: {{ required: [note], properties: {{ note: {{ type: string }}, code: {field} }} }} }}
+      responses: {{ 204: {{}} }}
+  /vouchers/{{code}}: {{ delete: {{ summary: Delete a voucher }} }}"
+        ));
+        let vouchers = file(&generated, "vouchers.yaml");
+        assert_eq!(step(&vouchers, "Create a voucher")["body"]["code"], "{{voucherCode}}");
+        assert!(vouchers["defaults"]["vars"]["voucherCode"].as_str().unwrap().contains("$randomText"));
+        assert!(step(&vouchers, "Delete a voucher")["url"].as_str().unwrap().ends_with("Code}}"));
+    }
+}
+
+#[test]
+fn a_required_reference_after_an_optional_one_of_its_kind_gets_a_record() {
+    let generated = suite(
+        "openapi: 3.0.3
+paths:
+  /parts:
+    post: { responses: { 201: { content: { application/json: { schema: { properties: { id: { type: integer } } } } } } } }
+    patch:
+      summary: Link parts
+      requestBody:
+        content:
+          application/json:
+            schema: { required: [to_part_id], properties: { from_part_id: { type: integer }, to_part_id: { type: integer } } }
+  /parts/{id}: { delete: {} }",
+    );
+    let parts = file(&generated, "parts.yaml");
+    assert!(step(&parts, "Link parts")["body"]["to_part_id"].as_str().unwrap().starts_with("{{part"));
+}
+
+#[test]
+fn a_read_that_only_redirects_is_not_followed() {
+    let generated =
+        suite("openapi: 3.0.3\npaths: { /login-page: { get: { summary: Go, responses: { 302: {} } } } }");
+    let file = file(&generated, "login-page.yaml");
+    assert_eq!(step(&file, "Go")["settings"], json!({ "followRedirects": false }));
+    assert_eq!(step(&file, "Go")["assertions"][0]["expected"], json!(["2xx", 302]));
+}

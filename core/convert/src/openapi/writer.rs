@@ -63,6 +63,7 @@ impl<'a> Writer<'a> {
             let inherited = step.waits.iter().flat_map(|own| &self.steps[*own].conditions);
             step.conditions.extend(inherited.cloned());
         }
+        self.note_stray(&mut step);
         self.step_ids.push(self.ids.claim(id));
         self.steps.push(step);
         self.steps.len() - 1
@@ -235,7 +236,10 @@ impl<'a> Writer<'a> {
                         );
                     }
                     if has_sessions && step.caller != Caller::User {
-                        keys.insert("settings".into(), json!({ "disableCookieJar": true }));
+                        keys.entry("settings").or_insert(json!({}))["disableCookieJar"] = true.into();
+                    }
+                    if !source.redirects(call.operation).is_empty() {
+                        keys.entry("settings").or_insert(json!({}))["followRedirects"] = false.into();
                     }
                     let changes_nothing =
                         matches!(source.graph[call.operation.id].aim, Aim::Reads | Aim::LogsIn);
@@ -255,7 +259,8 @@ impl<'a> Writer<'a> {
                 keys.insert("extract".into(), step.extract.clone().into());
             }
             if !step.checks.is_empty() {
-                keys.insert("assertions".into(), step.checks.clone().into());
+                let redirects = step.call.iter().flat_map(|call| source.redirects(call.operation));
+                keys.insert("assertions".into(), checks::allowing(&step.checks, redirects.collect()).into());
             }
             written.push(keys);
         }

@@ -2,7 +2,7 @@
 
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
-use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting};
 use crate::{Api, Login, Method, Operation, Place, Status, names};
 
 /// The longest chain of records that are created for one call.
@@ -11,9 +11,6 @@ const COMPUTING: &str = "search query lookup filter validate check preview rende
     convert parse format echo markdown markup paginate";
 /// Of those, the ones that may change a record that they are done to, as `/leads/{id}/convert` does.
 const AMBIGUOUS: &str = "validate check calculate estimate quote convert parse format";
-/// A GET that ends in one of these does something.
-const ACTING: &str = "logout signout logoff reset delete remove destroy purge clear flush revoke shutdown restart \
-    reboot stop kill unsubscribe trigger";
 /// A POST whose last segment starts with one of these, as `get_scheduled_runs` does, only reads.
 const ASKING: &str = "get count find";
 const CHANGING: &str = "or and create update set reset delete replace";
@@ -90,7 +87,7 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
         return Aim::Unsafe("it could make the server call another host".into());
     }
     if operation.method.is_safe() || only_computes(operation, outline) {
-        return if names::is_among(&names::plain(outline.last()), ACTING) {
+        return if acting::acts(found.api, operation, outline) {
             Aim::Unsafe("its name says that it changes something".into())
         } else if operation.method == Method::Get && is_for_a_token(outline) {
             Aim::Unsafe(ISSUES.into())
@@ -162,7 +159,9 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
             .enumerate()
             .any(|(at, _)| outline.noun_before(at + 1) == found.resources[id.0].noun)
     };
-    match (in_path, elsewhere.filter(about)) {
+    // A PUT of `/circuits/terminations` that names a circuit still replaces terminations.
+    let collected = found.at(&outline.whole(), Method::Post).and_then(|post| found.created_by.get(&post.id));
+    match (in_path, elsewhere.filter(|id| about(id) && collected.is_none_or(|own| own == id))) {
         (Some((id, key)), _) => {
             let is_named = !matches!(key, Key::Response(path) if path.last().is_some_and(|name| names::mentions(name, "id uuid")));
             let has_own_target = elsewhere.is_some();
@@ -170,6 +169,9 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
                 || (!has_own_target && names::mentions(outline.last(), "transfer"))
             {
                 return Err(LOST.into());
+            }
+            if outline.parameter_count() == 1 && reaches_past(outline, &found.resources[id.0]) {
+                return Err("it would change more than the record that it names".into());
             }
             Ok(Aim::Changes(id))
         }
@@ -179,13 +181,25 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
     }
 }
 
+/// With no parent of ours around it, a backup is one of everything, and a new default displaces the user's.
+fn reaches_past(outline: &Outline, resource: &Resource) -> bool {
+    let is_last_word =
+        |list| names::words(outline.last()).last().is_some_and(|last| names::is_among(last, list));
+    is_last_word("default primary")
+        || (names::mentions(&resource.noun, "backup snapshot dump checkpoint")
+            && names::mentions(outline.last(), "restore recover rollback revert apply load"))
+}
+
 /// Whether a POST whose records no path names still shows two signs of doing no more than add one.
 fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> bool {
     let subjects = outline.segments.iter().filter(|segment| names::is_subject(&segment.text));
     let is_at_top = subjects.count() == 1 + usize::from(outline.says_create());
     let has_id = resource.record.fields.keys().any(|name| names::is_among(&names::plain(name), "id uuid"));
     let signs = [is_created(operation), is_at_top, has_id];
-    signs.into_iter().filter(|sign| *sign).count() >= 2 && !names::mentions(&resource.noun, DOING)
+    let is_a_verb = !outline.says_create() && acting::is_an_order(outline.last()) && !is_at_top;
+    signs.into_iter().filter(|sign| *sign).count() >= 2
+        && !names::mentions(&resource.noun, DOING)
+        && !is_a_verb
 }
 
 /// Frameworks describe a stream of events as JSON of no shape, so then its words count.

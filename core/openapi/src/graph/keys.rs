@@ -125,6 +125,19 @@ impl<'a> Wanted<'a> {
         self.exactly_in(api, record, noun).or_else(|| self.likely_in(record, noun))
     }
 
+    /// The field of just this name, in what the create answers with or else must be sent.
+    pub fn key_of_its_name(&self, api: &Api, resource: &Resource) -> Option<Key> {
+        let (name, record) = (names::plain(self.name), &resource.record);
+        if let Some(field) = record.field(&name) {
+            return Some(Key::Response(record.path_to(field)));
+        }
+        let sent = Record::sent_to(api, &api[resource.create], &resource.noun);
+        let field = sent
+            .field(&name)
+            .filter(|field| sent.schema.is_none_or(|id| api[id].required.contains(*field)))?;
+        Some(Key::Sent(Slot::Field(sent.path_to(field))))
+    }
+
     /// `is_last` is false for all but the last of several parameters that name one record together.
     pub fn key(&self, api: &Api, resource: &Resource, is_last: bool) -> Option<Key> {
         let (record, noun, create) = (&resource.record, &resource.noun, &api[resource.create]);

@@ -5,6 +5,7 @@
 //! one call and all that it needs, use one record of each resource, so that a child is asked for
 //! under its own parent. Remove the records afterwards, newest first.
 
+mod acting;
 mod aim;
 mod keys;
 mod needs;

@@ -3,7 +3,7 @@
 use super::keys::{KEY_WORDS, Wanted};
 use super::outline::HOLE;
 use super::resources::{Found, PEOPLE};
-use super::{Key, Need, Record, ResourceId, Slot, Source, aim};
+use super::{Key, Need, Record, Resource, ResourceId, Slot, Source, acting, aim};
 use crate::{Direction, Method, Operation, Place, Schema, SchemaId, Type, names};
 
 const MAX_FIELD_DEPTH: usize = 3;
@@ -83,12 +83,13 @@ impl Finder<'_, '_> {
         self.needs.iter().any(|need| matches!(need.source, Source::Made(own, _) if own == resource))
     }
 
-    fn key(&self, id: ResourceId, wanted: Wanted, is_last: bool) -> Option<Key> {
-        let (found, resource) = (self.found, &self.found.resources[id.0]);
-        let creating = &found.outlines[resource.create.0];
+    /// The name that the client gave a record in its path, or else what `of_record` finds.
+    fn key(&self, id: ResourceId, of_record: impl Fn(&Resource) -> Option<Key>) -> Option<Key> {
+        let resource = &self.found.resources[id.0];
+        let creating = &self.found.outlines[resource.create.0];
         match creating.segments.last().filter(|last| last.text == HOLE) {
             Some(named) => named.parameters.first().map(|position| Key::Sent(Slot::Parameter(*position))),
-            None => wanted.key(found.api, resource, is_last),
+            None => of_record(resource),
         }
     }
 
@@ -108,7 +109,9 @@ impl Finder<'_, '_> {
                 outline.segments[position..end].iter().flat_map(|own| own.parameters.clone()).collect();
             for (number, parameter) in run.iter().enumerate() {
                 let wanted = found.wanted(operation, *parameter);
-                let made = resource.and_then(|id| Some((id, self.key(id, wanted, number + 1 == run.len())?)));
+                let key =
+                    |own: &Resource| found.key_in_path(operation, *parameter, own, number + 1 == run.len());
+                let made = resource.and_then(|id| Some((id, self.key(id, key)?)));
                 let source = match found.linked.get(&(operation.id, *parameter)).cloned().or(made) {
                     Some((id, _)) if found.resources[id.0].create == operation.id => Source::Fresh,
                     Some((id, key)) => Source::Made(id, key),
@@ -156,8 +159,11 @@ impl Finder<'_, '_> {
     /// A record that exists already: the first of a list, or the caller's own.
     fn listed(&self, wanted: Wanted, noun: &str, collection: &str) -> Source {
         let (found, api) = (self.found, self.found.api);
-        let is_open =
-            |own: &&Operation| own.id != self.operation.id && own.parameters.iter().all(|own| !own.required);
+        let is_open = |own: &&Operation| {
+            own.id != self.operation.id
+                && own.parameters.iter().all(|own| !own.required)
+                && !acting::acts(api, own, found.outline(own))
+        };
         let from_list = || {
             let list = found.at(collection, Method::Get).filter(is_open)?;
             let record = Record::listed_by(api, list)?;
@@ -273,7 +279,8 @@ impl Finder<'_, '_> {
         let is_id = wanted.says_id()
             || is_number_of_listed
             || (wanted.is_uuid() && words.last().is_none_or(|last| last != "token"));
-        let source = match resource.and_then(|id| Some((id, self.key(id, wanted, true)?))) {
+        let key = |own: &Resource| wanted.key(found.api, own, true);
+        let source = match resource.and_then(|id| Some((id, self.key(id, key)?))) {
             Some((id, _)) if creates == Some(id) => Source::Unknown,
             Some((id, key)) => Source::Made(id, key),
             None => match self.existing(wanted, &nouns) {

@@ -28,6 +28,8 @@ pub(super) struct Found<'a> {
     by_noun: HashMap<String, Vec<ResourceId>>,
     /// The outlines of GETs with no parameter in their path, by what they call one record.
     pub lists: HashMap<String, String>,
+    /// What the paths call the things that they name by a parameter, whether we can create them or not.
+    kinds: HashSet<String>,
     /// What links say, by operation and parameter.
     pub linked: HashMap<(OperationId, usize), (ResourceId, Key)>,
     reads: Reads<'a>,
@@ -36,8 +38,10 @@ pub(super) struct Found<'a> {
 pub(super) fn find(api: &Api, login: Option<OperationId>) -> Found<'_> {
     let outlines: Vec<Outline> = api.operations.iter().map(Outline::of).collect();
     let mut by_outline: HashMap<String, Vec<&Operation>> = HashMap::new();
-    let mut lists = HashMap::new();
+    let (mut lists, mut kinds) = (HashMap::new(), HashSet::from(["user".to_owned()]));
     for (operation, outline) in api.operations.iter().zip(&outlines) {
+        let holes = (0..outline.segments.len()).filter(|at| outline.segments[*at].text == HOLE);
+        kinds.extend(holes.map(|at| outline.noun_before(at)));
         by_outline.entry(outline.whole()).or_default().push(operation);
         if operation.method == Method::Get && outline.parameter_count() == 0 {
             lists.entry(outline.noun()).or_insert_with(|| outline.whole());
@@ -55,6 +59,7 @@ pub(super) fn find(api: &Api, login: Option<OperationId>) -> Found<'_> {
         created_by,
         by_noun,
         lists,
+        kinds,
         linked,
         reads,
     };
@@ -90,6 +95,35 @@ impl<'a> Found<'a> {
     pub fn wanted(&self, operation: &'a Operation, position: usize) -> Wanted<'a> {
         let parameter = &operation.parameters[position];
         Wanted::new(self.api, &parameter.name, parameter.schema, &parameter.description)
+    }
+
+    /// The value of a record for a path's parameter. `/bans/{user_id}` asks for the ban's user: its own id
+    /// would name some other user's ban.
+    pub fn key_in_path(
+        &self,
+        operation: &'a Operation,
+        position: usize,
+        resource: &Resource,
+        is_last: bool,
+    ) -> Option<Key> {
+        let (wanted, outline) = (self.wanted(operation, position), self.outline(operation));
+        let mut words = names::words(wanted.name);
+        words.pop();
+        let kind = names::singular(&words.join(" "));
+        let at = outline.segments.iter().position(|own| own.parameters.contains(&position)).unwrap_or(0);
+        // In `/jobs/batch/{job_id}` a batch is a sort of job.
+        let mut before = outline.segments[..at].iter().rev().take_while(|own| own.text != HOLE);
+        let is_own_kind = names::plain(&resource.noun).contains(&names::plain(&kind))
+            || kind.ends_with(&resource.noun)
+            || (resource.noun == "user" && names::is_among(&kind, PEOPLE))
+            || before.any(|own| names::singular(&names::words(&own.text).join(" ")) == kind);
+        if !wanted.says_id() || is_own_kind || !self.kinds.contains(&kind) {
+            return wanted.key(self.api, resource, is_last);
+        }
+        // Under a parent, as in `/teams/{id}/members/{user_id}`, the answer's id is most often that user's.
+        let has_parent = outline.segments[..at].iter().any(|own| own.text == HOLE);
+        let own_id = || if has_parent { wanted.key(self.api, resource, is_last) } else { None };
+        wanted.key_of_its_name(self.api, resource).or_else(own_id)
     }
 
     /// How many parents the records of a resource have that an operation does not name.
@@ -152,9 +186,8 @@ impl<'a> Found<'a> {
     fn has_keys(&self, resource: &Resource, operation: &'a Operation, length: usize) -> bool {
         let run = self.outline(operation).segments[..length].iter().rev().take_while(|own| own.text == HOLE);
         let mut parameters = run.flat_map(|segment| &segment.parameters).enumerate();
-        parameters.all(|(back, position)| {
-            self.wanted(operation, *position).key(self.api, resource, back == 0).is_some()
-        })
+        parameters
+            .all(|(back, position)| self.key_in_path(operation, *position, resource, back == 0).is_some())
     }
 
     /// A POST to `/pets` beside a path that starts with `/pets/{id}`.

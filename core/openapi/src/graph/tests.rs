@@ -228,3 +228,85 @@ paths:
     assert_eq!(plan(&api, "DELETE /layers/{id}/notes"), "changes layer, layer.id, Unknown");
     assert!(plan(&api, "PUT /layers/{id}/notes").contains("its body names a record"));
 }
+
+#[test]
+fn a_get_that_says_that_it_acts_is_not_sent() {
+    let is_sent = |(path, operation): (&str, &str)| {
+        let api = api(&format!("openapi: 3.1.0\npaths:\n  '{path}': {{ get: {{ {operation} }} }}"));
+        plan(&api, &format!("GET {path}")).starts_with("Reads")
+    };
+    let chooser = "parameters: [{ name: action, in: query, schema: { enum: [status, stop] } }]";
+    for acting in [
+        ("/trips/{id}/cancel", ""),
+        ("/stop/{scan}", ""),
+        ("/deleteNote", ""),
+        ("/setText", "operationId: setTextUsingGET"),
+        ("/chat.delete", ""),
+        ("/#Action=DropQueue", "description: '<p>Deletes the queue.</p>'"),
+        ("/stopjobs", "summary: JOBS - Stop all jobs"),
+        ("/meetings/{id}/start", "summary: Start a meeting"),
+        ("/crm/contactsSync", "summary: Force a sync"),
+        ("/gateway/reload/group", ""),
+        ("/people/{id}/activate", "operationId: get_person_activate"),
+        ("/machine", chooser),
+    ] {
+        assert!(!is_sent(acting), "{acting:?}");
+    }
+    for reading in [
+        ("/importErrors", "summary: Lists the errors"),
+        ("/upload-tokens", "operationId: listTokens"),
+        ("/block/{id}", "summary: One block of the chain"),
+        ("/studies/{id}/media", "summary: Create a ZIP file"),
+        ("/trips/{id}/cancel_fees", ""),
+        ("/reindex/status", ""),
+        ("/search", "summary: Send words to find articles"),
+        ("/events", &format!("summary: List events, {chooser}")),
+    ] {
+        assert!(is_sent(reading), "{reading:?}");
+    }
+}
+
+#[test]
+fn a_verb_or_a_namespace_is_no_record() {
+    let api = defined(
+        "POST /circuits/circuits -> Thing\nDELETE /circuits/circuits/{id}\nPOST /circuits/ends End -> Thing\n\
+         DELETE /circuits/ends/{id}\nPUT /circuits/ends End\nPOST /player/pause -> Thing",
+        "Thing: { properties: { id: { type: integer } } }\n\
+         End: { required: [circuit], properties: { circuit: { type: integer } } }",
+    );
+    assert!(plan(&api, "PUT /circuits/ends").contains("any or all"));
+    assert!(plan(&api, "POST /player/pause").contains("any or all"));
+}
+
+#[test]
+fn an_action_on_our_record_that_reaches_past_it_is_not_sent() {
+    let api = defined(
+        "POST /backups -> Thing\nDELETE /backups/{id}\nPOST /backups/{id}/restore\n\
+         POST /cards -> Thing\nDELETE /cards/{id}\nPOST /cards/{id}/make-default\nPOST /cards/{id}/restore\n\
+         POST /cards/{id}/snapshots -> Thing\nPOST /cards/{id}/snapshots/{snapshot_id}/restore",
+        "Thing: { properties: { id: { type: integer } } }",
+    );
+    assert!(plan(&api, "POST /backups/{id}/restore").contains("more than the record"));
+    assert!(plan(&api, "POST /cards/{id}/make-default").contains("more than the record"));
+    assert!(plan(&api, "POST /cards/{id}/restore").starts_with("changes card"));
+    assert!(plan(&api, "POST /cards/{id}/snapshots/{snapshot_id}/restore").starts_with("changes snapshot"));
+}
+
+#[test]
+fn a_parameter_that_is_called_after_another_kind_never_gets_the_records_own_id() {
+    let api = defined(
+        "POST /users -> Thing\nDELETE /users/{id}\nPOST /bans Ban -> Ban\nDELETE /bans/{user_id}\n\
+         POST /mutes Ban -> Thing\nDELETE /mutes/{user_id}\nPOST /notes -> Thing\nDELETE /notes/{user_id}\n\
+         GET /projects/{id}\nPOST /scans -> Thing\nDELETE /scans/{scan_id}\nPUT /scans/{project_id}\n\
+         POST /people -> Thing\nDELETE /people/{party_id}\nGET /jobs/{id}\nPOST /jobs/batch -> Thing\n\
+         DELETE /jobs/batch/{job_id}",
+        "Thing: { properties: { id: { type: integer } } }\n\
+         Ban: { required: [user_id], properties: { id: { type: integer }, user_id: { type: integer } } }",
+    );
+    assert_eq!(plan(&api, "DELETE /bans/{user_id}"), "changes ban, ban.user_id");
+    assert_eq!(plan(&api, "DELETE /mutes/{user_id}"), "changes mute, mute.Sent(Field([\"user_id\"]))");
+    assert_eq!(plan(&api, "DELETE /notes/{user_id}"), "changes user, user.id");
+    assert!(plan(&api, "PUT /scans/{project_id}").starts_with("Unsafe"));
+    assert_eq!(plan(&api, "DELETE /people/{party_id}"), "changes person, person.id");
+    assert_eq!(plan(&api, "DELETE /jobs/batch/{job_id}"), "changes batch, batch.id");
+}

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::rc::Rc;
-use std::sync::OnceLock;
 
 use bigdecimal::{BigDecimal, Zero};
 use serde_json::{Number, json};
+use testpion_bulky::has_format;
 use testpion_format::{Map, Value, json_path, words};
 
 use super::{Additional, Bound, Choice, ChoiceKind, Rare, Schema, SchemaId, Schemas, Type, Types};
@@ -406,16 +406,6 @@ fn text_rules(schema: &Schema, text: &str, value: &Value) -> Vec<(Rule, String)>
         broken.push((Rule::Format, format!("is not a \"{format}\"")));
     }
     broken
-}
-
-/// A format that JSON Schema does not define asks for nothing.
-fn has_format(format: &str, text: &Value) -> bool {
-    const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
-        uri-reference iri iri-reference uri-template uuid json-pointer relative-json-pointer regex";
-    static COMPILED: OnceLock<HashMap<&str, OnceLock<Option<testpion_bulky::Validator>>>> = OnceLock::new();
-    let known = COMPILED.get_or_init(|| FORMATS.split(' ').map(|name| (name, OnceLock::new())).collect());
-    let compile = || testpion_bulky::compile_schema(&json!({ "format": format }), Default::default()).ok();
-    known.get(format).and_then(|slot| slot.get_or_init(compile).as_ref()).is_none_or(|own| own.is_valid(text))
 }
 
 fn number_rules(schema: &Schema, number: &Number) -> Vec<(Rule, String)> {

@@ -72,7 +72,8 @@ impl Unique {
             return Some(Self::Uuid);
         }
         let room = schema.max_length.map_or(usize::MAX, |longest| longest as usize);
-        let has_rules = schema.format.is_some() || !schema.patterns.is_empty();
+        let is_rule = |format: &str| !names::mentions(format, "name slug string text");
+        let has_rules = schema.format.as_deref().is_some_and(is_rule) || !schema.patterns.is_empty();
         let is_code = !is_address && written.contains(|own: char| own.is_ascii_digit());
         let shapes = [
             is_code.then(|| with_other_digits(written)),
