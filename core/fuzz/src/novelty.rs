@@ -2,7 +2,7 @@
 //! cart, or the tag of that name. A status cannot tell, since many say 201 then too. So it is asked again.
 
 use testpion_format::Value;
-use testpion_openapi::{OperationId, ResourceId, Unique};
+use testpion_openapi::{OperationId, ResourceId, TURNED_AWAY, Unique};
 
 use crate::episode::Life;
 use crate::fuzzer::{Flow, Fuzzer};
@@ -74,7 +74,19 @@ impl Fuzzer<'_> {
         let is_distinct = !composed.uniques.is_empty() || !step.links.is_empty();
         let outcome = self.exchange(&step, composed)?;
         let third = self.add(step, outcome);
-        let novelty = if !self.is_same_record(second, third, resource) {
+        let proves_nothing = |step| {
+            let status = self.outcome(step).status;
+            status == 0 || TURNED_AWAY.contains(&status)
+        };
+        if self.is_same_record(first, third, resource) {
+            return Ok((Novelty::Never, Vec::new()));
+        }
+        if proves_nothing(second) && proves_nothing(third) {
+            return Ok((Novelty::Unknown, Vec::new()));
+        }
+        let novelty = if proves_nothing(second) || proves_nothing(third) {
+            Novelty::ForNewValues
+        } else if !self.is_same_record(second, third, resource) {
             Novelty::Always
         } else if is_distinct {
             Novelty::ForNewValues

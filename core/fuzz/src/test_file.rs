@@ -84,10 +84,9 @@ impl<'a> TestWriter<'a> {
                 Origin::Path(path) => path.clone(),
                 Origin::Key(_) => {
                     let last = "tp.response.headers.get(\"location\")?.split(\"?\")[0].split(\"/\").filter(Boolean).pop()";
-                    keys.insert(
-                        "testScript".into(),
-                        format!("tp.variables.set(\"{variable}\", {last});").into(),
-                    );
+                    let earlier = keys.get("testScript").and_then(Value::as_str).unwrap_or_default();
+                    let script = format!("{earlier}tp.variables.set(\"{variable}\", {last});");
+                    keys.insert("testScript".into(), script.into());
                     continue;
                 }
             };

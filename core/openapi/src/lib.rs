@@ -29,7 +29,7 @@ mod xml;
 pub use api::{Api, Callback, Fault, Pointer, SecurityKind, SecurityScheme, Version};
 pub use call::{BodyForm, Call, FormField};
 pub use exchange::{Departure, Part, SentRequest, SentResponse};
-pub use graph::{Aim, Graph, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
+pub use graph::{Aim, Graph, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, TURNED_AWAY};
 pub use login::Login;
 pub use mock::{Mock, MockAnswer};
 pub use operation::{

@@ -38,7 +38,8 @@ pub fn camel_case(name: &str) -> String {
 
 /// `a pet`, `an order`.
 pub fn with_article(noun: &str) -> String {
-    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+    let starts_with_a_vowel = noun.starts_with(['a', 'e', 'i', 'o']) || noun.starts_with("up");
+    format!("{} {noun}", if starts_with_a_vowel { "an" } else { "a" })
 }
 
 /// Whether a segment of a path names a thing, and is not a parameter, a version or `api`.

@@ -36,6 +36,8 @@ struct Records {
     /// Each with its kind and its name.
     all: BTreeMap<u64, (String, String)>,
     last_id: u64,
+    /// How many requests for a cart are answered before a gateway turns them away.
+    carts_left: u32,
 }
 
 /// The cart, a tag for each letter and digit, and one that is called as in an imported request.
@@ -51,13 +53,17 @@ async fn answer(
     uri: Uri,
     body: Bytes,
 ) -> (StatusCode, Json<Value>) {
-    let Records { all, last_id } = &mut *records.lock().unwrap();
+    let Records { all, last_id, carts_left } = &mut *records.lock().unwrap();
     let (kind, id) = uri.path()[1..].split_once('/').unwrap_or((&uri.path()[1..], ""));
     let sent: Value = serde_json::from_slice(&body).unwrap_or_default();
     let name = sent["name"].as_str().filter(|name| (1..=40).contains(&name.chars().count()));
     let id = id.parse().ok().filter(|id| all.get(id).is_some_and(|(own, _)| own == kind));
     let (status, id) = match (method.as_str(), id, name) {
+        ("POST", ..) if kind == "carts" && *carts_left == 0 => {
+            return (StatusCode::BAD_GATEWAY, Json(json!({})));
+        }
         ("POST", _, Some(name)) => {
+            *carts_left -= u32::from(kind == "carts");
             let is_it = |own: &(String, String)| {
                 own.0 == kind && (kind == "carts" || (kind == "tags" && own.1 == name))
             };
@@ -79,7 +85,7 @@ async fn answer(
 }
 
 fn start() -> (Project, Server, Arc<Mutex<Records>>) {
-    let records = Arc::new(Mutex::new(Records { all: before(), last_id: 1_000 }));
+    let records = Arc::new(Mutex::new(Records { all: before(), last_id: 1_000, carts_left: u32::MAX }));
     let server = Server::start(Router::new().fallback(answer).with_state(Arc::clone(&records)));
     let project = Project::with_base_url(&server.url);
     project.write(SPEC, DEFINITION);
@@ -141,7 +147,21 @@ fn security_probes_leave_such_records_alone() {
     let variables =
         ["accessToken=a", "otherAccessToken=b", &base_url].into_iter().flat_map(|own| ["--var", own]);
     let run = Vec::from_iter(["security", "run", "tests/security/store.yaml"].into_iter().chain(variables));
-    project.run(&run).exits(1);
-    assert_eq!(without_receipts(&records), before());
+    for carts_left in [u32::MAX, 1] {
+        records.lock().unwrap().carts_left = carts_left;
+        project.run(&run).exits(1);
+        assert_eq!(without_receipts(&records), before());
+    }
     assert!(["POST /carts", "POST /tags"].iter().all(|sent| server.requests().iter().any(|own| own == sent)));
+}
+
+#[test]
+fn a_second_create_that_is_turned_away_does_not_prove_the_first_one_new() {
+    let (project, _server, records) = start();
+    project.run(&["tests-from-spec", SPEC]).exits(0);
+    for command in [&["test", "tests/store/carts.yaml"][..], &["fuzz", SPEC, "--seed", "1"]] {
+        records.lock().unwrap().carts_left = 1;
+        project.run(command).exits(1);
+        assert_eq!(without_receipts(&records), before(), "{command:?}");
+    }
 }

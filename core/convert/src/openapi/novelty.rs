@@ -3,9 +3,8 @@
 
 use serde_json::json;
 use testpion_format::{Value, template};
-use testpion_openapi::{Key, ResourceId};
+use testpion_openapi::{Key, ResourceId, TURNED_AWAY};
 
-use super::checks;
 use super::fields::Fill;
 use super::records::{RecordId, Scope, key_in_script};
 use super::step::{Step, StepId};
@@ -44,7 +43,7 @@ impl<'a> Writer<'a> {
         }
         (step.name, step.doubts) = (format!("Create a second {noun}, to compare"), Default::default());
         let second = self.add_record(resource, &mut scope, step, &[400]);
-        self.steps[self.records.all[second].step].checks = vec![any_answer()];
+        self.steps[self.records.all[second].step].checks = own_answer();
 
         let is_new = self.declare(&format!("is {noun} new"), false.into());
         let [one, other] = [first, second].map(|record| in_script(&self.value(record, key)));
@@ -94,12 +93,14 @@ impl<'a> Writer<'a> {
             let is_nonce = |at: &usize| operation.parameters[*at].is_nonce();
             call.values.extend(fresh.values.into_iter().filter(|(at, _)| is_nonce(at)));
         }
-        step.script.push(format!("tp.variables.set('{variable}', tp.response.code >= 300{differs});"));
+        step.script.push(format!(
+            "if (!{TURNED_AWAY:?}.includes(tp.response.code)) tp.variables.set('{variable}', tp.response.code >= 300{differs});"
+        ));
         let always = (format!("vars.{variable}"), self.steps.len());
         self.records.novelty.get_mut(&resource)?.always = Some(always.clone());
         self.mind_strays(resource, &mut step);
         let name = format!("See whether the same values make another {noun}");
-        self.push(step.after(gate).named(name).checking(vec![any_answer()]));
+        self.push(step.after(gate).named(name).checking(own_answer()));
         Some(always)
     }
 
@@ -112,9 +113,12 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Other tests judge the answer, and a fault in it must not hold them up.
-fn any_answer() -> Value {
-    checks::status(json!(["2xx", "4xx", "5xx"]))
+/// Other tests judge the answer, and a fault in it must not hold them up. But a request that was turned
+/// away before the operation saw it proves nothing.
+fn own_answer() -> Vec<Value> {
+    let (name, pattern) =
+        ("the request reaches the operation", TURNED_AWAY.map(|own| own.to_string()).join("|"));
+    vec![json!({ "type": "not-regex", "name": name, "path": "$status", "pattern": pattern })]
 }
 
 /// A record's key as a script reads it, from its template.

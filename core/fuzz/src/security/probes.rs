@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use testpion_format::collection::{Collection, Entry};
 use testpion_format::{Map, Value, template};
-use testpion_openapi::{Aim, Key, Method, Need, OperationId, ResourceId, Slot, Source, names};
+use testpion_openapi::{Aim, Key, Method, Need, OperationId, ResourceId, Slot, Source, TURNED_AWAY, names};
 
 use super::generate::origin_of;
 use super::{GenerateInput, Probe};
@@ -218,9 +218,12 @@ impl<'a> Prober<'a> {
         let key = answered(target.keys_without_parents.get(&resource)?);
         let step = self.plan(target.graph[resource].create)?;
         let name = format!("{}, to see that the first is new", step_name(target, &step));
-        let second = self.add(&step, name, json!({ "assertions": [status(json!(["2xx", "4xx"]))] }));
+        let unproven = format!("isUnproven{made}");
+        let script = format!("tp.variables.set('{unproven}', {TURNED_AWAY:?}.includes(tp.response.code));");
+        let checks = [status(json!(["2xx", "4xx"]))];
+        let second = self.add(&step, name, json!({ "testScript": script, "assertions": checks }));
         let [one, other] = [made, second].map(|own| self.writer.linked(&Link::key(own, key.clone())));
-        self.seconds.push((resource, second, format!("{} != {}", one?, other?)));
+        self.seconds.push((resource, second, format!("{} != {} && !vars.{unproven}", one?, other?)));
         Some(())
     }
 

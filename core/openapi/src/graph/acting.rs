@@ -2,7 +2,7 @@
 //! act on a GET: `/rides/{id}/cancel`, `/deletePad`, `/?Action=DeleteLoadBalancer`.
 
 use super::outline::{HOLE, Outline};
-use crate::{Api, Operation, Parameter, Place, names};
+use crate::{Api, Method, Operation, Parameter, Place, names};
 
 /// A path that ends in one of these does something, whatever its summary says.
 const DESTROYING: &str = "logout signout logoff reset delete remove destroy purge clear flush revoke shutdown \
@@ -13,7 +13,7 @@ const CHANGING: &str = "delete del remove destroy purge flush revoke reset cance
     subscribe unsubscribe unregister deregister unlock assign unassign resend regenerate toggle pause resume \
     insert attach detach unpublish rebuild reload erase wipe abort halt uninstall suspend unsuspend reindex \
     logout signout logoff rotate renew disconnect unlink unblock unban unarchive kick mute unmute unfollow \
-    submit confirm stop clear";
+    submit confirm stop clear invalidate expire withdraw redeem initiate";
 /// These are nouns too, or are said of a mere answer, as in "Generate a PDF". Two places must have one.
 const MAYBE_CHANGING: &str = "create add save set send start move copy edit change execute run trigger register \
     mark lock refund pay buy refresh sync import upload block ban close put post apply invite publish retry drop \
@@ -27,44 +27,57 @@ const REPORTS: &str = "status state history log logs list info details check cou
 const CHOOSERS: &str = "action cmd command op operation method do task act";
 
 pub(super) fn acts(api: &Api, operation: &Operation, outline: &Outline) -> bool {
-    let chooses_a_change = |parameter: &Parameter| {
-        let schema = &api[api.schemas.first_option(parameter.schema)];
-        let mut values = schema.allowed.iter().flatten().filter_map(|value| value.as_str());
-        matches!(parameter.place, Place::Path | Place::Query)
-            && names::is_among(&names::plain(&parameter.name), CHOOSERS)
-            && values.any(is_an_order)
-    };
-    if names::is_among(&names::plain(outline.last()), DESTROYING) {
-        return true;
-    }
-    let said = opening_verb(operation);
-    if said.as_deref().is_some_and(|verb| names::is_among(verb, READING)) {
-        // "List events" may have an `action` to filter them by.
-        return operation.parameters.iter().any(|own| own.required && chooses_a_change(own));
-    }
-    if operation.parameters.iter().any(chooses_a_change) {
-        return true;
-    }
-    let mut fixed = outline.segments.iter().rev().filter(|own| !own.text.contains(HOLE));
-    let path = fixed.next().map_or("", |own| &own.text);
-    let name = operation.name.as_deref().unwrap_or_default();
-    let verbs = [said, verb_of(path), verb_of(name)];
-    let count = |list| verbs.iter().flatten().filter(|verb| names::is_among(verb, list)).count();
-    let is_undescribed = verbs[0].is_none() && verbs[2].is_none();
-    let is_named_a_read = verbs[0].is_none()
-        && names::words(path).len() > 1
-        && names::words(name).first().is_some_and(|first| names::is_among(first, READING))
-        && !names::plain(name).contains(&names::plain(path));
-    if is_named_a_read {
+    if matches!(operation.method, Method::Options | Method::Trace) {
         return false;
     }
-    let is_under_a_change =
-        fixed.next().is_some_and(|own| names::is_among(&names::plain(&own.text), CHANGING));
+    let mut choosers = operation.parameters.iter().filter(|own| chooses_a_change(api, own));
+    if names::is_among(&names::plain(outline.last()), DESTROYING) {
+        true
+    } else if opening_verb(operation).is_some_and(|verb| names::is_among(&verb, READING)) {
+        // "List events" may have an `action` to filter them by.
+        choosers.any(|own| own.required)
+    } else {
+        choosers.next().is_some() || has_words_of_a_change(operation, outline)
+    }
+}
+
+/// Whether the summary of a POST such as `/filter` says more than that it works something out.
+pub(super) fn is_said_to_change(operation: &Operation) -> bool {
+    let is_said_of_a_query = |verb| names::is_among(verb, "send execute run generate post apply start make");
+    opening_verb(operation).as_deref().is_some_and(|verb| is_changing(verb) && !is_said_of_a_query(verb))
+}
+
+fn chooses_a_change(api: &Api, parameter: &Parameter) -> bool {
+    let schema = &api[api.schemas.first_option(parameter.schema)];
+    let values = || schema.allowed.iter().flatten().filter_map(|value| value.as_str());
+    matches!(parameter.place, Place::Path | Place::Query)
+        && names::is_among(&names::plain(&parameter.name), CHOOSERS)
+        && values().any(is_an_order)
+        && !values().all(|value| Method::parse(value).is_some())
+}
+
+fn has_words_of_a_change(operation: &Operation, outline: &Outline) -> bool {
+    let mut fixed = outline.segments.iter().rev().map(|own| &*own.text).filter(|own| !own.contains(HOLE));
+    let (last, before) = (fixed.next().unwrap_or_default(), fixed.next().unwrap_or_default());
+    let name = operation.name.as_deref().unwrap_or_default();
+    let (said, in_path, in_name) = (opening_verb(operation), verb_of(last), verb_of(name));
+    let is_named_a_read = in_name.as_deref().is_some_and(|verb| names::is_among(verb, READING));
+    // Frameworks make a name such as `get_send_mail` from the method and the path.
+    let is_made_from_path = names::plain(name).contains(&names::plain(last));
+    if said.is_none() && is_named_a_read && !is_made_from_path && names::words(last).len() > 1 {
+        return false;
+    }
+    let verbs = [&said, &in_path, &in_name];
+    let count = |list| verbs.iter().copied().flatten().filter(|verb| names::is_among(verb, list)).count();
+    let has_only_a_path = said.is_none() && in_name.is_none();
+    // `contactsSync`, `addwebhook`.
+    let is_verb_inside = names::words(last).iter().any(|word| is_changing(word))
+        || ["add", "drop", "set", "send"].iter().any(|verb| last.starts_with(verb) && last == name);
     count(CHANGING) > 0
-        || count(MAYBE_CHANGING) > usize::from(!is_undescribed)
-        || (verbs[0].as_deref().is_some_and(is_changing)
-            && names::words(path).iter().any(|own| is_changing(own)))
-        || (is_under_a_change && !ends_in_a_report(path))
+        || count(MAYBE_CHANGING) >= if has_only_a_path { 1 } else { 2 }
+        || (count("create") > 0 && !is_named_a_read)
+        || (said.as_deref().is_some_and(is_changing) && is_verb_inside)
+        || (names::is_among(&names::plain(before), CHANGING) && !ends_in_a_report(last))
 }
 
 /// Whether a name such as `pause` or `deleteFiles` tells the server to do something.

@@ -3,7 +3,7 @@
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
 use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting};
-use crate::{Api, Login, Method, Operation, Place, Status, names};
+use crate::{Api, Login, Method, Operation, Place, Status, Type, names};
 
 /// The longest chain of records that are created for one call.
 const MAX_CHAIN: usize = 8;
@@ -20,22 +20,33 @@ const FETCHING: &str =
 const OTHER_SERVICES: &str = "s3 gcs azure redis smtp ldap sftp";
 const CONNECTING: &str = "storage storages integration integrations connection connections validate test";
 /// A POST to one of these starts something, though it may answer as if with a record.
-const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch";
+const DOING: &str = "action command operation request reset purge deletion cleanup restore bulk batch change password \
+    setup";
 const LOST: &str = "the record could not be found again to remove it";
 const ISSUES: &str = "it may issue a token, which the tests could not revoke";
 const UNAIMED: &str = "it names no record, so it may act on any or all";
 const CALLER: &str = "me my user self account profile session auth settings";
 
 /// Whether a POST only works something out, as a search does.
-pub(super) fn only_computes(operation: &Operation, outline: &Outline) -> bool {
+pub(super) fn only_computes(api: &Api, operation: &Operation, outline: &Outline) -> bool {
     let words = names::words(outline.last());
-    let is_on_record = outline.segments.iter().rev().nth(1).is_some_and(|before| before.text == HOLE);
+    let is_on_record = || {
+        let (sent, noun) =
+            (Record::sent_to(api, operation, ""), outline.noun_before(outline.segments.len() - 1));
+        outline.segments.iter().rev().nth(1).is_some_and(|before| before.text == HOLE)
+            || sent.schema.is_some_and(|id| api[id].kind() == Some(Type::Integer))
+            || (sent.fields.len() < 3 && sent.field("id").is_some())
+            || sent.field(&format!("{}id", names::plain(&noun))).is_some()
+    };
     let is_named_so = match &words[..] {
-        [only] => names::is_among(only, COMPUTING) && !(is_on_record && names::is_among(only, AMBIGUOUS)),
+        [only] => names::is_among(only, COMPUTING) && !(names::is_among(only, AMBIGUOUS) && is_on_record()),
         [first, rest @ ..] => names::is_among(first, ASKING) && !names::mentions(&rest.join(" "), CHANGING),
         [] => false,
     };
-    operation.method == Method::Post && is_named_so && !is_created(operation)
+    operation.method == Method::Post
+        && is_named_so
+        && !is_created(operation)
+        && !acting::is_said_to_change(operation)
 }
 
 pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>) -> Vec<Plan> {
@@ -86,7 +97,7 @@ fn judge(found: &Found, operation: &Operation, needs: &[Need], can_create: &[boo
     if !operation.method.is_safe() && calls_out(found.api, operation) {
         return Aim::Unsafe("it could make the server call another host".into());
     }
-    if operation.method.is_safe() || only_computes(operation, outline) {
+    if operation.method.is_safe() || only_computes(found.api, operation, outline) {
         return if acting::acts(found.api, operation, outline) {
             Aim::Unsafe("its name says that it changes something".into())
         } else if operation.method == Method::Get && is_for_a_token(outline) {
@@ -196,7 +207,7 @@ fn only_adds(operation: &Operation, outline: &Outline, resource: &Resource) -> b
     let is_at_top = subjects.count() == 1 + usize::from(outline.says_create());
     let has_id = resource.record.fields.keys().any(|name| names::is_among(&names::plain(name), "id uuid"));
     let signs = [is_created(operation), is_at_top, has_id];
-    let is_a_verb = !outline.says_create() && acting::is_an_order(outline.last()) && !is_at_top;
+    let is_a_verb = !outline.says_create() && acting::is_an_order(outline.last());
     signs.into_iter().filter(|sign| *sign).count() >= 2
         && !names::mentions(&resource.noun, DOING)
         && !is_a_verb

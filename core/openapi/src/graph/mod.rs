@@ -24,6 +24,9 @@ use testpion_format::Value;
 
 use crate::{Api, Call, Login, OperationId};
 
+/// Statuses of a request that the operation may never have seen, and which so shows nothing about its records.
+pub const TURNED_AWAY: [u16; 5] = [401, 429, 502, 503, 504];
+
 /// What a definition implies about its records. Index it with an `OperationId` or a `ResourceId`.
 #[derive(Debug)]
 pub struct Graph {

@@ -215,7 +215,7 @@ impl Finder<'_, '_> {
         let outline = found.outline(operation);
         let sends_a_record = found.created_by.contains_key(&operation.id)
             || (operation.method != Method::Delete && outline.ends_in_parameter());
-        let only_reads = operation.method.is_safe() || aim::only_computes(operation, outline);
+        let only_reads = operation.method.is_safe() || aim::only_computes(api, operation, outline);
         if item.is_some_and(is_bare)
             && !(only_reads || (required && sends_a_record))
             && self.needs.iter().all(|need| need.slot != slot)

@@ -79,7 +79,9 @@ impl Outline {
     /// What the last word among the first segments calls one record.
     pub fn noun_before(&self, length: usize) -> String {
         let words = self.segments[..length].iter().map(|segment| segment.text.as_str());
-        let word = words.rev().find(|word| names::is_subject(word) && !names::is_among(word, CREATING));
+        let word = words
+            .rev()
+            .find(|word| names::is_subject(word) && !names::is_among(&word.to_lowercase(), CREATING));
         names::singular(&names::words(word.unwrap_or("record")).join(" "))
     }
 

@@ -68,7 +68,7 @@ pub(super) fn find(api: &Api, login: Option<OperationId>) -> Found<'_> {
         operation.method == Method::Post
             && Some(operation.id) != login
             && names::is_subject(outline.last())
-            && !aim::only_computes(operation, outline)
+            && !aim::only_computes(api, operation, outline)
     };
     let posts: Vec<&Operation> = api.operations.iter().filter(is_candidate).collect();
     found.by_path(&posts);

@@ -249,6 +249,8 @@ fn a_get_that_says_that_it_acts_is_not_sent() {
         ("/gateway/reload/group", ""),
         ("/people/{id}/activate", "operationId: get_person_activate"),
         ("/machine", chooser),
+        ("/share", "summary: Create a link"),
+        ("/addhook", "summary: Links a callback, operationId: addhook"),
     ] {
         assert!(!is_sent(acting), "{acting:?}");
     }
@@ -256,7 +258,8 @@ fn a_get_that_says_that_it_acts_is_not_sent() {
         ("/importErrors", "summary: Lists the errors"),
         ("/upload-tokens", "operationId: listTokens"),
         ("/block/{id}", "summary: One block of the chain"),
-        ("/studies/{id}/media", "summary: Create a ZIP file"),
+        ("/studies/{id}/media", "summary: Create a ZIP file, operationId: getMedia"),
+        ("/charts", "summary: Generate a chart"),
         ("/trips/{id}/cancel_fees", ""),
         ("/reindex/status", ""),
         ("/search", "summary: Send words to find articles"),
@@ -309,4 +312,27 @@ fn a_parameter_that_is_called_after_another_kind_never_gets_the_records_own_id()
     assert!(plan(&api, "PUT /scans/{project_id}").starts_with("Unsafe"));
     assert_eq!(plan(&api, "DELETE /people/{party_id}"), "changes person, person.id");
     assert_eq!(plan(&api, "DELETE /jobs/batch/{job_id}"), "changes batch, batch.id");
+}
+
+#[test]
+fn a_filter_that_is_saved_is_a_record() {
+    let api = api("openapi: 3.1.0
+paths:
+  /filter: { post: { summary: Create a filter } }
+  /filter/{id}: { delete: {} }");
+    assert_eq!(plan(&api, "POST /filter"), "creates filter");
+}
+
+#[test]
+fn a_conversion_of_a_named_record_and_a_change_of_password_are_not_sent() {
+    let api = defined(
+        "POST /quotes/convert Number\nPOST /leads/convert Lead\nPOST /units/convert Amount\n\
+         POST /password_change Amount -> Lead\nPOST /sync Amount -> Lead",
+        "Number: { type: integer }\nLead: { properties: { id: {}, leadId: {}, note: {} } }\n\
+         Amount: { properties: { value: {} } }",
+    );
+    assert_eq!(plan(&api, "POST /units/convert"), "Reads");
+    for operation in ["POST /quotes/convert", "POST /leads/convert", "POST /password_change", "POST /sync"] {
+        assert!(plan(&api, operation).starts_with("Unsafe"), "{operation}");
+    }
 }
