@@ -5,6 +5,7 @@ use testpion_openapi::{Aim, Method, OperationId, ResourceId, names};
 
 use crate::episode::{Life, Outcome};
 use crate::fuzzer::{Flow, Fuzzer};
+use crate::novelty::Novelty;
 use crate::scene::Scene;
 use crate::step::{Caller, Given, Step, StepId};
 
@@ -193,6 +194,11 @@ impl Fuzzer<'_> {
                 continue;
             }
             let id = self.now.identity(record).and_then(|(_, key)| self.outcome(record).key(&key));
+            let Step { operation: create, edits, .. } = &self.now.steps[record];
+            if id.is_none() && edits.is_empty() && self.deleter(resource).is_some() {
+                self.novelties.insert(resource, Novelty::Unnamed);
+                self.stop_creating(*create);
+            }
             let is_its_delete = |step: &StepId| {
                 self.now.steps[*step].subject == Some(record)
                     && self.target.deletes(self.now.steps[*step].operation)

@@ -23,6 +23,23 @@ pub enum Novelty {
     ForNewValues,
     /// Different requests are answered with one record.
     Never,
+    /// Its answer does not name the record, so none could be removed.
+    Unnamed,
+}
+
+impl Novelty {
+    /// Why no more records are created, where none may be.
+    pub fn obstacle(self) -> Option<&'static str> {
+        match self {
+            Self::Unknown | Self::Always | Self::ForNewValues => None,
+            Self::Never => Some(
+                "It answers different requests with one record, which may have been there already and is left alone.",
+            ),
+            Self::Unnamed => Some(
+                "Its answer lacks the id that would remove the new record. Describe that answer in the definition.",
+            ),
+        }
+    }
 }
 
 impl Fuzzer<'_> {
@@ -96,6 +113,14 @@ impl Fuzzer<'_> {
         Ok((novelty, vec![first, second, third]))
     }
 
+    /// Sends a create no more once it has shown that it must not be.
+    pub fn stop_creating(&mut self, create: OperationId) {
+        if let Some(obstacle) = self.novelty(create).obstacle() {
+            let learned = &mut self.learned[create.0];
+            (learned.recipe, learned.obstacle) = (None, Some(obstacle.to_owned()));
+        }
+    }
+
     /// Whether two creates succeeded, and the addresses of their records are the same.
     fn is_same_record(&self, one: StepId, other: StepId, resource: ResourceId) -> bool {
         let key = |step: StepId| {
@@ -113,7 +138,7 @@ impl Fuzzer<'_> {
     pub fn may_meet_a_record(&self, step: &Step, composed: &Composed) -> bool {
         match self.novelty(step.operation) {
             Novelty::Unknown | Novelty::Always => false,
-            Novelty::Never => true,
+            Novelty::Never | Novelty::Unnamed => true,
             Novelty::ForNewValues => {
                 let is_common = |value: &Value| {
                     !value.to_string().contains(TAG)

@@ -10,7 +10,7 @@ use crate::field::Field;
 use crate::fuzzer::{Flow, Fuzzer, Recipe};
 use crate::judge::is_page_size;
 use crate::send::Fill as _;
-use crate::step::{BODY, Caller, Edit, Given, Link, Origin, Step, StepId, is_within};
+use crate::step::{BODY, Caller, Edit, Given, Link, Origin, Step, StepId};
 use crate::target::key_name;
 
 /// Enough to hold a new record, and clear of the maximum, which is a case of its own.
@@ -177,7 +177,7 @@ impl Fuzzer<'_> {
                 Variety::Unusual(number) => own.get(number % own.len().max(1)).copied(),
             };
             let is_free =
-                edits.iter().all(|edit| edit.given == Given::Plain || !is_within(&field.slot, &edit.slot));
+                edits.iter().all(|edit| edit.given == Given::Plain || !field.slot.is_within(&edit.slot));
             if is_free {
                 edits.extend(chosen.or(learned.ample.iter().find(|edit| edit.slot == field.slot)).cloned());
             }

@@ -214,11 +214,3 @@ pub fn with_dependencies(steps: &[Step], wanted: impl IntoIterator<Item = StepId
     };
     kept.iter().map(renumbered).collect()
 }
-
-/// Whether `inner` is `outer` or lies within it.
-pub fn is_within(inner: &Slot, outer: &Slot) -> bool {
-    match (inner, outer) {
-        (Slot::Field(inner), Slot::Field(outer)) => inner.starts_with(outer),
-        _ => inner == outer,
-    }
-}

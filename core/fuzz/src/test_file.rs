@@ -45,7 +45,7 @@ impl<'a> TestWriter<'a> {
         let entry = composed.map(|composed| {
             let mut keys = Map::from_iter([("name".to_owned(), name.into())]);
             keys.extend(request_keys(self.target, &composed, step.caller));
-            if step.caller != Caller::Owner && self.target.graph.login.is_some() {
+            if step.caller != Caller::Owner {
                 keys.insert("settings".into(), json!({ "disableCookieJar": true }));
             }
             keys.extend(own.as_object().cloned().unwrap_or_default());

@@ -165,3 +165,13 @@ fn a_second_create_that_is_turned_away_does_not_prove_the_first_one_new() {
         assert_eq!(without_receipts(&records), before(), "{command:?}");
     }
 }
+
+#[test]
+fn the_fuzzer_gives_up_a_create_whose_answer_does_not_name_the_record() {
+    let server = Server::start(Router::new().fallback(async || (StatusCode::CREATED, Json(json!({})))));
+    let project = Project::with_base_url(&server.url);
+    project.write(SPEC, DEFINITION);
+    project.run(&["fuzz", SPEC, "--seed", "1", "--operation", "POST /tags"]).says("Its answer lacks the id");
+    let creates = server.requests().iter().filter(|request| *request == "POST /tags").count();
+    assert!((1..=4).contains(&creates), "{creates}");
+}

@@ -3,6 +3,7 @@
 mod agents;
 mod existing;
 mod refusals;
+mod selectors;
 #[cfg(feature = "gui")]
 mod window;
 

@@ -17,6 +17,9 @@ pub(super) const LEAVE_NOTHING: &str = "leaveNothing";
 /// What takes a record back to a state in which it can be deleted, or ends one that cannot be.
 const UNDOING: &str = "cancel return close reopen restore unarchive unpublish unlock";
 const MAX_UNDOING: usize = 3;
+/// A record with an empty name has the address of its whole list, which a DELETE must never get.
+const SKIP_WITHOUT_KEYS: &str = "const keys = tp.variables.get('$item');\n\
+    if (!keys || !keys.every(key => /[^\\s./]/.test(key ?? ''))) tp.execution.skipRequest();";
 
 /// What a create that should be refused leaves for clean-up if it is not.
 #[derive(Clone)]
@@ -72,10 +75,7 @@ impl<'a> Writer<'a> {
             removal.extra.extend([
                 ("finally".into(), true.into()),
                 ("forEach".into(), json!([])),
-                (
-                    "preRequestScript".into(),
-                    "if (!tp.variables.get('$item')) tp.execution.skipRequest();".into(),
-                ),
+                ("preRequestScript".into(), SKIP_WITHOUT_KEYS.into()),
             ]);
             removal.conditions.extend(always_new.map(|(condition, _)| condition));
             let name = format!("Remove each {} that should have been refused", own.noun);

@@ -90,6 +90,15 @@ impl Generated {
     /// Says what the tests leave behind and, for a suite of every operation, what they do not send.
     pub(super) fn note_limits(&mut self, source: &Source, has_every_operation: bool) {
         let (api, graph) = (source.api, &source.graph);
+        let sends_none =
+            api.security_schemes.is_empty() && !api.operations.iter().any(|own| api.implies_token(own));
+        if sends_none && source.spec.is_some() {
+            self.notes.push(
+                "The definition names no credentials, so none are sent. If the API wants some, add a security \
+                 scheme and `security` to it, and generate again"
+                    .into(),
+            );
+        }
         if self.optional.contains(OTHER_TOKEN) {
             self.notes.push(format!(
                 "Set {OTHER_TOKEN} to a second user's token to test that records are kept from others"

@@ -358,3 +358,19 @@ fn a_read_that_only_redirects_is_not_followed() {
     assert_eq!(step(&file, "Go")["settings"], json!({ "followRedirects": false }));
     assert_eq!(step(&file, "Go")["assertions"][0]["expected"], json!(["2xx", 302]));
 }
+
+#[test]
+fn only_the_user_sends_cookies_and_a_definition_without_credentials_is_noted() {
+    let open = "openapi: 3.0.3\npaths: { /kernels: { get: { summary: List, responses: { 200: {} } } } }\n";
+    let is_noted =
+        |generated: &Generated| generated.notes.iter().any(|note| note.contains("names no credentials"));
+    assert!(is_noted(&suite(open)));
+    let security = "security: [{ token: [] }]\ncomponents: { securitySchemes: { token: { type: http, scheme: bearer } } }";
+    let generated = suite(&format!("{open}{security}"));
+    assert!(!is_noted(&generated));
+    let kernels = file(&generated, "kernels.yaml");
+    assert_eq!(step(&kernels, "List")["settings"], Value::Null);
+    for name in ["List: refuses no credentials", "List: refuses wrong credentials"] {
+        assert_eq!(step(&kernels, name)["settings"], json!({ "disableCookieJar": true }));
+    }
+}

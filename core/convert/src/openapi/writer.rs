@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use testpion_format::collection::Ids;
 use testpion_format::{Map, Value, template};
-use testpion_openapi::{Aim, Login, Operation, OperationId, SecurityKind, Slot, names};
+use testpion_openapi::{Aim, Login, Operation, OperationId, Slot, names};
 
 use super::auth::Caller;
 use super::checks;
@@ -180,10 +180,6 @@ impl<'a> Writer<'a> {
         if !self.variables.is_empty() {
             head["defaults"]["vars"] = self.variables.clone().into();
         }
-        let is_cookie = |kind: &SecurityKind| {
-            matches!(kind, SecurityKind::ApiKey { place: testpion_openapi::Place::Cookie, .. })
-        };
-        let has_sessions = source.api.security_schemes.values().any(|scheme| is_cookie(&scheme.kind));
         let mut is_logged_in = vec![false; self.steps.len()];
         let mut written = Vec::new();
         for (index, step) in self.steps.iter().enumerate() {
@@ -235,7 +231,8 @@ impl<'a> Writer<'a> {
                             credentials.auth.unwrap_or_else(|| json!({ "type": "none" })),
                         );
                     }
-                    if has_sessions && step.caller != Caller::User {
+                    // A server may answer a token with a session cookie that its definition does not name.
+                    if step.caller != Caller::User {
                         keys.entry("settings").or_insert(json!({}))["disableCookieJar"] = true.into();
                     }
                     if !source.redirects(call.operation).is_empty() {

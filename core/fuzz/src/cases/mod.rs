@@ -62,7 +62,7 @@ fn of_field(target: &Target, operation: OperationId, field: &Field) -> Vec<Edit>
     let mut cases = Cases { api, field, is_json, edits: Vec::new() };
     let is_reference = target.need(operation, &field.slot).is_some() || field.says_id();
     if field.slot == BODY {
-        cases.whole_body(!references::is_aimed_by_body(target, operation));
+        cases.whole_body();
     } else if is_reference && !target.reads(operation) {
         references::add(&mut cases, target, operation);
     } else {
@@ -281,15 +281,12 @@ impl<'a> Cases<'a> {
     }
 
     /// `may_be_emptied` is false where an empty body could mean every record.
-    fn whole_body(&mut self, may_be_emptied: bool) {
+    fn whole_body(&mut self) {
         let shape = self.shape();
         if self.is_json {
             self.add(Given::Cut, "is not JSON", Refusal::Required);
             self.add(Given::Raw("not json"), "is not JSON", Refusal::Required);
             self.add(Given::Labelled("text/plain"), "has another media type", Refusal::Optional);
-        }
-        if !may_be_emptied {
-            return;
         }
         let wants_something =
             shape.required.iter().any(|name| self.api.schemas.requires(shape, name, Direction::Request));

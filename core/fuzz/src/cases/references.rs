@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testpion_format::Value;
-use testpion_openapi::{Aim, OperationId, Piece, Place, Purpose, Sampler, Source, Type, Unique};
+use testpion_openapi::{OperationId, Piece, Place, Purpose, Sampler, Source, Type, Unique};
 
 use super::{Cases, WRONG_TYPE, numbers};
 use crate::step::{Edit, Given, Refusal, TAG};
@@ -13,15 +13,6 @@ pub const UNKNOWN: &str = "names no record";
 const UNUSED_NUMBER: f64 = 1_987_654_321.0;
 const UNUSED_UUID: &str = "7f3c9a52-6e1d-4b08-a4d7-c25b90e8f613";
 
-/// Whether only its body or query says which record an operation changes.
-pub(super) fn is_aimed_by_body(target: &Target, operation: OperationId) -> bool {
-    let plan = &target.graph[operation];
-    let is_own_path = |need: &testpion_openapi::Need| {
-        matches!(need.source, Source::Made(..)) && target.is_in_path(operation, &need.slot)
-    };
-    matches!(plan.aim, Aim::Changes(_)) && !plan.needs.iter().any(is_own_path)
-}
-
 pub(super) fn add(cases: &mut Cases, target: &Target, operation: OperationId) {
     let is_list = cases.shape().kind() == Some(Type::Array);
     let is_fresh = target.need(operation, &cases.field.slot).is_some_and(|need| need.source == Source::Fresh);
@@ -29,7 +20,7 @@ pub(super) fn add(cases: &mut Cases, target: &Target, operation: OperationId) {
         add_unknown(cases);
     }
     // With its id left out, such a request may act on every record.
-    if is_aimed_by_body(target, operation) {
+    if target.graph[operation].has_selector(&target.api[operation]) {
         return;
     }
     cases.presence();

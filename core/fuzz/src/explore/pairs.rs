@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use testpion_openapi::{OperationId, Place};
 
 use crate::fuzzer::Fuzzer;
-use crate::step::{BODY, Edit, Given, is_within};
+use crate::step::{BODY, Edit, Given};
 
 const MOST_FIELDS: usize = 10;
 const MOST_VALUES: usize = 6;
@@ -63,8 +63,7 @@ impl Fuzzer<'_> {
                 .collect();
             own.dedup_by_key(|edit| edit.what.clone());
             // A list that is emptied has no first item to hold the field.
-            let is_nested =
-                levels.iter().flatten().flatten().any(|outer| is_within(&field.slot, &outer.slot));
+            let is_nested = levels.iter().flatten().flatten().any(|outer| field.slot.is_within(&outer.slot));
             if !own.is_empty() && !is_nested && levels.len() < MOST_FIELDS {
                 levels.push(
                     [None].into_iter().chain(own.into_iter().take(MOST_VALUES).cloned().map(Some)).collect(),

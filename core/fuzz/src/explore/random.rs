@@ -10,7 +10,7 @@ use crate::field::Field;
 use crate::fuzzer::{Flow, Fuzzer};
 use crate::scene::{Scene, Variety};
 use crate::send::without_real_hosts;
-use crate::step::{BODY, Edit, Expect, Given, Refusal, TAG, is_within};
+use crate::step::{BODY, Edit, Expect, Given, Refusal, TAG};
 
 /// Requests for an operation, and how many more each answer that is new earns it.
 const REQUESTS: usize = 8;
@@ -133,10 +133,7 @@ impl Fuzzer<'_> {
         });
         self.random.shuffle(&mut fields);
         for field in fields.into_iter().take(self.random.usize(2..=6)) {
-            if edits
-                .iter()
-                .any(|edit| is_within(&edit.slot, &field.slot) || is_within(&field.slot, &edit.slot))
-            {
+            if edits.iter().any(|edit| edit.slot.overlaps(&field.slot)) {
                 continue;
             }
             let shape = field.shape(api);

@@ -8,7 +8,6 @@ use testpion_openapi::{Aim, Method, OperationId, Place, Purpose, Sampler, Slot, 
 use crate::cases::{is_address, nearest};
 use crate::field::{Field, label};
 use crate::fuzzer::{Flow, Fuzzer, Recipe};
-use crate::novelty::Novelty;
 use crate::scene::Scene;
 use crate::step::{BODY, Caller, Edit, Given, Step, StepId};
 
@@ -17,9 +16,6 @@ const PRELUDES: usize = 10;
 const ROUNDS: usize = 4;
 /// Fields that say how much of something there is to order or book.
 const SUPPLIES: &str = "stock capacity seats available inventory copies quota slots";
-
-const NOT_NEW: &str =
-    "It answers different requests with one record, which may have been there already and is left alone.";
 
 /// How the server refused a request that should have been valid.
 #[derive(Clone, Default, PartialEq)]
@@ -193,7 +189,7 @@ impl Fuzzer<'_> {
             self.learned[operation.0].obstacle = Some(self.missing_record(operation));
             return Ok(None);
         };
-        if self.novelty(operation) == Novelty::Never {
+        if self.novelty(operation).obstacle().is_some() {
             return Ok(None);
         }
         let sent = self.send(step)?;
@@ -203,9 +199,8 @@ impl Fuzzer<'_> {
         if outcome.succeeded() || is_successful_read {
             self.learned[operation.0].recipe = Some(recipe.clone());
             self.learn_novelty(sent)?;
-            if self.novelty(operation) == Novelty::Never {
-                let learned = &mut self.learned[operation.0];
-                (learned.recipe, learned.obstacle) = (None, Some(NOT_NEW.to_owned()));
+            if self.novelty(operation).obstacle().is_some() {
+                self.stop_creating(operation);
                 return Ok(None);
             }
             self.learn_habits(operation, scene)?;

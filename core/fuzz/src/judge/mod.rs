@@ -15,7 +15,7 @@ use crate::Verdict;
 use crate::episode::Episode;
 use crate::field::label;
 use crate::send::placeholder;
-use crate::step::{BODY, Caller, Edit, Expect, Given, Link, Refusal, StepId, is_within};
+use crate::step::{BODY, Caller, Edit, Expect, Given, Link, Refusal, StepId};
 
 /// In a proof's check, stands for the value of its link.
 pub const LINKED: &str = "linked";
@@ -266,7 +266,7 @@ pub fn forbidden_edit<'e>(episode: &'e Episode, id: StepId) -> Option<&'e Edit> 
                 _ => {}
             }
             let slot = if *part == Part::Body { Some(Slot::Field(path)) } else { parameter(part) };
-            slot.is_some_and(|slot| is_within(&slot, &edit.slot))
+            slot.is_some_and(|slot| slot.is_within(&edit.slot))
         }
         (Departure::Status { .. } | Departure::MediaType { .. }, _) => false,
     };

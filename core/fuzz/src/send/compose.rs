@@ -9,7 +9,7 @@ use testpion_openapi::{
 };
 
 use super::placeholder;
-use crate::step::{BODY, Edit, Given, Link, Step, TAG, is_within};
+use crate::step::{BODY, Edit, Given, Link, Step, TAG};
 use crate::target::Target;
 
 /// Stands in the JSON for text that is no JSON value.
@@ -87,7 +87,7 @@ impl Composer<'_, '_> {
         let Some(mut body) = self.made.call.body.take() else { return };
         if let Some(schema) = media.and_then(|media| media.schema) {
             // A sample has one field where none is required. An edited field takes its place.
-            let is_edited = step.edits.iter().any(|edit| edit.slot != BODY && is_within(&edit.slot, &BODY));
+            let is_edited = step.edits.iter().any(|edit| edit.slot != BODY && edit.slot.is_within(&BODY));
             let shape = &self.api[self.api.schemas.first_option(schema)];
             if let Value::Object(fields) = &mut body
                 && is_edited

@@ -2,7 +2,7 @@
 
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
-use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting};
+use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting, selectors};
 use crate::{Api, Login, Method, Operation, Place, Status, Type, names};
 
 /// The longest chain of records that are created for one call.
@@ -77,14 +77,19 @@ pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>)
                 need.source = Source::Unknown;
             }
         }
-        Plan { needs, aim, after: None }
+        let mut plan = Plan { needs, aim, after: None };
+        selectors::confine(found.api, operation, &mut plan);
+        plan
     };
     let mut plans: Vec<Plan> = operations.iter().zip(needs).map(plan).collect();
     for operation in operations.iter().filter(|own| matches!(own.method, Method::Get | Method::Delete)) {
         let outline = found.outline(operation).whole();
         let is_home = found.items.get(&outline).is_some_and(|id| found.homes.get(id) == Some(&outline));
         let setters = [Method::Put, Method::Post].into_iter().filter_map(|method| found.at(&outline, method));
-        let mut setters = setters.filter(|setter| matches!(plans[setter.id.0].aim, Aim::Changes(_)));
+        let mut setters = setters.filter(|setter| {
+            let plan = &plans[setter.id.0];
+            matches!(plan.aim, Aim::Changes(_)) && !plan.has_selector(setter)
+        });
         if !is_home && let Some(setter) = setters.next() {
             plans[operation.id.0].after = Some(setter.id);
         }

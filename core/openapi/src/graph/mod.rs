@@ -13,6 +13,7 @@ mod outline;
 mod receipts;
 mod record;
 mod resources;
+mod selectors;
 #[cfg(test)]
 mod tests;
 
@@ -203,6 +204,20 @@ impl Plan {
             (Slot::Parameter(_), Source::Made(resource, _)) if need.required => Some(*resource),
             _ => None,
         })
+    }
+}
+
+impl Slot {
+    /// Whether it is `outer` or lies within it.
+    pub fn is_within(&self, outer: &Self) -> bool {
+        match (self, outer) {
+            (Self::Field(inner), Self::Field(outer)) => inner.starts_with(outer),
+            _ => self == outer,
+        }
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.is_within(other) || other.is_within(self)
     }
 }
 

@@ -10,6 +10,10 @@ const MAX_FIELD_DEPTH: usize = 3;
 /// An id with such a word comes from outside the API, so any will do.
 const FOREIGN: &str =
     "external client request idempotency tax vat national legacy correlation trace reference";
+/// A free text of such a name is what somebody wrote, although the API may have records that are called the same.
+const WRITINGS: &str = "note notes comment comments message description";
+/// An object such as `owner: { id, url }` with no more fields than this only points to a record.
+const MAX_POINTER_FIELDS: usize = 3;
 const ROLES: &str = "owner author assignee reviewer member manager creator";
 
 pub(super) fn of<'a>(found: &Found<'a>, operation: &'a Operation) -> Vec<Need> {
@@ -197,10 +201,21 @@ impl Finder<'_, '_> {
             let wanted = Wanted::new(api, name, *field, &api[*field].description);
             if wanted.schema.kind() != Some(Type::Object) {
                 self.reference(Slot::Field(path.clone()), wanted, required);
+                let only_points = holder.required.is_empty() && holder.properties.len() <= MAX_POINTER_FIELDS;
+                if is_required && only_points && path.len() > 1 && name == "id" {
+                    self.require(&Slot::Field(path.clone()));
+                }
                 self.numbers(Slot::Field(path), *field, required);
             } else if path.len() < MAX_FIELD_DEPTH {
                 self.fields(*field, &path, required);
             }
+        }
+    }
+
+    /// Makes a reference required where there is a record to meet it with.
+    fn require(&mut self, slot: &Slot) {
+        if let Some(need) = self.needs.iter_mut().find(|need| need.slot == *slot) {
+            need.required |= need.source != Source::Unknown;
         }
     }
 
@@ -257,6 +272,9 @@ impl Finder<'_, '_> {
         };
         // A text called `label` is no reference to the labels of some parent that the request does not name.
         let is_word = words.len() == 1 && wanted.schema.is_free_text() && !wanted.says_id();
+        if is_word && matches!(slot, Slot::Field(_)) && names::is_among(&words[0], WRITINGS) {
+            return;
+        }
         let is_near = |id: &ResourceId| {
             let is_client_named = found.outlines[found.resources[id.0].create.0].ends_in_parameter();
             !is_word || found.parents_apart(*id, operation) <= usize::from(is_client_named)

@@ -336,3 +336,37 @@ fn a_conversion_of_a_named_record_and_a_change_of_password_are_not_sent() {
         assert!(plan(&api, operation).starts_with("Unsafe"), "{operation}");
     }
 }
+
+#[test]
+fn a_required_object_that_only_points_to_a_record_gets_its_id() {
+    let api = defined(
+        "POST /owners -> Named\nDELETE /owners/{id}\nPOST /pets Pet -> Named\nDELETE /pets/{id}",
+        "Named: { properties: { id: { type: integer }, url: { type: string } } }\n\
+         Pet: { required: [owner, collar], properties: { owner: &named { $ref: '#/components/schemas/Named' }, collar: *named } }",
+    );
+    let graph = Graph::of(&api);
+    let create = api.operations.iter().find(|own| own.to_string() == "POST /pets").unwrap();
+    assert_eq!(plan(&api, "POST /pets"), "creates pet, owner.id, Unknown");
+    assert_eq!(Vec::from_iter(graph[create.id].needs.iter().map(|need| need.required)), [true, false]);
+}
+
+#[test]
+fn the_text_of_a_note_names_no_other_note() {
+    let api = defined(
+        "POST /notes -> Named\nDELETE /notes/{id}\nPOST /sites -> Named\nDELETE /sites/{id}\n\
+         POST /sites/{id}/notes Text -> Named",
+        "Named: { properties: { id: { type: string }, note: { type: string } } }\n\
+         Text: { required: [note], properties: { note: { type: string } } }",
+    );
+    assert_eq!(plan(&api, "POST /sites/{id}/notes"), "creates note, site.id");
+}
+
+#[test]
+fn a_list_does_not_wait_for_a_put_that_names_its_record_in_the_body() {
+    let api = defined(
+        "GET /pets\nPOST /pets -> Pet\nPUT /pets Pet\nDELETE /pets/{id}",
+        "Pet: { properties: { id: { type: integer }, age: { type: integer } } }",
+    );
+    assert_eq!(plan(&api, "PUT /pets"), "changes pet, pet.id");
+    assert!(Graph::of(&api).plans.iter().all(|plan| plan.after.is_none()));
+}

@@ -220,7 +220,8 @@ impl<'a> Writer<'a> {
         }
         let variable = self.claim(&format!("{} new {field}", self.records.all[record].label));
         self.steps[sent].extract.insert(variable.clone(), checks::field_path(shown, field).into());
-        let mut step = self.request_for(read, record).after(sent);
+        // An answer need not have an optional field.
+        let mut step = self.request_for(read, record).after(sent).when(format!("vars.{variable} != null"));
         step.checks = vec![
             checks::success(read, &[]),
             checks::at("equals", &checks::field_path(&back, field), super::placeholder(&variable)),

@@ -97,7 +97,8 @@ fn wrongs(schema: &Schema, item: Option<&Value>, is_json: bool) -> Vec<Wrong> {
         }
     }
     let other_type = match schema.kind() {
-        Some(Type::String) if is_json => Some(json!({ "not": "text" })),
+        // Its key is no operator of a query, as `not` would be.
+        Some(Type::String) if is_json => Some(json!({ "wrong": "type" })),
         Some(Type::Integer | Type::Number) => Some(json!("not-a-number")),
         Some(Type::Boolean) => Some(json!("not-a-boolean")),
         Some(Type::Array | Type::Object) if is_json => Some(json!(7)),
@@ -202,6 +203,9 @@ impl<'a> Writer<'a> {
             operation.parameters.iter().enumerate().filter(|(_, own)| !own.is_reserved())
         {
             let (slot, schema) = (Slot::Parameter(position), &source.api[parameter.schema]);
+            if source.graph[operation.id].selects_by(operation, &slot) {
+                continue;
+            }
             let mut all = wrongs(schema.items.map_or(schema, |items| &source.api[items]), None, false);
             match parameter.place {
                 // A number just out of range could be somebody's record, and a text is nobody's.
@@ -290,6 +294,9 @@ impl<'a> Writer<'a> {
             is_aimed
                 && broken.body.is_some_and(|body| !api.schemas.accepts(schema, &body, Direction::Request))
         };
+        let selects =
+            |path: &[String]| source.graph[operation.id].selects_by(operation, &Slot::Field(path.to_vec()));
+        found.retain(|(path, _)| !selects(path));
         if option.is_some() {
             found.retain(|(path, _)| fields.iter().all(|field| field.name != path[0]));
         }
@@ -329,9 +336,9 @@ impl<'a> Writer<'a> {
             let step = base.clone().with(&Slot::Field(vec!["notInTheDefinition".into()]), json!(1));
             self.refuses_by_rule(operation, step, "an unknown field", "");
         }
-        if operation.body.as_ref().is_some_and(|body| body.required)
-            || fields.iter().any(|field| field.required)
-        {
+        let is_required = operation.body.as_ref().is_some_and(|body| body.required)
+            || fields.iter().any(|field| field.required);
+        if is_required && !selects(&[]) {
             let mut step = base.clone();
             step.extra.insert("body".into(), json!({ "type": "json", "content": "{\"cut\": " }));
             self.refuses(operation, step, "broken JSON", vec![checks::refused()]);
