@@ -196,7 +196,7 @@ impl Fuzzer<'_> {
                 let link = Link { step: scene.listed[list], origin: Origin::Path(path.clone()) };
                 return Ok(self.now.linked(&link).map(|_| link));
             }
-            Source::Fresh | Source::Unknown => return Ok(None),
+            Source::Fresh | Source::Off | Source::Unknown => return Ok(None),
         };
         // Optional references could otherwise lead on from record to record without end.
         let variety = scene.variety;

@@ -205,8 +205,8 @@ fn profile(api: &Api, graph: &Graph, operation: &Operation, variables: &dyn Vari
     let is_our_id = |slot: &Slot| {
         plan.needs.iter().any(|need| need.slot == *slot && matches!(need.source, Source::Made(..)))
     };
-    // Of what selects the record, only the id is varied, and only to one that nothing has.
-    fields.retain(|field| !plan.selects_by(operation, &field.slot) || is_our_id(&field.slot));
+    // Of what keeps a write to its record, only the id is varied, and only to one that nothing has.
+    fields.retain(|field| !plan.is_confined_by(operation, &field.slot) || is_our_id(&field.slot));
     let mut given = Vec::new();
     for field in &fields {
         // A variable never stands in for a record of ours, or for what a body happens to call the same.

@@ -1,9 +1,9 @@
 //! Suites and flows from API definitions, run against real servers.
 
 mod agents;
+mod confined;
 mod existing;
 mod refusals;
-mod selectors;
 #[cfg(feature = "gui")]
 mod window;
 

@@ -113,8 +113,7 @@ impl Source<'_> {
         }
         // The record that is named may have to be in some state.
         let refers = plan
-            .needs
-            .iter()
+            .references()
             .any(|need| matches!(need.slot, Slot::Field(_)) && is_new(need.required, &need.slot));
         let has_rules = match plan.aim {
             Aim::Creates(id) if fill == Fill::Required => {

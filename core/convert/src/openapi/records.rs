@@ -119,6 +119,12 @@ impl<'a> Writer<'a> {
                     placeholder(&variable)
                 }
                 Origin::Fresh => self.unknown(operation, &need.slot),
+                Origin::Off => {
+                    if let Some(call) = &mut step.call {
+                        call.switch_off(&need.slot);
+                    }
+                    continue;
+                }
                 _ if need.required => {
                     let (value, condition) = self.given(operation, &need.slot);
                     step.conditions.extend(condition);

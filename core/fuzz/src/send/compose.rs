@@ -51,6 +51,8 @@ pub fn compose<'a>(target: &'a Target, step: &Step, fill: &mut dyn Fill) -> Opti
         let is_linked = step.links.iter().any(|(slot, _)| *slot == need.slot);
         if need.source == Source::Fresh {
             composer.fresh_name(&need.slot);
+        } else if need.source == Source::Off {
+            composer.made.call.switch_off(&need.slot);
         } else if !is_linked && !need.required {
             composer.made.call.set(&need.slot, None);
         }

@@ -2,7 +2,7 @@
 
 use super::outline::{HOLE, Outline};
 use super::resources::{Found, is_created};
-use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting, selectors};
+use super::{Aim, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, acting, confine};
 use crate::{Api, Login, Method, Operation, Place, Status, Type, names};
 
 /// The longest chain of records that are created for one call.
@@ -78,7 +78,7 @@ pub(super) fn plans(found: &Found, needs: Vec<Vec<Need>>, login: Option<&Login>)
             }
         }
         let mut plan = Plan { needs, aim, after: None };
-        selectors::confine(found.api, operation, &mut plan);
+        confine::confine(found, operation, &mut plan);
         plan
     };
     let mut plans: Vec<Plan> = operations.iter().zip(needs).map(plan).collect();

@@ -7,13 +7,13 @@
 
 mod acting;
 mod aim;
+mod confine;
 mod keys;
 mod needs;
 mod outline;
 mod receipts;
 mod record;
 mod resources;
-mod selectors;
 #[cfg(test)]
 mod tests;
 
@@ -110,6 +110,8 @@ pub enum Source {
     Listed(OperationId, String),
     /// The name of the record that this call creates. It must be one that nothing has yet.
     Fresh,
+    /// A flag such as `isDefault`, which would change another record. Where it is sent at all, it is false.
+    Off,
     Unknown,
 }
 
@@ -198,6 +200,11 @@ impl Graph {
 }
 
 impl Plan {
+    /// The needs that name something.
+    pub fn references(&self) -> impl Iterator<Item = &Need> {
+        self.needs.iter().filter(|need| need.source != Source::Off)
+    }
+
     /// The resource of the last record that the path names.
     pub fn subject(&self) -> Option<ResourceId> {
         self.needs.iter().rev().find_map(|need| match (&need.slot, &need.source) {
@@ -243,6 +250,11 @@ impl Call<'_> {
                 Some(value.get(0).unwrap_or(value))
             }),
         }
+    }
+
+    /// Makes a flag false, if the call has it.
+    pub fn switch_off(&mut self, slot: &Slot) {
+        self.set(slot, self.get(slot).map(|_| false.into()));
     }
 
     /// Fills a slot, or with nothing leaves it out. A list gets the value as its only item. A field

@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
     /// The action that opens a record, if it needs no other records than the record's own.
     fn opener(&self, resource: ResourceId) -> Option<&'a Operation> {
         self.source.actions_on(resource).iter().copied().find(|action| {
-            let mut needs = self.source.graph[action.id].needs.iter();
+            let mut needs = self.source.graph[action.id].references();
             action.method != Method::Delete
                 && names::words(&action.path).pop().is_some_and(|verb| names::is_among(&verb, OPENING))
                 && needs

@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
         if source.fields(create).iter().any(|field| !field.required && source.is_plain(field)) {
             let full = self.shared(Role::Full, resource);
             // A record that names another, such as a branch, may be found only there.
-            let refers = source.graph[create.id].needs.iter().any(|need| !need.required);
+            let refers = source.graph[create.id].references().any(|need| !need.required);
             if let Some(back) = self.verify_new(full)
                 && refers
             {

@@ -203,7 +203,7 @@ impl<'a> Writer<'a> {
             operation.parameters.iter().enumerate().filter(|(_, own)| !own.is_reserved())
         {
             let (slot, schema) = (Slot::Parameter(position), &source.api[parameter.schema]);
-            if source.graph[operation.id].selects_by(operation, &slot) {
+            if source.graph[operation.id].is_confined_by(operation, &slot) {
                 continue;
             }
             let mut all = wrongs(schema.items.map_or(schema, |items| &source.api[items]), None, false);
@@ -294,9 +294,10 @@ impl<'a> Writer<'a> {
             is_aimed
                 && broken.body.is_some_and(|body| !api.schemas.accepts(schema, &body, Direction::Request))
         };
-        let selects =
-            |path: &[String]| source.graph[operation.id].selects_by(operation, &Slot::Field(path.to_vec()));
-        found.retain(|(path, _)| !selects(path));
+        let confines = |path: &[String]| {
+            source.graph[operation.id].is_confined_by(operation, &Slot::Field(path.to_vec()))
+        };
+        found.retain(|(path, _)| !confines(path));
         if option.is_some() {
             found.retain(|(path, _)| fields.iter().all(|field| field.name != path[0]));
         }
@@ -338,7 +339,7 @@ impl<'a> Writer<'a> {
         }
         let is_required = operation.body.as_ref().is_some_and(|body| body.required)
             || fields.iter().any(|field| field.required);
-        if is_required && !selects(&[]) {
+        if is_required && !confines(&[]) {
             let mut step = base.clone();
             step.extra.insert("body".into(), json!({ "type": "json", "content": "{\"cut\": " }));
             self.refuses(operation, step, "broken JSON", vec![checks::refused()]);

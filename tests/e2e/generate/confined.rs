@@ -1,4 +1,4 @@
-//! Generated tests and the fuzzer against writes that reach every record when they lose their id.
+//! Generated tests and the fuzzer against writes that reach other records by a flag or a lost id.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -36,8 +36,9 @@ paths:
     delete: { responses: *done }
 components:
   schemas:
-    Note: { type: object, properties: { id: { type: integer, readOnly: true }, title: { type: string, minLength: 1 } } }";
-const THEIRS: [u64; 3] = [1, 2, 3];
+    Note: { type: object, required: [isDefault], properties: { id: { type: integer, readOnly: true }, isDefault: { type: boolean, example: true }, primary: { type: boolean }, title: { type: string, minLength: 1 } } }";
+const DEFAULT_NOTE: u64 = 1;
+const THEIRS: [u64; 3] = [DEFAULT_NOTE, 2, 3];
 
 struct Notes {
     ids: BTreeSet<u64>,
@@ -58,6 +59,9 @@ async fn answer(
         // As where a slug is made from the title.
         ("POST", "/notes") if sent["title"] == "" => return (StatusCode::CREATED, Json(json!({ "id": "" }))),
         ("POST", "/notes") => {
+            if ["isDefault", "primary"].iter().any(|flag| sent.get(flag).is_some_and(|own| own != false)) {
+                ids.remove(&DEFAULT_NOTE);
+            }
             *last_id += 1;
             ids.insert(*last_id);
             return (StatusCode::CREATED, Json(json!({ "id": last_id })));
@@ -77,7 +81,7 @@ async fn answer(
 }
 
 #[test]
-fn no_request_goes_without_its_id_or_with_more_that_selects() {
+fn no_request_loses_its_id_or_has_a_field_that_reaches_other_records() {
     for command in [&["run", "--suite", "notes"][..], &["fuzz", SPEC, "--seed", "1"]] {
         let notes = Arc::new(Mutex::new(Notes { ids: THEIRS.into(), last_id: 1_000 }));
         let server = Server::start(Router::new().fallback(answer).with_state(Arc::clone(&notes)));
