@@ -118,6 +118,7 @@ fn samples_of_every_variety_are_valid() {
     either: { properties: { a: { type: integer }, b: { type: integer } }, oneOf: [{ required: [a] }, { enum: [7] }] }
     short: { type: string, maxLength: 2, example: too long }
     when: { type: string, format: date-time }
+    last_login: { type: string, format: date-time }
     child: { $ref: '~All' }",
     );
     let (all, new) = (api.schemas.named["All"], || Sampler::new(&api.schemas, Purpose::FullRequest));

@@ -152,7 +152,15 @@ fn documented(api: &Api, operation: &Operation, status: u16, body: Option<Value>
         return Some(MockAnswer { status, headers, body: String::new() });
     };
     headers.push(("content-type".into(), media.content_type().into()));
-    let body = match body.unwrap_or_else(|| media.sample(api)) {
+    let fits =
+        |value: &Value| media.schema.is_none_or(|id| api.schemas.accepts(id, value, Direction::Response));
+    // A client is built against the definition, so its shape counts for more than the stored values.
+    let body = match body {
+        Some(own) if fits(&own) => own,
+        Some(own) => Some(media.sample(api)).filter(fits).unwrap_or(own),
+        None => media.sample(api),
+    };
+    let body = match body {
         Value::String(text) if !media.is_json() => text,
         Value::Null if !media.is_json() => String::new(),
         value => match media.schema {

@@ -246,6 +246,7 @@ impl Store {
             {
                 fields.insert(name.clone(), self.last.into());
             } else if is_servers
+                || is_key(name)
                 || api[*field].default.is_some()
                 || holder.is_some_and(|holder| holder.required.contains(name))
             {
@@ -321,7 +322,8 @@ fn taken(call: &Call, sent: &Record) -> Map {
 /// The schema of a record in a body: of several options, the one that `value` is.
 fn option_of(api: &Api, media: Option<&Media>, record: &Record, value: &Value) -> Option<SchemaId> {
     let there = api.schemas.field(media?.schema?, &record.path)?;
-    Some(api.schemas.option_for(api[there].items.unwrap_or(there), value, Direction::Request))
+    let items = api[api.schemas.first_option(there)].items;
+    Some(api.schemas.option_for(items.unwrap_or(there), value, Direction::Request))
 }
 
 /// A stored record with the fields that one response documents.

@@ -85,3 +85,20 @@ fn a_full_mock_refuses_more_until_something_is_deleted() {
     assert_eq!(status("DELETE /shelves/1", Value::Null), 204);
     assert_eq!([status("POST /shelves", large()), status("POST /shelves", large())], [201, 201]);
 }
+
+#[test]
+fn a_record_gets_an_id_that_the_client_may_choose_and_each_answer_keeps_its_shape() {
+    let sites = "openapi: 3.0.3
+paths:
+  /sites:
+    post:
+      requestBody: &site { content: { application/json: { schema: &one { properties: { id: { type: string }, name: { type: string } } } } } }
+      responses: { 201: *site, 400: { content: { application/json: { schema: { properties: { error: { enum: [invalid] } } } } } } }
+  /sites/{id}: { get: { responses: { 200: { content: { application/json: { schema: { type: array, items: *one } } } } } } }";
+    let mut mock = Mock::new(api(sites), true);
+    let (_, site) = send(&mut mock, "POST /sites", json!({ "name": "Oak" }));
+    let (status, read) =
+        send(&mut mock, &format!("GET /sites/{}", site["id"].as_str().unwrap()), Value::Null);
+    assert_eq!((status, read.is_array()), (200, true));
+    assert_eq!(send(&mut mock, "POST /sites", json!({ "name": 7 })), (400, json!({ "error": "invalid" })));
+}

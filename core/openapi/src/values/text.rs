@@ -144,12 +144,16 @@ fn by_name(name: &str) -> Option<String> {
     by_format(format, name)
 }
 
+/// Whether it starts as `2030-01-15` does.
+pub(super) fn is_date(text: &str) -> bool {
+    let shape = text.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+    shape.eq(*b"0000-00-00")
+}
+
 /// Texts that differ from `text` in one character and keep its shape.
 pub(super) fn beside(text: &str) -> impl Iterator<Item = String> {
     // A date's day, and else the last character that has a neighbour.
-    let is_date =
-        text.as_bytes().get(4) == Some(&b'-') && text.starts_with(|first: char| first.is_ascii_digit());
-    let end = if is_date { 10 } else { text.find('@').unwrap_or(text.len()) };
+    let end = if is_date(text) { 10 } else { text.find('@').unwrap_or(text.len()) };
     let places = text.char_indices().rev().filter(move |(at, own)| *at < end && own.is_ascii_alphanumeric());
     places.take(4).flat_map(move |(at, own)| {
         let neighbours = [own as u8 + 1, own as u8 - 1].into_iter().filter(u8::is_ascii_alphanumeric);

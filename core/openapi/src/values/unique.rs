@@ -60,6 +60,11 @@ impl Unique {
             // Low numbers are the likeliest to be taken.
             return (is_key && low < high).then(|| Self::Integer(low + (high - low) / 10, high));
         };
+        // Other digits would make no date or address of a `last_login` or a `host_key`.
+        let is_counted = |format: &str| names::is_among(format, "date date-time time duration ipv4 ipv6");
+        if text::is_date(written) || schema.format.as_deref().is_some_and(is_counted) {
+            return None;
+        }
         let plain = text::plain(schema, name);
         let is_ours = plain.text == written;
         let is_arbitrary = is_ours && plain.is_arbitrary;
