@@ -1,8 +1,9 @@
 //! Failures that only follow from an earlier one.
 
 use testpion_format::result::{Role, Status, TestResult};
+use testpion_format::template;
 
-use crate::case::{Case, wrote};
+use crate::case::{Case, is_status_check, wrote};
 use crate::fact::Sign;
 use crate::said::Said;
 use crate::sent;
@@ -46,7 +47,8 @@ pub(crate) fn root_of<'a>(
     let has_no_value = fields.iter().any(is_placeholder);
     let is_cause = |step: &&TestResult| {
         let was_refused = step.error.is_some() || Said::of(step).is_some();
-        let is_lost_write = was_refused && !sent::only_reads(step) && !sent::is_login(step);
+        let is_lost_write =
+            was_refused && !sent::only_reads(step) && !sent::is_login(step) && !may_be_refused(step);
         let is_about_it =
             || fields.iter().any(|field| wrote(step, field)) || same_address(step, &case.failure);
         match step.status {
@@ -66,6 +68,16 @@ pub(crate) fn root_of<'a>(
         }
     };
     failure_behind(case, unsuccessful().find(is_cause)?)
+}
+
+/// Whether a step's own check allows a refusal, so that no later step can count on its write.
+fn may_be_refused(step: &TestResult) -> bool {
+    let checks = step.checks.iter().filter(|check| is_status_check(check));
+    checks.flat_map(|check| &check.expected).any(|expected| {
+        let allowed = expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice);
+        allowed.iter().any(|status| status == "4xx")
+            || allowed.iter().all(|status| template::display(status).starts_with('4'))
+    })
 }
 
 fn same_address(one: &TestResult, other: &TestResult) -> bool {

@@ -232,3 +232,21 @@ fn one_way_of_breaking_the_definition_is_one_cause_and_explains_no_other_check()
         2
     );
 }
+
+#[test]
+fn nothing_follows_from_a_write_that_was_meant_to_be_refused() {
+    let (api, project) = Api::with(
+        "tests:
+  - { id: write, method: PUT, url: '{{baseUrl}}/a', json: { size: big }, checks: [{ type: status, expected: 4xx }] }
+  - { id: read, url: '{{baseUrl}}/a', checks: [{ type: equals, path: $.size, expected: 1 }] }",
+    );
+    api.answer("PUT /a", 500, json!({ "error": "TypeError" }));
+    api.answer("GET /a", 200, json!({ "size": 2 }));
+    let causes = || {
+        project.run(&["test", "--concurrency", "1"]).exits(1);
+        triage(&project, &[])["findings"].as_array().unwrap().len()
+    };
+    assert_eq!(causes(), 2);
+    project.write(FILE, project.read(FILE).replace("4xx", "200"));
+    assert_eq!(causes(), 1);
+}

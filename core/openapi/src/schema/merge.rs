@@ -486,21 +486,27 @@ impl<'a> Normaliser<'a> {
         options: &mut Vec<Written<'a>>,
     ) -> Vec<(String, usize)> {
         let mut tags = Vec::new();
+        // Reversed, so that the first option of a name is the one that stays.
+        let named = options.iter().enumerate().rev().filter_map(|(at, option)| Some((option.name()?, at)));
+        let positions: HashMap<String, usize> = named.collect();
         for (value, to) in entries(&own.value["discriminator"]["mapping"]) {
             let to = to.as_str().unwrap_or_default();
             // A mapping into another file is not joined as a `$ref` is, so only its last word tells.
             let name = to.rsplit('/').next().unwrap_or(to);
-            let mut position = options.iter().position(|option| option.name().as_deref() == Some(name));
+            if let Some(position) = positions.get(name) {
+                tags.push((value.to_owned(), *position));
+                continue;
+            }
             let pointer = below(NAMED_UNDER[0], &[name]);
-            if let (None, Some(written)) = (position, self.definition.root.pointer(&pointer)) {
+            if let Some(written) = self.definition.root.pointer(&pointer) {
                 let head = self.head(Written { value: written, pointer, is_chosen: false });
-                position = options.iter().position(|option| std::ptr::eq(option.value, head.value));
+                let mut position = options.iter().position(|option| std::ptr::eq(option.value, head.value));
                 if position.is_none() && kind == ChoiceKind::Subtypes {
                     position = Some(options.len());
                     options.push(head);
                 }
+                tags.extend(position.map(|position| (value.to_owned(), position)));
             }
-            tags.extend(position.map(|position| (value.to_owned(), position)));
         }
         let field = own.value["discriminator"]["propertyName"].as_str().unwrap_or_default();
         for (position, option) in options.iter().enumerate() {
