@@ -103,7 +103,13 @@ impl Source<'_> {
         let fields = self.fields(operation);
         let is_new =
             |required: bool, slot: &Slot| (fill == Fill::Required || !required) && call.get(slot).is_some();
-        let guesses = fields.iter().any(|field| is_new(field.required, &field.slot) && self.is_guess(field));
+        // An object that points to a record which the tests cannot make is left without its id.
+        let points_nowhere = |field: &Field| {
+            field.refers && call.get(&field.slot).and_then(Value::as_object).is_some_and(|own| own.is_empty())
+        };
+        let guesses = fields.iter().any(|field| {
+            is_new(field.required, &field.slot) && (self.is_guess(field) || points_nowhere(field))
+        });
         // A new member is often a user who must exist, though the request has only an address.
         let adds_a_user = matches!(plan.aim, Aim::Creates(id) if names::mentions(&self.graph[id].noun, "member collaborator"))
             && plan.needs.iter().all(|need| !matches!(need.slot, Slot::Field(_)) || !need.required)

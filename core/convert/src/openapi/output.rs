@@ -93,11 +93,7 @@ impl Generated {
         let sends_none =
             api.security_schemes.is_empty() && !api.operations.iter().any(|own| api.implies_token(own));
         if sends_none && source.spec.is_some() {
-            self.notes.push(
-                "The definition names no credentials, so none are sent. If the API wants some, add a security \
-                 scheme and `security` to it, and generate again"
-                    .into(),
-            );
+            self.notes.push("No credentials are sent, since the definition has no security scheme".into());
         }
         if self.optional.contains(OTHER_TOKEN) {
             self.notes.push(format!(

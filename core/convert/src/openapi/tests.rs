@@ -363,7 +363,7 @@ fn a_read_that_only_redirects_is_not_followed() {
 fn only_the_user_sends_cookies_and_a_definition_without_credentials_is_noted() {
     let open = "openapi: 3.0.3\npaths: { /kernels: { get: { summary: List, responses: { 200: {} } } } }\n";
     let is_noted =
-        |generated: &Generated| generated.notes.iter().any(|note| note.contains("names no credentials"));
+        |generated: &Generated| generated.notes.iter().any(|note| note.contains("No credentials are sent"));
     assert!(is_noted(&suite(open)));
     let security = "security: [{ token: [] }]\ncomponents: { securitySchemes: { token: { type: http, scheme: bearer } } }";
     let generated = suite(&format!("{open}{security}"));
@@ -373,4 +373,19 @@ fn only_the_user_sends_cookies_and_a_definition_without_credentials_is_noted() {
     for name in ["List: refuses no credentials", "List: refuses wrong credentials"] {
         assert_eq!(step(&kernels, name)["settings"], json!({ "disableCookieJar": true }));
     }
+}
+
+#[test]
+fn a_create_that_must_point_to_an_unknown_record_is_skipped_if_refused() {
+    let generated = suite(
+        "openapi: 3.0.3
+paths:
+  /servers:
+    post:
+      requestBody: &body { content: { application/json: { schema: { required: [vip], properties: { id: { type: integer, readOnly: true }, vip: { type: object, properties: { id: { type: integer } } } } } } } }
+      responses: { 201: *body }
+  /servers/{id}: { delete: { responses: { 204: {} } } }",
+    );
+    let servers = file(&generated, "servers.yaml");
+    assert!(list(&step(&servers, "Create a server")["skipOn"]).contains(&json!(400)));
 }

@@ -58,7 +58,7 @@ pub(super) fn confine(found: &Found, operation: &Operation, plan: &mut Plan) {
         } else if kind == Some(Type::Boolean) && names::mentions(name, DISPLACING) {
             Source::Off
         } else if has_selector && is_required && widens {
-            plan.aim = Aim::Unsafe(format!("its {name} may choose other records too"));
+            plan.aim = Aim::Unsafe(format!("it needs \"{name}\", which may choose other records too"));
             return;
         } else if has_selector && !is_required && (widens || !is_data) {
             Source::Unknown
