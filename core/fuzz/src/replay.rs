@@ -3,14 +3,13 @@
 use serde::Serialize;
 use testpion_format::result::{Status, TestResult};
 use testpion_format::{Error, Result};
+use testpion_openapi::REACHES;
 use testpion_runner::{Control, Driver, Plan};
 
 use crate::{Finding, FindingStep, Verdict};
 
 /// How the id of the step that shows the fault ends, in a finding's test.
 pub(crate) const FAULT: &str = "fault";
-/// The name of that step's check that it was not turned away before the operation saw it.
-pub(crate) const REACHES: &str = "the request reaches the operation";
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use testpion_format::template::Variables;
 use testpion_openapi::{
-    Aim, Api, Graph, Key, Method, Need, Operation, OperationId, Place, Record, ResourceId, Slot, Source,
-    names,
+    Aim, Api, Graph, Key, Method, Need, Operation, OperationId, Record, ResourceId, Slot, Source, names,
 };
 
 use crate::field::Field;
@@ -134,7 +133,7 @@ impl Target {
     }
 
     pub fn is_in_path(&self, operation: OperationId, slot: &Slot) -> bool {
-        matches!(slot, Slot::Parameter(at) if self.api[operation].parameters[*at].place == Place::Path)
+        slot.is_in_path(&self.api[operation])
     }
 
     /// The resources that a call needs records of, with those that their records need.

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 use testpion_format::{Map, Value, template, words, yaml};
-use testpion_openapi::{Key, Need, Slot, Source, Status, Unique, names};
+use testpion_openapi::{Key, Need, Slot, Source, Status, Unique, names, reach_check};
 
 use crate::Verdict;
 use crate::episode::{Episode, at};
 use crate::field::label;
 use crate::judge::{Fault, LINKED, Proof};
 use crate::novelty::Novelty;
-use crate::replay::{FAULT, REACHES};
+use crate::replay::FAULT;
 use crate::send::{Composed, Credentials, Fill, as_template, compose, placeholder, request_keys};
 use crate::step::{Caller, Link, Origin, Step, StepId};
 use crate::target::Target;
@@ -219,7 +219,7 @@ fn reaches_operation(episode: &Episode, last: StepId, fault: &Fault) -> Option<V
     if operation.path_names().next().is_none() && is_foreign(404) {
         hiding.push("404");
     }
-    Some(json!({ "type": "not-regex", "name": REACHES, "path": "$status", "pattern": hiding.join("|") }))
+    Some(reach_check(&hiding.join("|")))
 }
 
 impl Fill for TestWriter<'_> {

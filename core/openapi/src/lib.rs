@@ -23,13 +23,14 @@ mod schema;
 mod style;
 #[cfg(test)]
 mod tests;
+mod turned_away;
 mod values;
 mod xml;
 
 pub use api::{Api, Callback, Fault, Pointer, SecurityKind, SecurityScheme, Version};
 pub use call::{BodyForm, Call, FormField};
 pub use exchange::{Departure, Part, SentRequest, SentResponse};
-pub use graph::{Aim, Graph, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source, TURNED_AWAY};
+pub use graph::{Aim, Graph, Key, Need, Plan, Record, Resource, ResourceId, Slot, Source};
 pub use login::Login;
 pub use mock::{Mock, MockAnswer};
 pub use operation::{
@@ -42,4 +43,5 @@ pub use schema::{
     SchemaId, Schemas, Type, Types, Violation, same_value,
 };
 pub use style::{Encoding, Style, encode_segment};
+pub use turned_away::{REACHES, TURNED_AWAY, reach_check};
 pub use values::{Piece, Purpose, Sampler, Unique};

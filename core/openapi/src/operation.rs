@@ -343,11 +343,13 @@ impl Media {
         }
     }
 
+    pub(crate) fn allows_answer(&self, api: &Api, body: &Value) -> bool {
+        self.schema.is_none_or(|id| api.schemas.accepts(id, body, Direction::Response))
+    }
+
     /// A response's body: its example if that fits its schema, else one made from the schema.
     pub fn sample(&self, api: &Api) -> Value {
-        let fits = |example: &&Value| {
-            self.schema.is_none_or(|id| api.schemas.accepts(id, example, Direction::Response))
-        };
+        let fits = |example: &&Value| self.allows_answer(api, example);
         let made = || self.schema.map(|id| Sampler::new(&api.schemas, Purpose::Response).value(id, ""));
         api.example(&self.examples).filter(fits).cloned().or_else(made).unwrap_or_default()
     }

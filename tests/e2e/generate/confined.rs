@@ -90,7 +90,7 @@ fn no_request_loses_its_id_or_has_a_field_that_reaches_other_records() {
         project.run(&["tests-from-spec", SPEC]).exits(0).says("PUT /notes is skipped: it may replace");
         project.run(command);
         assert_eq!(notes.lock().unwrap().ids, THEIRS.into(), "{command:?}");
-        for sent in ["DELETE /notes?id=1", "POST /notes/delete"] {
+        for sent in ["DELETE /notes?id=10", "POST /notes/delete"] {
             assert!(server.requests().iter().any(|own| own.starts_with(sent)), "{sent} by {command:?}");
         }
     }

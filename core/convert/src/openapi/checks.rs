@@ -47,7 +47,7 @@ pub(super) fn any_success(refusals: &[u16]) -> Value {
 }
 
 /// The checks, with `redirects` beside each success that a status check allows.
-pub(super) fn allowing(checks: &[Value], redirects: Vec<u16>) -> Vec<Value> {
+pub(super) fn allowing(checks: &[Value], redirects: &[u16]) -> Vec<Value> {
     let mut checks = checks.to_vec();
     for check in checks.iter_mut().filter(|check| !redirects.is_empty() && check["type"] == "status") {
         let mut expected = check["expected"].as_array().cloned().unwrap_or(vec![check["expected"].clone()]);

@@ -74,16 +74,13 @@ impl<'a> Source<'a> {
         let holder = sent.schema.map(|id| &self.api[id]);
         let field = |name: &String| {
             let id = holder.and_then(|holder| holder.properties.get(name)).copied();
-            let path = sent.path_to(name);
-            let refers = plan
-                .needs
-                .iter()
-                .any(|need| matches!(&need.slot, Slot::Field(own) if own.starts_with(&path)));
+            let slot = Slot::Field(sent.path_to(name));
+            let refers = plan.needs.iter().any(|need| need.slot.is_within(&slot));
             let is_tag = holder.and_then(|holder| holder.tag.as_deref()).is_some_and(|(tag, _)| tag == name);
             let refers = refers || is_tag;
             Field {
                 name: name.clone(),
-                slot: Slot::Field(path),
+                slot,
                 id,
                 schema: id.map_or(&self.any, |id| &self.api[id]),
                 required: holder.is_none_or(|holder| holder.required.contains(name)),

@@ -1,9 +1,8 @@
 //! Whether a create made its record. Some answer with one that was there already: the caller's open
 //! cart, or the tag of that name. A status cannot tell, since many say 201 then too. So a file asks twice.
 
-use serde_json::json;
 use testpion_format::{Value, template};
-use testpion_openapi::{Key, ResourceId, TURNED_AWAY};
+use testpion_openapi::{Key, ResourceId, TURNED_AWAY, reach_check};
 
 use super::fields::Fill;
 use super::records::{RecordId, Scope, key_in_script};
@@ -116,9 +115,7 @@ impl<'a> Writer<'a> {
 /// Other tests judge the answer, and a fault in it must not hold them up. But a request that was turned
 /// away before the operation saw it proves nothing.
 fn own_answer() -> Vec<Value> {
-    let (name, pattern) =
-        ("the request reaches the operation", TURNED_AWAY.map(|own| own.to_string()).join("|"));
-    vec![json!({ "type": "not-regex", "name": name, "path": "$status", "pattern": pattern })]
+    vec![reach_check(&TURNED_AWAY.map(|own| own.to_string()).join("|"))]
 }
 
 /// A record's key as a script reads it, from its template.

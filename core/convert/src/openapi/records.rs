@@ -183,11 +183,8 @@ impl<'a> Writer<'a> {
 
     /// Leaves out an optional reference, with the optional field that holds it.
     fn without(&self, step: Step<'a>, operation: &Operation, slot: &Slot) -> Step<'a> {
-        let Slot::Field(path) = slot else { return step.with(slot, None) };
         let fields = self.source.fields(operation);
-        let holder = fields.iter().find(|field| {
-            !field.required && matches!(&field.slot, Slot::Field(own) if path.starts_with(own))
-        });
+        let holder = fields.iter().find(|field| !field.required && slot.is_within(&field.slot));
         step.with(holder.map_or(slot, |field| &field.slot), None)
     }
 

@@ -218,6 +218,7 @@ impl<'a> Writer<'a> {
                     .filter(|(key, _)| *key != "body")
                     .map(|(key, value)| (key.clone(), value.clone())),
             );
+            let redirects = step.call.as_ref().map_or(Vec::new(), |call| source.redirects(call.operation));
             match &step.call {
                 Some(call) => {
                     step.write_request(upload, &mut keys);
@@ -235,7 +236,7 @@ impl<'a> Writer<'a> {
                     if step.caller != Caller::User {
                         keys.entry("settings").or_insert(json!({}))["disableCookieJar"] = true.into();
                     }
-                    if !source.redirects(call.operation).is_empty() {
+                    if !redirects.is_empty() {
                         keys.entry("settings").or_insert(json!({}))["followRedirects"] = false.into();
                     }
                     let changes_nothing =
@@ -256,8 +257,7 @@ impl<'a> Writer<'a> {
                 keys.insert("extract".into(), step.extract.clone().into());
             }
             if !step.checks.is_empty() {
-                let redirects = step.call.iter().flat_map(|call| source.redirects(call.operation));
-                keys.insert("assertions".into(), checks::allowing(&step.checks, redirects.collect()).into());
+                keys.insert("assertions".into(), checks::allowing(&step.checks, &redirects).into());
             }
             written.push(keys);
         }

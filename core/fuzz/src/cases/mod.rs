@@ -280,7 +280,6 @@ impl<'a> Cases<'a> {
         }
     }
 
-    /// `may_be_emptied` is false where an empty body could mean every record.
     fn whole_body(&mut self) {
         let shape = self.shape();
         if self.is_json {

@@ -199,9 +199,7 @@ fn changed(found: &Found, operation: &Operation, needs: &[Need], can_create: &[b
 
 /// With no parent of ours around it, a backup is one of everything, and a new default displaces the user's.
 fn reaches_past(outline: &Outline, resource: &Resource) -> bool {
-    let is_last_word =
-        |list| names::words(outline.last()).last().is_some_and(|last| names::is_among(last, list));
-    is_last_word("default primary")
+    names::words(outline.last()).last().is_some_and(|last| names::is_among(last, confine::DISPLACING))
         || (names::mentions(&resource.noun, "backup snapshot dump checkpoint")
             && names::mentions(outline.last(), "restore recover rollback revert apply load"))
 }

@@ -7,7 +7,7 @@ use crate::{Api, Method, Operation, Place, Type, names};
 /// Beside an id, a field with such a word chooses more records.
 const WIDENING: &str = "all everything filter filters where query";
 /// A flag with such a word is taken from the record that had it, when another gets it.
-const DISPLACING: &str = "default primary";
+pub(super) const DISPLACING: &str = "default primary";
 
 /// A parameter of the query, or a field of the record that is sent.
 struct Input<'a> {
@@ -21,10 +21,8 @@ impl Plan {
     /// Whether only the query or the body says which record is changed, as in `DELETE /notes?id=7`. Many servers
     /// take such a request for one about every record when its id is missing or unreadable.
     pub fn has_selector(&self, operation: &Operation) -> bool {
-        let is_own_path = |need: &Need| {
-            matches!(need.source, Source::Made(..))
-                && matches!(need.slot, Slot::Parameter(at) if operation.parameters[at].place == Place::Path)
-        };
+        let is_own_path =
+            |need: &Need| matches!(need.source, Source::Made(..)) && need.slot.is_in_path(operation);
         matches!(self.aim, Aim::Changes(_)) && !self.needs.iter().any(is_own_path)
     }
 
@@ -42,8 +40,8 @@ pub(super) fn confine(found: &Found, operation: &Operation, plan: &mut Plan) {
     let (api, Aim::Creates(resource) | Aim::Changes(resource)) = (found.api, &plan.aim) else { return };
     let noun = found.resources[resource.0].noun.as_str();
     let has_selector = plan.has_selector(operation);
-    let names_a_list = plan.needs.iter().any(|need| is_in_a_list(api, operation, need));
-    if has_selector && operation.method == Method::Put && names_a_list {
+    let names_a_list = || plan.needs.iter().any(|need| is_in_a_list(api, operation, need));
+    if has_selector && operation.method == Method::Put && names_a_list() {
         plan.aim = Aim::Unsafe("it may replace the whole list".into());
         return;
     }

@@ -23,10 +23,7 @@ use std::ops::Index;
 pub use record::Record;
 use testpion_format::Value;
 
-use crate::{Api, Call, Login, OperationId};
-
-/// Statuses of a request that the operation may never have seen, and which so shows nothing about its records.
-pub const TURNED_AWAY: [u16; 5] = [401, 429, 502, 503, 504];
+use crate::{Api, Call, Login, Operation, OperationId, Place};
 
 /// What a definition implies about its records. Index it with an `OperationId` or a `ResourceId`.
 #[derive(Debug)]
@@ -215,6 +212,10 @@ impl Plan {
 }
 
 impl Slot {
+    pub fn is_in_path(&self, operation: &Operation) -> bool {
+        matches!(self, Self::Parameter(at) if operation.parameters[*at].place == Place::Path)
+    }
+
     /// Whether it is `outer` or lies within it.
     pub fn is_within(&self, outer: &Self) -> bool {
         match (self, outer) {

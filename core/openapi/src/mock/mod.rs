@@ -152,8 +152,7 @@ fn documented(api: &Api, operation: &Operation, status: u16, body: Option<Value>
         return Some(MockAnswer { status, headers, body: String::new() });
     };
     headers.push(("content-type".into(), media.content_type().into()));
-    let fits =
-        |value: &Value| media.schema.is_none_or(|id| api.schemas.accepts(id, value, Direction::Response));
+    let fits = |value: &Value| media.allows_answer(api, value);
     // A client is built against the definition, so its shape counts for more than the stored values.
     let body = match body {
         Some(own) if fits(&own) => own,

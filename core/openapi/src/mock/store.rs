@@ -7,7 +7,7 @@ use testpion_format::{Map, Value, template};
 
 use crate::{
     Api, Call, Direction, Graph, Key, Media, Method, Operation, Place, Purpose, Record, ResourceId, Sampler,
-    SchemaId, SentRequest, Slot, Source, Type, names,
+    SchemaId, SentRequest, Source, Type, names,
 };
 
 const MAX_RECORDS: usize = 100_000;
@@ -185,7 +185,7 @@ impl Store {
             if value.is_null() || value.is_array() {
                 continue;
             }
-            let is_in_path = matches!(need.slot, Slot::Parameter(position) if call.operation.parameters[position].place == Place::Path);
+            let is_in_path = need.slot.is_in_path(call.operation);
             let is_there = |number: &&u64| {
                 self.records.get(number).is_some_and(|own| {
                     let is_parent = |outer: &&u64| {

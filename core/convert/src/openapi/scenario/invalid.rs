@@ -354,7 +354,7 @@ impl<'a> Writer<'a> {
                 .iter()
                 .filter(|need| need.required && need.source != Origin::Fresh)
         };
-        let in_path = needs().rfind(|need| matches!(need.slot, Slot::Parameter(position) if operation.parameters[position].place == Place::Path));
+        let in_path = needs().rfind(|need| need.slot.is_in_path(operation));
         // A server may create what a name names, as it does a tag.
         let is_by_name = |need: &&Need| match &need.source {
             Origin::Made(_, Key::Response(path) | Key::Sent(Slot::Field(path))) => {
